@@ -1,0 +1,69 @@
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -iquote $(srcdir)/kernels $(LUA_CFLAGS) $(PNG_CFLAGS) $(XXHASH_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wmissing-prototypes
+
+core_sources = \
+  src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h \
+  src/bind/device.c src/bind/device.h src/bind/embedded.h src/bind/file.c src/bind/launch.c \
+  src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c src/bind/raise.c \
+  src/bind/table.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
+  src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h src/core/context.c \
+  src/core/context.h src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c \
+  src/core/error.h src/core/fault.c src/core/fault.h src/core/file.c src/core/file.h src/core/layout.c \
+  src/core/layout.h src/core/module.c src/core/module.h src/core/parameter.c src/core/parameter.h \
+  src/core/process.c src/core/process.h src/core/strided.c src/core/strided.h src/core/text.c \
+  src/core/text.h src/core/toolchain.c src/core/toolchain.h src/core/type.c src/core/type.h \
+  src/core/view.c src/core/view.h \
+  src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h \
+  src/cpu/device.c src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c src/cpu/object.h src/cpu/queue.c \
+  src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c src/cpu/rewrite.h \
+  src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c \
+  src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/library.c src/cuda/library.h src/cuda/nvrtc.c \
+  src/cuda/nvrtc.h \
+  src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
+
+embedded_files = \
+  kernels/abi.h kernels/cast.cuh kernels/copy.cu \
+  kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh \
+  kernels/cpu/runtime.h kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
+  kernels/describe.cuh kernels/half.h kernels/prelude.cuh \
+  kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
+  kernels/shims/stddef.h kernels/shims/stdint.h \
+  kernels/types.cuh \
+  lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
+  lua/cudalua/builtin.lua lua/cudalua/check.lua lua/cudalua/compile.lua lua/cudalua/complex.lua \
+  lua/cudalua/cuda_c.lua lua/cudalua/devices.lua lua/cudalua/doctor.lua lua/cudalua/dtypes.lua \
+  lua/cudalua/format.lua lua/cudalua/init.lua \
+  lua/cudalua/io/files.lua lua/cudalua/io/image.lua lua/cudalua/io/listing.lua lua/cudalua/io/literal.lua \
+  lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
+  lua/cudalua/kernel.lua lua/cudalua/module.lua lua/cudalua/options.lua \
+  lua/cudalua/source/diagnostics.lua lua/cudalua/source/flags.lua lua/cudalua/source/headers.lua \
+  lua/cudalua/source/program.lua lua/cudalua/source/scan.lua lua/cudalua/source/unit.lua
+
+# Lua is never linked in: the module uses its host's. It is never unloaded, because its threads outlive
+# any one Lua state.
+luaexecdir = $(libdir)/lua/5.4
+luaexec_LTLIBRARIES = cudalua.la
+cudalua_la_SOURCES = $(core_sources)
+nodist_cudalua_la_SOURCES = embedded.c
+cudalua_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
+cudalua_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS)
+
+embedded.c: $(embedded_files) build-aux/embed Makefile
+	$(AM_V_GEN)$(srcdir)/build-aux/embed $(srcdir) $(embedded_files) >$@.new && mv $@.new $@
+CLEANFILES = embedded.c
+
+# What the tests load: a driver and an NVRTC that only inject faults, a C host, and a few system calls.
+check_LTLIBRARIES = tests/native/fake_cuda.la tests/native/system.la
+test_module_flags = -module -avoid-version -rpath /nowhere
+tests_native_fake_cuda_la_LDFLAGS = $(test_module_flags)
+tests_native_system_la_LDFLAGS = $(test_module_flags)
+check_PROGRAMS = tests/native/host
+tests_native_host_LDADD = $(LUA_LIBS)
+
+check-local:
+	$(LUA) $(srcdir)/tests/all.lua
+
+EXTRA_DIST = $(embedded_files) build-aux/embed LICENSE README.md bench docs examples lua/meta scripts tests

@@ -1,0 +1,32 @@
+AC_PREREQ([2.69])
+AC_INIT([cudalua], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_CONFIG_SRCDIR([src/bind/open.c])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+# Distributions disagree on the name of Lua's pkg-config file.
+AC_MSG_CHECKING([for the pkg-config name of Lua 5.4])
+lua_package=none
+for name in lua5.4 lua-5.4 lua54 lua; do
+  PKG_CHECK_EXISTS([$name >= 5.4 $name < 5.5], [lua_package=$name; break])
+done
+AC_MSG_RESULT([$lua_package])
+PKG_CHECK_MODULES([LUA], [$lua_package], [],
+  [AC_MSG_ERROR([Lua 5.4's headers were not found: install liblua5.4-dev, or set LUA_CFLAGS and LUA_LIBS])])
+AC_ARG_VAR([LUA], [the Lua 5.4 interpreter, for make check])
+AC_PATH_PROGS([LUA], [lua5.4 lua54 lua], [lua5.4])
+
+PKG_CHECK_MODULES([PNG], [libpng >= 1.6], [], [AC_MSG_ERROR([libpng 1.6 was not found: install libpng-dev])])
+PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8], [], [AC_MSG_ERROR([xxHash 0.8 was not found: install libxxhash-dev])])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([floor], [m])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,51 @@
+// Conversions between dtypes, as `astype` defines them: integers wrap; floats truncate toward zero
+// and saturate, NaN giving 0; a complex value gives up its imaginary part.
+#pragma once
+
+namespace cudalua {
+
+template <class To, class Float> To saturate(Float value) {
+  constexpr bool is_signed = To(-1) < To(0);
+  constexpr To highest = To(~0ULL >> (64 - 8 * sizeof(To) + is_signed));
+  constexpr To lowest = is_signed ? To(-highest - 1) : To(0);
+  if (value >= Float(highest)) return highest;
+  if (value <= Float(lowest)) return lowest;
+  return value == value ? To(value) : To(0);
+}
+
+template <class To> struct caster {
+  template <class From> static To from(From value) { return To(value); }
+  static To from(float value) { return saturate<To>(value); }
+  static To from(double value) { return saturate<To>(value); }
+};
+
+template <class To> struct rounding_caster {
+  template <class From> static To from(From value) { return To(value); }
+};
+template <> struct caster<bool> : rounding_caster<bool> {};
+template <> struct caster<float16> : rounding_caster<float16> {};
+template <> struct caster<bfloat16> : rounding_caster<bfloat16> {};
+template <> struct caster<float> : rounding_caster<float> {};
+template <> struct caster<double> : rounding_caster<double> {};
+template <class T> struct caster<complex<T>> {
+  template <class From> static complex<T> from(From value) { return {T(value), T(0)}; }
+};
+
+template <class To, class From> struct conversion {
+  static To apply(From value) { return caster<To>::from(value); }
+};
+template <class To> struct conversion<To, float16> : conversion<To, float> {};
+template <class To> struct conversion<To, bfloat16> : conversion<To, float> {};
+template <class To, class T> struct conversion<To, complex<T>> {
+  static To apply(complex<T> value) { return caster<To>::from(value.real); }
+};
+template <class T> struct conversion<bool, complex<T>> {
+  static bool apply(complex<T> value) { return value.real != 0 || value.imag != 0; }
+};
+template <class To, class T> struct conversion<complex<To>, complex<T>> {
+  static complex<To> apply(complex<T> value) { return {To(value.real), To(value.imag)}; }
+};
+
+template <class To, class From> To cast(From value) { return conversion<To, From>::apply(value); }
+
+} // namespace cudalua

@@ -1,0 +1,152 @@
+--- Copies, converts and fills arrays, within a device and between devices.
+
+local core = require "cudalua.core"
+local check = require "cudalua.check"
+local devices = require "cudalua.devices"
+local dtypes = require "cudalua.dtypes"
+
+local copy = {}
+
+--- For arrays of one shape, on one device, that do not overlap.
+---@param to cudalua.Array
+---@param from cudalua.Array
+local function copy_within(to, from)
+  if core.copy(to, from) then return end
+  to, from = core.merge(to, from)
+  local name = ("cudalua::copy<%s, %s, %d>"):format(dtypes.facts[to.dtype].c_name, dtypes.facts[from.dtype].c_name, to.ndim)
+  local entry = require("cudalua.builtin").entry(to.device, "copy.cu", name)
+  core.launch(entry, { math.min((to.size + 255) // 256, 1 << 20), 256 }, to, from)
+  to:free()
+  from:free()
+end
+
+--- A contiguous copy on the same device.
+---@param array cudalua.Array
+---@param dtype cudalua.DType
+---@return cudalua.Array
+local function converted(array, dtype)
+  local result = core.empty(array.device, array.shape, dtype)
+  copy_within(result, array)
+  return result
+end
+
+--- A contiguous copy on any device.
+---@param array cudalua.Array
+---@param device cudalua.Device
+---@param dtype? cudalua.DType
+---@return cudalua.Array
+function copy.moved(array, device, dtype)
+  dtype = dtype or array.dtype
+  if device == array.device then return converted(array, dtype) end
+  local packed <close> = (dtype ~= array.dtype or not array.is_contiguous) and converted(array, dtype) or nil
+  local result = core.empty(device, array.shape, dtype)
+  core.copy(result, packed or array)
+  return result
+end
+
+--- Moves a contiguous host array that nothing else refers to.
+---@param staged cudalua.Array
+---@param device cudalua.Device
+---@return cudalua.Array
+function copy.deliver(staged, device)
+  if device == staged.device then return staged end
+  local _ <close> = staged
+  return copy.moved(staged, device)
+end
+
+--- Waits for the device, and gives the array's elements as a contiguous host array. The caller closes it.
+---@param array cudalua.Array
+---@return cudalua.Array
+function copy.on_host(array)
+  core.synchronize(array.device)
+  if array.device == core.cpu() and array.is_contiguous then return array:view() end
+  return copy.moved(array, core.cpu())
+end
+
+---@param array cudalua.Array
+---@return cudalua.Array
+function copy.copy(array)
+  check.receiver("copy", "array", array)
+  return converted(array, array.dtype)
+end
+
+---@param array cudalua.Array
+---@param dtype cudalua.DType|string
+---@return cudalua.Array
+function copy.astype(array, dtype)
+  check.receiver("astype", "array", array)
+  return converted(array, dtypes.check(dtype))
+end
+
+---@param array cudalua.Array
+---@param device cudalua.Device|string
+---@return cudalua.Array
+function copy.to(array, device)
+  check.receiver("to", "array", array)
+  return copy.moved(array, devices.check(device))
+end
+
+---@param array cudalua.Array
+---@return cudalua.Array
+function copy.to_host(array)
+  check.receiver("to_host", "array", array)
+  core.synchronize(array.device)
+  return copy.moved(array, core.cpu())
+end
+
+---@param array cudalua.Array
+---@param value number|boolean|cudalua.Complex
+---@return cudalua.Array
+function copy.fill(array, value)
+  if core.fill(array, value) then return array end
+  local one <close> = core.empty(array.device, 1, array.dtype)
+  one[1] = value
+  copy_within(array, core.broadcast(one, array.shape) --[[@as cudalua.Array]])
+  return array
+end
+
+---@param array cudalua.Array
+---@param source cudalua.Array
+local function assign_array(array, source)
+  local spread = core.broadcast(source, array.shape)
+  if not spread then check.fail("cannot assign shape %s to an array of shape %s", source.shape, array.shape) end
+  ---@cast spread cudalua.Array
+  if not core.overlaps(array, source) then
+    if array.device == source.device then return copy_within(array, spread) end
+    if core.copy(array, spread) then return end
+  end
+  local staged <close> = copy.moved(source, array.device)
+  copy_within(array, core.broadcast(staged, array.shape) --[[@as cudalua.Array]])
+end
+
+---@param array cudalua.Array
+---@param source cudalua.Array|table
+---@return cudalua.Array
+function copy.assign(array, source)
+  check.receiver("assign", "array", array)
+  if type(source) ~= "table" and check.kind(source) ~= "array" then
+    check.fail("bad argument #1 to 'assign' (table or array expected, got %s)\n  set every element with :fill(value)",
+      core.describe(source))
+  end
+  local staged <close> = type(source) == "table" and core.from_table(source, array.dtype) or nil
+  assign_array(array, staged or source)
+  return array
+end
+
+---@param array cudalua.Array
+---@return table
+function copy.to_table(array)
+  check.receiver("to_table", "array", array)
+  local host <close> = copy.on_host(array)
+  return core.to_table(host)
+end
+
+---@param array cudalua.Array
+---@return string
+function copy.to_bytes(array)
+  check.receiver("to_bytes", "array", array)
+  local packed <close> = not array.is_contiguous and converted(array, array.dtype) or nil
+  return core.read(packed or array)
+end
+
+return copy

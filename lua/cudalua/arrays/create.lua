@@ -1,0 +1,147 @@
+--- Makes arrays.
+
+local core = require "cudalua.core"
+local check = require "cudalua.check"
+local copy = require "cudalua.arrays.copy"
+local dtypes = require "cudalua.dtypes"
+
+local float64 = dtypes.named.float64
+
+local create = {}
+
+---@param source table|cudalua.Array
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.to_device(source, dtype)
+  local chosen = dtype ~= nil and dtypes.check(dtype) or nil
+  if check.kind(source) == "array" then return copy.moved(source, core.current(), chosen) end
+  if type(source) ~= "table" then check.refuse(1, "to_device", "table or array", source) end
+  local device = core.current()
+  return copy.deliver(core.from_table(source, chosen), device)
+end
+
+---@param shape cudalua.Shape
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.empty(shape, dtype)
+  if math.type(dtype) then check.fail("unknown dtype %s\n  put a shape's extents in a list, as in {2, 3}", dtype) end
+  return core.empty(core.current(), shape, dtypes.check(dtype, float64))
+end
+
+---@param array cudalua.Array
+---@param number integer
+---@return cudalua.Array
+local function filled(array, number) return copy.fill(array, array.dtype(number)) end
+
+---@param shape cudalua.Shape
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.zeros(shape, dtype) return filled(create.empty(shape, dtype), 0) end
+
+---@param shape cudalua.Shape
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.ones(shape, dtype) return filled(create.empty(shape, dtype), 1) end
+
+---@param shape cudalua.Shape
+---@param value number|boolean|cudalua.Complex
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.full(shape, value, dtype)
+  local natural = dtypes.natural(value)
+  if not natural then check.refuse(2, "full", "number, boolean or complex value", value) end
+  return copy.fill(create.empty(shape, dtypes.check(dtype, natural)), value)
+end
+
+---@param array cudalua.Array
+---@return cudalua.Array
+function create.empty_like(array)
+  check.argument(1, "empty_like", "array", array)
+  return core.empty(array.device, array.shape, array.dtype)
+end
+
+---@param array cudalua.Array
+---@return cudalua.Array
+function create.zeros_like(array)
+  check.argument(1, "zeros_like", "array", array)
+  return filled(create.empty_like(array), 0)
+end
+
+---@param first integer
+---@param last number
+---@param step integer
+---@return integer? count nil if there are too many
+local function count_integers(first, last, step)
+  local limit = math.tointeger(step > 0 and math.floor(last) or math.ceil(last))
+  if not limit then return (last > 0) ~= (step > 0) and 0 or nil end
+  if step > 0 and limit < first or step < 0 and limit > first then return 0 end
+  local distance = step > 0 and limit - first or first - limit
+  if step == math.mininteger then return distance < 0 and 2 or 1 end
+  -- The distance is unsigned, so it is halved before it is divided.
+  local stride = math.abs(step)
+  local turns = ((distance >> 1) // stride) << 1
+  if not math.ult(distance - turns * stride, stride) then turns = turns + 1 end
+  return turns >= 0 and turns < math.maxinteger and turns + 1 or nil
+end
+
+---@param name string
+---@param ... any
+local function check_numbers(name, ...)
+  for position = 1, select("#", ...) do
+    local value = select(position, ...)
+    if not math.type(value) or value ~= value then check.refuse(position, name, "number", value) end
+  end
+end
+
+---@param first number
+---@param last number
+---@param step? number
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.range(first, last, step, dtype)
+  if step == nil then step = 1 end
+  check_numbers("range", first, last, step)
+  if step == 0 then check.fail "the step of 'range' is zero" end
+  local count
+  if math.type(first) == "integer" and math.type(step) == "integer" then
+    count = count_integers(first --[[@as integer]], last, step --[[@as integer]])
+  else
+    first, step = first + 0.0, step + 0.0
+    count = (last - first) / step < core.cpu():memory().total and core.count_turns(first, last, step) or nil
+  end
+  if not count then check.fail("the range from %s to %s by %s has too many values", first, last, step) end
+  local device = core.current()
+  return copy.deliver(core.progression(first, step, count, dtypes.check(dtype, dtypes.natural(first))), device)
+end
+
+---@param first number
+---@param last number
+---@param count integer
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.linspace(first, last, count, dtype)
+  check_numbers("linspace", first, last)
+  local length = check.to_integer(count)
+  if not length or length < 0 then check.refuse(3, "linspace", "count", count) end
+  local device, step = core.current(), (last + 0.0 - first) / (count - 1)
+  return copy.deliver(core.progression(first + 0.0, step, count, dtypes.check(dtype, float64), last), device)
+end
+
+---@param bytes string
+---@param dtype cudalua.DType|string
+---@param shape? cudalua.Shape
+---@return cudalua.Array
+function create.from_bytes(bytes, dtype, shape)
+  check.argument(1, "from_bytes", "string", bytes)
+  local chosen, device = dtypes.check(dtype), core.current()
+  if #bytes % chosen.size ~= 0 then
+    check.fail("%d bytes are not a whole number of %s values, which take %d each", #bytes, chosen, chosen.size)
+  end
+  local flat <close> = core.empty(core.cpu(), #bytes // chosen.size, chosen)
+  local shaped = flat:reshape(shape == nil and -1 or shape)
+  core.write(flat, bytes)
+  core.normalize(flat, false)
+  return copy.moved(shaped, device)
+end
+
+return create

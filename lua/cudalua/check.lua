@@ -1,0 +1,114 @@
+--- Raises errors at the user's line, and checks the arguments of public functions.
+
+local core = require "cudalua.core"
+
+local check = {}
+
+--- Raises an error that starts with the user's file and line.
+---@param format string
+---@param ... any
+function check.fail(format, ...) core.raise(format:format(...)) end
+
+--- The name of a value's class ("array", "kernel", ...) if it is one of cudalua's objects, else its Lua type.
+---@param value any
+---@return string
+function check.kind(value)
+  local kind = type(value)
+  local class = kind == "userdata" and getmetatable(value)
+  return type(class) == "string" and class:match "^cudalua%.(.*)" or kind
+end
+
+---@param position integer
+---@param name string the function's
+---@param expected string
+---@param value any
+function check.refuse(position, name, expected, value)
+  check.fail("bad argument #%d to '%s' (%s expected, got %s)", position, name, expected, core.describe(value))
+end
+
+---@param position integer
+---@param name string the function's
+---@param kind string as `check.kind` gives it
+---@param value any
+function check.argument(position, name, kind, value)
+  if check.kind(value) ~= kind then check.refuse(position, name, kind, value) end
+end
+
+--- For the object that a method is called on.
+---@param name string the method's
+---@param kind string
+---@param value any
+function check.receiver(name, kind, value)
+  if check.kind(value) == kind then return end
+  check.fail("%s expected, got %s\n  call a method with a colon, as in object:%s()", kind, core.describe(value), name)
+end
+
+--- The value as an integer, if it is a number with an integer's value.
+---@param value any
+---@return integer?
+function check.to_integer(value) return math.type(value) and math.tointeger(value) end
+
+--- For text that C will read, and so would cut short at a zero byte.
+---@param value any
+---@return boolean
+function check.is_text(value) return type(value) == "string" and not value:find("\0", 1, true) end
+
+---@generic K
+---@param map table<K, any>
+---@return K[]
+function check.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do keys[#keys + 1] = key end
+  table.sort(keys, function(a, b)
+    if math.type(a) and math.type(b) then return a < b end
+    return type(a) .. tostring(a) < type(b) .. tostring(b)
+  end)
+  return keys
+end
+
+--- How many edits turn one word into the other, a swap of neighbours counting as one.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local older, above, row = {}, {}, {}
+  for j = 0, #b do row[j] = j end
+  for i = 1, #a do
+    older, above, row = above, row, { [0] = i }
+    for j = 1, #b do
+      row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
+      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+        row[j] = math.min(row[j], older[j - 2] + 1)
+      end
+    end
+  end
+  return row[#b]
+end
+
+--- "; did you mean 'x'?" if one of the choices is near the word, else "".
+---@param word any
+---@param choices string[]
+---@return string
+function check.suggestion(word, choices)
+  if type(word) ~= "string" or #word > 64 then return "" end
+  local best, least = nil, #word // 3 + 1.5
+  for _, choice in ipairs(choices) do
+    local edits = distance(word:lower(), choice:lower()) + 0.0
+    if #word > 2 and #choice > 2 and (word:find(choice, 1, true) or choice:find(word, 1, true)) then
+      edits = math.min(edits, 1.25)
+    end
+    if edits < least then best, least = choice, edits end
+  end
+  return best and ("; did you mean '%s'?"):format(best) or ""
+end
+
+--- Raises for a word that is not among the valid ones.
+---@param what string such as "dtype"
+---@param word any
+---@param choices string[]
+function check.unknown(what, word, choices)
+  check.fail("unknown %s %s%s\n  valid here: %s", what, core.describe(word), check.suggestion(word, choices),
+    table.concat(choices, ", "))
+end
+
+return check

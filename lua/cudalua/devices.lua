@@ -1,0 +1,111 @@
+--- Names devices, and chooses the current one.
+
+local core = require "cudalua.core"
+local check = require "cudalua.check"
+
+local devices = {}
+
+--- A GPU that is there but unusable is a problem; a machine with none is not.
+---@return cudalua.Device[] gpus
+---@return string? problem
+---@return string? absence
+local function find_gpus()
+  local gpus, reason, is_absent = core.gpus()
+  if is_absent then return gpus, nil, reason end
+  return gpus, reason, nil
+end
+
+---@param name any
+---@return cudalua.Device? device
+---@return string? problem
+local function look_up(name)
+  if name == "cpu" then return core.cpu() end
+  local digits = (name == "cuda" or name == "gpu") and "0" or type(name) == "string" and name:match "^cuda:(%d+)$"
+  if not digits then
+    local choices = { "cpu", "cuda", "cuda:0", "gpu" }
+    return nil, ("unknown device %s%s\n  valid here: %s"):format(core.describe(name), check.suggestion(name, choices),
+      table.concat(choices, ", "))
+  end
+  local gpus, problem, absence = find_gpus()
+  if absence then return nil, ("there is no device '%s': %s"):format(name, absence) end
+  local device = gpus[tonumber(digits) + 1]
+  if not device then
+    return nil, problem or ("there is no device '%s': the last GPU is %s"):format(name, gpus[#gpus])
+  end
+  problem = core.problem(device)
+  return not problem and device or nil, problem
+end
+
+--- The device that is current until another is chosen.
+---@return cudalua.Device? device
+---@return string? remark why there is none, or why it is the CPU
+function devices.find_default()
+  local chosen = core.setting "CUDALUA_DEVICE"
+  if chosen then
+    local device, problem = look_up(chosen)
+    return device, problem and ("CUDALUA_DEVICE is '%s', which cannot be used: %s"):format(chosen, problem)
+  end
+  local _, _, absence = find_gpus()
+  if absence then return core.cpu(), absence end
+  local device, problem = look_up "cuda"
+  return device, problem and problem .. "\n  to run on the CPU meanwhile, set CUDALUA_DEVICE=cpu"
+end
+
+local default ---@type cudalua.Device?
+
+---@return cudalua.Device
+function devices.default()
+  if default then return default end
+  local device, remark = devices.find_default()
+  if not device then check.fail("%s", remark) end
+  if remark then core.warn("running on the CPU, because " .. remark:gsub(" %(.*", "")) end
+  default = device
+  return device --[[@as cudalua.Device]]
+end
+
+---@param value any a device or a device's name
+---@return cudalua.Device
+function devices.check(value)
+  local device, problem
+  if check.kind(value) == "device" then device, problem = value, core.problem(value) else device, problem = look_up(value) end
+  if problem then check.fail("%s", problem) end
+  return device --[[@as cudalua.Device]]
+end
+
+---@return cudalua.Device[]
+function devices.devices()
+  local list, problem = find_gpus()
+  if problem then check.fail("%s", problem) end
+  list[#list + 1] = core.cpu()
+  return list
+end
+
+---@param name? string|cudalua.Device
+---@return cudalua.Device
+function devices.device(name) return name == nil and core.current() or devices.check(name) end
+
+---@return boolean
+function devices.is_available()
+  for _, gpu in ipairs((core.gpus())) do
+    if not core.problem(gpu) then return true end
+  end
+  return false
+end
+
+function devices.synchronize() core.synchronize() end
+
+---@param choice string|cudalua.Device
+---@return table guard
+function devices.use(choice)
+  local device, coroutine = devices.check(choice), core.running()
+  local former, is_open = core.choose(coroutine, device), true
+  return setmetatable({}, {
+    __close = function()
+      if is_open then core.choose(coroutine, former) end
+      is_open = false
+    end,
+    __tostring = function() return ("using %s (%s)"):format(device, device.name) end,
+  })
+end
+
+return devices

@@ -1,0 +1,59 @@
+--- Writes values as text: tables for the REPL, and literals for generated code.
+
+local check = require "cudalua.check"
+
+local format = {}
+
+local MOST_ITEMS, MOST_DEPTH, LONGEST_STRING = 24, 8, 60
+
+---@param value any
+---@param depth integer
+---@param budget {left: integer}
+---@return string
+local function show(value, depth, budget)
+  if type(value) == "string" then
+    if #value > LONGEST_STRING or value:find "\n" then return ("<text of %d bytes>"):format(#value) end
+    return ("%q"):format(value)
+  end
+  if type(value) ~= "table" then return tostring(value) end
+  if depth > MOST_DEPTH then return "{...}" end
+  local parts = {}
+  for i, item in ipairs(value) do
+    budget.left = budget.left - 1
+    if i > MOST_ITEMS or budget.left < 0 then return "{" .. table.concat(parts, ", ") .. (i > 1 and ", ...}" or "...}") end
+    parts[i] = show(item, depth + 1, budget)
+  end
+  for _, key in ipairs(check.sorted_keys(value)) do
+    if type(key) == "string" then parts[#parts + 1] = key .. " = " .. show(value[key], depth + 1, budget) end
+  end
+  return "{" .. table.concat(parts, ", ") .. "}"
+end
+
+--- A table as its constructor, abridged.
+---@param value table
+---@return string
+function format.__tostring(value) return show(value, 1, { left = 200 }) end
+
+--- A float as a C++ double, exactly, whatever the locale's decimal mark.
+---@param value number
+---@return string
+function format.c_double(value)
+  if value ~= value then return '__builtin_nan("")' end
+  if value == math.huge then return "__builtin_huge_val()" end
+  if value == -math.huge then return "(-__builtin_huge_val())" end
+  local text
+  for digits = 15, 17 do
+    text = ("%." .. digits .. "g"):format(value):gsub("[^0-9e+-]+", ".")
+    if tonumber(text) == value then break end
+  end
+  return text:find "[.e]" and text or text .. ".0"
+end
+
+--- Any bytes as a C++ string literal.
+---@param text string
+---@return string
+function format.c_string(text)
+  return '"' .. text:gsub('[^ !#->@-Z^-~%[%]]', function(byte) return ("\\%03o"):format(byte:byte()) end) .. '"'
+end
+
+return format

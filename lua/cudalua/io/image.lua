@@ -1,0 +1,74 @@
+--- Turns an array into a picture, for `save` and `show`.
+
+local core = require "cudalua.core"
+local check = require "cudalua.check"
+local copy = require "cudalua.arrays.copy"
+local dtypes = require "cudalua.dtypes"
+local options = require "cudalua.options"
+
+local uint8, uint16 = dtypes.named.uint8, dtypes.named.uint16
+
+local image = {}
+
+--- Each gives the channels of a level from 0 to 255. Heat runs through black, red, yellow and white.
+---@type table<string, fun(level: integer): ...: integer>
+local colormaps = {
+  gray = function(level) return level end,
+  heat = function(level)
+    local function ramp(start) return math.max(0, math.min(255, 3 * level - start)) end
+    return ramp(0), ramp(255), ramp(510)
+  end,
+}
+
+---@param values cudalua.Array on the host
+---@param colormap string
+---@param low number
+---@param high number
+---@return cudalua.Array
+local function shade(values, colormap, low, high)
+  local palette, shape = {}, values.shape
+  for level = 0, 255 do palette[level + 1] = string.char(colormaps[colormap](level)) end
+  local picture = core.empty(core.cpu(), { shape[1], shape[2], (shape[3] or 1) * #palette[1] }, uint8)
+  core.shade(picture, values, low, high, table.concat(palette))
+  return picture
+end
+
+---@param array cudalua.Array
+---@param colormap? string
+local function check_drawable(array, colormap)
+  local shape, channels = array.shape, array.shape[3] or 1
+  if #shape < 2 or #shape > 3 or channels > 4 or array.size == 0 or math.max(shape[1], shape[2]) >= 1 << 31 then
+    check.fail("a picture has shape {height, width} or {height, width, 1 to 4}, with at least one pixel; got %s", shape)
+  end
+  if dtypes.facts[array.dtype].kind == "complex" then
+    check.fail("a picture cannot be made of %s values\n  draw their real parts or their magnitudes", array.dtype)
+  end
+  if channels > 1 and colormap == "heat" then
+    check.fail("a colormap needs one value for each pixel, but the shape is %s", shape)
+  end
+end
+
+--- Returns a host array of uint8 or uint16, shaped {height, width, channels}. The caller closes it.
+---@param array cudalua.Array
+---@param given any the user's options
+---@return cudalua.Array
+function image.render(array, given)
+  local chosen = options.read(given, "colormap min max")
+  if chosen.min and chosen.max and chosen.min >= chosen.max then
+    check.fail("option 'min' (%s) must be less than 'max' (%s)", chosen.min, chosen.max)
+  end
+  check_drawable(array, chosen.colormap)
+  local values <close> = copy.on_host(array)
+  local shape, dtype, is_plain = array.shape, array.dtype, next(chosen) == nil
+  if is_plain and (dtype == uint8 or dtype == uint16) then return copy.copy(values:reshape { shape[1], shape[2], -1 }) end
+  if is_plain and (shape[3] or 1) > 1 then
+    if dtypes.facts[dtype].kind == "float" then return shade(values, "gray", 0, 1) end
+    check.fail("the channels of a picture are uint8, uint16 or floats from 0 to 1, not %s\n"
+      .. '  convert with :astype("uint8"), or give the options min and max', dtype)
+  end
+  local least, greatest = core.finite_range(values)
+  local low = chosen.min or math.min(least, chosen.max or least)
+  return shade(values, chosen.colormap or "gray", low, chosen.max or math.max(greatest, low))
+end
+
+return image

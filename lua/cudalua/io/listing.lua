@@ -1,0 +1,61 @@
+--- An array as text: its dtype, shape and device, and the values at its edges.
+
+local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
+
+local listing = {}
+
+local WHOLE_UP_TO, MOST_VALUES = 100, 400
+local DIGITS = { float16 = 4, bfloat16 = 3, float32 = 7, complex64 = 7 }
+
+---@param value any
+---@param dtype cudalua.DType
+---@return string
+local function element(value, dtype)
+  local digits = DIGITS[dtype.name]
+  local function rounded(x) return x - x == 0 and x ~= 0 and tonumber(("%." .. digits .. "g"):format(x)) + 0.0 or x end
+  if dtype.name == "uint64" and value < 0 then return ("%u"):format(value) end
+  if not digits then return tostring(value) end
+  if dtypes.facts[dtype].kind == "complex" then return tostring(core.complex(rounded(value.real), rounded(value.imag))) end
+  return tostring(rounded(value))
+end
+
+--- How many items are shown at each end of a long axis.
+---@param array cudalua.Array
+---@return integer
+local function choose_edge(array)
+  if array.size > 0 and array.size <= WHOLE_UP_TO then return WHOLE_UP_TO end
+  for edge = 3, 2, -1 do
+    local count = 1
+    for _, extent in ipairs(array.shape) do count = count * math.min(extent, 2 * edge) end
+    if count <= MOST_VALUES then return edge end
+  end
+  return 1
+end
+
+---@param array cudalua.Array
+---@param edge integer
+---@param index integer[] the position on the axes before this one
+---@return string
+local function list(array, edge, index)
+  local axis, parts, i = #index + 1, {}, 1
+  local extent, is_last = array.shape[axis], axis == array.ndim
+  while i <= extent do
+    if i == edge + 1 and extent > 2 * edge then parts[#parts + 1], i = "...", extent - edge + 1 end
+    index[axis] = i
+    parts[#parts + 1] = is_last and element(core.peek(array, table.unpack(index)), array.dtype) or list(array, edge, index)
+    i = i + 1
+  end
+  index[axis] = nil
+  return "{" .. table.concat(parts, is_last and ", " or ",\n" .. (" "):rep(axis)) .. "}"
+end
+
+---@param array cudalua.Array
+---@return string
+function listing.__tostring(array)
+  if not core.is_usable(array) then return "array (freed)" end
+  local title = ("%s[%s] on %s"):format(array.dtype, table.concat(array.shape, ","), array.device)
+  return title .. (array.ndim > 1 and "\n" or " ") .. list(array, choose_edge(array), {})
+end
+
+return listing

@@ -1,0 +1,61 @@
+--- Parses the Python literals that a .npy header is written in. Nothing is evaluated.
+
+local literal = {}
+
+local MOST_DEPTH = 16
+local WORDS = { True = true, False = false }
+local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}" }
+
+local parse_value
+
+--- A tuple or a list becomes a Lua list, and a dictionary a table.
+---@param text string
+---@param at integer just after the opening bracket
+---@param closer string
+---@param depth integer
+---@return table? value
+---@return integer? after
+local function parse_items(text, at, closer, depth)
+  local items = {}
+  while true do
+    at = text:match("^%s*()", at)
+    if text:sub(at, at) == closer then return items, at + 1 end
+    local key, value, after = #items + 1, nil, at
+    if closer == "}" then
+      key, after = parse_value(text, at, depth)
+      after = type(key) == "string" and text:match("^%s*:()", after)
+    end
+    if after then value, after = parse_value(text, after, depth) end
+    if not after then return nil end
+    items[key] = value
+    at = text:match("^%s*,()", after) or text:match("^%s*()%" .. closer, after)
+    if not at then return nil end
+  end
+end
+
+---@param text string
+---@param at integer
+---@param depth integer
+---@return any value
+---@return integer? after nil if the text is malformed
+function parse_value(text, at, depth)
+  at = text:match("^%s*()", at)
+  local closer = CLOSERS[text:sub(at, at)]
+  if closer and depth < MOST_DEPTH then return parse_items(text, at + 1, closer, depth + 1) end
+  local _, quoted, after_quote = text:match("^u?(['\"])(.-)%1()", at)
+  if quoted then return quoted, after_quote end
+  local digits, after_digits = text:match("^(%-?%d+)L?()", at)
+  if digits then return tonumber(digits), after_digits end
+  local word, after_word = text:match("^(%a+)()", at)
+  return WORDS[word], WORDS[word] ~= nil and after_word or nil
+end
+
+---@param text string
+---@return any value nil if the text is malformed
+function literal.parse(text)
+  local value, after = parse_value(text, 1, 0)
+  if after and not text:find("%S", after) then return value end
+  return nil
+end
+
+return literal

@@ -1,0 +1,136 @@
+--- Turns a compiler's log into an error that quotes the offending line and points into the Lua file.
+
+local core = require "cudalua.core"
+
+local diagnostics = {}
+
+local MOST_ERRORS, LONGEST_QUOTE, LONGEST_LOG, LARGEST_SCRIPT = 5, 200, 2000, 16 << 20
+
+--- Where a source was given to cudalua.
+---@class cudalua.Origin
+---@field chunk? string as `debug.getinfo` gives it
+---@field name? string the chunk's short name
+---@field line? integer
+
+---@return cudalua.Origin
+function diagnostics.origin()
+  local chunk, name, line = core.caller()
+  return { chunk = chunk, name = name, line = line }
+end
+
+---@param chunk string
+---@return string?
+local function script_text(chunk)
+  if not chunk:find "^[@=]" then return chunk end
+  local size = chunk:find "^@" and core.file_size(chunk:sub(2))
+  return size and size <= LARGEST_SCRIPT and core.read_file(chunk:sub(2), 0, size) or nil
+end
+
+--- The script's line on which the source starts, if it is a literal there. Of several, the nearest to the call.
+---@param origin cudalua.Origin
+---@param source string
+---@return integer?
+function diagnostics.first_line(origin, source)
+  local script = (origin.chunk and script_text(origin.chunk) or ""):gsub("\r\n", "\n")
+  local best, line, counted = nil, 1, 1
+  local at = #source > 0 and script:find(source, 1, true)
+  while at do
+    line, counted = line + select(2, script:sub(counted, at - 1):gsub("\n", "")), at
+    if not best or math.abs(line - origin.line) < math.abs(best - origin.line) then best = line end
+    at = script:find(source, at + #source, true)
+  end
+  return best
+end
+
+---@class cudalua.Diagnostic
+---@field file string
+---@field line integer
+---@field message string
+
+--- NVRTC writes "file(3): error: ...", and a host compiler "file:3:14: error: ...".
+---@param text string
+---@return cudalua.Diagnostic?
+local function parse_line(text)
+  local file, line, message = text:match "^(.-)%((%d+)%): [%a ]*error[^:]*: (.*)"
+  if not file then file, line, message = text:match "^(.-):(%d+):[%d:]* [%a ]*error: (.*)" end
+  return file and { file = file, line = tonumber(line), message = message }
+end
+
+---@param log string
+---@return cudalua.Diagnostic[]
+local function parse(log)
+  local found = {}
+  for text in log:gmatch "[^\n]+" do found[#found + 1] = parse_line(text) end
+  return found
+end
+
+---@param file string
+---@return boolean
+local function is_ours(file) return file:find "^cudalua/" ~= nil or file:find "/cudalua%-%w+/cudalua/" ~= nil end
+
+--- The line of the source that a template's instantiation was traced back to.
+---@param log string
+---@param file string
+---@return integer?
+local function traced_line(log, file)
+  local name = file:gsub("%p", "%%%0")
+  return math.tointeger(tonumber(log:match("at line (%d+) of " .. name) or log:match(name .. ":(%d+):%d+: +[rn]") or ""))
+end
+
+--- Did the compile fail only because of a name that was asked for?
+---@param log string
+---@return boolean
+function diagnostics.blames_name(log)
+  local first = parse(log)[1]
+  return first ~= nil and (first.file == "__nv_name_map" or is_ours(first.file) and log:find "__nv_name_map:" ~= nil)
+end
+
+---@param text string
+---@param number integer
+---@return string
+local function quote(text, number)
+  for line in (text .. "\n"):gmatch "([^\n]*)\n" do
+    number = number - 1
+    if number == 0 then return "\n    " .. line:sub(line:find "%S" or 1):sub(1, LONGEST_QUOTE) end
+  end
+  return ""
+end
+
+---@param message string
+---@param kind "cuda"|"cpu"
+---@return string
+local function explain_missing_header(message, kind)
+  local name = message:match "^(.*): No such file" or message:match "^'(.*)' file not found"
+    or message:match 'open source file "(.-)"' or message:match "^no include path in which to search for (.*)"
+  if not name then return message end
+  return ("header '%s' was not found in the options 'headers' and 'include_dirs'%s"):format(name, kind == "cpu"
+    and ", and toolkit or system headers need a GPU: the cpu device has none" or ", or among the toolkit's headers")
+end
+
+---@param program cudalua.Program
+---@param kind "cuda"|"cpu"
+---@param image cudalua.Image
+---@return string message
+---@return boolean has_place whether it starts with a line of the script
+function diagnostics.describe(program, kind, image)
+  local first, parts, has_place = diagnostics.first_line(program.origin, program.source), {}, false
+  for i, found in ipairs(parse(image.log)) do
+    if i > MOST_ERRORS then break end
+    -- An error inside one of cudalua's templates is the fault of the line that used it.
+    local traced = is_ours(found.file) and traced_line(image.log, program.file)
+    if traced then found.file, found.line = program.file, traced end
+    local message, line = explain_missing_header(found.message, kind), found.line
+    local place, text = ("%s:%d"):format(found.file, line), program.headers.originals[found.file] or ""
+    if found.file == program.file then
+      line = line - program.line + 1
+      place = first and ("%s:%d"):format(program.origin.name, first + line - 1) or ("line %d of the source"):format(line)
+      text, has_place = program.source, has_place or i == 1 and first ~= nil
+    end
+    parts[i] = ("%s: compile error: %s%s"):format(place, message, quote(text, line))
+  end
+  if #parts > 0 then return table.concat(parts, "\n  "), has_place end
+  local log = image.log:sub(1, LONGEST_LOG):gsub("\n+$", ""):gsub("\n", "\n  ")
+  return ("compile error: %s\n  %s"):format(image.failure, log), false
+end
+
+return diagnostics

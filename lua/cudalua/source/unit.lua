@@ -1,0 +1,152 @@
+--- A unit is a program loaded on one device. Its globals exist once: a name that is asked for later gets
+--- a compile of its own, but only to learn its symbol and its type.
+
+local core = require "cudalua.core"
+local check = require "cudalua.check"
+local diagnostics = require "cudalua.source.diagnostics"
+local Program = require "cudalua.source.program"
+local scan = require "cudalua.source.scan"
+
+---@class cudalua.Described
+---@field code cudalua.Code the one that was compiled with this name
+---@field index integer
+---@field symbol string
+---@field signature string
+---@field image cudalua.Image
+
+---@class cudalua.Unit
+---@field program cudalua.Program
+---@field device cudalua.Device
+---@field goal cudalua.Goal
+---@field image cudalua.Image
+---@field home cudalua.Code
+---@field kernels table<string, cudalua.Described>
+---@field variables table<string, cudalua.Described>
+local Unit = {}
+Unit.__index = Unit
+
+---@param text string
+---@return string[]
+local function lines(text)
+  local list = {}
+  for line in text:gmatch "[^\n]+" do list[#list + 1] = line end
+  return list
+end
+
+---@param into table<string, cudalua.Described>
+---@param names string[]
+---@param image cudalua.Image
+---@param code cudalua.Code
+local function record(into, names, image, code)
+  local symbols = lines(image.names)
+  for i, name in ipairs(names) do
+    into[name] = { code = code, index = i, symbol = symbols[2 * i - 1], signature = symbols[2 * i], image = image }
+  end
+end
+
+--- Compiles and loads.
+---@param program cudalua.Program
+---@param device cudalua.Device
+---@param guesses string[] kernels that are likely to be asked for
+---@return cudalua.Unit
+function Unit.open(program, device, guesses)
+  local goal = Program.goal_for(device)
+  local image = program:try_build(goal, guesses, {})
+  if image.failure and not program.is_generated and diagnostics.blames_name(image.log) then
+    guesses, image = {}, program:try_build(goal, {}, {})
+  end
+  if image.failure then program:reject(goal, image) end
+  local self = { program = program, device = device, goal = goal, image = image, kernels = {}, variables = {} }
+  self.home = core.load(device, image.code)
+  record(self.kernels, guesses, image, self.home)
+  return setmetatable(self, Unit)
+end
+
+--- Names every kernel in the code.
+---@return string[]
+function Unit:kernel_names()
+  local names, seen = {}, {}
+  for name, found in pairs(self.kernels) do
+    if found.code == self.home and not seen[found.symbol] then seen[found.symbol], names[#names + 1] = true, name end
+  end
+  for _, symbol in ipairs(lines(self.image.entries)) do
+    if not seen[symbol] then names[#names + 1] = scan.demangle(symbol) end
+  end
+  table.sort(names)
+  return names
+end
+
+---@param name string
+---@param is_kernel boolean
+---@return cudalua.Described?
+function Unit:describe(name, is_kernel)
+  local known = is_kernel and self.kernels or self.variables
+  if known[name] or not scan.is_name(name) then return known[name] end
+  local image = self.program:try_build(self.goal, is_kernel and { name } or {}, is_kernel and {} or { name })
+  if image.failure and diagnostics.blames_name(image.log) then return nil end
+  if image.failure then self.program:reject(self.goal, image) end
+  record(known, { name }, image, core.load(self.device, image.code))
+  return known[name]
+end
+
+---@param image cudalua.Image
+---@param symbol string
+---@return boolean
+local function has_kernel(image, symbol) return ("\n" .. image.entries):find("\n" .. symbol .. "\n", 1, true) ~= nil end
+
+---@param name string
+function Unit:refuse_kernel(name)
+  local names, templates = self:kernel_names(), select(2, scan.kernels(self.program.source))
+  local advice = #names > 0 and "\n  it has: " .. table.concat(names, ", ") or ""
+  for _, template in ipairs(templates) do
+    advice = advice .. ("\n  '%s' is a template: name an instance, such as \"%s<float>\""):format(template, template)
+  end
+  for i = 2, #names do
+    if names[i] == name and names[i - 1] == name then
+      check.fail("the source has several kernels named '%s'\n  give each a name of its own", name)
+    end
+  end
+  check.fail("the source has no kernel named %s%s%s", core.describe(name), check.suggestion(name, names), advice)
+end
+
+--- The caller owns the entry, which keeps the code loaded.
+---@param name string
+---@param display? string the kernel's name in messages
+---@param labels? string[] the arguments' names in messages
+---@return cudalua.Entry entry
+---@return cudalua.Image image
+function Unit:entry(name, display, labels)
+  local found = self:describe(name, true)
+  -- A kernel in an unnamed namespace is not exported on the CPU.
+  if not (found and (has_kernel(found.image, found.symbol) or found.symbol:find "_GLOBAL__N")) then self:refuse_kernel(name) end
+  ---@cast found cudalua.Described
+  local is_new = found.code ~= self.home and not has_kernel(self.image, found.symbol)
+  if is_new and self.image.globals ~= "" then
+    check.fail("'%s' is not compiled into the module, and a second copy of the code would have globals of its own\n"
+      .. "  instantiate it in the source: template __global__ void %s(...its parameters...);", name, name)
+  end
+  local home = is_new and found.code or self.home
+  return core.entry(home, found.code, found.index, found.symbol, found.signature, display or name,
+    self.program.options.max_threads, labels), found.image
+end
+
+---@param name string
+---@return cudalua.Array
+function Unit:variable(name)
+  local found = self:describe(name, false)
+  if not found or has_kernel(found.image, found.symbol) then
+    check.fail("the module has no __device__ or __constant__ variable named %s", core.describe(name))
+  end
+  ---@cast found cudalua.Described
+  return core.variable(self.home, found.code, found.index, found.symbol, found.signature, name)
+end
+
+--- Entries and variables that were handed out keep the code loaded.
+function Unit:free()
+  self.home:free()
+  for _, known in ipairs { self.kernels, self.variables } do
+    for _, found in pairs(known) do found.code:free() end
+  end
+end
+
+return Unit

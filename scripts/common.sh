@@ -1,0 +1,117 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, and building under build/. All output goes to stderr.
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+build=$root/build
+
+say() { echo "cudalua: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+install_packages() {
+  (($# > 0)) || return 0
+  has apt-get || die "please install what Debian calls: $*"
+  local as_root=()
+  if ((EUID != 0)); then
+    has sudo || die "please install these as root: apt-get install $*"
+    as_root=(sudo)
+  fi
+  say "installing with ${as_root[*]:+sudo }apt-get: $*"
+  "${as_root[@]}" apt-get update -qq >&2 </dev/null || say "the package lists could not all be updated"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2 </dev/null
+}
+
+# Each argument is PROGRAM:PACKAGE.
+install_programs() {
+  local pair missing=()
+  for pair in "$@"; do has "${pair%%:*}" || missing+=("${pair#*:}"); done
+  install_packages "${missing[@]}"
+}
+
+install_build_tools() {
+  local pair missing=()
+  for pair in lua5.4:lua5.4 cc:gcc c++:g++ make:make autoconf:autoconf automake:automake libtoolize:libtool \
+    pkg-config:pkg-config; do
+    has "${pair%%:*}" || missing+=("${pair#*:}")
+  done
+  for pair in lua5.4:liblua5.4-dev libpng:libpng-dev libxxhash:libxxhash-dev; do
+    pkg-config --exists "${pair%%:*}" 2>/dev/null || missing+=("${pair#*:}")
+  done
+  install_packages "${missing[@]}"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) && return
+  echo "$output" >&2
+  die "this failed: $*"
+}
+
+# Usage: build_in FOLDER [CONFIGURE-ARGUMENT...]
+build_in() {
+  local folder=$1
+  shift
+  mkdir -p "$folder"
+  if [[ ! -f $root/configure || ! -f $root/Makefile.in || ! -f $folder/Makefile ]]; then
+    say "configuring in $folder"
+    [[ -f $root/configure && -f $root/Makefile.in ]] || (cd "$root" && quietly autoreconf --install)
+    # Autotools copes with odd characters in a folder's name only when the path to it is relative.
+    (cd "$folder" && quietly "$(realpath --relative-to=. "$root")/configure" "$@")
+  fi
+  make -C "$folder" --question cudalua.la >/dev/null 2>&1 && return
+  say "building in $folder"
+  quietly make -C "$folder" -j"$(nproc)"
+}
+
+# Usage: fetch_nvrtc MAJOR
+# Unpacks NVIDIA's own package into build/, and installs it nowhere.
+fetch_nvrtc() {
+  local package="nvidia-cuda-nvrtc==13.*" folder=$build/nvrtc-$1
+  [[ $1 == 13 ]] || package=nvidia-cuda-nvrtc-cu12
+  [[ -d $folder ]] && return
+  python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
+  say "fetching NVIDIA's package $package into $folder"
+  rm -rf "$folder.new"
+  quietly python3 -m pip download --no-deps --only-binary=:all: --dest "$folder.new" "$package"
+  quietly python3 -m zipfile --extract "$folder.new"/*.whl "$folder.new"
+  rm "$folder.new"/*.whl
+  mv "$folder.new" "$folder"
+}
+
+# Usage: use_fetched_nvrtc MAJOR
+use_fetched_nvrtc() {
+  fetch_nvrtc "$1"
+  CUDALUA_NVRTC=$(find "$build/nvrtc-$1" -name "libnvrtc.so.$1" -print -quit)
+  export CUDALUA_NVRTC
+}
+
+# Usage: provide_nvrtc [always]
+# Fetches NVRTC if the driver has none to go with it; with "always", also where there is no driver.
+provide_nvrtc() {
+  [[ -z ${CUDALUA_NVRTC:-} ]] || return 0
+  [[ ${CUDALUA_DEVICE:-} != cpu || -n ${1:-} ]] || return 0
+  local major
+  major=$(lua5.4 "$root/scripts/missing_nvrtc.lua" "$@")
+  [[ -z $major ]] || use_fetched_nvrtc "$major"
+}
+
+# Usage: use_build FOLDER
+use_build() { export LUA_CPATH_5_4="$1/.libs/?.so;${LUA_CPATH_5_4:-${LUA_CPATH:-;}}"; }
+
+# Usage: set_up [always], as for provide_nvrtc. A lock lets several scripts start at once.
+set_up() {
+  mkdir -p "$build"
+  {
+    flock 9
+    install_build_tools
+    build_in "$build"
+    use_build "$build"
+    provide_nvrtc "$@"
+  } 9>"$build/lock"
+}

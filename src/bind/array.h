@@ -1,0 +1,40 @@
+/* Arrays as Lua sees them. */
+#ifndef CUDALUA_ARRAY_H
+#define CUDALUA_ARRAY_H
+
+#include "bind/device.h"
+#include "core/process.h"
+#include "core/view.h"
+
+typedef struct cudalua_array_object {
+  cudalua_header header;
+  cudalua_view view; /* its buffer is null once this object is freed */
+  bool owns_memory;
+} cudalua_array_object;
+
+extern const cudalua_class cudalua_array_class;
+
+static inline bool cudalua_array_is_usable(const cudalua_array_object *array) {
+  return !array->header.state->closed && array->view.buffer && !array->view.buffer->freed && !cudalua_forked;
+}
+
+/* Raises unless the value is an array that can be used. Making any Lua object may run a finalizer that
+   frees the array, so a caller checks again after that. */
+cudalua_view *cudalua_check_view(lua_State *L, int index);
+/* Pushes a contiguous array with the layout's shape. */
+cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device, const cudalua_type *type,
+                                     const cudalua_layout *shape);
+/* Pushes a view of the array at `index`. */
+cudalua_view *cudalua_push_view(lua_State *L, int index, const cudalua_layout *layout);
+/* Reads an integer or a list of them. With `may_infer`, an extent may be -1. */
+void cudalua_check_shape(lua_State *L, int index, bool may_infer, cudalua_layout *layout);
+/* The first element of a contiguous host array, once the work on it is done. */
+char *cudalua_check_host_data(lua_State *L, int index);
+
+/* The methods that take views. */
+int cudalua_array_slice(lua_State *L);
+int cudalua_array_view(lua_State *L);
+int cudalua_array_reshape(lua_State *L);
+int cudalua_array_transpose(lua_State *L);
+
+#endif

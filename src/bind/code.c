@@ -1,0 +1,213 @@
+/* Compiles, loads, and finds kernels and variables in loaded code. */
+#include "bind/code.h"
+
+#include "bind/array.h"
+#include "core/cache.h"
+#include "cpu/cpu.h"
+#include "cuda/gpu.h"
+
+typedef struct code_object {
+  cudalua_header header;
+  cudalua_module *module; /* null once freed */
+  cudalua_device_object *device;
+} code_object;
+
+static const cudalua_class code_class;
+
+static const cudalua_toolchain *check_toolchain(lua_State *L, int index) {
+  static const char *const kinds[] = {"cuda", "cpu", NULL};
+  return luaL_checkoption(L, index, NULL, kinds) == 0 ? &cudalua_nvrtc_toolchain : &cudalua_cxx_toolchain;
+}
+
+/* Leaves a userdata on the stack. The request keeps the strings themselves alive. */
+static cudalua_strings read_strings(lua_State *L, int request, const char *field) {
+  lua_getfield(L, request, field);
+  size_t count = lua_rawlen(L, -1);
+  const char **items = lua_newuserdatauv(L, (count + 1) * sizeof *items, 0);
+  for (size_t i = 0; i < count; i++) {
+    luaL_argcheck(L, lua_rawgeti(L, -2, (lua_Integer)i + 1) == LUA_TSTRING, request, field);
+    items[i] = lua_tostring(L, -1);
+    lua_pop(L, 1);
+  }
+  lua_remove(L, -2);
+  return (cudalua_strings){items, count};
+}
+
+static cudalua_request read_request(lua_State *L, int index) {
+  static const char *const outputs[] = {"loadable", "ptx", "cubin", "ltoir", NULL};
+  static const char *const fields[] = {"source", "architecture", "output", "needs_toolkit", "uncached"};
+  cudalua_request request = {.header_names = read_strings(L, index, "header_names")};
+  request.header_texts = read_strings(L, index, "header_texts");
+  request.flags = read_strings(L, index, "flags");
+  request.kernels = read_strings(L, index, "kernels");
+  request.variables = read_strings(L, index, "variables");
+  for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) lua_getfield(L, index, fields[i]);
+  request.source = luaL_checkstring(L, -5);
+  request.architecture = (int)lua_tointeger(L, -4);
+  request.output = (cudalua_output)luaL_checkoption(L, -3, "loadable", outputs);
+  request.needs_toolkit = lua_toboolean(L, -2);
+  request.uncached = lua_toboolean(L, -1);
+  return request;
+}
+
+static int core_build(lua_State *L) {
+  static const char *const names[CUDALUA_PART_COUNT] = {"code", "ptx", "log", "names", "entries", "globals"};
+  const cudalua_toolchain *toolchain = check_toolchain(L, 1);
+  cudalua_request request = read_request(L, 2);
+  cudalua_image *image = (cudalua_image *)cudalua_push_scratch(L, CUDALUA_PART_COUNT);
+  cudalua_error error;
+  bool was_cached, ok = cudalua_build(toolchain, &request, image, &was_cached, &error);
+  if (!ok && error.kind != CUDALUA_ERROR_REJECTED) cudalua_raise_error(L, &error);
+  lua_createtable(L, 0, CUDALUA_PART_COUNT + 2);
+  for (int part = 0; part < CUDALUA_PART_COUNT; part++) {
+    lua_pushlstring(L, image->parts[part].data, image->parts[part].size);
+    lua_setfield(L, -2, names[part]);
+  }
+  lua_pushboolean(L, was_cached);
+  lua_setfield(L, -2, "was_cached");
+  lua_pushstring(L, ok ? NULL : error.message);
+  lua_setfield(L, -2, "failure");
+  return 1;
+}
+
+static int core_toolchain(lua_State *L) {
+  const cudalua_toolchain *toolchain = check_toolchain(L, 1);
+  cudalua_text *identity = cudalua_push_scratch(L, 1);
+  cudalua_error error;
+  bool found = toolchain->identify(identity, &error);
+  lua_pushboolean(L, found);
+  lua_pushstring(L, found ? cudalua_text_string(identity) : error.message);
+  return 2;
+}
+
+static int core_cache(lua_State *L) {
+  cudalua_cache_summary summary;
+  cudalua_error error;
+  bool usable = cudalua_cache_summarize(&summary, &error);
+  lua_pushboolean(L, usable);
+  if (usable)
+    lua_pushfstring(L, "%s (%I entries, %s)", summary.folder, (lua_Integer)summary.entries, cudalua_format_size(summary.bytes).text);
+  else lua_pushstring(L, error.message);
+  return 2;
+}
+
+static int core_load(lua_State *L) {
+  cudalua_device_object *device = cudalua_check(L, 1, &cudalua_device_class);
+  cudalua_span code;
+  code.data = luaL_checklstring(L, 2, &code.size);
+  code_object *object = cudalua_new(L, &code_class);
+  cudalua_error error;
+  object->device = device;
+  object->module = cudalua_module_load(cudalua_context_of(L, device), code, &error);
+  if (!object->module) cudalua_raise_error(L, &error);
+  return 1;
+}
+
+static int code_free(lua_State *L) {
+  code_object *object = lua_touserdata(L, 1);
+  if (object->module && !object->header.state->closed) cudalua_module_release(object->module);
+  object->module = NULL;
+  return 0;
+}
+
+static const cudalua_class code_class = {
+    .name = "code",
+    .size = sizeof(code_object),
+    .metamethods = (const luaL_Reg[]){{"__gc", code_free}, {"__close", code_free}, {0}},
+    .methods = (const luaL_Reg[]){{"free", code_free}, {0}},
+};
+
+static code_object *check_code(lua_State *L, int index) {
+  code_object *object = cudalua_check(L, index, &code_class);
+  if (!object->module) cudalua_raise(L, "attempt to use a module that was freed");
+  cudalua_context_of(L, object->device);
+  return object;
+}
+
+/* Reads the first six arguments. */
+static cudalua_name read_name(lua_State *L) {
+  return (cudalua_name){check_code(L, 1)->module, check_code(L, 2)->module, (int)luaL_checkinteger(L, 3) - 1,
+                        luaL_checkstring(L, 4),   luaL_checkstring(L, 5),   luaL_checkstring(L, 6)};
+}
+
+static int core_entry(lua_State *L) {
+  lua_settop(L, 8);
+  cudalua_entry_object *object = cudalua_new(L, &cudalua_entry_class);
+  lua_pushvalue(L, 8);
+  lua_setiuservalue(L, -2, 1);
+  cudalua_name name = read_name(L);
+  cudalua_error error;
+  object->device = check_code(L, 1)->device;
+  object->entry = cudalua_entry_open(&name, (int)luaL_optinteger(L, 7, 0), &error);
+  if (!object->entry) cudalua_raise_error(L, &error);
+  name.home->references++;
+  name.describer->references++;
+  return 1;
+}
+
+static int core_variable(lua_State *L) {
+  cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
+  cudalua_name name = read_name(L);
+  cudalua_error error;
+  if (!cudalua_module_variable(&name, &array->view, &error)) cudalua_raise_error(L, &error);
+  return 1;
+}
+
+static int entry_free(lua_State *L) {
+  cudalua_entry_object *object = lua_touserdata(L, 1);
+  cudalua_entry *entry = object->entry;
+  object->entry = NULL;
+  if (!entry || object->header.state->closed) return 0;
+  cudalua_module_release(entry->describer);
+  cudalua_module_release(entry->module);
+  return 0;
+}
+
+static void set_count(lua_State *L, const char *name, int value) {
+  if (value < 0) return;
+  lua_pushinteger(L, value);
+  lua_setfield(L, -2, name);
+}
+
+static cudalua_entry *check_entry(lua_State *L) {
+  cudalua_entry_object *object = cudalua_check(L, 1, &cudalua_entry_class);
+  if (!object->entry) cudalua_raise(L, "attempt to use a kernel that was freed");
+  return object->entry;
+}
+
+static int entry_report(lua_State *L) {
+  cudalua_text *signature = cudalua_push_scratch(L, 1);
+  const cudalua_entry *entry = check_entry(L);
+  cudalua_function function = entry->function;
+  for (int i = entry->takes_info; i < entry->count; i++)
+    cudalua_text_format(signature, "%s%s", i > entry->takes_info ? ", " : "", cudalua_format_parameter(&entry->parameters[i]).text);
+  cudalua_push_report(L, 0, 6);
+  lua_pushfstring(L, "void(%s)", cudalua_text_string(signature));
+  lua_setfield(L, -2, "signature");
+  set_count(L, "registers", function.registers);
+  set_count(L, "shared_bytes", function.shared_bytes);
+  set_count(L, "local_bytes", function.local_bytes);
+  return 1;
+}
+
+static int entry_check(lua_State *L) {
+  cudalua_pack_arguments(L, check_entry(L), 2, 1);
+  return 0;
+}
+
+const cudalua_class cudalua_entry_class = {
+    .name = "entry",
+    .size = sizeof(cudalua_entry_object),
+    .user_values = 1,
+    .metamethods = (const luaL_Reg[]){{"__gc", entry_free}, {0}},
+    .methods = (const luaL_Reg[]){{"free", entry_free}, {"report", entry_report}, {"check", entry_check}, {0}},
+};
+
+void cudalua_open_code(lua_State *L) {
+  static const luaL_Reg functions[] = {{"build", core_build}, {"toolchain", core_toolchain}, {"cache", core_cache},
+                                       {"load", core_load},   {"entry", core_entry},         {"variable", core_variable},
+                                       {0}};
+  luaL_setfuncs(L, functions, 0);
+  cudalua_define_class(L, &code_class);
+  cudalua_define_class(L, &cudalua_entry_class);
+}

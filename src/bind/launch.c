@@ -1,0 +1,216 @@
+/* Kernels and launchers as users hold them. `kernel[{grid, block}]` makes a launcher, and calling that
+   goes straight to the entry that the kernel is bound to, or else to the kernel's Lua dispatcher. */
+#include "bind/code.h"
+
+#include <string.h>
+
+enum { KERNEL_BACKING = 1, KERNEL_DISPATCHER, KERNEL_BOUND };
+
+typedef struct kernel_object {
+  cudalua_header header;
+  cudalua_device_object *target;
+  cudalua_entry_object *bound;
+} kernel_object;
+
+/* Its user value is the kernel. */
+typedef struct launcher_object {
+  cudalua_header header;
+  cudalua_configuration configuration;
+  kernel_object *kernel;
+} launcher_object;
+
+static const cudalua_class kernel_class, launcher_class;
+
+static int64_t check_side(lua_State *L, int index, const char *what, lua_Integer least) {
+  lua_Integer side;
+  if (!cudalua_to_integer(L, index, &side) || side < least)
+    cudalua_raise(L, "%s is an integer, or a list of 1 to 3 integers, each at least %d; got %s%s", what, (int)least,
+                  cudalua_describe(L, index),
+                  lua_isinteger(L, index) || lua_type(L, index) != LUA_TNUMBER ? "" : "\n  round up with (n + block - 1) // block");
+  return side;
+}
+
+/* Returns how many sides were given. */
+static int check_sides(lua_State *L, int index, const char *what, lua_Integer least, int64_t sides[3]) {
+  sides[1] = sides[2] = 1;
+  if (lua_type(L, index) != LUA_TTABLE) {
+    sides[0] = check_side(L, index, what, least);
+    return 1;
+  }
+  int count = 0;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) count++;
+  if (count < 1 || count > 3 || lua_rawlen(L, index) != (lua_Unsigned)count)
+    cudalua_raise(L, "%s is an integer, or a list of 1 to 3 integers; got another table", what);
+  for (int axis = 0; axis < count; axis++) {
+    lua_rawgeti(L, index, axis + 1);
+    sides[axis] = check_side(L, -1, what, least);
+    lua_pop(L, 1);
+  }
+  return count;
+}
+
+/* The key and its value are on top of the stack. */
+static void read_option(lua_State *L, cudalua_configuration *configuration) {
+  lua_Integer bytes;
+  if (lua_type(L, -2) != LUA_TSTRING || strcmp(lua_tostring(L, -2), "shared") != 0) {
+    cudalua_push_internal(L, "cudalua.kernel", "refuse_launch_key");
+    lua_pushvalue(L, -3);
+    lua_call(L, 1, 0);
+  } else if (cudalua_to_integer(L, -1, &bytes) && bytes >= 0) configuration->shared_bytes = bytes;
+  else cudalua_raise(L, "'shared' is a count of bytes, got %s", cudalua_describe(L, -1));
+}
+
+static void read_configuration(lua_State *L, int index, cudalua_configuration *configuration) {
+  int found = 0;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    lua_Integer key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
+    if (key == 1) check_sides(L, lua_gettop(L), "a grid", 0, configuration->grid);
+    else if (key == 2) check_sides(L, lua_gettop(L), "a block", 1, configuration->block);
+    else read_option(L, configuration);
+    found += key != 0;
+  }
+  if (found != 2) cudalua_raise(L, "a launch needs a grid and a block: kernel[{grid, block}](...)");
+}
+
+/* In a shape, the last extent is x. */
+static void read_cover(lua_State *L, int index, cudalua_configuration *configuration) {
+  int64_t extents[3];
+  int count = check_sides(L, index, "the shape for 'forall'", 0, extents);
+  for (int axis = 0; axis < 3; axis++) configuration->grid[axis] = axis < count ? extents[count - 1 - axis] : 1;
+  configuration->covers = true;
+}
+
+/* For the kernel at index 1. */
+static cudalua_configuration *push_launcher(lua_State *L) {
+  kernel_object *kernel = cudalua_check(L, 1, &kernel_class);
+  launcher_object *launcher = cudalua_new(L, &launcher_class);
+  launcher->kernel = kernel;
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, 1);
+  return &launcher->configuration;
+}
+
+static int kernel_index(lua_State *L) {
+  int type = lua_type(L, 2);
+  if (type == LUA_TSTRING) return cudalua_index_member(L);
+  if (type != LUA_TTABLE)
+    cudalua_raise(L, "a kernel is indexed with a table, got %s\n  launch it as kernel[{grid, block}](...)", cudalua_describe(L, 2));
+  read_configuration(L, 2, push_launcher(L));
+  return 1;
+}
+
+static int kernel_forall(lua_State *L) {
+  cudalua_check(L, 1, &kernel_class);
+  if (lua_gettop(L) != 2) cudalua_raise(L, "'forall' takes one count or one shape: kernel:forall(n)(...)");
+  read_cover(L, 2, push_launcher(L));
+  return 1;
+}
+
+static const cudalua_class kernel_class = {
+    .name = "kernel",
+    .size = sizeof(kernel_object),
+    .user_values = KERNEL_BOUND,
+    .metamethods = (const luaL_Reg[]){{"__index", kernel_index}, {0}},
+    .methods = (const luaL_Reg[]){{"forall", kernel_forall}, {0}},
+};
+
+/* A target names a kind of device, so the current device is used when it is of that kind. */
+static cudalua_device_object *device_for(lua_State *L, const cudalua_state *state, cudalua_device_object *target) {
+  if (!target) return cudalua_current_device(L, state);
+  cudalua_device_object *chosen = cudalua_chosen_device(L, state);
+  return chosen && chosen->device->ops == target->device->ops ? chosen : target;
+}
+
+static int launcher_call(lua_State *L) {
+  const launcher_object *launcher = cudalua_check(L, 1, &launcher_class);
+  cudalua_device_object *device = device_for(L, launcher->header.state, launcher->kernel->target);
+  const cudalua_entry_object *bound = launcher->kernel->bound;
+  if (bound && bound->device == device && bound->entry) {
+    cudalua_launch_with(L, bound, &launcher->configuration, 2, 0);
+    return 0;
+  }
+  int count = lua_gettop(L);
+  lua_getiuservalue(L, 1, 1);
+  lua_getiuservalue(L, -1, KERNEL_DISPATCHER);
+  lua_replace(L, -2);
+  cudalua_push_device(L, device->device);
+  lua_rotate(L, 1, 2);
+  lua_call(L, count + 1, 0);
+  return 0;
+}
+
+static void add_sides(cudalua_text *text, const int64_t sides[3]) {
+  cudalua_text_format(text, "{%lld, %lld, %lld}", (long long)sides[0], (long long)sides[1], (long long)sides[2]);
+}
+
+static int launcher_tostring(lua_State *L) {
+  const cudalua_configuration *configuration = &((launcher_object *)cudalua_check(L, 1, &launcher_class))->configuration;
+  cudalua_text *text = cudalua_push_scratch(L, 1);
+  lua_getiuservalue(L, 1, 1);
+  cudalua_text_format(text, "launch of %s with %s ", luaL_tolstring(L, -1, NULL), configuration->covers ? "threads" : "grid");
+  add_sides(text, configuration->grid);
+  if (!configuration->covers) {
+    cudalua_text_format(text, " and block ");
+    add_sides(text, configuration->block);
+  }
+  lua_pushstring(L, cudalua_text_string(text));
+  return 1;
+}
+
+static const cudalua_class launcher_class = {
+    .name = "launcher",
+    .size = sizeof(launcher_object),
+    .user_values = 1,
+    .metamethods = (const luaL_Reg[]){{"__call", launcher_call}, {"__tostring", launcher_tostring}, {0}},
+};
+
+static int core_new_kernel(lua_State *L) {
+  lua_settop(L, 3);
+  kernel_object *kernel = cudalua_new(L, &kernel_class);
+  kernel->target = cudalua_test(L, 3, &cudalua_device_class);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, KERNEL_BACKING);
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, KERNEL_DISPATCHER);
+  return 1;
+}
+
+static int core_backing(lua_State *L) {
+  cudalua_check(L, 1, &kernel_class);
+  lua_getiuservalue(L, 1, KERNEL_BACKING);
+  return 1;
+}
+
+static int core_device_for(lua_State *L) {
+  cudalua_push_device(L, device_for(L, cudalua_state_of(L), cudalua_test(L, 1, &cudalua_device_class))->device);
+  return 1;
+}
+
+static int core_bind(lua_State *L) {
+  kernel_object *kernel = ((launcher_object *)cudalua_check(L, 1, &launcher_class))->kernel;
+  kernel->bound = cudalua_check(L, 2, &cudalua_entry_class);
+  lua_getiuservalue(L, 1, 1);
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, KERNEL_BOUND);
+  return 0;
+}
+
+/* Takes an entry, then a launcher or the table that would make one, then the arguments. */
+static int core_launch(lua_State *L) {
+  const cudalua_entry_object *object = cudalua_check(L, 1, &cudalua_entry_class);
+  const launcher_object *launcher = cudalua_test(L, 2, &launcher_class);
+  cudalua_configuration configuration = {0};
+  if (!launcher) read_configuration(L, 2, &configuration);
+  if (!object->entry) cudalua_raise(L, "attempt to use a kernel that was freed");
+  cudalua_launch_with(L, object, launcher ? &launcher->configuration : &configuration, 3, 1);
+  return 0;
+}
+
+void cudalua_open_launches(lua_State *L) {
+  static const luaL_Reg functions[] = {{"new_kernel", core_new_kernel}, {"backing", core_backing},
+                                       {"device_for", core_device_for}, {"bind", core_bind},
+                                       {"launch", core_launch},         {0}};
+  luaL_setfuncs(L, functions, 0);
+  cudalua_define_class(L, &kernel_class);
+  cudalua_define_class(L, &launcher_class);
+}

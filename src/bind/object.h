@@ -1,0 +1,80 @@
+/* The userdata that cudalua gives to Lua, and the errors that it raises. */
+#ifndef CUDALUA_OBJECT_BINDING_H
+#define CUDALUA_OBJECT_BINDING_H
+
+#include "core/text.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+/* One for each Lua state. */
+typedef struct cudalua_state {
+  bool closed;
+  bool coroutines_chose; /* some coroutine has a current device of its own */
+  struct cudalua_device_object *current, *devices;
+} cudalua_state;
+
+typedef struct cudalua_class {
+  const char *name; /* also what getmetatable gives, after "cudalua." */
+  size_t size;
+  int user_values;
+  const luaL_Reg *metamethods, *methods, *properties;
+} cudalua_class;
+
+/* The first member of each userdata. Comparing `class_of` is quicker than looking a metatable up. */
+typedef struct cudalua_header {
+  const cudalua_class *class_of;
+  cudalua_state *state;
+} cudalua_header;
+
+/* Raises once the state is closing. */
+cudalua_state *cudalua_state_of(lua_State *L);
+/* Adds {methods =, metatable =} to the `classes` of the core table, which is on top of the stack. */
+void cudalua_define_class(lua_State *L, const cudalua_class *class_of);
+/* Pushes a zeroed object. It gets its resource afterwards, so that no error can leak that. */
+void *cudalua_new(lua_State *L, const cudalua_class *class_of);
+void *cudalua_check(lua_State *L, int index, const cudalua_class *class_of);
+
+static inline void *cudalua_test(lua_State *L, int index, const cudalua_class *class_of) {
+  cudalua_header *header = lua_touserdata(L, index);
+  return header && lua_rawlen(L, index) == class_of->size && header->class_of == class_of ? header : NULL;
+}
+
+/* The body of __index for a string key. The class's members are the running closure's upvalue. */
+int cudalua_index_member(lua_State *L);
+
+/* Pushes a table that prints its contents. */
+void cudalua_push_report(lua_State *L, int list_size, int fields);
+/* Pushes a userdata that owns `count` texts until it is closed or collected. */
+cudalua_text *cudalua_push_scratch(lua_State *L, int count);
+
+/* Pushes "file:line: " for the innermost call that is in the user's code. */
+void cudalua_push_where(lua_State *L);
+_Noreturn void cudalua_raise(lua_State *L, const char *format, ...) CUDALUA_PRINTF(2, 3);
+_Noreturn void cudalua_raise_error(lua_State *L, const cudalua_error *error);
+/* Pushes a value as messages show it: 1.5, "text", a table, float32[:] array. */
+const char *cudalua_describe(lua_State *L, int index);
+/* Raises "bad argument #n to 'function' (`expected` expected, got ...)". */
+_Noreturn void cudalua_raise_argument(lua_State *L, int number, const char *function, const char *expected, int index);
+/* A float with an integer's value counts; a string does not. */
+bool cudalua_to_integer(lua_State *L, int index, lua_Integer *value);
+
+/* Pushes a function of one of the library's own Lua modules. */
+void cudalua_push_internal(lua_State *L, const char *module, const char *name);
+
+/* Each adds its classes and functions to the core table, which is on top of the stack. */
+void cudalua_open_objects(lua_State *L);
+void cudalua_open_errors(lua_State *L);
+void cudalua_open_devices(lua_State *L);
+void cudalua_open_values(lua_State *L);
+void cudalua_open_arrays(lua_State *L);
+void cudalua_open_transfers(lua_State *L);
+void cudalua_open_tables(lua_State *L);
+void cudalua_open_code(lua_State *L);
+void cudalua_open_launches(lua_State *L);
+void cudalua_open_files(lua_State *L);
+
+/* Chunks of the library's own Lua code have names that start with this. */
+#define CUDALUA_CHUNK_PREFIX "=[cudalua]/"
+
+#endif

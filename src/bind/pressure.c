@@ -1,0 +1,42 @@
+/* Tells Lua's collector about device bytes, which it cannot see.
+
+   A step is cheap, and in generational mode it frees the temporaries that died young, however large the
+   Lua heap. It passes over old objects, so a full collection follows when the live bytes have doubled. */
+#include "bind/device.h"
+
+static size_t slack(const cudalua_context *context) {
+  size_t share = context->total_memory / 256, least = (size_t)32 << 20, most = (size_t)256 << 20;
+  return share < least ? least : share > most ? most : share;
+}
+
+static void collect_fully(lua_State *L, cudalua_device_object *object, size_t bytes) {
+  const cudalua_context *context = object->context;
+  lua_gc(L, LUA_GCCOLLECT);
+  size_t live = context->in_use + bytes;
+  size_t room = live < context->total_memory ? (context->total_memory - live) / 2 : 0;
+  object->collect_at = live + (live < room ? live : room) + 2 * slack(context);
+}
+
+static void relieve(lua_State *L, cudalua_device_object *object, size_t bytes) {
+  const cudalua_context *context = object->context;
+  if (object->collect_at == 0) object->collect_at = bytes + 2 * slack(context);
+  else lua_gc(L, LUA_GCSTEP, 0);
+  if (context->in_use + bytes > object->collect_at) collect_fully(L, object, bytes);
+  size_t live = context->in_use + bytes, next = live + (live / 2 > slack(context) ? live / 2 : slack(context));
+  object->step_at = next < object->collect_at ? next : object->collect_at;
+}
+
+cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes) {
+  cudalua_context *context = cudalua_context_of(L, object);
+  bool may_fit = bytes <= context->total_memory;
+  if (may_fit && context->in_use + bytes > object->step_at && lua_gc(L, LUA_GCISRUNNING) == 1)
+    relieve(L, object, bytes);
+  cudalua_error error;
+  cudalua_buffer *buffer = cudalua_buffer_allocate(context, bytes, &error);
+  if (!buffer && error.kind == CUDALUA_ERROR_MEMORY && may_fit) {
+    collect_fully(L, object, bytes);
+    buffer = cudalua_buffer_allocate(context, bytes, &error);
+  }
+  if (!buffer) cudalua_raise_error(L, &error);
+  return buffer;
+}

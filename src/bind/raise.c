@@ -1,0 +1,109 @@
+/* Raises errors at the user's file and line. */
+#include "bind/array.h"
+#include "core/parameter.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool find_user(lua_State *L, lua_Debug *frame) {
+  for (int level = 0; lua_getstack(L, level, frame); level++) {
+    lua_getinfo(L, "Sl", frame);
+    if (strcmp(frame->what, "C") != 0 && strncmp(frame->source, CUDALUA_CHUNK_PREFIX, strlen(CUDALUA_CHUNK_PREFIX)) != 0)
+      return frame->currentline > 0;
+  }
+  return false;
+}
+
+void cudalua_push_where(lua_State *L) {
+  lua_Debug frame;
+  if (find_user(L, &frame)) lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+  else lua_pushliteral(L, "");
+}
+
+static _Noreturn void throw(lua_State *L) {
+  lua_error(L);
+  __builtin_unreachable();
+}
+
+void cudalua_raise(lua_State *L, const char *format, ...) {
+  cudalua_error error = {.kind = CUDALUA_ERROR_GENERAL};
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(error.message, sizeof error.message, format, arguments);
+  va_end(arguments);
+  cudalua_raise_error(L, &error);
+}
+
+void cudalua_raise_error(lua_State *L, const cudalua_error *error) {
+  luaL_checkstack(L, 2, NULL);
+  if (error->kind == CUDALUA_ERROR_FAULT) lua_pushliteral(L, "");
+  else cudalua_push_where(L);
+  lua_pushstring(L, error->message);
+  lua_concat(L, 2);
+  throw(L);
+}
+
+const char *cudalua_describe(lua_State *L, int index) {
+  enum { LONGEST_QUOTE = 60 };
+  index = lua_absindex(L, index);
+  int type = lua_type(L, index);
+  const cudalua_array_object *array = cudalua_test(L, index, &cudalua_array_class);
+  if (array)
+    return lua_pushfstring(L, "%s array", cudalua_format_array_type(array->view.type, array->view.layout.ndim).text);
+  if (type == LUA_TSTRING && lua_rawlen(L, index) <= LONGEST_QUOTE)
+    return lua_pushfstring(L, "'%s'", lua_tostring(L, index));
+  if (type == LUA_TNUMBER || type == LUA_TBOOLEAN || type == LUA_TNIL) return luaL_tolstring(L, index, NULL);
+  if (type == LUA_TNONE) return lua_pushliteral(L, "no value");
+  if (type == LUA_TUSERDATA && luaL_getmetafield(L, index, "__name") != LUA_TNIL) {
+    const char *name = lua_tostring(L, -1), *prefix = "cudalua.";
+    if (name && strncmp(name, prefix, strlen(prefix)) == 0) name += strlen(prefix);
+    const char *described = lua_pushfstring(L, "a %s", name ? name : "userdata");
+    lua_remove(L, -2);
+    return described;
+  }
+  return lua_pushfstring(L, "a %s", lua_typename(L, type));
+}
+
+void cudalua_raise_argument(lua_State *L, int number, const char *function, const char *expected, int index) {
+  cudalua_raise(L, "bad argument #%d to '%s' (%s expected, got %s)", number, function, expected,
+                cudalua_describe(L, index));
+}
+
+bool cudalua_to_integer(lua_State *L, int index, lua_Integer *value) {
+  int is_integer = 0;
+  if (lua_type(L, index) == LUA_TNUMBER) *value = lua_tointegerx(L, index, &is_integer);
+  return is_integer;
+}
+
+static int core_raise(lua_State *L) {
+  cudalua_push_where(L);
+  lua_pushvalue(L, 1);
+  lua_concat(L, 2);
+  throw(L);
+}
+
+static int core_caller(lua_State *L) {
+  lua_Debug frame;
+  if (!find_user(L, &frame)) return 0;
+  lua_pushlstring(L, frame.source, frame.srclen);
+  lua_pushstring(L, frame.short_src);
+  lua_pushinteger(L, frame.currentline);
+  return 3;
+}
+
+static int core_describe(lua_State *L) {
+  cudalua_describe(L, 1);
+  return 1;
+}
+
+static int core_warn(lua_State *L) {
+  fprintf(stderr, "cudalua: %s\n", luaL_checkstring(L, 1));
+  return 0;
+}
+
+void cudalua_open_errors(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"raise", core_raise}, {"caller", core_caller}, {"describe", core_describe}, {"warn", core_warn}, {0}};
+  luaL_setfuncs(L, functions, 0);
+}

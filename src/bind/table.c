@@ -1,0 +1,211 @@
+/* Host arrays from nested Lua tables and from progressions, and nested tables from host arrays. */
+#include "bind/array.h"
+#include "bind/value.h"
+#include "cpu/cpu.h"
+
+#include <string.h>
+
+typedef struct reader {
+  lua_State *L;
+  cudalua_layout layout;
+  lua_Integer at[CUDALUA_ABI_MAX_DIMS]; /* the position being read */
+  const cudalua_type *type;
+  bool infers;
+  char *next;
+} reader;
+
+/* Pushes " at [2][3]". */
+static const char *position(const reader *self, int depth) {
+  lua_pushstring(self->L, depth > 0 ? " at " : "");
+  for (int axis = 0; axis < depth; axis++) {
+    lua_pushfstring(self->L, "[%I]", self->at[axis]);
+    lua_concat(self->L, 2);
+  }
+  return lua_tostring(self->L, -1);
+}
+
+static const cudalua_type *natural_type(cudalua_kind kind) {
+  static const enum cudalua_element elements[] = {CUDALUA_ELEMENT_BOOL, CUDALUA_ELEMENT_INT64, CUDALUA_ELEMENT_INT64,
+                                                  CUDALUA_ELEMENT_FLOAT64, CUDALUA_ELEMENT_COMPLEX128};
+  return &cudalua_types[elements[kind]];
+}
+
+/* Follows the first elements down, for the shape and for a first guess at the dtype. */
+static void measure(reader *self, int index) {
+  lua_State *L = self->L;
+  int top = lua_gettop(L);
+  for (lua_pushvalue(L, index); lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
+    if (self->layout.ndim == CUDALUA_ABI_MAX_DIMS)
+      cudalua_raise(L, "the tables are nested more than %d deep, which is the most axes an array has", CUDALUA_ABI_MAX_DIMS);
+    self->layout.shape[self->layout.ndim++] = (int64_t)lua_rawlen(L, -1);
+  }
+  cudalua_scalar first;
+  if (self->infers) self->type = natural_type(cudalua_to_scalar(L, -1, &first) ? first.kind : CUDALUA_KIND_FLOAT);
+  lua_settop(L, top);
+}
+
+/* A key beside the list's, such as 0, would be data lost in silence. table.pack's "n" is no data. */
+static void check_keys(const reader *self, int depth, lua_Integer length) {
+  enum { SHORT = 8 };
+  lua_State *L = self->L;
+  if (length > SHORT) {
+    lua_pushinteger(L, length);
+    if (!lua_next(L, -2)) return;
+    lua_pop(L, 2);
+  }
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    if (lua_isinteger(L, -2) && lua_tointeger(L, -2) >= 1 && lua_tointeger(L, -2) <= length) continue;
+    if (lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "n") == 0) continue;
+    const char *key = cudalua_describe(L, -2);
+    cudalua_raise(L, "the table%s is not a list from 1 to %lld: it has the key %s", position(self, depth), length, key);
+  }
+}
+
+static bool store_common(reader *self, int lua_type) {
+  lua_State *L = self->L;
+  if (lua_type != LUA_TNUMBER) return false;
+  enum cudalua_element element = self->type->element;
+  if (element == CUDALUA_ELEMENT_FLOAT64) *(double *)self->next = lua_tonumber(L, -1);
+  else if (element == CUDALUA_ELEMENT_INT64 && lua_isinteger(L, -1)) *(int64_t *)self->next = lua_tointeger(L, -1);
+  else if (element == CUDALUA_ELEMENT_FLOAT32 && !lua_isinteger(L, -1)) *(float *)self->next = (float)lua_tonumber(L, -1);
+  else return false;
+  return true;
+}
+
+/* False if the inferred dtype had to be widened, so that reading must start again. */
+static bool store_other(reader *self) {
+  lua_State *L = self->L;
+  cudalua_scalar value;
+  int index = lua_gettop(L), depth = self->layout.ndim;
+  if (self->infers && cudalua_to_scalar(L, index, &value) && value.kind != self->type->kind) {
+    if (value.kind == CUDALUA_KIND_BOOL || self->type->kind == CUDALUA_KIND_BOOL) {
+      const char *given = cudalua_describe(L, index);
+      cudalua_raise(L, "the table mixes booleans and numbers: it has %s%s", given, position(self, depth));
+    }
+    if (value.kind > self->type->kind) {
+      self->type = natural_type(value.kind);
+      return false;
+    }
+  }
+  if (!cudalua_store_value(L, index, self->type, self->next))
+    cudalua_raise_misfit(L, index, self->type, position(self, depth));
+  return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): at most one level for each axis */
+static bool read_list(reader *self, int depth) {
+  lua_State *L = self->L;
+  lua_Integer length = self->layout.shape[depth];
+  if (!lua_istable(L, -1) || lua_rawlen(L, -1) != (lua_Unsigned)length) {
+    const char *given = lua_istable(L, -1) ? lua_pushfstring(L, "a list of %I", (lua_Integer)lua_rawlen(L, -1))
+                                           : cudalua_describe(L, -1);
+    cudalua_raise(L, "the table is ragged: it has %s%s, where a list of %lld is expected", given, position(self, depth), length);
+  }
+  check_keys(self, depth, length);
+  bool is_last = depth == self->layout.ndim - 1;
+  for (lua_Integer i = 1; i <= length; i++) {
+    self->at[depth] = i;
+    int type = lua_rawgeti(L, -1, i);
+    if (!(is_last ? store_common(self, type) || store_other(self) : read_list(self, depth + 1))) return false;
+    if (is_last) self->next += self->type->size;
+    lua_pop(L, 1);
+  }
+  return true;
+}
+
+static char *push_host_array(lua_State *L, const cudalua_type *type, const cudalua_layout *shape) {
+  cudalua_device_object *cpu = cudalua_push_device(L, cudalua_cpu());
+  lua_pop(L, 1);
+  cudalua_push_new_array(L, cpu, type, shape);
+  return cudalua_check_host_data(L, lua_gettop(L));
+}
+
+static int core_from_table(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 2);
+  luaL_checkstack(L, LUA_MINSTACK + CUDALUA_ABI_MAX_DIMS, NULL);
+  reader self = {.L = L, .infers = lua_isnil(L, 2)};
+  if (!self.infers) self.type = cudalua_check_type(L, 2);
+  measure(&self, 1);
+  do {
+    lua_settop(L, 2);
+    self.next = push_host_array(L, self.type, &self.layout);
+    lua_pushvalue(L, 1);
+  } while (!read_list(&self, 0));
+  lua_pop(L, 1);
+  return 1;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): at most one level for each axis */
+static void push_list(lua_State *L, const cudalua_view *view, int depth, size_t *offset) {
+  const cudalua_type *type = view->type;
+  int64_t length = view->layout.shape[depth];
+  if (length > INT32_MAX) cudalua_raise(L, "an axis of %lld elements is too long for a Lua table", (long long)length);
+  cudalua_push_report(L, (int)length, 0);
+  const char *data = NULL;
+  for (int64_t i = 1; i <= length; i++) {
+    if (depth < view->layout.ndim - 1) push_list(L, view, depth + 1, offset);
+    else {
+      if (!data || type->kind == CUDALUA_KIND_COMPLEX) data = cudalua_view_data(cudalua_check_view(L, 1));
+      if (type->element == CUDALUA_ELEMENT_FLOAT64) lua_pushnumber(L, *(const double *)(data + *offset));
+      else if (type->element == CUDALUA_ELEMENT_FLOAT32) lua_pushnumber(L, *(const float *)(data + *offset));
+      else {
+        cudalua_scalar value = cudalua_scalar_load(type, data + *offset);
+        cudalua_push_scalar(L, &value);
+      }
+      *offset += type->size;
+    }
+    lua_rawseti(L, -2, i);
+  }
+}
+
+static int core_to_table(lua_State *L) {
+  size_t offset = 0;
+  cudalua_check_host_data(L, 1);
+  push_list(L, cudalua_check_view(L, 1), 0, &offset);
+  return 1;
+}
+
+/* Takes the first value, the step, the count and the dtype. Floats are summed step by step, as Lua's `for`
+   does it, unless a fifth argument gives the last value: then each is computed afresh. */
+static int core_progression(lua_State *L) {
+  const cudalua_type *type = cudalua_check_type(L, 4);
+  lua_Integer count = luaL_checkinteger(L, 3);
+  cudalua_scalar value, step;
+  luaL_argcheck(L, cudalua_to_scalar(L, 1, &value) && cudalua_to_scalar(L, 2, &step), 1, "numbers expected");
+  bool is_spaced = !lua_isnoneornil(L, 5);
+  double first = lua_tonumber(L, 1), last = lua_tonumber(L, 5);
+  char *data = push_host_array(L, type, &(cudalua_layout){.ndim = 1, .shape = {count}});
+  for (lua_Integer i = 0; i < count; i++, data += type->size) {
+    if (is_spaced && i > 0) value.real = i == count - 1 ? last : first + (double)i * step.real;
+    if (!cudalua_scalar_fits(type, &value)) {
+      cudalua_push_scalar(L, &value);
+      cudalua_raise_misfit(L, -1, type, "");
+    }
+    cudalua_scalar_store(type, data, &value);
+    if (value.kind == CUDALUA_KIND_FLOAT) value.real += step.real;
+    else value.integer = (int64_t)((uint64_t)value.integer + (uint64_t)step.integer);
+  }
+  return 1;
+}
+
+/* Counts the turns of a `for` over floats, whose rounding no formula gives. nil if it would never end. */
+static int core_count_turns(lua_State *L) {
+  double value = luaL_checknumber(L, 1), last = luaL_checknumber(L, 2), step = luaL_checknumber(L, 3);
+  lua_Integer count = 0;
+  for (; step > 0 ? value <= last : value >= last; count++) {
+    if (value + step == value) return 0;
+    value += step;
+  }
+  lua_pushinteger(L, count);
+  return 1;
+}
+
+void cudalua_open_tables(lua_State *L) {
+  static const luaL_Reg functions[] = {{"from_table", core_from_table},
+                                       {"to_table", core_to_table},
+                                       {"progression", core_progression},
+                                       {"count_turns", core_count_turns},
+                                       {0}};
+  luaL_setfuncs(L, functions, 0);
+}

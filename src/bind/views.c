@@ -1,0 +1,110 @@
+/* The array methods that take views. */
+#include "bind/array.h"
+
+static void limit_arguments(lua_State *L, const char *method, int most) {
+  if (lua_gettop(L) - 1 > most)
+    cudalua_raise(L, "'%s' takes at most %d argument%s here, got %d", method, most, most == 1 ? "" : "s", lua_gettop(L) - 1);
+}
+
+/* Slices by the first, the last and the step, which stand on the stack from `index`. */
+static void slice(lua_State *L, int index, const char *method, cudalua_layout *layout, int axis) {
+  static const char *const roles[] = {"first index", "last index", "step"};
+  lua_Integer values[3] = {0, 0, 1};
+  for (int i = 0; i < 3; i++)
+    if (!lua_isnil(L, index + i) && !cudalua_to_integer(L, index + i, &values[i]))
+      cudalua_raise(L, "the %s in '%s' must be an integer, got %s", roles[i], method, cudalua_describe(L, index + i));
+  lua_Integer step = values[2];
+  if (step == 0) cudalua_raise(L, "the step in '%s' is zero", method);
+  if (lua_isnil(L, index)) values[0] = step > 0 ? 1 : -1;
+  if (lua_isnil(L, index + 1)) values[1] = step > 0 ? -1 : 1;
+  cudalua_layout_slice(layout, axis, values[0], values[1], step);
+}
+
+int cudalua_array_slice(lua_State *L) {
+  cudalua_layout layout = cudalua_check_view(L, 1)->layout;
+  limit_arguments(L, "slice", 3);
+  if (lua_isnone(L, 2)) cudalua_raise_argument(L, 1, "slice", "integer", 2);
+  lua_settop(L, 4);
+  slice(L, 2, "slice", &layout, 0);
+  cudalua_push_view(L, 1, &layout);
+  return 1;
+}
+
+static void slice_by_table(lua_State *L, int index, cudalua_layout *layout, int axis) {
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+    if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1 || lua_tointeger(L, -2) > 3)
+      cudalua_raise(L, "bad argument #%d to 'view' (a range is {first, last, step}, but this has the key %s)", axis + 1,
+                    cudalua_describe(L, -2));
+  for (int i = 1; i <= 3; i++) lua_rawgeti(L, index, i);
+  slice(L, lua_gettop(L) - 2, "view", layout, axis);
+  lua_pop(L, 3);
+}
+
+int cudalua_array_view(lua_State *L) {
+  const cudalua_view *view = cudalua_check_view(L, 1);
+  cudalua_layout layout = view->layout;
+  limit_arguments(L, "view", layout.ndim);
+  for (int axis = lua_gettop(L) - 2; axis >= 0; axis--) {
+    lua_Integer index;
+    if (lua_istable(L, axis + 2)) slice_by_table(L, axis + 2, &layout, axis);
+    else if (!cudalua_to_integer(L, axis + 2, &index))
+      cudalua_raise_argument(L, axis + 1, "view", "integer or {first, last, step}", axis + 2);
+    else if (index < 1 || index > layout.shape[axis])
+      cudalua_raise(L, "index %lld is out of range for axis %d of %s[%s]", index, axis + 1, view->type->name,
+                    cudalua_format_shape(&view->layout, ",").text);
+    else cudalua_layout_drop(&layout, axis, index - 1);
+  }
+  if (layout.ndim == 0)
+    cudalua_raise(L, "a view needs at least one axis\n  write a[i][j] for an element, or {i, i} to keep an axis");
+  cudalua_push_view(L, 1, &layout);
+  return 1;
+}
+
+/* Replaces a -1. False if the shape cannot have `size` elements. */
+static bool complete_shape(cudalua_layout *layout, int64_t size) {
+  int64_t known = 1, *unknown = NULL;
+  for (int axis = 0; axis < layout->ndim; axis++) {
+    if (layout->shape[axis] == -1 && !unknown) unknown = &layout->shape[axis];
+    else if (layout->shape[axis] == -1 || __builtin_mul_overflow(known, layout->shape[axis], &known)) return false;
+  }
+  if (!unknown) return known == size;
+  if (known > 0) *unknown = size / known;
+  return known > 0 && size % known == 0;
+}
+
+int cudalua_array_reshape(lua_State *L) {
+  const cudalua_view *view = cudalua_check_view(L, 1);
+  if (lua_gettop(L) > 2) cudalua_raise(L, "'reshape' takes one shape\n  put its extents in a list: a:reshape {2, 3}");
+  cudalua_layout asked;
+  cudalua_check_shape(L, 2, true, &asked);
+  cudalua_layout layout = asked;
+  int64_t size = cudalua_layout_size(&view->layout);
+  if (!complete_shape(&layout, size) || !cudalua_layout_pack(&layout, view->type->size))
+    cudalua_raise(L, "cannot reshape {%s}, which has %lld elements, to {%s}", cudalua_format_shape(&view->layout, ", ").text,
+                  (long long)size, cudalua_format_shape(&asked, ", ").text);
+  if (!cudalua_layout_reshape(&view->layout, &layout))
+    cudalua_raise(L, "no strides give this view of shape {%s} the shape {%s}\n  reshape a contiguous :copy() of it",
+                  cudalua_format_shape(&view->layout, ", ").text, cudalua_format_shape(&layout, ", ").text);
+  cudalua_push_view(L, 1, &layout);
+  return 1;
+}
+
+int cudalua_array_transpose(lua_State *L) {
+  const cudalua_layout *from = &cudalua_check_view(L, 1)->layout;
+  cudalua_layout layout = *from;
+  bool listed = lua_gettop(L) == 2 && lua_istable(L, 2);
+  lua_Unsigned given = listed ? lua_rawlen(L, 2) : (lua_Unsigned)lua_gettop(L) - 1;
+  unsigned seen = 0;
+  for (int axis = 0; axis < layout.ndim; axis++) {
+    lua_Integer source = layout.ndim - axis;
+    if (listed) lua_rawgeti(L, 2, axis + 1);
+    if ((given > 0 || listed) && (given != (lua_Unsigned)layout.ndim || !cudalua_to_integer(L, listed ? -1 : axis + 2, &source) ||
+                                  source < 1 || source > layout.ndim || seen >> source & 1))
+      cudalua_raise(L, "'transpose' takes each axis from 1 to %d once, or no argument", layout.ndim);
+    seen |= 1U << source;
+    layout.shape[axis] = from->shape[source - 1];
+    layout.strides[axis] = from->strides[source - 1];
+  }
+  cudalua_push_view(L, 1, &layout);
+  return 1;
+}

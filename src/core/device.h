@@ -1,0 +1,94 @@
+/* What a device implements. A device belongs to the process, and any thread may call it. */
+#ifndef CUDALUA_DEVICE_H
+#define CUDALUA_DEVICE_H
+
+#include "core/file.h"
+#include "core/strided.h"
+#include "core/toolchain.h"
+
+typedef struct cudalua_device cudalua_device;
+
+typedef struct cudalua_limits {
+  int max_threads_per_block;
+  int max_block[3], max_grid[3];
+  int max_shared_bytes; /* static and dynamic together, once opted in to */
+  int multiprocessors;
+} cudalua_limits;
+
+typedef struct cudalua_geometry {
+  unsigned grid[3], block[3];
+  unsigned shared_bytes;
+} cudalua_geometry;
+
+/* A kernel in loaded code. */
+typedef struct cudalua_function {
+  void *handle[3]; /* the device's own */
+  int max_threads;
+  int registers, local_bytes; /* -1 where the device has no such thing */
+  int shared_bytes;
+  unsigned dynamic_shared_allowed;
+} cudalua_function;
+
+/* A name that was asked for when some code was compiled. */
+typedef struct cudalua_lookup {
+  void *home;      /* the code whose function or variable is wanted */
+  void *describer; /* the code whose request held the name: `home`, or the same source compiled again */
+  int index;       /* among that request's kernels, then its variables */
+  const char *symbol;
+} cudalua_lookup;
+
+typedef struct cudalua_launch {
+  cudalua_function *function;
+  cudalua_geometry geometry;
+  const char *name;
+  void **arguments; /* each points into `packed` */
+  int argument_count;
+  cudalua_span packed;
+  cudalua_status *status;
+} cudalua_launch;
+
+/* Work that takes a stream is only queued, and runs in the stream's order. */
+typedef struct cudalua_device_ops {
+  /* Says why the device is unusable, if that can be told without opening it. */
+  bool (*check)(const cudalua_device *, cudalua_error *);
+  /* Makes the device ready. Harmless twice. */
+  bool (*open)(cudalua_device *, cudalua_error *);
+  bool (*memory)(cudalua_device *, size_t *free, size_t *total, cudalua_error *);
+  bool (*allocate)(cudalua_device *, size_t bytes, void **data, cudalua_error *);
+  void (*release)(cudalua_device *, void *data, size_t bytes);
+  /* Host memory that kernels can reach at the same address. */
+  bool (*allocate_mapped)(cudalua_device *, size_t bytes, void **data, cudalua_error *);
+  void (*release_mapped)(cudalua_device *, void *data, size_t bytes);
+
+  bool (*stream_create)(cudalua_device *, void **stream, cudalua_error *);
+  void (*stream_destroy)(cudalua_device *, void *stream);
+  bool (*stream_wait)(cudalua_device *, void *stream, cudalua_error *);
+
+  /* Either end may be host memory, which the caller may reuse once it has waited for the stream. */
+  bool (*copy)(cudalua_device *, void *stream, void *to, const void *from, size_t bytes, cudalua_error *);
+  /* Repeats a pattern of 1, 2 or 4 bytes. */
+  bool (*fill)(cudalua_device *, void *stream, void *to, cudalua_span pattern, size_t count, cudalua_error *);
+  /* Null on a device whose memory the host cannot reach. With `value`, `from` is that one element. */
+  bool (*copy_strided)(cudalua_device *, void *stream, const cudalua_strided *to, const cudalua_strided *from,
+                       const void *value, cudalua_error *);
+
+  /* The code is followed by a zero byte. */
+  bool (*load)(cudalua_device *, cudalua_span code, void **loaded, cudalua_error *);
+  void (*unload)(cudalua_device *, void *loaded);
+  bool (*find_function)(cudalua_device *, const cudalua_lookup *, cudalua_function *, cudalua_error *);
+  bool (*find_variable)(cudalua_device *, const cudalua_lookup *, void **data, cudalua_error *);
+  bool (*launch)(cudalua_device *, void *stream, const cudalua_launch *, cudalua_error *);
+} cudalua_device_ops;
+
+struct cudalua_device {
+  const cudalua_device_ops *ops;
+  const cudalua_toolchain *toolchain;
+  const char *kind;
+  char label[24]; /* "cuda:0" */
+  char name[256];
+  bool is_host;
+  int architecture; /* 90 for compute capability 9.0; 0 for the CPU */
+  cudalua_limits limits;
+};
+
+#endif

@@ -1,0 +1,40 @@
+/* An entry is a kernel that is ready to launch on one device. This is the one launch path. */
+#ifndef CUDALUA_ENTRY_H
+#define CUDALUA_ENTRY_H
+
+#include "core/module.h"
+#include "core/parameter.h"
+
+/* It lives as long as its module. */
+typedef struct cudalua_entry {
+  LIST_ENTRY(cudalua_entry) link;
+  cudalua_module *module, *describer;
+  cudalua_function function;
+  char name[CUDALUA_NAME_LENGTH];
+  bool takes_info; /* the first parameter is a cudalua_launch_info, for which no argument is given */
+  int count;
+  cudalua_parameter *parameters;
+  void **slots; /* where each argument is packed */
+  void *packed;
+  size_t packed_size;
+} cudalua_entry;
+
+/* A launch as the user asked for it. */
+typedef struct cudalua_configuration {
+  int64_t grid[3], block[3]; /* with `covers`, `grid` counts threads and the block is chosen */
+  int64_t shared_bytes;
+  bool covers;
+} cudalua_configuration;
+
+/* `max_threads` is the kernel's option, or 0. */
+cudalua_entry *cudalua_entry_open(const cudalua_name *name, int max_threads, cudalua_error *error);
+void cudalua_entry_destroy(cudalua_entry *entry);
+
+/* Checks a configuration against the limits of the device and of the kernel. */
+bool cudalua_entry_geometry(const cudalua_entry *entry, const cudalua_configuration *configuration,
+                            cudalua_geometry *geometry, cudalua_error *error);
+/* Launches with the arguments that are in the slots. */
+bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
+                          cudalua_error *error);
+
+#endif

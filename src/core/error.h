@@ -1,0 +1,32 @@
+/* Errors as values. A function that can fail returns false, or null, and fills in the error. */
+#ifndef CUDALUA_ERROR_H
+#define CUDALUA_ERROR_H
+
+#include <stdbool.h>
+
+#define CUDALUA_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+typedef enum cudalua_error_kind {
+  CUDALUA_ERROR_GENERAL,
+  CUDALUA_ERROR_MEMORY,  /* worth another try once memory has been given back */
+  CUDALUA_ERROR_ABSENT,  /* the machine has no driver, or no GPU */
+  CUDALUA_ERROR_CRASH,   /* a CUDA C kernel has just failed */
+  CUDALUA_ERROR_FAULT,   /* a kernel's own report, which already says where it comes from */
+  CUDALUA_ERROR_REJECTED /* the compiler refused the source; its log says why */
+} cudalua_error_kind;
+
+typedef struct cudalua_error {
+  cudalua_error_kind kind;
+  char message[2048];
+} cudalua_error;
+
+void cudalua_error_set(cudalua_error *error, cudalua_error_kind kind, const char *format, ...)
+    CUDALUA_PRINTF(3, 4);
+void cudalua_error_append(cudalua_error *error, const char *format, ...) CUDALUA_PRINTF(2, 3);
+
+/* Macros, so that the static analyser sees that they are false. */
+#define cudalua_fail_as(error, kind, ...) (cudalua_error_set(error, kind, __VA_ARGS__), false)
+#define cudalua_fail(error, ...) cudalua_fail_as(error, CUDALUA_ERROR_GENERAL, __VA_ARGS__)
+#define cudalua_fail_memory(error) cudalua_fail_as(error, CUDALUA_ERROR_MEMORY, "out of host memory")
+
+#endif

@@ -1,0 +1,34 @@
+/* Turns a kernel's fault record into a message. A stray kernel may have written anything there. */
+#include "core/fault.h"
+
+#include "half.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* As Lua's tostring writes a float. */
+static void append_float(cudalua_error *error, long long bits) {
+  char text[40];
+  snprintf(text, sizeof text, "%.14g", (cudalua_double_bits){.bits = (unsigned long long)bits}.value);
+  cudalua_error_append(error, "%s%s", text, text[strspn(text, "-0123456789")] ? "" : ".0");
+}
+
+static void append_place(cudalua_error *error, const cudalua_fault *fault) {
+  const unsigned *block = fault->block, *thread = fault->thread;
+  cudalua_error_append(error, "block (%u, %u, %u), thread (%u, %u, %u)", block[0] + 1, block[1] + 1, block[2] + 1,
+                       thread[0] + 1, thread[1] + 1, thread[2] + 1);
+}
+
+void cudalua_fault_describe(const cudalua_fault *fault, cudalua_error *error) {
+  const char *end = fault->text + strnlen(fault->text, sizeof fault->text);
+  int used = 0;
+  cudalua_error_set(error, fault->has_place ? CUDALUA_ERROR_FAULT : CUDALUA_ERROR_CRASH, "%s", "");
+  for (const char *at = fault->text; at < end; at++) {
+    if (*at != '%' || at + 1 == end || *++at == '%') cudalua_error_append(error, "%c", *at);
+    else if (*at == 't') append_place(error, fault);
+    else if (used == CUDALUA_FAULT_VALUES) cudalua_error_append(error, "?");
+    else if (*at == 'g') append_float(error, fault->values[used++]);
+    else if (*at == 'u') cudalua_error_append(error, "%llu", (unsigned long long)fault->values[used++]);
+    else cudalua_error_append(error, "%lld", fault->values[used++]);
+  }
+}

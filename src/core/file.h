@@ -1,0 +1,28 @@
+/* Whole-file reads, and writes that replace a file whole or not at all. */
+#ifndef CUDALUA_FILE_H
+#define CUDALUA_FILE_H
+
+#include "core/text.h"
+
+typedef struct cudalua_span {
+  const void *data;
+  size_t size;
+} cudalua_span;
+
+/* These three return false with the cause in errno. `folder` is an open folder, or AT_FDCWD. */
+bool cudalua_write_all(int descriptor, const void *data, size_t size);
+bool cudalua_read_all(int descriptor, cudalua_text *contents);
+bool cudalua_file_read(int folder, const char *path, cudalua_text *contents);
+
+typedef enum cudalua_file_use {
+  CUDALUA_FILE_SCRATCH, /* private to its user, and may be lost in a crash */
+  CUDALUA_FILE_LASTING  /* keeps the old file's permissions, and is on disk before it takes its name */
+} cudalua_file_use;
+
+bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts,
+                          size_t count);
+
+/* The value of an environment variable, or null if it is unset or empty. */
+const char *cudalua_setting(const char *name);
+
+#endif

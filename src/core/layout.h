@@ -1,0 +1,42 @@
+/* Shapes and strides, and the views that can be taken of them. Axes and indices here start at 0. */
+#ifndef CUDALUA_LAYOUT_H
+#define CUDALUA_LAYOUT_H
+
+#include "abi.h"
+#include "core/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct cudalua_layout {
+  int ndim;
+  int64_t offset; /* in elements, as are the strides */
+  int64_t shape[CUDALUA_ABI_MAX_DIMS];
+  int64_t strides[CUDALUA_ABI_MAX_DIMS];
+} cudalua_layout;
+
+/* Gives a shape row-major strides. False if its bytes would not fit in 63 bits. */
+bool cudalua_layout_pack(cudalua_layout *layout, size_t element_size);
+int64_t cudalua_layout_size(const cudalua_layout *layout);
+bool cudalua_layout_is_contiguous(const cudalua_layout *layout);
+bool cudalua_layout_same_shape(const cudalua_layout *a, const cudalua_layout *b);
+/* The offsets of the lowest and the highest element. The layout is not empty. */
+void cudalua_layout_bounds(const cudalua_layout *layout, int64_t *lowest, int64_t *highest);
+
+/* `first` and `last` count from 1 and clamp as in string.sub. `step` is not 0. */
+void cudalua_layout_slice(cudalua_layout *layout, int axis, int64_t first, int64_t last, int64_t step);
+void cudalua_layout_drop(cudalua_layout *layout, int axis, int64_t index);
+/* Finds strides for `to`, whose shape has as many elements as `from`. False if none exist. */
+bool cudalua_layout_reshape(const cudalua_layout *from, cudalua_layout *to);
+/* Repeats `layout` to the shape of `target`, with strides of 0. False if it does not broadcast. */
+bool cudalua_layout_broadcast(cudalua_layout *layout, const cudalua_layout *target);
+/* Rewrites layouts of one shape with as few axes as they can all be walked with, at least one. */
+void cudalua_layout_merge(cudalua_layout *const *layouts, int count);
+
+/* The extents with commas between them. */
+typedef struct cudalua_shape_text {
+  char text[CUDALUA_ABI_MAX_DIMS * 23];
+} cudalua_shape_text;
+cudalua_shape_text cudalua_format_shape(const cudalua_layout *layout, const char *separator);
+
+#endif

@@ -1,0 +1,20 @@
+/* Notices forks. */
+#include "core/process.h"
+
+#include <pthread.h>
+
+bool cudalua_forked;
+
+static void note_fork(void) { cudalua_forked = true; }
+static void install(void) { pthread_atfork(NULL, NULL, note_fork); }
+
+void cudalua_watch_forks(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, install);
+}
+
+bool cudalua_check_not_forked(cudalua_error *error) {
+  return !cudalua_forked ||
+         cudalua_fail(error, "cudalua cannot be used after a fork, because the parent process had used it\n"
+                             "  fork before its first use, or start a new program in the child");
+}

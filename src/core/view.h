@@ -1,0 +1,40 @@
+/* A view is what Lua calls an array: a dtype and a layout over a buffer. This file moves their data. */
+#ifndef CUDALUA_VIEW_H
+#define CUDALUA_VIEW_H
+
+#include "core/buffer.h"
+
+typedef struct cudalua_view {
+  cudalua_buffer *buffer;
+  const cudalua_type *type;
+  cudalua_layout layout;
+} cudalua_view;
+
+/* The address of the first element, or null if the buffer is empty. */
+static inline char *cudalua_view_data(const cudalua_view *view) {
+  char *data = view->buffer->data;
+  return data ? data + view->layout.offset * (int64_t)view->type->size : NULL;
+}
+
+static inline size_t cudalua_view_bytes(const cudalua_view *view) {
+  return (size_t)cudalua_layout_size(&view->layout) * view->type->size;
+}
+
+/* Might writing to one change the other? */
+bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b);
+
+/* Can the copy be made with no kernel? The two have one shape. */
+bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from);
+/* For views that copy directly and do not overlap. A copy between devices waits for both. */
+bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua_error *error);
+
+/* Can the view be filled with this element with no kernel? */
+bool cudalua_view_fills_directly(const cudalua_view *view, const void *element);
+bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_error *error);
+
+/* Each moves a contiguous view's bytes. All wait for the device, but only reading delivers its fault. */
+bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error);
+bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_error *error);
+bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_error *error);
+
+#endif

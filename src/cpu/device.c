@@ -1,0 +1,240 @@
+/* The CPU device's operations. */
+#include "cpu/cpu.h"
+#include "cpu/object.h"
+#include "cpu/queue.h"
+#include "cpu/rendezvous.h"
+#include "cpu/team.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* As cuMemAlloc aligns. Large blocks are mapped, so that releasing one gives it back to the system. */
+enum { ALIGNMENT = 256, MAPPED_FROM = 2 << 20 };
+
+static bool cpu_check(const cudalua_device *device, cudalua_error *error) {
+  (void)device, (void)error;
+  return true;
+}
+
+static bool cpu_open(cudalua_device *device, cudalua_error *error) { return cpu_check(device, error); }
+
+/* Copies what follows `label` and a colon in a file under /proc. */
+static bool read_field(const char *path, const char *label, char *value, size_t size) {
+  FILE *file = fopen(path, "re");
+  char line[256], *colon = NULL;
+  while (file && !colon && fgets(line, sizeof line, file))
+    if (strncmp(line, label, strlen(label)) == 0) colon = strchr(line, ':');
+  if (file) fclose(file);
+  if (colon) snprintf(value, size, "%.*s", (int)strcspn(colon + 2, "\n"), colon + 2);
+  return colon != NULL;
+}
+
+static size_t physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE); }
+
+static bool cpu_memory(cudalua_device *device, size_t *available, size_t *total, cudalua_error *error) {
+  (void)device, (void)error;
+  char kibibytes[64];
+  *total = physical_memory();
+  *available = read_field("/proc/meminfo", "MemAvailable", kibibytes, sizeof kibibytes)
+                   ? strtoull(kibibytes, NULL, 10) << 10
+                   : *total;
+  return true;
+}
+
+static bool cpu_allocate(cudalua_device *device, size_t bytes, void **data, cudalua_error *error) {
+  (void)device;
+  if (bytes < MAPPED_FROM) return posix_memalign(data, ALIGNMENT, bytes) == 0 || cudalua_fail_memory(error);
+  /* The system may promise more than it has, and kill the process when that is used. */
+  void *memory = bytes > physical_memory()
+                     ? MAP_FAILED
+                     : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return cudalua_fail_memory(error);
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  *data = memory;
+  return true;
+}
+
+static void cpu_release(cudalua_device *device, void *data, size_t bytes) {
+  (void)device;
+  if (bytes < MAPPED_FROM) free(data);
+  else munmap(data, bytes);
+}
+
+static bool cpu_stream_create(cudalua_device *device, void **stream, cudalua_error *error) {
+  (void)device;
+  *stream = cudalua_queue_create();
+  return *stream || cudalua_fail_memory(error);
+}
+
+static void cpu_stream_destroy(cudalua_device *device, void *stream) {
+  (void)device;
+  cudalua_queue_destroy(stream);
+}
+
+static bool cpu_stream_wait(cudalua_device *device, void *stream, cudalua_error *error) {
+  (void)device, (void)error;
+  cudalua_queue_wait(stream);
+  return true;
+}
+
+typedef struct copy_task {
+  cudalua_task task;
+  cudalua_strided to, from;
+  char value[CUDALUA_LARGEST_SCALAR];
+} copy_task;
+
+static void run_copy(cudalua_task *task, cudalua_worker *worker) {
+  (void)worker;
+  cudalua_strided_copy(&((copy_task *)task)->to, &((copy_task *)task)->from);
+}
+
+static bool cpu_copy_strided(cudalua_device *device, void *stream, const cudalua_strided *to,
+                             const cudalua_strided *from, const void *value, cudalua_error *error) {
+  (void)device;
+  if (cudalua_queue_is_idle(stream)) {
+    cudalua_strided_copy(to, value ? &(cudalua_strided){(char *)value, from->type, from->layout} : from);
+    return true;
+  }
+  copy_task *copy = malloc(sizeof *copy);
+  if (!copy) return cudalua_fail_memory(error);
+  *copy = (copy_task){.task.run = run_copy, .to = *to, .from = *from};
+  if (value) copy->from.base = memcpy(copy->value, value, from->type->size);
+  return cudalua_queue_submit(stream, &copy->task, error);
+}
+
+static cudalua_strided run_of(const void *data, enum cudalua_element element, size_t count, int64_t stride) {
+  return (cudalua_strided){(char *)data, &cudalua_types[element], {1, 0, {(int64_t)count}, {stride}}};
+}
+
+static bool cpu_copy(cudalua_device *device, void *stream, void *to, const void *from, size_t bytes,
+                     cudalua_error *error) {
+  cudalua_strided target = run_of(to, CUDALUA_ELEMENT_UINT8, bytes, 1);
+  cudalua_strided source = run_of(from, CUDALUA_ELEMENT_UINT8, bytes, 1);
+  return cpu_copy_strided(device, stream, &target, &source, NULL, error);
+}
+
+static bool cpu_fill(cudalua_device *device, void *stream, void *to, cudalua_span pattern, size_t count,
+                     cudalua_error *error) {
+  enum cudalua_element word = CUDALUA_ELEMENT_UINT8 + pattern.size / 2;
+  cudalua_strided target = run_of(to, word, count, 1), source = run_of(NULL, word, count, 0);
+  return cpu_copy_strided(device, stream, &target, &source, pattern.data, error);
+}
+
+static bool cpu_load(cudalua_device *device, cudalua_span code, void **loaded, cudalua_error *error) {
+  (void)device;
+  *loaded = cudalua_object_load(code, error);
+  return *loaded != NULL;
+}
+
+static void cpu_unload(cudalua_device *device, void *loaded) {
+  (void)device;
+  cudalua_object_unload(loaded);
+}
+
+static bool cpu_find_variable(cudalua_device *device, const cudalua_lookup *lookup, void **data, cudalua_error *error) {
+  (void)device;
+  *data = cudalua_object_find(lookup->home, lookup->symbol);
+  return *data || cudalua_fail(error, "the compiled code has no symbol '%s'", lookup->symbol);
+}
+
+enum { HANDLE_RUN, HANDLE_KERNEL, HANDLE_CALL };
+
+static bool cpu_find_function(cudalua_device *device, const cudalua_lookup *lookup, cudalua_function *function,
+                              cudalua_error *error) {
+  const cudalua_cpu_symbol *symbol = &((cudalua_object *)lookup->describer)->requested[lookup->index];
+  *function = (cudalua_function){.max_threads = CUDALUA_CPU_BLOCK_LIMIT, .registers = -1, .local_bytes = -1};
+  function->shared_bytes = (int)cudalua_object_shared_bytes(lookup->home, lookup->symbol);
+  function->handle[HANDLE_CALL] = (void *)symbol->call;
+  function->handle[HANDLE_RUN] = lookup->home == lookup->describer
+                                     ? (void *)symbol->run
+                                     : cudalua_object_find(lookup->home, "cudalua_cpu_run_indirect");
+  return cpu_find_variable(device, lookup, &function->handle[HANDLE_KERNEL], error);
+}
+
+/* The arguments' pointers follow it, and then the packed arguments, aligned. */
+typedef struct launch_task {
+  cudalua_task task;
+  cudalua_grid grid;
+  void *arguments[];
+} launch_task;
+
+static void run_launch(cudalua_task *task, cudalua_worker *worker) {
+  cudalua_team_run(worker, &((launch_task *)task)->grid);
+}
+
+static void describe_grid(const cudalua_launch *launch, cudalua_grid *grid) {
+  const cudalua_geometry *geometry = &launch->geometry;
+  void *const *handle = launch->function->handle;
+  *grid = (cudalua_grid){.run = (cudalua_cpu_run *)handle[HANDLE_RUN], .status = launch->status, .name = launch->name};
+  grid->block.kernel = (void (*)(void))handle[HANDLE_KERNEL];
+  grid->block.call = (cudalua_cpu_call *)handle[HANDLE_CALL];
+  memcpy(grid->block.grid, geometry->grid, sizeof geometry->grid);
+  memcpy(grid->block.size, geometry->block, sizeof geometry->block);
+  grid->block.count = geometry->block[0] * geometry->block[1] * geometry->block[2];
+  grid->block_count = (uint64_t)geometry->grid[0] * geometry->grid[1] * geometry->grid[2];
+}
+
+static bool cpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
+  (void)device;
+  size_t head = sizeof(launch_task) + (size_t)launch->argument_count * sizeof(void *);
+  launch_task *task = malloc(head + ALIGNMENT + launch->packed.size);
+  if (!task) return cudalua_fail_memory(error);
+  char *packed = (char *)task + head;
+  packed = memcpy(packed + (0 - (uintptr_t)packed) % ALIGNMENT, launch->packed.data, launch->packed.size);
+  for (int i = 0; i < launch->argument_count; i++)
+    task->arguments[i] = packed + ((const char *)launch->arguments[i] - (const char *)launch->packed.data);
+  task->task.run = run_launch;
+  describe_grid(launch, &task->grid);
+  task->grid.block.arguments = task->arguments;
+  return cudalua_queue_submit(stream, &task->task, error);
+}
+
+static const cudalua_device_ops ops = {
+    .check = cpu_check,
+    .open = cpu_open,
+    .memory = cpu_memory,
+    .allocate = cpu_allocate,
+    .release = cpu_release,
+    .allocate_mapped = cpu_allocate,
+    .release_mapped = cpu_release,
+    .stream_create = cpu_stream_create,
+    .stream_destroy = cpu_stream_destroy,
+    .stream_wait = cpu_stream_wait,
+    .copy = cpu_copy,
+    .fill = cpu_fill,
+    .copy_strided = cpu_copy_strided,
+    .load = cpu_load,
+    .unload = cpu_unload,
+    .find_function = cpu_find_function,
+    .find_variable = cpu_find_variable,
+    .launch = cpu_launch,
+};
+
+/* It has an H100's launch limits, so that a launch that works here works there. */
+static cudalua_device cpu = {
+    .ops = &ops,
+    .toolchain = &cudalua_cxx_toolchain,
+    .kind = "cpu",
+    .label = "cpu",
+    .name = "CPU",
+    .is_host = true,
+    .limits = {.max_threads_per_block = CUDALUA_CPU_BLOCK_LIMIT,
+               .max_block = {1024, 1024, 64},
+               .max_grid = {INT_MAX, 65535, 65535},
+               .max_shared_bytes = CUDALUA_CPU_SHARED_BYTES},
+};
+
+static void describe_machine(void) {
+  read_field("/proc/cpuinfo", "model name", cpu.name, sizeof cpu.name);
+  cpu.limits.multiprocessors = cudalua_core_count();
+}
+
+cudalua_device *cudalua_cpu(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, describe_machine);
+  return &cpu;
+}

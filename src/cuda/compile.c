@@ -1,0 +1,186 @@
+/* NVRTC as a toolchain. */
+#include "cuda/gpu.h"
+#include "cuda/nvrtc.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct job {
+  const cudalua_nvrtc *nvrtc;
+  const cudalua_request *request;
+  void *program;
+  cudalua_output output;
+  int architecture;
+  cudalua_text expressions; /* each ends with a zero byte */
+  cudalua_error *error;
+} job;
+
+static bool identify(cudalua_text *identity, cudalua_error *error) {
+  const cudalua_nvrtc *nvrtc = cudalua_nvrtc_load(error);
+  if (!nvrtc) return false;
+  cudalua_text_format(identity, "%d.%d at %s, for sm_%d to sm_%d, %s%s", nvrtc->major, nvrtc->minor, nvrtc->path,
+                      nvrtc->architectures[0], nvrtc->architectures[nvrtc->architecture_count - 1],
+                      nvrtc->include_folder[0] ? "with toolkit headers in " : "with no toolkit headers",
+                      nvrtc->include_folder);
+  return true;
+}
+
+static bool check(const job *self, const char *doing, int result) {
+  return result == NVRTC_SUCCESS ||
+         cudalua_fail(self->error, "%s failed: %s", doing, self->nvrtc->nvrtcGetErrorString(result));
+}
+
+/* A driver rejects PTX from a newer NVRTC, so loadable code is a CUBIN unless the GPU is newer than NVRTC. */
+static bool choose_target(job *self) {
+  const cudalua_nvrtc *nvrtc = self->nvrtc;
+  int wanted = self->request->architecture ? self->request->architecture : nvrtc->architectures[0];
+  self->architecture = cudalua_nvrtc_nearest(nvrtc, wanted);
+  self->output = self->request->output;
+  if (self->output == CUDALUA_OUTPUT_LOADABLE)
+    self->output = self->architecture == wanted ? CUDALUA_OUTPUT_CUBIN : CUDALUA_OUTPUT_PTX;
+  else if (self->architecture != wanted) self->architecture = 0;
+  if (self->architecture) return true;
+  cudalua_error_set(self->error, CUDALUA_ERROR_GENERAL, "NVRTC %d.%d does not support sm_%d\n  it supports",
+                    nvrtc->major, nvrtc->minor, wanted);
+  for (int i = 0; i < nvrtc->architecture_count; i++)
+    cudalua_error_append(self->error, "%s sm_%d", i ? "," : "", nvrtc->architectures[i]);
+  return false;
+}
+
+#define FOR_EACH_STRING(item, text)                                                                          \
+  for (const char *item = (text)->data; item && item < (text)->data + (text)->size; item += strlen(item) + 1)
+
+static void name_all(cudalua_text *expressions, cudalua_strings names, const char *prefix, const char *describer) {
+  for (size_t i = 0; i < names.count; i++)
+    cudalua_text_format(expressions, "%s%s%c&cudalua::describe::signature<decltype(cudalua::describe::%s(%s%s))>%c",
+                        prefix, names.items[i], 0, describer, prefix, names.items[i], 0);
+}
+
+static bool add_names(job *self) {
+  name_all(&self->expressions, self->request->kernels, "", "parameters");
+  name_all(&self->expressions, self->request->variables, "&", "contents");
+  if (!cudalua_text_check(&self->expressions, self->error)) return false;
+  FOR_EACH_STRING (expression, &self->expressions)
+    if (!check(self, "nvrtcAddNameExpression", self->nvrtc->nvrtcAddNameExpression(self->program, expression)))
+      return false;
+  return true;
+}
+
+static bool has_flag(const cudalua_request *request, const char *name) {
+  for (size_t i = 0; i < request->flags.count; i++) {
+    const char *flag = request->flags.items[i];
+    if (strncmp(flag + strspn(flag, "-"), name, strlen(name)) == 0) return true;
+  }
+  return false;
+}
+
+static void write_flags(const job *self, cudalua_text *flags) {
+  const cudalua_nvrtc *nvrtc = self->nvrtc;
+  const cudalua_request *request = self->request;
+  cudalua_text_format(flags, "--device-as-default-execution-space%c", 0);
+  if (!has_flag(request, "arch=") && !has_flag(request, "gpu-architecture="))
+    cudalua_text_format(flags, "-arch=%s_%d%c", self->output == CUDALUA_OUTPUT_CUBIN ? "sm" : "compute",
+                        self->architecture, 0);
+  if (self->output == CUDALUA_OUTPUT_LTOIR) cudalua_text_format(flags, "-dlto%c", 0);
+  /* Otherwise NVRTC starts the driver, to consult a cache of its own. */
+  if (nvrtc->major * 100 + nvrtc->minor >= 1209) cudalua_text_format(flags, "--no-cache%c", 0);
+  for (size_t i = 0; i < request->flags.count; i++) cudalua_text_format(flags, "%s%c", request->flags.items[i], 0);
+  if (request->needs_toolkit && nvrtc->include_folder[0])
+    cudalua_text_format(flags, "-I%s%c-I%s/cccl%c", nvrtc->include_folder, 0, nvrtc->include_folder, 0);
+}
+
+static bool fetch(const job *self, int (*get_size)(void *, size_t *), int (*get)(void *, char *), bool is_text,
+                  cudalua_text *part) {
+  size_t size;
+  if (!check(self, "reading NVRTC's output", get_size(self->program, &size))) return false;
+  char *room = cudalua_text_extend(part, size);
+  if (!room) return cudalua_fail_memory(self->error);
+  if (size > 0 && !check(self, "reading NVRTC's output", get(self->program, room))) return false;
+  if (is_text) part->size = strlen(part->data);
+  return true;
+}
+
+static bool run(const job *self, cudalua_image *image) {
+  const cudalua_nvrtc *nvrtc = self->nvrtc;
+  cudalua_text flags = {0}, list = {0};
+  write_flags(self, &flags);
+  FOR_EACH_STRING (flag, &flags)
+    cudalua_text_add(&list, &flag, sizeof flag);
+  bool ok = cudalua_text_check(&flags, self->error) && cudalua_text_check(&list, self->error);
+  int result = ok ? nvrtc->nvrtcCompileProgram(self->program, (int)(list.size / sizeof(char *)),
+                                               (const char *const *)list.data)
+                  : NVRTC_SUCCESS;
+  cudalua_text_free(&flags);
+  cudalua_text_free(&list);
+  cudalua_text *log = &image->parts[CUDALUA_PART_LOG];
+  if (!ok || !fetch(self, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog, true, log)) return false;
+  if (result == NVRTC_ERROR_COMPILATION || result == NVRTC_ERROR_INVALID_OPTION)
+    return cudalua_fail_as(self->error, CUDALUA_ERROR_REJECTED, "NVRTC rejected the source");
+  if (check(self, "nvrtcCompileProgram", result)) return true;
+  cudalua_error_append(self->error, "\n  %s", cudalua_text_string(log));
+  return false;
+}
+
+static bool read_names(const job *self, cudalua_text *names) {
+  FOR_EACH_STRING (expression, &self->expressions) {
+    const char *symbol;
+    if (!check(self, "nvrtcGetLoweredName", self->nvrtc->nvrtcGetLoweredName(self->program, expression, &symbol)))
+      return false;
+    cudalua_text_format(names, "%s\n", symbol);
+  }
+  return true;
+}
+
+static const char *skip_word(const char *line, const char *word) {
+  return strncmp(line, word, strlen(word)) == 0 ? line + strlen(word) : line;
+}
+
+/* The compiler's own tables and strings have names that start with '$' or with two underscores. */
+static bool declares_variable(const char *line) {
+  if (skip_word(line, ".global ") == line && skip_word(line, ".const ") == line) return false;
+  const char *name = line + strcspn(line, "[=;\n");
+  while (name[-1] == ' ') name--;
+  while (name > line && name[-1] != ' ') name--;
+  return name[0] != '$' && skip_word(name, "__") == name && skip_word(name, "_ZN7cudalua") == name;
+}
+
+static void read_declarations(cudalua_image *image) {
+  for (const char *line = cudalua_text_string(&image->parts[CUDALUA_PART_PTX]); (line = strstr(line, "\n."));) {
+    line = skip_word(skip_word(line + 1, ".visible "), ".weak ");
+    const char *entry = skip_word(line, ".entry ");
+    if (entry != line)
+      cudalua_text_format(&image->parts[CUDALUA_PART_ENTRIES], "%.*s\n", (int)strcspn(entry, "( \n"), entry);
+    else if (declares_variable(line)) cudalua_text_add(&image->parts[CUDALUA_PART_GLOBALS], "1", 1);
+  }
+}
+
+static bool read_code(const job *self, cudalua_image *image) {
+  const cudalua_nvrtc *nvrtc = self->nvrtc;
+  cudalua_text *code = &image->parts[CUDALUA_PART_CODE], *ptx = &image->parts[CUDALUA_PART_PTX];
+  if (self->output == CUDALUA_OUTPUT_LTOIR)
+    return fetch(self, nvrtc->nvrtcGetLTOIRSize, nvrtc->nvrtcGetLTOIR, false, code);
+  if (!fetch(self, nvrtc->nvrtcGetPTXSize, nvrtc->nvrtcGetPTX, true, ptx)) return false;
+  read_declarations(image);
+  if (self->output == CUDALUA_OUTPUT_CUBIN && !fetch(self, nvrtc->nvrtcGetCUBINSize, nvrtc->nvrtcGetCUBIN, false, code))
+    return false;
+  /* There is no CUBIN when a flag has asked for a virtual architecture. */
+  if (code->size == 0) cudalua_text_add(code, ptx->data, ptx->size);
+  return true;
+}
+
+static bool compile(const cudalua_request *request, cudalua_image *image, cudalua_error *error) {
+  job self = {.nvrtc = cudalua_nvrtc_load(error), .request = request, .error = error};
+  if (!self.nvrtc || !choose_target(&self) ||
+      !check(&self, "nvrtcCreateProgram",
+             self.nvrtc->nvrtcCreateProgram(&self.program, request->source, "kernel.cu", (int)request->header_names.count,
+                                            request->header_texts.items, request->header_names.items)))
+    return false;
+  bool ok = add_names(&self) && run(&self, image) && read_names(&self, &image->parts[CUDALUA_PART_NAMES]) &&
+            read_code(&self, image);
+  self.nvrtc->nvrtcDestroyProgram(&self.program);
+  cudalua_text_free(&self.expressions);
+  return ok;
+}
+
+const cudalua_toolchain cudalua_nvrtc_toolchain = {identify, compile};

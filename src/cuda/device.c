@@ -1,0 +1,207 @@
+/* A GPU's operations. Each makes the primary context current, and leaves the thread's own as it was. */
+#include "cuda/device.h"
+
+#include "cuda/gpu.h"
+
+#include <pthread.h>
+#include <string.h>
+
+/* One operation on a GPU. After a driver call has failed, later ones in the same visit are skipped. */
+typedef struct visit {
+  cudalua_gpu_device *gpu;
+  int result;
+  bool pushed;
+} visit;
+
+#define CALL(at, function, ...)                                                                              \
+  ((at).result = (at).result == CUDA_SUCCESS ? (at).gpu->driver->function(__VA_ARGS__) : (at).result)
+
+static visit enter(cudalua_device *device) {
+  visit at = {.gpu = (cudalua_gpu_device *)device};
+  void *current = NULL;
+  CALL(at, cuCtxGetCurrent, &current);
+  if (current != at.gpu->context) at.pushed = CALL(at, cuCtxPushCurrent, at.gpu->context) == CUDA_SUCCESS;
+  return at;
+}
+
+static bool is_fatal(int result) {
+#define MATCHES(name, value) result == (name) ||
+  return CUDALUA_FATAL_ERRORS(MATCHES) false;
+#undef MATCHES
+}
+
+static bool report(const visit *at, const char *doing, cudalua_error *error) {
+  const char *label = at->gpu->base.label;
+  if (!is_fatal(at->result)) return cudalua_driver_fail(doing, at->result, error);
+  if (atomic_exchange(&at->gpu->lost, true))
+    return cudalua_fail(error, "the context of %s was lost when an earlier kernel failed\n  restart the program", label);
+  cudalua_driver_fail("a kernel", at->result, error);
+  cudalua_error_append(error, "\n  the context of %s is lost, with its arrays, until the program is restarted", label);
+  error->kind = CUDALUA_ERROR_CRASH;
+  return false;
+}
+
+/* With no `error`, a failure is ignored: finalizers run after a crash, and while the process exits. */
+static bool leave(const visit *at, const char *doing, cudalua_error *error) {
+  void *popped;
+  if (at->pushed) at->gpu->driver->cuCtxPopCurrent(&popped);
+  return at->result == CUDA_SUCCESS || (error && report(at, doing, error));
+}
+
+static bool gpu_open(cudalua_device *device, cudalua_error *error) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  if (!cudalua_gpu_check(device, error)) return false;
+  visit at = {.gpu = (cudalua_gpu_device *)device};
+  pthread_mutex_lock(&lock);
+  if (!at.gpu->context) CALL(at, cuDevicePrimaryCtxRetain, &at.gpu->context, at.gpu->handle);
+  pthread_mutex_unlock(&lock);
+  return leave(&at, "creating the GPU's context", error);
+}
+
+static bool gpu_memory(cudalua_device *device, size_t *available, size_t *total, cudalua_error *error) {
+  visit at = enter(device);
+  CALL(at, cuMemGetInfo, available, total);
+  return leave(&at, "asking for the GPU's free memory", error);
+}
+
+static bool gpu_allocate(cudalua_device *device, size_t bytes, void **data, cudalua_error *error) {
+  visit at = enter(device);
+  CALL(at, cuMemAlloc, data, bytes);
+  return leave(&at, "allocating GPU memory", error);
+}
+
+static void gpu_release(cudalua_device *device, void *data, size_t bytes) {
+  (void)bytes;
+  visit at = enter(device);
+  CALL(at, cuMemFree, data);
+  leave(&at, NULL, NULL);
+}
+
+static bool gpu_allocate_mapped(cudalua_device *device, size_t bytes, void **data, cudalua_error *error) {
+  visit at = enter(device);
+  CALL(at, cuMemHostAlloc, data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+  return leave(&at, "allocating page-locked memory", error);
+}
+
+static void gpu_release_mapped(cudalua_device *device, void *data, size_t bytes) {
+  (void)bytes;
+  visit at = enter(device);
+  CALL(at, cuMemFreeHost, data);
+  leave(&at, NULL, NULL);
+}
+
+static bool gpu_stream_create(cudalua_device *device, void **stream, cudalua_error *error) {
+  visit at = enter(device);
+  CALL(at, cuStreamCreate, stream, CU_STREAM_NON_BLOCKING);
+  return leave(&at, "creating a stream", error);
+}
+
+static void gpu_stream_destroy(cudalua_device *device, void *stream) {
+  visit at = enter(device);
+  CALL(at, cuStreamDestroy, stream);
+  leave(&at, NULL, NULL);
+}
+
+static bool gpu_stream_wait(cudalua_device *device, void *stream, cudalua_error *error) {
+  visit at = enter(device);
+  CALL(at, cuStreamSynchronize, stream);
+  return leave(&at, "waiting for the GPU", error);
+}
+
+static bool gpu_copy(cudalua_device *device, void *stream, void *to, const void *from, size_t bytes,
+                     cudalua_error *error) {
+  visit at = enter(device);
+  CALL(at, cuMemcpyAsync, to, from, bytes, stream);
+  return leave(&at, "copying", error);
+}
+
+static bool gpu_fill(cudalua_device *device, void *stream, void *to, cudalua_span pattern, size_t count,
+                     cudalua_error *error) {
+  union {
+    unsigned char one;
+    unsigned short two;
+    unsigned four;
+  } word = {.four = 0};
+  memcpy(&word, pattern.data, pattern.size);
+  visit at = enter(device);
+  if (pattern.size == 1) CALL(at, cuMemsetD8Async, to, word.one, count, stream);
+  else if (pattern.size == 2) CALL(at, cuMemsetD16Async, to, word.two, count, stream);
+  else CALL(at, cuMemsetD32Async, to, word.four, count, stream);
+  return leave(&at, "filling", error);
+}
+
+static bool gpu_load(cudalua_device *device, cudalua_span code, void **loaded, cudalua_error *error) {
+  char log[1024] = "";
+  int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void *values[] = {log, (void *)(sizeof log - 1)}; /* NOLINT(performance-no-int-to-ptr): as the driver takes it */
+  visit at = enter(device);
+  CALL(at, cuModuleLoadDataEx, loaded, code.data, 2, options, values);
+  if (leave(&at, "loading compiled code", error)) return true;
+  if (log[0]) cudalua_error_append(error, "\n  %s", log);
+  return false;
+}
+
+static void gpu_unload(cudalua_device *device, void *loaded) {
+  visit at = enter(device);
+  CALL(at, cuModuleUnload, loaded);
+  leave(&at, NULL, NULL);
+}
+
+static bool gpu_find_function(cudalua_device *device, const cudalua_lookup *lookup, cudalua_function *function,
+                              cudalua_error *error) {
+  void **handle = &function->handle[0];
+  int allowed = 0;
+  visit at = enter(device);
+  CALL(at, cuModuleGetFunction, handle, lookup->home, lookup->symbol);
+  CALL(at, cuFuncGetAttribute, &function->max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, *handle);
+  CALL(at, cuFuncGetAttribute, &function->registers, CU_FUNC_ATTRIBUTE_NUM_REGS, *handle);
+  CALL(at, cuFuncGetAttribute, &function->shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, *handle);
+  CALL(at, cuFuncGetAttribute, &function->local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, *handle);
+  CALL(at, cuFuncGetAttribute, &allowed, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, *handle);
+  function->dynamic_shared_allowed = (unsigned)allowed;
+  return leave(&at, "finding the kernel in its compiled code", error);
+}
+
+static bool gpu_find_variable(cudalua_device *device, const cudalua_lookup *lookup, void **data, cudalua_error *error) {
+  size_t bytes;
+  visit at = enter(device);
+  CALL(at, cuModuleGetGlobal, data, &bytes, lookup->home, lookup->symbol);
+  return leave(&at, "finding the global in its compiled code", error);
+}
+
+static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
+  cudalua_function *function = launch->function;
+  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
+  unsigned shared = launch->geometry.shared_bytes;
+  visit at = enter(device);
+  /* Opting in to the most at once stays right when two entries stand for one function. */
+  if (shared > function->dynamic_shared_allowed) {
+    int most = device->limits.max_shared_bytes - function->shared_bytes;
+    if (CALL(at, cuFuncSetAttribute, function->handle[0], CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most) ==
+        CUDA_SUCCESS)
+      function->dynamic_shared_allowed = (unsigned)most;
+  }
+  CALL(at, cuLaunchKernel, function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, stream,
+       launch->arguments, NULL);
+  return leave(&at, "launching", error);
+}
+
+const cudalua_device_ops cudalua_gpu_ops = {
+    .check = cudalua_gpu_check,
+    .open = gpu_open,
+    .memory = gpu_memory,
+    .allocate = gpu_allocate,
+    .release = gpu_release,
+    .allocate_mapped = gpu_allocate_mapped,
+    .release_mapped = gpu_release_mapped,
+    .stream_create = gpu_stream_create,
+    .stream_destroy = gpu_stream_destroy,
+    .stream_wait = gpu_stream_wait,
+    .copy = gpu_copy,
+    .fill = gpu_fill,
+    .load = gpu_load,
+    .unload = gpu_unload,
+    .find_function = gpu_find_function,
+    .find_variable = gpu_find_variable,
+    .launch = gpu_launch,
+};

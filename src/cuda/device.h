@@ -1,0 +1,20 @@
+/* A GPU's own state, shared by the list of GPUs and their operations. */
+#ifndef CUDALUA_CUDA_DEVICE_H
+#define CUDALUA_CUDA_DEVICE_H
+
+#include "core/device.h"
+#include "cuda/driver.h"
+
+#include <stdatomic.h>
+
+typedef struct cudalua_gpu_device {
+  cudalua_device base;
+  const cudalua_driver *driver;
+  int handle;
+  void *context; /* the primary context, retained for good: the last release would reset it */
+  atomic_bool lost;
+} cudalua_gpu_device;
+
+extern const cudalua_device_ops cudalua_gpu_ops;
+
+#endif

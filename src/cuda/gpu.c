@@ -1,0 +1,101 @@
+/* Lists the GPUs, and decides whether each can be used. */
+#include "cuda/gpu.h"
+
+#include "cuda/device.h"
+#include "cuda/nvrtc.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+enum { GPU_LIMIT = 64 };
+
+static cudalua_gpu_device gpus[GPU_LIMIT];
+static int gpu_count;
+static cudalua_error failure;
+
+static int read_attributes(cudalua_gpu_device *gpu) {
+  cudalua_limits *limits = &gpu->base.limits;
+  int major = 0, minor = 0, result = CUDA_SUCCESS;
+  const struct {
+    int attribute, *value;
+  } wanted[] = {
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &limits->max_threads_per_block},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, &limits->max_block[0]},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, &limits->max_block[1]},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, &limits->max_block[2]},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, &limits->max_grid[0]},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, &limits->max_grid[1]},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &limits->max_grid[2]},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &limits->max_shared_bytes},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &limits->multiprocessors},
+  };
+  for (size_t i = 0; result == CUDA_SUCCESS && i < sizeof wanted / sizeof *wanted; i++)
+    result = gpu->driver->cuDeviceGetAttribute(wanted[i].value, wanted[i].attribute, gpu->handle);
+  gpu->base.architecture = 10 * major + minor;
+  return result;
+}
+
+static int describe(const cudalua_driver *driver, int ordinal) {
+  cudalua_gpu_device *gpu = &gpus[ordinal];
+  gpu->base = (cudalua_device){.ops = &cudalua_gpu_ops, .toolchain = &cudalua_nvrtc_toolchain, .kind = "cuda"};
+  gpu->driver = driver;
+  snprintf(gpu->base.label, sizeof gpu->base.label, "cuda:%d", ordinal);
+  int result = driver->cuDeviceGet(&gpu->handle, ordinal);
+  if (result == CUDA_SUCCESS) result = driver->cuDeviceGetName(gpu->base.name, sizeof gpu->base.name, gpu->handle);
+  return result == CUDA_SUCCESS ? read_attributes(gpu) : result;
+}
+
+static void list_once(void) {
+  const cudalua_driver *driver = cudalua_driver_load(&failure);
+  if (!driver) return;
+  int count = 0, result = driver->cuDeviceGetCount(&count);
+  if (count > GPU_LIMIT) count = GPU_LIMIT;
+  for (int ordinal = 0; result == CUDA_SUCCESS && ordinal < count; ordinal++) result = describe(driver, ordinal);
+  if (result != CUDA_SUCCESS) cudalua_driver_fail("listing the GPUs", result, &failure);
+  else if (count == 0) cudalua_error_set(&failure, CUDALUA_ERROR_ABSENT, "the CUDA driver found no GPU");
+  else gpu_count = count;
+}
+
+int cudalua_gpu_count(cudalua_error *error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (!cudalua_driver_load(error)) return 0;
+  pthread_once(&once, list_once);
+  if (gpu_count == 0) *error = failure;
+  return gpu_count;
+}
+
+cudalua_device *cudalua_gpu(int ordinal) { return &gpus[ordinal].base; }
+
+static bool check_architecture(const cudalua_device *device, const cudalua_nvrtc *nvrtc, cudalua_error *error) {
+  enum { OLDEST_FOR_NVRTC_12 = 50 };
+  int oldest = nvrtc->architectures[0];
+  return device->architecture >= oldest ||
+         cudalua_fail(error, "%s (%s) has compute capability %d.%d, and NVRTC %d.%d at %s needs %d.%d or newer\n  %s",
+                      device->label, device->name, device->architecture / 10, device->architecture % 10, nvrtc->major,
+                      nvrtc->minor, nvrtc->path, oldest / 10, oldest % 10,
+                      device->architecture >= OLDEST_FOR_NVRTC_12
+                          ? "install NVRTC 12, and set CUDALUA_NVRTC to its libnvrtc.so.12"
+                          : "no NVRTC that cudalua can use supports it; set CUDALUA_DEVICE=cpu to run on the CPU");
+}
+
+bool cudalua_gpu_check(const cudalua_device *device, cudalua_error *error) {
+  const cudalua_gpu_device *gpu = (const cudalua_gpu_device *)device;
+  const cudalua_nvrtc *nvrtc = cudalua_nvrtc_load(error);
+  if (!nvrtc || !check_architecture(device, nvrtc, error)) return false;
+  int major = gpu->driver->version / 1000, minor = gpu->driver->version % 1000 / 10;
+  return nvrtc->major <= major ||
+         cudalua_fail(error,
+                      "the NVIDIA driver is too old: it supports CUDA %d.%d, and NVRTC %d.%d at %s makes code for "
+                      "CUDA %d\n  install a newer driver (CUDA 13 needs 580), or set CUDALUA_NVRTC to a libnvrtc.so.%d",
+                      major, minor, nvrtc->major, nvrtc->minor, nvrtc->path, nvrtc->major, major);
+}
+
+bool cudalua_driver_report(cudalua_text *report, cudalua_error *error) {
+  const cudalua_driver *driver = cudalua_driver_load(error);
+  if (driver)
+    cudalua_text_format(report, "for CUDA %d.%d, at %s", driver->version / 1000, driver->version % 1000 / 10,
+                        driver->path);
+  return driver != NULL;
+}
