@@ -53,7 +53,7 @@ cudalua_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS)
 
 embedded.c: $(embedded_files) build-aux/embed Makefile
 	$(AM_V_GEN)$(srcdir)/build-aux/embed $(srcdir) $(embedded_files) >$@.new && mv $@.new $@
-CLEANFILES = embedded.c
+CLEANFILES = embedded.c $(EXTRA_LTLIBRARIES)
 
 # What the tests load: a driver and an NVRTC that only inject faults, a C host, and a few system calls.
 check_LTLIBRARIES = tests/native/fake_cuda.la tests/native/system.la
@@ -62,6 +62,10 @@ tests_native_fake_cuda_la_LDFLAGS = $(test_module_flags)
 tests_native_system_la_LDFLAGS = $(test_module_flags)
 check_PROGRAMS = tests/native/host
 tests_native_host_LDADD = $(LUA_LIBS)
+
+# The benchmarks' baselines, which bench/run builds.
+EXTRA_LTLIBRARIES = bench/bare.la
+bench_bare_la_LDFLAGS = $(test_module_flags)
 
 check-local:
 	$(LUA) $(srcdir)/tests/all.lua

@@ -3,14 +3,14 @@
 #define CUDALUA_SHIM_MATH_H
 
 #ifndef INFINITY
-#define INFINITY __builtin_huge_valf()
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #endif
 #ifndef NAN
-#define NAN __builtin_nanf("")
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
 #endif
 #ifndef HUGE_VAL
-#define HUGE_VAL __builtin_huge_val()
-#define HUGE_VALF __builtin_huge_valf()
+#define HUGE_VAL ((double)INFINITY)
+#define HUGE_VALF INFINITY
 #endif
 #ifndef M_PI
 #define M_PI 3.141592653589793

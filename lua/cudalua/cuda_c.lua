@@ -43,6 +43,7 @@ local function open_library(caller, source, given)
     check.fail("bad argument #1 to '%s' (CUDA C source expected, got a function)\n  make a Lua function a kernel with cuda.jit", caller)
   end
   if not check.is_text(source) then check.refuse(1, caller, "CUDA C source", source) end
+  if source:find "^[^\n;{]+%.cuh?$" then check.fail("'%s' takes a file's contents, not its name ('%s')", caller, source) end
   local chosen = options.read(given, options.KERNEL, options.CUDA_C)
   return setmetatable({
     target = kernel.target(chosen), program = Program.new(source, chosen), guesses = scan.kernels(source), units = {},
@@ -108,10 +109,7 @@ local function only_kernel(library)
   if not names[1] and template then
     check.fail("kernel '%s' is a template\n  name an instance, as in {name = \"%s<float>\"}", template, template)
   end
-  if not names[1] then
-    local source = library.program.source
-    check.fail("the source has no __global__ function%s", source:find "^[^\n;]+%.cuh?$" and "\n  pass a file's contents, not its name" or "")
-  end
+  if not names[1] then check.fail "the source has no __global__ function" end
   return names[1]
 end
 

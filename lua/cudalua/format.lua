@@ -38,9 +38,7 @@ function format.__tostring(value) return show(value, 1, { left = 200 }) end
 ---@param value number
 ---@return string
 function format.c_double(value)
-  if value ~= value then return '__builtin_nan("")' end
-  if value == math.huge then return "__builtin_huge_val()" end
-  if value == -math.huge then return "(-__builtin_huge_val())" end
+  if value - value ~= 0 then return ("__builtin_bit_cast(double, 0x%xULL)"):format((string.unpack("i8", string.pack("d", value)))) end
   local text
   for digits = 15, 17 do
     text = ("%." .. digits .. "g"):format(value):gsub("[^0-9e+-]+", ".")

@@ -1,0 +1,179 @@
+/* A driver and an NVRTC that compute nothing, for injecting faults. Preloaded, it also stands in front of
+   dlopen, so that the machine's real libraries can be hidden. It is set up through the environment:
+
+     FAKE_DRIVER   the CUDA version (13000), or "none"     FAKE_GPUS     how many (1)
+     FAKE_ARCH     their architecture (90)                 FAKE_MEMORY   their bytes (1 GiB)
+     FAKE_NVRTC    its major version, or "none"; if unset, the real one is used
+     FAKE_FAIL     "function=code": every call of it fails FAKE_MISSING  a function that is not there */
+#include "cuda/api.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+#pragma GCC visibility push(default)
+
+enum { CUDALUA_DRIVER_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
+
+static size_t allocated;
+
+static long setting(const char *name, long otherwise) {
+  const char *value = getenv(name);
+  return value ? strtol(value, NULL, 10) : otherwise;
+}
+
+static bool setting_is(const char *name, const char *wanted) {
+  const char *value = getenv(name);
+  return value && strcmp(value, wanted) == 0;
+}
+
+static int outcome(const char *function) {
+  const char *plan = getenv("FAKE_FAIL");
+  size_t length = strlen(function);
+  return plan && strncmp(plan, function, length) == 0 && plan[length] == '=' ? (int)strtol(plan + length + 1, NULL, 10) : 0;
+}
+
+void *dlopen(const char *file, int mode) {
+  void *(*real)(const char *, int) = (void *(*)(const char *, int))dlsym(RTLD_NEXT, "dlopen");
+  const char *variable = !file ? NULL : strstr(file, "libcuda.so") ? "FAKE_DRIVER" : strstr(file, "libnvrtc.so") ? "FAKE_NVRTC" : NULL;
+  Dl_info self;
+  if (!variable || !getenv(variable) || !dladdr(&allocated, &self)) return real(file, mode);
+  return real(setting_is(variable, "none") ? "libhidden.so" : self.dli_fname, mode);
+}
+
+int cuDriverGetVersion(int *version) {
+  *version = (int)setting("FAKE_DRIVER", 13000);
+  return outcome("cuDriverGetVersion");
+}
+
+int cuInit(unsigned flags) {
+  (void)flags;
+  return setting("FAKE_GPUS", 1) == 0 ? CUDA_ERROR_NO_DEVICE : outcome("cuInit");
+}
+
+int cuGetErrorName(int code, const char **name) {
+  *name = code == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "CUDA_ERROR_INJECTED";
+  return 0;
+}
+
+int cuGetErrorString(int code, const char **meaning) {
+  *meaning = code == CUDA_ERROR_ILLEGAL_ADDRESS ? "an illegal memory access was encountered" : "an injected fault";
+  return 0;
+}
+
+int cuDeviceGetCount(int *count) {
+  *count = (int)setting("FAKE_GPUS", 1);
+  return outcome("cuDeviceGetCount");
+}
+
+int cuDeviceGetName(char *name, int size, int device) {
+  (void)device;
+  snprintf(name, (size_t)size, "Fake GPU");
+  return 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  (void)device;
+  int architecture = (int)setting("FAKE_ARCH", 90);
+  *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? architecture / 10
+           : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? architecture % 10
+                                                                       : 1024;
+  return 0;
+}
+
+int cuFuncGetAttribute(int *value, int attribute, void *function) {
+  (void)function;
+  *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0;
+  return 0;
+}
+
+int cuMemGetInfo(size_t *available, size_t *total) {
+  *total = (size_t)setting("FAKE_MEMORY", 1 << 30);
+  *available = *total - allocated;
+  return outcome("cuMemGetInfo");
+}
+
+int cuMemAlloc(void **data, size_t bytes) {
+  if (outcome("cuMemAlloc")) return outcome("cuMemAlloc");
+  if (allocated + bytes > (size_t)setting("FAKE_MEMORY", 1 << 30)) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (posix_memalign(data, 256, bytes) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  allocated += malloc_usable_size(*data);
+  return 0;
+}
+
+int cuMemFree(void *data) {
+  allocated -= malloc_usable_size(data);
+  free(data);
+  return 0;
+}
+
+int cuMemHostAlloc(void **data, size_t bytes, unsigned flags) {
+  (void)flags;
+  return outcome("cuMemHostAlloc") ? outcome("cuMemHostAlloc") : cuMemAlloc(data, bytes);
+}
+
+int cuMemFreeHost(void *data) { return cuMemFree(data); }
+
+int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream) {
+  (void)stream;
+  memcpy(to, from, bytes);
+  return outcome("cuMemcpyAsync");
+}
+
+/* Every other function of the driver only succeeds or fails. */
+#define STUB(name, parameters)                                                                               \
+  static int stub_##name(void) { return outcome(#name); }
+CUDALUA_DRIVER_FUNCTIONS(STUB)
+
+int cuGetProcAddress_v2(const char *name, void **address, int version, unsigned long long flags, int *status) {
+  (void)version, (void)flags, (void)status;
+  Dl_info self;
+  *address = dladdr(&allocated, &self) ? dlsym(dlopen(self.dli_fname, RTLD_NOW), name) : NULL;
+#define FIND(function, parameters)                                                                           \
+  if (!*address && strcmp(name, #function) == 0) *address = (void *)stub_##function;
+  CUDALUA_DRIVER_FUNCTIONS(FIND)
+  if (setting_is("FAKE_MISSING", name)) *address = NULL;
+  return 0;
+}
+
+int nvrtcVersion(int *major, int *minor) {
+  *major = (int)setting("FAKE_NVRTC", 13);
+  *minor = 0;
+  return 0;
+}
+
+int nvrtcGetNumSupportedArchs(int *count) {
+  *count = 2;
+  return 0;
+}
+
+int nvrtcGetSupportedArchs(int *architectures) {
+  architectures[0] = setting("FAKE_NVRTC", 13) == 12 ? 50 : 75;
+  architectures[1] = 90;
+  return 0;
+}
+
+const char *nvrtcGetErrorString(int code) {
+  (void)code;
+  return "NVRTC_ERROR_INJECTED";
+}
+
+#define REFUSE(name)                                                                                         \
+  int name(void) { return 11; }
+REFUSE(nvrtcCreateProgram)
+REFUSE(nvrtcDestroyProgram)
+REFUSE(nvrtcAddNameExpression)
+REFUSE(nvrtcCompileProgram)
+REFUSE(nvrtcGetLoweredName)
+REFUSE(nvrtcGetProgramLogSize)
+REFUSE(nvrtcGetProgramLog)
+REFUSE(nvrtcGetPTXSize)
+REFUSE(nvrtcGetPTX)
+REFUSE(nvrtcGetCUBINSize)
+REFUSE(nvrtcGetCUBIN)
+REFUSE(nvrtcGetLTOIRSize)
+REFUSE(nvrtcGetLTOIR)

@@ -51,7 +51,7 @@ end
 ---@param text string
 ---@return cudalua.Diagnostic?
 local function parse_line(text)
-  local file, line, message = text:match "^(.-)%((%d+)%): [%a ]*error[^:]*: (.*)"
+  local file, line, message = text:match "^(.-)%((%d+)%): [%a ]*[Ee]rror[^:]*: (.*)"
   if not file then file, line, message = text:match "^(.-):(%d+):[%d:]* [%a ]*error: (.*)" end
   return file and { file = file, line = tonumber(line), message = message }
 end

@@ -7,7 +7,6 @@ local flags = {}
 
 --- NVRTC flags that mean something to a host compiler, and how it spells them.
 local TRANSLATED = {
-  { "^%-D(.+)", "-D%s" }, { "^%-%-define%-macro=(.+)", "-D%s" },
   { "^%-U(.+)", "-U%s" }, { "^%-%-undefine%-macro=(.+)", "-U%s" },
   { "^%-I(.+)", "-I%s" }, { "^%-%-include%-path=(.+)", "-I%s" },
   { "^%-%-?std=c%+%+(2%d)$", "-std=gnu++%s" },
@@ -51,6 +50,30 @@ local function macro_value(value)
   return math.type(value) and text:find "^%-" and "(" .. text .. ")" or text
 end
 
+---@param flag string
+---@return string? text what follows -D
+local function definition(flag) return flag:match "^%-D(.+)" or flag:match "^%-%-define%-macro=(.+)" end
+
+--- The user's macros, as source. They follow the prelude, whose own names (N, T) they would replace as flags.
+---@param options cudalua.Options
+---@return string
+function flags.macros(options)
+  local lines = {}
+  local function define(name, value)
+    local line = ("#define %s %s\n"):format(name, value)
+    if line:find "\\%s*$" or line:gsub('%b""', ""):find "/%*" then
+      check.fail("the value of macro '%s' would swallow the source after it: %s", name, value)
+    end
+    lines[#lines + 1] = line
+  end
+  for _, name in ipairs(check.sorted_keys(options.defines or {})) do define(name, macro_value(options.defines[name])) end
+  for _, flag in ipairs(options.flags or {}) do
+    local name, equals, value = (definition(flag) or ""):match "^([^=]+)(=?)(.*)"
+    if name then define(name, equals == "" and "1" or value) end
+  end
+  return table.concat(lines)
+end
+
 ---@param kind "cuda"|"cpu"
 ---@param options cudalua.Options
 ---@param with_folders boolean pass include_dirs on, for the compiler to search
@@ -63,12 +86,11 @@ function flags.spell(kind, options, with_folders)
   add(on_gpu and options.fma == false and "--fmad=false")
   add(on_gpu and options.max_registers and "--maxrregcount=" .. options.max_registers)
   add(on_gpu and options.max_threads and "-DCUDALUA_MAX_THREADS=" .. options.max_threads)
-  for _, name in ipairs(check.sorted_keys(options.defines or {})) do
-    add(("-D%s=%s"):format(name, macro_value(options.defines[name])))
-  end
   for _, folder in ipairs(with_folders and options.include_dirs or {}) do add("-I" .. folder) end
   add(with_folders and not on_gpu and "-iquote.")
-  for _, flag in ipairs(options.flags or {}) do add(on_gpu and flag or translate(flag)) end
+  for _, flag in ipairs(options.flags or {}) do
+    if not definition(flag) then add(on_gpu and flag or translate(flag)) end
+  end
   return list
 end
 

@@ -71,7 +71,7 @@ function Program:try_build(goal, kernels, variables)
   local gathered, spelled = self.headers, flags.spell(goal.kind, self.options, self.is_open)
   table.move(goal.flags or {}, 1, #(goal.flags or {}), #spelled + 1, spelled)
   return core.build(goal.kind, {
-    source = ('#include "cudalua/prelude.cuh"\n#line %d %s\n%s\n'):format(self.line, format.c_string(self.file), gathered.source),
+    source = ('#include "cudalua/prelude.cuh"\n%s#line %d %s\n%s\n'):format(flags.macros(self.options), self.line, format.c_string(self.file), gathered.source),
     header_names = gathered.names, header_texts = gathered.texts, flags = spelled,
     kernels = kernels, variables = variables, architecture = goal.architecture, output = goal.output,
     needs_toolkit = gathered.needs_toolkit, uncached = self.is_open,

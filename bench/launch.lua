@@ -1,0 +1,32 @@
+-- The cost of a four-argument launch, beside the bare driver and CuPy, and of a kernel that is cached.
+
+local cuda, bare, measure = require "cudalua", require "bare", require "measure"
+measure.need_gpu "launch"
+
+local SOURCE = [[
+extern "C" __global__ void saxpy(float a, const float *x, float *y, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = a * x[i] + y[i];
+}]]
+local LAUNCHES, ROUNDS = 20000, 15
+
+local saxpy, x, y = cuda.kernel(SOURCE), cuda.ones(32, "float32"), cuda.zeros(32, "float32")
+bare.prepare(cuda.compile(SOURCE, { output = "cubin" }), x.ptr, y.ptr)
+
+local function launching(kernel)
+  return function()
+    for _ = 1, LAUNCHES do kernel[{ 1, 32 }](1.0, x, y, 32) end
+  end
+end
+
+local driver, ours = measure.medians(ROUNDS, function() bare.launch(LAUNCHES) end, launching(saxpy))
+assert(y[32] == 2 * LAUNCHES * (ROUNDS + 1))
+measure.row("launch, CUDA C kernel", ours / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES)
+measure.row("launch, CuPy", measure.peers "launch"["CuPy"], "cuLaunchKernel", driver / LAUNCHES)
+
+local fresh = 0
+local compiled, cached = measure.medians(5, function()
+  fresh = fresh + 1
+  cuda.kernel(("%s // %s %d"):format(SOURCE, cuda.clock(), fresh))
+end, function() cuda.kernel(SOURCE) end)
+measure.row("cuda.kernel from the cache", cached, "compiling", compiled)

@@ -1,0 +1,48 @@
+-- Usage, from the build folder: lua5.4 tests/all.lua [PATTERN]
+-- Runs each test file whose name matches in a process of its own: on the CPU, and on a GPU if there is one.
+-- TEST_DEVICES ("cpu", "cuda" or both) chooses the devices; TEST_WRAPPER goes before each command.
+
+local folder = arg[0]:match "^(.*)/" or "."
+local function quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
+local function output_of(command)
+  local pipe <close> = assert(io.popen(command))
+  return (pipe:read "a":gsub("\n$", ""))
+end
+
+local build, scratch = output_of "pwd", output_of "mktemp -d"
+package.cpath = build .. "/.libs/?.so"
+local cuda = require "cudalua"
+
+local jobs, totals = {}, { passed = 0, failed = 0, skipped = 0 }
+for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
+  if device == "cuda" and not cuda.is_available() then
+    print("skipped: the whole suite on a GPU, because " .. select(2, pcall(cuda.device, "cuda")):gsub("^.-:%d+: ", ""))
+    totals.skipped = totals.skipped + 1
+  else
+    for file in output_of(("cd %s && find . -name 'test_*.lua' | sort"):format(quote(folder))):gmatch "%./([^\n]+)" do
+      if file:find(arg[1] or "") then jobs[#jobs + 1] = ("%s %s %d"):format(device, file, #jobs + 1) end
+    end
+  end
+end
+
+local environment = ("TEST_BUILD=%s CUDALUA_CACHE=%s LUA_CPATH_5_4=%s"):format(quote(build), quote(scratch .. "/cache"),
+  quote(package.cpath .. ";" .. build .. "/tests/native/.libs/?.so"))
+local run_one = [[CUDALUA_DEVICE=$3 timeout 800 $TEST_WRAPPER "$0" "$1/one.lua" "$4" >"$2/$5" 2>&1 || echo "exit $?" >>"$2/$5"]]
+local runner = assert(io.popen(("%s xargs -r -L 1 -P $(nproc) sh -c %s %s %s %s"):format(environment, quote(run_one),
+  quote(arg[-1]), quote(output_of("realpath " .. quote(folder))), quote(scratch)), "w"))
+runner:write(table.concat(jobs, "\n"), "\n")
+runner:close()
+
+for number, job in ipairs(jobs) do
+  local log = output_of("cat " .. quote(scratch .. "/" .. number))
+  local passed, failed, skipped = log:match "totals: (%d+) (%d+) (%d+)"
+  local broke = log:find "exit %d+$" ~= nil or not passed
+  failed = math.max(tonumber(failed) or 0, broke and 1 or 0)
+  print(("%-48s %3d ok%s"):format(job:match "^%S+ %S+", passed or 0, failed > 0 and ", FAILED:\n" .. log or ""))
+  for reason in log:gmatch "skipped: [^\n]+" do print("  " .. reason) end
+  totals.passed, totals.failed = totals.passed + (passed or 0), totals.failed + failed
+  totals.skipped = totals.skipped + (skipped or 0)
+end
+os.execute("rm -rf " .. quote(scratch))
+print(("%d passed, %d failed, %d skipped"):format(totals.passed, totals.failed, totals.skipped))
+os.exit(totals.failed == 0 and totals.passed > 0)

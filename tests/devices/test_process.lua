@@ -1,0 +1,51 @@
+local t = require "support"
+local tests = {}
+
+local function host(threads, states, code)
+  return t.shell(("%s %d %d %s"):format(t.quote(t.build .. "/tests/native/host"), threads, states, t.quote(code)))
+end
+
+local WORK = [[
+  local cuda = require "cudalua"
+  kept = cuda.zeros(1 << 18, "int32")
+  cuda.kernel("__global__ void k(int *p) { __syncthreads(); atomicAdd(p, 1); }")[{2, 8}](kept)
+  assert(kept[1] == 16)
+]]
+
+tests["use after a fork is an error that names it"] = function()
+  local output, status = t.run(WORK .. [[
+    local system = require "system"
+    if system.fork() == 0 then
+      print(pcall(cuda.zeros, 1))
+      print(pcall(kept.to_table, kept))
+      kept = nil; collectgarbage(); system.exit_now(0)
+    end
+    print(system.wait(), kept[1])]])
+  t.equal({ status, select(2, output:gsub("after a fork", "")), output:match "[^\n]*\n$" }, { 0, 2, "0\t16\n" })
+end
+
+tests["new threads can use it, each with Lua states of its own"] = function() t.equal({ host(4, 5, WORK) }, { "", 0 }) end
+
+tests["1000 Lua states leave no memory behind"] = function()
+  local output, status = host(1, 1000, WORK .. [[
+    if ... == 100 or ... == 1000 then
+      local status = io.open "/proc/self/status":read "a"
+      print(status:match "VmRSS:%s*(%d+)" * 1024, status:match "Threads:%s*(%d+)")
+    end]])
+  t.equal(status, 0, output)
+  local early, early_threads, late, late_threads = output:match "(%d+)%s+(%d+)%s+(%d+)%s+(%d+)"
+  t.equal(late_threads, early_threads)
+  -- AddressSanitizer holds freed memory back, and finds leaks itself.
+  assert(os.getenv "ASAN_OPTIONS" or late - early < 8 << 20, output)
+end
+
+tests["a finalizer that outlives the module gets an error"] = function()
+  t.write("late.lua", [[
+    local first = setmetatable({}, {__gc = function(self) print(pcall(self.cuda.zeros, 1)) end})
+    first.cuda = require "cudalua"
+    first.array = first.cuda.zeros(1)
+    KEEP = first]])
+  t.contains(t.run_file "late.lua", "Lua state is closing")
+end
+
+return tests

@@ -1,0 +1,36 @@
+// Compiles only if cudalua's declarations agree with NVIDIA's headers.
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include "cuda/api.h"
+
+#include <type_traits>
+
+// What a calling convention sees of a type: handles and device addresses are 8-byte words, enums are ints.
+template <class T> constexpr bool is_word = std::is_pointer_v<T> || std::is_same_v<T, CUdeviceptr>;
+
+template <class Ours, class Theirs> constexpr bool agree() {
+  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+    using A = std::remove_cv_t<std::remove_pointer_t<Ours>>;
+    using B = std::remove_cv_t<std::remove_pointer_t<Theirs>>;
+    if constexpr (std::is_void_v<A>) return true;
+    else return agree<A, B>();
+  } else if constexpr (std::is_enum_v<Theirs>) return sizeof(Ours) == sizeof(Theirs) && std::is_integral_v<Ours>;
+  else return std::is_same_v<Ours, Theirs> || (is_word<Ours> && is_word<Theirs>);
+}
+
+template <class Result, class... Ours, class... Theirs> constexpr bool same(int (*)(Ours...), Result (*)(Theirs...)) {
+  if constexpr (sizeof...(Ours) != sizeof...(Theirs)) return false;
+  else return agree<int, Result>() && (agree<Ours, Theirs>() && ...);
+}
+
+#define FUNCTION(name, parameters) static_assert(same((int(*) parameters) nullptr, (decltype(&name))nullptr), #name);
+#define CONSTANT(name, value) static_assert(name == value, #name);
+
+CUDALUA_DRIVER_FUNCTIONS(FUNCTION)
+CUDALUA_NVRTC_FUNCTIONS(FUNCTION)
+CUDALUA_NVRTC_CONSTANTS(CONSTANT)
+// Some of the fatal errors are newer than CUDA 12's headers.
+#if CUDA_VERSION >= 13000
+CUDALUA_DRIVER_CONSTANTS(CONSTANT)
+#endif

@@ -1,0 +1,60 @@
+-- Usage: lua5.4 tests/one.lua FILE [PATTERN]
+-- Runs one test file with LuaUnit on the default device. Every test ends with a check for leaked arrays.
+-- On the CPU device, one more test compiles with NVRTC every program that the file's tests compiled.
+
+local folder = arg[0]:match "^(.*)/" or "."
+package.path = folder .. "/?.lua;" .. package.path
+local lu, t, cuda = require "luaunit", require "support", require "cudalua"
+local Program = t.private "cudalua.source.program"
+
+local compiled, try_build = {}, Program.try_build
+local function record(program, goal, kernels, variables, image)
+  if goal.kind == "cpu" and not image.failure and not program.is_open and not t.is_cpu_only then
+    compiled[#compiled + 1] = { program, kernels, variables }
+  end
+  return image
+end
+-- Named like the library's own chunks, so that errors do not take it for the user's code.
+Program.try_build = load([[
+  local record, try_build = ...
+  return function(a, b, c, d) return record(a, b, c, d, try_build(a, b, c, d)) end]], "=[cudalua]/spy")(record, try_build)
+
+local function bytes_in_use()
+  for _ = 1, 3 do collectgarbage() end
+  return cuda.device():memory().in_use + cuda.device("cpu"):memory().in_use
+end
+
+local suite = {}
+for name, test in pairs(dofile(folder .. "/" .. arg[1])) do
+  suite["test " .. name] = name:find(arg[2] or "") and function()
+    local before = bytes_in_use()
+    t.is_cpu_only = false
+    test()
+    cuda.synchronize()
+    lu.assertEquals(bytes_in_use(), before, "arrays were leaked")
+  end or nil
+end
+
+local mirror = {}
+mirror["test NVRTC compiles the same programs"] = function()
+  t.need_nvrtc()
+  for _, request in ipairs(compiled) do
+    local image = try_build(request[1], { kind = "cuda", architecture = 80, output = "ptx" }, request[2], request[3])
+    lu.assertNil(image.failure, image.log .. request[1].source)
+  end
+end
+
+local totals = { 0, 0, 0 }
+local function run(tests)
+  local runner = lu.LuaUnit.new()
+  runner:setOutputType "text"
+  local run_instances = runner.internalRunSuiteByInstances or runner.runSuiteByInstances
+  run_instances(runner, { { arg[1]:match "([^/]*)%.lua$", tests } })
+  local result = runner.result
+  totals = { totals[1] + result.successCount, totals[2] + result.notSuccessCount, totals[3] + result.skippedCount }
+end
+run(suite)
+if #compiled > 0 then run(mirror) end
+t.remove_scratch()
+print("totals: " .. table.concat(totals, " "))
+os.exit(totals[2] == 0, true)

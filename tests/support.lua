@@ -1,0 +1,135 @@
+-- What the tests share.
+
+local lu, cuda = require "luaunit", require "cudalua"
+
+local t = { private = debug.getregistry()["cudalua.require"], equal = lu.assertEquals }
+t.root = debug.getinfo(1, "S").source:match "^@(.*)/support.lua$" .. "/.."
+t.build = os.getenv "TEST_BUILD" or t.root .. "/build"
+t.on_gpu = cuda.device().kind == "cuda"
+t.NAN = 0 / 0
+
+t.INTEGERS = { "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64" }
+t.FLOATS = { "float16", "bfloat16", "float32", "float64" }
+t.DTYPES = { "bool", "complex64", "complex128", table.unpack(t.INTEGERS) }
+table.move(t.FLOATS, 1, #t.FLOATS, #t.DTYPES + 1, t.DTYPES)
+
+local function compare(got, want, tolerance, path)
+  if getmetatable(want) == "cudalua.complex" then
+    return compare({ got.real, got.imag }, { want.real, want.imag }, tolerance, path)
+  elseif type(want) == "table" then
+    if type(got) ~= "table" or #got ~= #want then
+      lu.fail(("%s: a list of %d expected, got %s"):format(path, #want, type(got) == "table" and #got or got))
+    end
+    for i, item in ipairs(want) do
+      if got[i] ~= item then compare(got[i], item, tolerance, path .. "[" .. i .. "]") end
+    end
+  elseif got ~= want and (got == got or want == want) then
+    local is_close = tolerance and math.type(got) and math.abs(got - want) <= tolerance * math.max(1, math.abs(want))
+    if not is_close or math.abs(want) == math.huge then
+      local function exact(x) return math.type(x) == "float" and ("%.17g"):format(x) or tostring(x) end
+      lu.fail(("%s: %s expected, got %s"):format(path, exact(want), exact(got)))
+    end
+  end
+end
+
+-- Compares a value, a nested list or an array. NaN equals NaN.
+function t.same(got, want, tolerance, label)
+  compare(getmetatable(got) == "cudalua.array" and got:to_table() or got, want, tolerance, label or "value")
+end
+
+function t.contains(text, ...)
+  for _, part in ipairs { ... } do lu.assertStrContains(text, part) end
+end
+
+-- The call must raise a message that starts with a line of a test file and holds each of the parts.
+function t.refuses(call, ...)
+  local ok, message = pcall(call)
+  lu.assertFalse(ok, "an error was expected: " .. table.concat({ ... }, ", "))
+  if not tostring(message):find "^[^\n:]*test_[%w_]+%.lua:%d+: " then lu.fail("no place in: " .. tostring(message)) end
+  t.contains(message, ...)
+  return message
+end
+
+-- The number of the caller's line.
+function t.line() return debug.getinfo(2, "l").currentline end
+
+function t.list(count, item)
+  local list = {}
+  for i = 1, count do list[i] = item(i) end
+  return list
+end
+
+function t.skip(reason)
+  print("\nskipped: " .. reason)
+  lu.skip(reason)
+end
+
+function t.need_nvrtc()
+  local found, identity = t.private("cudalua.core").toolchain "cuda"
+  if found then return identity end
+  if os.getenv "CI" then lu.fail("CI needs NVRTC: " .. identity) end
+  t.skip "there is no NVRTC"
+end
+
+-- The folder of the toolkit's headers.
+function t.need_toolkit()
+  return t.need_nvrtc():match "with toolkit headers in (.*)" or t.skip "there are no toolkit headers beside NVRTC"
+end
+
+function t.quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
+
+-- Returns what the command printed, on either stream, and its exit status.
+function t.shell(command)
+  local pipe = assert(io.popen("exec 2>&1; " .. command))
+  local output = pipe:read "a"
+  return output, select(3, pipe:close())
+end
+
+local scratch
+function t.path(name)
+  scratch = scratch or t.shell("mktemp -d"):match "[^\n]+"
+  return scratch .. "/" .. name
+end
+
+function t.remove_scratch()
+  if scratch then t.shell("rm -rf " .. t.quote(scratch)) end
+end
+
+function t.write(name, contents)
+  local path = t.path(name)
+  if name:find "/" then t.shell("mkdir -p " .. t.quote(path:match "^(.*)/")) end
+  local file <close> = assert(io.open(path, "wb"))
+  file:write(contents)
+  return path
+end
+
+function t.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read "a"
+end
+
+-- Runs a Lua file in a new process, in the scratch folder. A variable that is false is unset.
+function t.run_file(path, variables, ...)
+  local unset, set = {}, {}
+  for name, value in pairs(variables or {}) do
+    if value then set[#set + 1] = t.quote(name .. "=" .. value) else unset[#unset + 1] = "-u " .. name end
+  end
+  return t.shell(("cd %s && exec env %s %s %s %s %s"):format(t.quote(t.path ""), table.concat(unset, " "),
+    table.concat(set, " "), t.quote(arg[-1]), t.quote(path), table.concat({ ... }, " ")))
+end
+
+-- The same for code, with `cuda` set.
+function t.run(code, variables)
+  t.write("script.lua", 'local cuda = require "cudalua"; ' .. code)
+  return t.run_file("script.lua", variables)
+end
+
+-- The same with the fake driver; see native/fake_cuda.c.
+function t.run_faked(code, variables)
+  local all = { FAKE_DRIVER = "13000", FAKE_NVRTC = "13", CUDALUA_DEVICE = false, CUDALUA_NVRTC = false }
+  all.LD_PRELOAD = (os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so"
+  for name, value in pairs(variables) do all[name] = value end
+  return t.run(code, all)
+end
+
+return t
