@@ -68,6 +68,6 @@ EXTRA_LTLIBRARIES = bench/bare.la
 bench_bare_la_LDFLAGS = $(test_module_flags)
 
 check-local:
-	$(LUA) $(srcdir)/tests/all.lua
+	$(LUA) $(srcdir)/tests/all.lua '$(PATTERN)'
 
 EXTRA_DIST = $(embedded_files) build-aux/embed LICENSE README.md bench docs examples lua/meta scripts tests

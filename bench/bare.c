@@ -4,9 +4,7 @@
 #include <dlfcn.h>
 #include <lauxlib.h>
 
-static struct {
-  CUDALUA_DRIVER_FUNCTIONS(CUDALUA_DECLARE_FUNCTION)
-} driver;
+static struct { CUDALUA_DRIVER_FUNCTIONS(CUDALUA_DECLARE_FUNCTION) } driver;
 static void *context, *stream, *function, *x, *y;
 
 static void check(lua_State *L, int result) {

@@ -55,7 +55,7 @@ enum cudalua_code_shift {
    and %% for a percent sign. */
 typedef struct cudalua_fault {
   unsigned int ready;
-  unsigned int has_place; /* the text starts with a file and a line */
+  unsigned int has_place;           /* the text starts with a file and a line */
   unsigned int block[3], thread[3]; /* from 0 */
   long long values[CUDALUA_FAULT_VALUES];
   char text[CUDALUA_FAULT_TEXT];

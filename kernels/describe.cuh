@@ -27,16 +27,16 @@ template <class T> struct kind<T, true> {
   enum : code { value = kind<__underlying_type(T)>::value | (sizeof(T) == 4) << CUDALUA_CODE_ANY_SIGN };
 };
 
-#define CUDALUA_KIND(T, ELEMENT, MORE)                                                                       \
-  template <> struct kind<T> {                                                                               \
-    enum : code { value = CUDALUA_ELEMENT_##ELEMENT | (MORE) };                                              \
+#define CUDALUA_KIND(T, ELEMENT, MORE)                                                                                 \
+  template <> struct kind<T> {                                                                                         \
+    enum : code { value = CUDALUA_ELEMENT_##ELEMENT | (MORE) };                                                        \
   };
 #define CUDALUA_LANES(T, ELEMENT, N) CUDALUA_KIND(T, ELEMENT, (N) << CUDALUA_CODE_LANES)
-#define CUDALUA_KINDS(T, VECTOR, ELEMENT)                                                                    \
-  CUDALUA_KIND(T, ELEMENT, 0)                                                                                \
-  CUDALUA_LANES(VECTOR##1, ELEMENT, 1)                                                                       \
-  CUDALUA_LANES(VECTOR##2, ELEMENT, 2)                                                                       \
-  CUDALUA_LANES(VECTOR##3, ELEMENT, 3)                                                                       \
+#define CUDALUA_KINDS(T, VECTOR, ELEMENT)                                                                              \
+  CUDALUA_KIND(T, ELEMENT, 0)                                                                                          \
+  CUDALUA_LANES(VECTOR##1, ELEMENT, 1)                                                                                 \
+  CUDALUA_LANES(VECTOR##2, ELEMENT, 2)                                                                                 \
+  CUDALUA_LANES(VECTOR##3, ELEMENT, 3)                                                                                 \
   CUDALUA_LANES(struct VECTOR##4, ELEMENT, 4)
 
 CUDALUA_KIND(void, VOID, 0)

@@ -1,11 +1,11 @@
 // CUDA's integer, bit-pattern, conversion and cached-access intrinsics.
 #pragma once
 
-#define CUDALUA_REINTERPRET(NAME, To, From)                                                                  \
-  inline To NAME(From value) {                                                                               \
-    To result;                                                                                               \
-    __builtin_memcpy(&result, &value, sizeof result);                                                        \
-    return result;                                                                                           \
+#define CUDALUA_REINTERPRET(NAME, To, From)                                                                            \
+  inline To NAME(From value) {                                                                                         \
+    To result;                                                                                                         \
+    __builtin_memcpy(&result, &value, sizeof result);                                                                  \
+    return result;                                                                                                     \
   }
 CUDALUA_REINTERPRET(__float_as_int, int, float)
 CUDALUA_REINTERPRET(__float_as_uint, unsigned, float)
@@ -21,21 +21,21 @@ inline double __hiloint2double(int high, int low) {
   return __longlong_as_double((long long)high << 32 | (unsigned)low);
 }
 
-#define CUDALUA_ROUND(NAME, To, From, ROUND, LOWEST, HIGHEST)                                                \
-  inline To NAME(From value) {                                                                               \
-    const double x = __builtin_##ROUND(value);                                                               \
-    return x != x ? 0 : x <= (double)(LOWEST) ? (LOWEST) : x >= (double)(HIGHEST) ? (HIGHEST) : (To)x;       \
+#define CUDALUA_ROUND(NAME, To, From, ROUND, LOWEST, HIGHEST)                                                          \
+  inline To NAME(From value) {                                                                                         \
+    const double x = __builtin_##ROUND(value);                                                                         \
+    return x != x ? 0 : x <= (double)(LOWEST) ? (LOWEST) : x >= (double)(HIGHEST) ? (HIGHEST) : (To)x;                 \
   }
-#define CUDALUA_ROUNDINGS(NAME, To, From, LOWEST, HIGHEST)                                                   \
-  CUDALUA_ROUND(__##From##2##NAME##_rn, To, From, rint, LOWEST, HIGHEST)                                     \
-  CUDALUA_ROUND(__##From##2##NAME##_rz, To, From, trunc, LOWEST, HIGHEST)                                    \
-  CUDALUA_ROUND(__##From##2##NAME##_ru, To, From, ceil, LOWEST, HIGHEST)                                     \
-  CUDALUA_ROUND(__##From##2##NAME##_rd, To, From, floor, LOWEST, HIGHEST)                                    \
+#define CUDALUA_ROUNDINGS(NAME, To, From, LOWEST, HIGHEST)                                                             \
+  CUDALUA_ROUND(__##From##2##NAME##_rn, To, From, rint, LOWEST, HIGHEST)                                               \
+  CUDALUA_ROUND(__##From##2##NAME##_rz, To, From, trunc, LOWEST, HIGHEST)                                              \
+  CUDALUA_ROUND(__##From##2##NAME##_ru, To, From, ceil, LOWEST, HIGHEST)                                               \
+  CUDALUA_ROUND(__##From##2##NAME##_rd, To, From, floor, LOWEST, HIGHEST)                                              \
   inline From __##NAME##2##From##_rn(To value) { return (From)value; }
-#define CUDALUA_CONVERSIONS(From)                                                                            \
-  CUDALUA_ROUNDINGS(int, int, From, -__INT_MAX__ - 1, __INT_MAX__)                                           \
-  CUDALUA_ROUNDINGS(uint, unsigned, From, 0U, ~0U)                                                           \
-  CUDALUA_ROUNDINGS(ll, long long, From, -__LONG_LONG_MAX__ - 1, __LONG_LONG_MAX__)                          \
+#define CUDALUA_CONVERSIONS(From)                                                                                      \
+  CUDALUA_ROUNDINGS(int, int, From, -__INT_MAX__ - 1, __INT_MAX__)                                                     \
+  CUDALUA_ROUNDINGS(uint, unsigned, From, 0U, ~0U)                                                                     \
+  CUDALUA_ROUNDINGS(ll, long long, From, -__LONG_LONG_MAX__ - 1, __LONG_LONG_MAX__)                                    \
   CUDALUA_ROUNDINGS(ull, unsigned long long, From, 0ULL, ~0ULL)
 CUDALUA_CONVERSIONS(float)
 CUDALUA_CONVERSIONS(double)

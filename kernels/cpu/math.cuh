@@ -2,23 +2,23 @@
 #pragma once
 
 // Declares NAME and NAMEf, and the overloads for floats and for integers.
-#define CUDALUA_OVERLOAD1(NAME)                                                                              \
-  inline float NAME(float x) { return NAME##f(x); }                                                          \
+#define CUDALUA_OVERLOAD1(NAME)                                                                                        \
+  inline float NAME(float x) { return NAME##f(x); }                                                                    \
   template <class T, class = decltype(T() % 1)> double NAME(T x) { return NAME((double)x); }
-#define CUDALUA_LIBM1(NAME)                                                                                  \
-  extern "C" double NAME(double) noexcept;                                                                   \
-  extern "C" float NAME##f(float) noexcept;                                                                  \
+#define CUDALUA_LIBM1(NAME)                                                                                            \
+  extern "C" double NAME(double) noexcept;                                                                             \
+  extern "C" float NAME##f(float) noexcept;                                                                            \
   CUDALUA_OVERLOAD1(NAME)
-#define CUDALUA_LIBM2(NAME)                                                                                  \
-  extern "C" double NAME(double, double) noexcept;                                                           \
-  extern "C" float NAME##f(float, float) noexcept;                                                           \
-  inline float NAME(float x, float y) { return NAME##f(x, y); }                                              \
-  template <class X, class Y, class = decltype((double)X() + (double)Y())> double NAME(X x, Y y) {           \
-    return NAME((double)x, (double)y);                                                                       \
+#define CUDALUA_LIBM2(NAME)                                                                                            \
+  extern "C" double NAME(double, double) noexcept;                                                                     \
+  extern "C" float NAME##f(float, float) noexcept;                                                                     \
+  inline float NAME(float x, float y) { return NAME##f(x, y); }                                                        \
+  template <class X, class Y, class = decltype((double)X() + (double)Y())> double NAME(X x, Y y) {                     \
+    return NAME((double)x, (double)y);                                                                                 \
   }
-#define CUDALUA_DERIVED1(NAME, RESULT)                                                                       \
-  inline double NAME(double x) { return RESULT; }                                                            \
-  inline float NAME##f(float x) { return (float)NAME((double)x); }                                           \
+#define CUDALUA_DERIVED1(NAME, RESULT)                                                                                 \
+  inline double NAME(double x) { return RESULT; }                                                                      \
+  inline float NAME##f(float x) { return (float)NAME((double)x); }                                                     \
   CUDALUA_OVERLOAD1(NAME)
 
 // clang-format off
@@ -34,19 +34,21 @@ CUDALUA_LIBM2(atan2) CUDALUA_LIBM2(pow) CUDALUA_LIBM2(hypot) CUDALUA_LIBM2(fmod)
 CUDALUA_LIBM2(fmin) CUDALUA_LIBM2(fmax) CUDALUA_LIBM2(fdim) CUDALUA_LIBM2(copysign) CUDALUA_LIBM2(nextafter)
 // clang-format on
 
-#define CUDALUA_LIBM_REST(T, F)                                                                              \
-  extern "C" {                                                                                               \
-  T fma##F(T, T, T) noexcept, ldexp##F(T, int) noexcept, scalbn##F(T, int) noexcept;                         \
-  T frexp##F(T, int *) noexcept, modf##F(T, T *) noexcept, remquo##F(T, T, int *) noexcept;                  \
-  T nan##F(const char *) noexcept, jn##F(int, T) noexcept, yn##F(int, T) noexcept;                           \
-  int ilogb##F(T) noexcept;                                                                                  \
-  long lrint##F(T) noexcept, lround##F(T) noexcept;                                                          \
-  long long llrint##F(T) noexcept, llround##F(T) noexcept;                                                   \
-  void sincos##F(T, T *, T *) noexcept;                                                                      \
+#define CUDALUA_LIBM_REST(T, F)                                                                                        \
+  extern "C" {                                                                                                         \
+  T fma##F(T, T, T) noexcept, ldexp##F(T, int) noexcept, scalbn##F(T, int) noexcept;                                   \
+  T frexp##F(T, int *) noexcept, modf##F(T, T *) noexcept, remquo##F(T, T, int *) noexcept;                            \
+  T nan##F(const char *) noexcept, jn##F(int, T) noexcept, yn##F(int, T) noexcept;                                     \
+  int ilogb##F(T) noexcept;                                                                                            \
+  long lrint##F(T) noexcept, lround##F(T) noexcept;                                                                    \
+  long long llrint##F(T) noexcept, llround##F(T) noexcept;                                                             \
+  void sincos##F(T, T *, T *) noexcept;                                                                                \
   }
-CUDALUA_LIBM_REST(double, )
-CUDALUA_LIBM_REST(float, f)
-inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
+                                            CUDALUA_LIBM_REST(double, )
+                                                CUDALUA_LIBM_REST(float, f) inline float fma(float x, float y,
+                                                                                             float z) {
+  return fmaf(x, y, z);
+}
 inline float pow(float x, int n) { return powf(x, (float)n); }
 inline float ldexp(float x, int n) { return ldexpf(x, n); }
 inline float frexp(float x, int *n) { return frexpf(x, n); }
@@ -95,23 +97,23 @@ CUDALUA_DERIVED1(erfcinv, cudalua::cpu::inverse_erfc(x))
 CUDALUA_DERIVED1(normcdf, 0.5 * erfc(-0.7071067811865476 * x))
 CUDALUA_DERIVED1(normcdfinv, -1.4142135623730951 * cudalua::cpu::inverse_erfc(2 * x))
 
-#define CUDALUA_EXTRAS(T, F, PREFIX)                                                                         \
-  inline void sincospi##F(T x, T *s, T *c) { *s = sinpi(x), *c = cospi(x); }                                 \
-  inline T rhypot##F(T x, T y) { return 1 / hypot(x, y); }                                                   \
-  inline T norm3d##F(T x, T y, T z) { return hypot(hypot(x, y), z); }                                        \
-  inline T rnorm3d##F(T x, T y, T z) { return 1 / norm3d##F(x, y, z); }                                      \
-  inline T norm4d##F(T x, T y, T z, T w) { return hypot(hypot(x, y), hypot(z, w)); }                         \
-  inline bool isnan(T x) { return __builtin_isnan(x); }                                                      \
-  inline bool isinf(T x) { return __builtin_isinf(x); }                                                      \
-  inline bool isfinite(T x) { return __builtin_isfinite(x); }                                                \
-  inline bool signbit(T x) { return __builtin_signbit(x); }                                                  \
-  inline T abs(T x) { return fabs(x); }                                                                      \
-  inline T PREFIX##add_rn(T x, T y) { return x + y; }                                                        \
-  inline T PREFIX##sub_rn(T x, T y) { return x - y; }                                                        \
-  inline T PREFIX##mul_rn(T x, T y) { return x * y; }                                                        \
-  inline T PREFIX##div_rn(T x, T y) { return x / y; }                                                        \
-  inline T PREFIX##rcp_rn(T x) { return 1 / x; }                                                             \
-  inline T PREFIX##sqrt_rn(T x) { return sqrt(x); }                                                          \
+#define CUDALUA_EXTRAS(T, F, PREFIX)                                                                                   \
+  inline void sincospi##F(T x, T *s, T *c) { *s = sinpi(x), *c = cospi(x); }                                           \
+  inline T rhypot##F(T x, T y) { return 1 / hypot(x, y); }                                                             \
+  inline T norm3d##F(T x, T y, T z) { return hypot(hypot(x, y), z); }                                                  \
+  inline T rnorm3d##F(T x, T y, T z) { return 1 / norm3d##F(x, y, z); }                                                \
+  inline T norm4d##F(T x, T y, T z, T w) { return hypot(hypot(x, y), hypot(z, w)); }                                   \
+  inline bool isnan(T x) { return __builtin_isnan(x); }                                                                \
+  inline bool isinf(T x) { return __builtin_isinf(x); }                                                                \
+  inline bool isfinite(T x) { return __builtin_isfinite(x); }                                                          \
+  inline bool signbit(T x) { return __builtin_signbit(x); }                                                            \
+  inline T abs(T x) { return fabs(x); }                                                                                \
+  inline T PREFIX##add_rn(T x, T y) { return x + y; }                                                                  \
+  inline T PREFIX##sub_rn(T x, T y) { return x - y; }                                                                  \
+  inline T PREFIX##mul_rn(T x, T y) { return x * y; }                                                                  \
+  inline T PREFIX##div_rn(T x, T y) { return x / y; }                                                                  \
+  inline T PREFIX##rcp_rn(T x) { return 1 / x; }                                                                       \
+  inline T PREFIX##sqrt_rn(T x) { return sqrt(x); }                                                                    \
   inline T __fma##F##_rn(T x, T y, T z) { return fma(x, y, z); }
 CUDALUA_EXTRAS(double, , __d)
 CUDALUA_EXTRAS(float, f, __f)
@@ -137,13 +139,13 @@ inline long long abs(long long x) { return x < 0 ? -x : x; }
 inline long labs(long x) { return abs(x); }
 inline long long llabs(long long x) { return abs(x); }
 
-#define CUDALUA_ORDER(Result, A, B)                                                                          \
-  inline Result min(A a, B b) { return (Result)b < (Result)a || a != a ? b : a; }                            \
+#define CUDALUA_ORDER(Result, A, B)                                                                                    \
+  inline Result min(A a, B b) { return (Result)b < (Result)a || a != a ? b : a; }                                      \
   inline Result max(A a, B b) { return (Result)b > (Result)a || a != a ? b : a; }
-#define CUDALUA_ORDERS(Narrow, Wide)                                                                         \
-  CUDALUA_ORDER(Narrow, Narrow, Narrow)                                                                      \
-  CUDALUA_ORDER(Wide, Wide, Wide)                                                                            \
-  CUDALUA_ORDER(Wide, Narrow, Wide)                                                                          \
+#define CUDALUA_ORDERS(Narrow, Wide)                                                                                   \
+  CUDALUA_ORDER(Narrow, Narrow, Narrow)                                                                                \
+  CUDALUA_ORDER(Wide, Wide, Wide)                                                                                      \
+  CUDALUA_ORDER(Wide, Narrow, Wide)                                                                                    \
   CUDALUA_ORDER(Wide, Wide, Narrow)
 CUDALUA_ORDERS(int, unsigned)
 CUDALUA_ORDERS(long, unsigned long)

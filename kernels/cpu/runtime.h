@@ -26,8 +26,7 @@ struct cudalua_cpu_block {
   void (*kernel)(void);
   cudalua_cpu_call *call;
 
-  unsigned long long (*wait)(cudalua_cpu_block *, int what, unsigned mask, unsigned long long value,
-                             unsigned source);
+  unsigned long long (*wait)(cudalua_cpu_block *, int what, unsigned mask, unsigned long long value, unsigned source);
   /* Ends the current thread, as a fault if `why` is not null. Does not return. */
   void (*stop)(cudalua_cpu_block *, const char *why);
 };

@@ -72,9 +72,7 @@ template <class... A> struct caller {
       each_thread(block, [&] { Kernel(arguments...); });
     }(*static_cast<A *>(block->arguments[I])...);
   }
-  template <void (*Kernel)(A...)> static void run(cudalua_cpu_block *block) {
-    run_numbered<Kernel>(block, numbered());
-  }
+  template <void (*Kernel)(A...)> static void run(cudalua_cpu_block *block) { run_numbered<Kernel>(block, numbered()); }
 
   template <int... I> static void call_numbered(void (*kernel)(), void *const *arguments, indices<I...>) {
     reinterpret_cast<void (*)(A...)>(kernel)(*static_cast<A *>(arguments[I])...);
@@ -92,14 +90,14 @@ extern "C" __attribute__((visibility("default"))) void cudalua_cpu_run_indirect(
 }
 
 // The rows of a module's `cudalua_cpu_symbols`.
-#define CUDALUA_CPU_KERNEL(...)                                                                              \
-  {(const void *)cudalua::cpu::address_of(__VA_ARGS__),                                                      \
-   &cudalua::describe::signature<decltype(cudalua::describe::parameters(__VA_ARGS__))>,                      \
-   decltype(cudalua::cpu::caller_of(__VA_ARGS__))::run<__VA_ARGS__>,                                         \
+#define CUDALUA_CPU_KERNEL(...)                                                                                        \
+  {(const void *)cudalua::cpu::address_of(__VA_ARGS__),                                                                \
+   &cudalua::describe::signature<decltype(cudalua::describe::parameters(__VA_ARGS__))>,                                \
+   decltype(cudalua::cpu::caller_of(__VA_ARGS__))::run<__VA_ARGS__>,                                                   \
    decltype(cudalua::cpu::caller_of(__VA_ARGS__))::call},
-#define CUDALUA_CPU_VARIABLE(...)                                                                            \
-  {(const void *)&__VA_ARGS__,                                                                               \
-   &cudalua::describe::signature<decltype(cudalua::describe::contents(&__VA_ARGS__))>, nullptr, nullptr},
+#define CUDALUA_CPU_VARIABLE(...)                                                                                      \
+  {(const void *)&__VA_ARGS__, &cudalua::describe::signature<decltype(cudalua::describe::contents(&__VA_ARGS__))>,     \
+   nullptr, nullptr},
 
 #ifdef NDEBUG
 #define assert(...) ((void)0)

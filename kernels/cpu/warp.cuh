@@ -65,9 +65,9 @@ template <class T> unsigned __match_all_sync(unsigned mask, T value, int *same) 
 
 #define __activemask() ((unsigned)cudalua::cpu::wait(CUDALUA_WAIT_ACTIVE, 0, __COUNTER__))
 
-#define CUDALUA_REDUCE(NAME, RESULT)                                                                         \
-  template <class T> T __reduce_##NAME##_sync(unsigned mask, T value) {                                      \
-    return cudalua::cpu::reduce_lanes(mask, value, [](T a, T b) { return RESULT; });                         \
+#define CUDALUA_REDUCE(NAME, RESULT)                                                                                   \
+  template <class T> T __reduce_##NAME##_sync(unsigned mask, T value) {                                                \
+    return cudalua::cpu::reduce_lanes(mask, value, [](T a, T b) { return RESULT; });                                   \
   }
 CUDALUA_REDUCE(add, a + b)
 CUDALUA_REDUCE(min, b < a ? b : a)

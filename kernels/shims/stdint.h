@@ -2,12 +2,12 @@
 #ifndef CUDALUA_SHIM_STDINT_H
 #define CUDALUA_SHIM_STDINT_H
 
-#define CUDALUA_INTEGERS(T, BITS)                                                                            \
-  typedef signed T int##BITS##_t, int_least##BITS##_t, int_fast##BITS##_t;                                   \
-  typedef unsigned T uint##BITS##_t, uint_least##BITS##_t, uint_fast##BITS##_t;                              \
-  namespace std {                                                                                            \
-  using ::int##BITS##_t;                                                                                     \
-  using ::uint##BITS##_t;                                                                                    \
+#define CUDALUA_INTEGERS(T, BITS)                                                                                      \
+  typedef signed T int##BITS##_t, int_least##BITS##_t, int_fast##BITS##_t;                                             \
+  typedef unsigned T uint##BITS##_t, uint_least##BITS##_t, uint_fast##BITS##_t;                                        \
+  namespace std {                                                                                                      \
+  using ::int##BITS##_t;                                                                                               \
+  using ::uint##BITS##_t;                                                                                              \
   }
 CUDALUA_INTEGERS(char, 8)
 CUDALUA_INTEGERS(short, 16)

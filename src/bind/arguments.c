@@ -14,7 +14,8 @@ typedef struct argument {
 /* "argument #2 to", or the name that a Lua kernel's compiler gave it. */
 static const char *label(const argument *self) {
   lua_State *L = self->L;
-  if (self->labels && lua_getiuservalue(L, self->labels, 1) == LUA_TTABLE && lua_rawgeti(L, -1, self->number) == LUA_TSTRING)
+  if (self->labels && lua_getiuservalue(L, self->labels, 1) == LUA_TTABLE &&
+      lua_rawgeti(L, -1, self->number) == LUA_TSTRING)
     return lua_tostring(L, -1);
   return lua_pushfstring(L, "argument #%d to", self->number);
 }
@@ -22,15 +23,20 @@ static const char *label(const argument *self) {
 static const char *advice(const argument *self, cudalua_mismatch mismatch) {
   const cudalua_parameter *parameter = self->parameter;
   lua_State *L = self->L;
-  if (!parameter->type && parameter->element != CUDALUA_ELEMENT_VOID) return "\n  no dtype matches that parameter's type";
+  if (!parameter->type && parameter->element != CUDALUA_ELEMENT_VOID)
+    return "\n  no dtype matches that parameter's type";
   if (mismatch == CUDALUA_NOT_CONTIGUOUS)
     return "\n  the array is not contiguous: pass its :copy(), or take a cudalua::array<T, N> in the kernel";
   if (mismatch == CUDALUA_NOT_ALIGNED)
-    return lua_pushfstring(L, "\n  the array does not start at a multiple of %d bytes: pass its :copy()", (int)parameter->element_alignment);
+    return lua_pushfstring(L, "\n  the array does not start at a multiple of %d bytes: pass its :copy()",
+                           (int)parameter->element_alignment);
   if (mismatch == CUDALUA_WRONG_DTYPE && parameter->type)
-    return lua_pushfstring(L, "\n  pass a dtype when creating it, or convert with :astype(\"%s\")", parameter->type->name);
-  if (mismatch == CUDALUA_WRONG_VALUE) return lua_pushfstring(L, "\n  the value does not fit in %s", parameter->type->name);
-  if (parameter->form != CUDALUA_FORM_VALUE && lua_istable(L, self->index)) return "\n  make it an array with cuda.to_device";
+    return lua_pushfstring(L, "\n  pass a dtype when creating it, or convert with :astype(\"%s\")",
+                           parameter->type->name);
+  if (mismatch == CUDALUA_WRONG_VALUE)
+    return lua_pushfstring(L, "\n  the value does not fit in %s", parameter->type->name);
+  if (parameter->form != CUDALUA_FORM_VALUE && lua_istable(L, self->index))
+    return "\n  make it an array with cuda.to_device";
   return "";
 }
 
@@ -45,7 +51,8 @@ static cudalua_mismatch pack_array(const argument *self, const cudalua_array_obj
     cudalua_raise(self->L, "bad %s kernel '%s' (the array was freed)", label(self), self->entry->name);
   const cudalua_context *here = self->entry->module->context, *there = array->view.buffer->context;
   if (there != here)
-    cudalua_raise(self->L, "bad %s kernel '%s' (the array is on %s, and the kernel runs on %s)\n  copy it with :to(\"%s\")",
+    cudalua_raise(self->L,
+                  "bad %s kernel '%s' (the array is on %s, and the kernel runs on %s)\n  copy it with :to(\"%s\")",
                   label(self), self->entry->name, there->device->label, here->device->label, here->device->label);
   return cudalua_pack_view(self->parameter, &array->view, slot);
 }
@@ -55,7 +62,8 @@ static void pack(const argument *self, void *slot) {
   cudalua_mismatch mismatch = CUDALUA_WRONG_KIND;
   cudalua_scalar value;
   if (array) mismatch = pack_array(self, array, slot);
-  else if (cudalua_to_scalar(self->L, self->index, &value)) mismatch = cudalua_pack_scalar(self->parameter, &value, slot);
+  else if (cudalua_to_scalar(self->L, self->index, &value))
+    mismatch = cudalua_pack_scalar(self->parameter, &value, slot);
   else if (cudalua_test(self->L, self->index, &cudalua_null_class)) mismatch = cudalua_pack_null(self->parameter, slot);
   if (mismatch != CUDALUA_MATCHES) refuse(self, mismatch);
 }

@@ -8,7 +8,9 @@ cudalua_view *cudalua_check_view(lua_State *L, int index) {
   if (cudalua_array_is_usable(array)) return &array->view;
   cudalua_error error;
   if (!cudalua_check_not_forked(&error)) cudalua_raise_error(L, &error);
-  cudalua_raise(L, "%s", array->view.buffer ? "attempt to use a view of an array that was freed" : "attempt to use an array that was freed");
+  cudalua_raise(L, "%s",
+                array->view.buffer ? "attempt to use a view of an array that was freed"
+                                   : "attempt to use an array that was freed");
 }
 
 cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device, const cudalua_type *type,
@@ -18,7 +20,8 @@ cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device
   array->view.layout = *shape;
   array->owns_memory = true;
   if (!cudalua_layout_pack(&array->view.layout, type->size))
-    cudalua_raise(L, "an array of shape {%s} is too large: its size in bytes overflows", cudalua_format_shape(shape, ", ").text);
+    cudalua_raise(L, "an array of shape {%s} is too large: its size in bytes overflows",
+                  cudalua_format_shape(shape, ", ").text);
   array->view.buffer = cudalua_allocate(L, device, cudalua_view_bytes(&array->view));
   return &array->view;
 }
@@ -82,7 +85,8 @@ static lua_Integer check_index(lua_State *L) {
   lua_Integer index;
   if (!cudalua_to_integer(L, 2, &index))
     cudalua_raise(L, "an array's index is an integer, got %s\n  %s", cudalua_describe(L, 2),
-                  lua_type(L, 2) == LUA_TNUMBER ? "use // or math.floor" : "write a[i][j] for an element, and a:view(...) for a part");
+                  lua_type(L, 2) == LUA_TNUMBER ? "use // or math.floor"
+                                                : "write a[i][j] for an element, and a:view(...) for a part");
   return index;
 }
 
@@ -118,8 +122,8 @@ static int array_newindex(lua_State *L) {
     cudalua_raise(L, "index %lld is out of range for axis 1 of %s[%s]", index, view->type->name,
                   cudalua_format_shape(&view->layout, ",").text);
   if (view->layout.ndim > 1)
-    cudalua_raise(L, "cannot assign to a row of %s[%s]\n  use a[%lld]:assign(x) or a[%lld]:fill(value)", view->type->name,
-                  cudalua_format_shape(&view->layout, ",").text, index, index);
+    cudalua_raise(L, "cannot assign to a row of %s[%s]\n  use a[%lld]:assign(x) or a[%lld]:fill(value)",
+                  view->type->name, cudalua_format_shape(&view->layout, ",").text, index, index);
   char bytes[CUDALUA_LARGEST_SCALAR];
   if (!cudalua_store_value(L, 3, view->type, bytes)) cudalua_raise_misfit(L, 3, view->type, "");
   cudalua_view element = element_of(view, index);

@@ -86,7 +86,8 @@ static int core_cache(lua_State *L) {
   bool usable = cudalua_cache_summarize(&summary, &error);
   lua_pushboolean(L, usable);
   if (usable)
-    lua_pushfstring(L, "%s (%I entries, %s)", summary.folder, (lua_Integer)summary.entries, cudalua_format_size(summary.bytes).text);
+    lua_pushfstring(L, "%s (%I entries, %s)", summary.folder, (lua_Integer)summary.entries,
+                    cudalua_format_size(summary.bytes).text);
   else lua_pushstring(L, error.message);
   return 2;
 }
@@ -180,7 +181,8 @@ static int entry_report(lua_State *L) {
   const cudalua_entry *entry = check_entry(L);
   cudalua_function function = entry->function;
   for (int i = entry->takes_info; i < entry->count; i++)
-    cudalua_text_format(signature, "%s%s", i > entry->takes_info ? ", " : "", cudalua_format_parameter(&entry->parameters[i]).text);
+    cudalua_text_format(signature, "%s%s", i > entry->takes_info ? ", " : "",
+                        cudalua_format_parameter(&entry->parameters[i]).text);
   cudalua_push_report(L, 0, 6);
   lua_pushfstring(L, "void(%s)", cudalua_text_string(signature));
   lua_setfield(L, -2, "signature");
@@ -204,8 +206,12 @@ const cudalua_class cudalua_entry_class = {
 };
 
 void cudalua_open_code(lua_State *L) {
-  static const luaL_Reg functions[] = {{"build", core_build}, {"toolchain", core_toolchain}, {"cache", core_cache},
-                                       {"load", core_load},   {"entry", core_entry},         {"variable", core_variable},
+  static const luaL_Reg functions[] = {{"build", core_build},
+                                       {"toolchain", core_toolchain},
+                                       {"cache", core_cache},
+                                       {"load", core_load},
+                                       {"entry", core_entry},
+                                       {"variable", core_variable},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &code_class);

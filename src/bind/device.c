@@ -123,7 +123,8 @@ static int device_memory(lua_State *L) {
   cudalua_context *context = cudalua_context_of(L, self(L));
   size_t available, total;
   cudalua_error error;
-  if (!cudalua_context_explain(context, context->device->ops->memory(context->device, &available, &total, &error), &error))
+  if (!cudalua_context_explain(context, context->device->ops->memory(context->device, &available, &total, &error),
+                               &error))
     cudalua_raise_error(L, &error);
   cudalua_push_report(L, 0, 4);
   set_integer(L, "total", total);
@@ -234,10 +235,16 @@ static void set_metafield(lua_State *L, const char *name) {
 }
 
 void cudalua_open_devices(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"gpus", core_gpus},     {"cpu", core_cpu},         {"problem", core_problem},         {"current", core_current},
-      {"choose", core_choose}, {"running", core_running}, {"synchronize", core_synchronize}, {"driver", core_driver}, {"driver_version", core_driver_version},
-      {0}};
+  static const luaL_Reg functions[] = {{"gpus", core_gpus},
+                                       {"cpu", core_cpu},
+                                       {"problem", core_problem},
+                                       {"current", core_current},
+                                       {"choose", core_choose},
+                                       {"running", core_running},
+                                       {"synchronize", core_synchronize},
+                                       {"driver", core_driver},
+                                       {"driver_version", core_driver_version},
+                                       {0}};
   luaL_setfuncs(L, functions, 0);
   *(cudalua_state *)lua_newuserdatauv(L, sizeof(cudalua_state), 0) = (cudalua_state){0};
   lua_pushcfunction(L, close_state);

@@ -70,7 +70,8 @@ static int core_write_file(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
   cudalua_span parts[2] = {{0}};
   parts[0].data = luaL_checklstring(L, 2, &parts[0].size);
-  if (!lua_isnoneornil(L, 3)) parts[1] = (cudalua_span){cudalua_check_host_data(L, 3), cudalua_view_bytes(cudalua_check_view(L, 3))};
+  if (!lua_isnoneornil(L, 3))
+    parts[1] = (cudalua_span){cudalua_check_host_data(L, 3), cudalua_view_bytes(cudalua_check_view(L, 3))};
   /* A link's target is replaced, not the link. */
   char real[PATH_MAX];
   struct stat status;
@@ -88,7 +89,8 @@ static int core_decode_png(lua_State *L) {
   cudalua_picture picture = {0};
   cudalua_error error;
   if (!cudalua_png_decode(file, &picture, &error)) return fail(L, error.message);
-  cudalua_layout shape = {.ndim = picture.channels > 1 ? 3 : 2, .shape = {picture.height, picture.width, picture.channels}};
+  cudalua_layout shape = {.ndim = picture.channels > 1 ? 3 : 2,
+                          .shape = {picture.height, picture.width, picture.channels}};
   enum cudalua_element element = picture.sample_bytes == 1 ? CUDALUA_ELEMENT_UINT8 : CUDALUA_ELEMENT_UINT16;
   cudalua_push_new_array(L, cudalua_push_device(L, cudalua_cpu()), &cudalua_types[element], &shape);
   picture.samples = cudalua_check_host_data(L, lua_gettop(L));
@@ -127,7 +129,8 @@ static int core_shade(lua_State *L) {
   const char *palette = luaL_checklstring(L, 5, &size);
   cudalua_values values = check_values(L, 2);
   luaL_argcheck(L, cudalua_view_bytes(cudalua_check_view(L, 1)) == values.count * (size / 256), 1, "wrong size");
-  cudalua_shade(values, luaL_checknumber(L, 3), luaL_checknumber(L, 4), palette, size / 256, cudalua_check_host_data(L, 1));
+  cudalua_shade(values, luaL_checknumber(L, 3), luaL_checknumber(L, 4), palette, size / 256,
+                cudalua_check_host_data(L, 1));
   return 0;
 }
 

@@ -26,7 +26,9 @@ static int64_t check_side(lua_State *L, int index, const char *what, lua_Integer
   if (!cudalua_to_integer(L, index, &side) || side < least)
     cudalua_raise(L, "%s is an integer, or a list of 1 to 3 integers, each at least %d; got %s%s", what, (int)least,
                   cudalua_describe(L, index),
-                  lua_isinteger(L, index) || lua_type(L, index) != LUA_TNUMBER ? "" : "\n  round up with (n + block - 1) // block");
+                  lua_isinteger(L, index) || lua_type(L, index) != LUA_TNUMBER
+                      ? ""
+                      : "\n  round up with (n + block - 1) // block");
   return side;
 }
 
@@ -94,7 +96,8 @@ static int kernel_index(lua_State *L) {
   int type = lua_type(L, 2);
   if (type == LUA_TSTRING) return cudalua_index_member(L);
   if (type != LUA_TTABLE)
-    cudalua_raise(L, "a kernel is indexed with a table, got %s\n  launch it as kernel[{grid, block}](...)", cudalua_describe(L, 2));
+    cudalua_raise(L, "a kernel is indexed with a table, got %s\n  launch it as kernel[{grid, block}](...)",
+                  cudalua_describe(L, 2));
   read_configuration(L, 2, push_launcher(L));
   return 1;
 }
@@ -144,10 +147,12 @@ static void add_sides(cudalua_text *text, const int64_t sides[3]) {
 }
 
 static int launcher_tostring(lua_State *L) {
-  const cudalua_configuration *configuration = &((launcher_object *)cudalua_check(L, 1, &launcher_class))->configuration;
+  const cudalua_configuration *configuration =
+      &((launcher_object *)cudalua_check(L, 1, &launcher_class))->configuration;
   cudalua_text *text = cudalua_push_scratch(L, 1);
   lua_getiuservalue(L, 1, 1);
-  cudalua_text_format(text, "launch of %s with %s ", luaL_tolstring(L, -1, NULL), configuration->covers ? "threads" : "grid");
+  cudalua_text_format(text, "launch of %s with %s ", luaL_tolstring(L, -1, NULL),
+                      configuration->covers ? "threads" : "grid");
   add_sides(text, configuration->grid);
   if (!configuration->covers) {
     cudalua_text_format(text, " and block ");

@@ -88,7 +88,12 @@ cudalua_text *cudalua_push_scratch(lua_State *L, int count) {
 }
 
 /* Objects whose methods are all in Lua. Each only hides a table, its user value, from scripts. */
-#define WRAPPER(title) {.name = (title), .size = sizeof(cudalua_header), .user_values = 1, .metamethods = (const luaL_Reg[]){{0}}}
+#define WRAPPER(title)                                                                                                 \
+  {                                                                                                                    \
+    .name = (title), .size = sizeof(cudalua_header), .user_values = 1, .metamethods = (const luaL_Reg[]) {             \
+      { 0 }                                                                                                            \
+    }                                                                                                                  \
+  }
 static const cudalua_class wrappers[] = {WRAPPER("module")};
 enum { WRAPPER_COUNT = sizeof wrappers / sizeof *wrappers };
 

@@ -73,8 +73,8 @@ static int call_exported(lua_State *L) {
   lua_Integer arity = lua_tointeger(L, lua_upvalueindex(EXPORT_ARITY));
   for (int extra = lua_gettop(L); extra > arity; extra--)
     if (!lua_isnil(L, extra))
-      cudalua_raise(L, "too many arguments to '%s': it has no use for %s", lua_tostring(L, lua_upvalueindex(EXPORT_NAME)),
-                    cudalua_describe(L, extra));
+      cudalua_raise(L, "too many arguments to '%s': it has no use for %s",
+                    lua_tostring(L, lua_upvalueindex(EXPORT_NAME)), cudalua_describe(L, extra));
   lua_pushvalue(L, lua_upvalueindex(EXPORT_FUNCTION));
   lua_insert(L, 1);
   lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, finish_call);

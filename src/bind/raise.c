@@ -9,7 +9,8 @@
 static bool find_user(lua_State *L, lua_Debug *frame) {
   for (int level = 0; lua_getstack(L, level, frame); level++) {
     lua_getinfo(L, "Sl", frame);
-    if (strcmp(frame->what, "C") != 0 && strncmp(frame->source, CUDALUA_CHUNK_PREFIX, strlen(CUDALUA_CHUNK_PREFIX)) != 0)
+    if (strcmp(frame->what, "C") != 0 &&
+        strncmp(frame->source, CUDALUA_CHUNK_PREFIX, strlen(CUDALUA_CHUNK_PREFIX)) != 0)
       return frame->currentline > 0;
   }
   return false;
@@ -21,7 +22,7 @@ void cudalua_push_where(lua_State *L) {
   else lua_pushliteral(L, "");
 }
 
-static _Noreturn void throw(lua_State *L) {
+static _Noreturn void throw(lua_State * L) {
   lua_error(L);
   __builtin_unreachable();
 }

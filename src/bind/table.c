@@ -36,7 +36,8 @@ static void measure(reader *self, int index) {
   int top = lua_gettop(L);
   for (lua_pushvalue(L, index); lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
     if (self->layout.ndim == CUDALUA_ABI_MAX_DIMS)
-      cudalua_raise(L, "the tables are nested more than %d deep, which is the most axes an array has", CUDALUA_ABI_MAX_DIMS);
+      cudalua_raise(L, "the tables are nested more than %d deep, which is the most axes an array has",
+                    CUDALUA_ABI_MAX_DIMS);
     self->layout.shape[self->layout.ndim++] = (int64_t)lua_rawlen(L, -1);
   }
   cudalua_scalar first;
@@ -67,7 +68,8 @@ static bool store_common(reader *self, int lua_type) {
   enum cudalua_element element = self->type->element;
   if (element == CUDALUA_ELEMENT_FLOAT64) *(double *)self->next = lua_tonumber(L, -1);
   else if (element == CUDALUA_ELEMENT_INT64 && lua_isinteger(L, -1)) *(int64_t *)self->next = lua_tointeger(L, -1);
-  else if (element == CUDALUA_ELEMENT_FLOAT32 && !lua_isinteger(L, -1)) *(float *)self->next = (float)lua_tonumber(L, -1);
+  else if (element == CUDALUA_ELEMENT_FLOAT32 && !lua_isinteger(L, -1))
+    *(float *)self->next = (float)lua_tonumber(L, -1);
   else return false;
   return true;
 }
@@ -99,7 +101,8 @@ static bool read_list(reader *self, int depth) {
   if (!lua_istable(L, -1) || lua_rawlen(L, -1) != (lua_Unsigned)length) {
     const char *given = lua_istable(L, -1) ? lua_pushfstring(L, "a list of %I", (lua_Integer)lua_rawlen(L, -1))
                                            : cudalua_describe(L, -1);
-    cudalua_raise(L, "the table is ragged: it has %s%s, where a list of %lld is expected", given, position(self, depth), length);
+    cudalua_raise(L, "the table is ragged: it has %s%s, where a list of %lld is expected", given, position(self, depth),
+                  length);
   }
   check_keys(self, depth, length);
   bool is_last = depth == self->layout.ndim - 1;

@@ -111,9 +111,10 @@ static int core_peek(lua_State *L) {
 }
 
 void cudalua_open_transfers(lua_State *L) {
-  static const luaL_Reg functions[] = {{"copy", core_copy},           {"fill", core_fill},   {"overlaps", core_overlaps},
-                                       {"broadcast", core_broadcast}, {"merge", core_merge}, {"read", core_read},
-                                       {"write", core_write},         {"peek", core_peek},   {"normalize", core_normalize},
-                                       {0}};
+  static const luaL_Reg functions[] = {{"copy", core_copy},           {"fill", core_fill},
+                                       {"overlaps", core_overlaps},   {"broadcast", core_broadcast},
+                                       {"merge", core_merge},         {"read", core_read},
+                                       {"write", core_write},         {"peek", core_peek},
+                                       {"normalize", core_normalize}, {0}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -111,7 +111,8 @@ static int core_complex(lua_State *L) {
   if (lua_gettop(L) > 2) cudalua_raise(L, "'complex' takes two arguments, got %d", lua_gettop(L));
   if (lua_type(L, 1) != LUA_TNUMBER) cudalua_raise_argument(L, 1, "complex", "number", 1);
   if (!lua_isnoneornil(L, 2) && lua_type(L, 2) != LUA_TNUMBER) cudalua_raise_argument(L, 2, "complex", "number", 2);
-  cudalua_push_scalar(L, &(cudalua_scalar){CUDALUA_KIND_COMPLEX, .real = lua_tonumber(L, 1), .imag = lua_tonumber(L, 2)});
+  cudalua_push_scalar(L,
+                      &(cudalua_scalar){CUDALUA_KIND_COMPLEX, .real = lua_tonumber(L, 1), .imag = lua_tonumber(L, 2)});
   return 1;
 }
 

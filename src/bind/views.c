@@ -3,7 +3,8 @@
 
 static void limit_arguments(lua_State *L, const char *method, int most) {
   if (lua_gettop(L) - 1 > most)
-    cudalua_raise(L, "'%s' takes at most %d argument%s here, got %d", method, most, most == 1 ? "" : "s", lua_gettop(L) - 1);
+    cudalua_raise(L, "'%s' takes at most %d argument%s here, got %d", method, most, most == 1 ? "" : "s",
+                  lua_gettop(L) - 1);
 }
 
 /* Slices by the first, the last and the step, which stand on the stack from `index`. */
@@ -80,8 +81,9 @@ int cudalua_array_reshape(lua_State *L) {
   cudalua_layout layout = asked;
   int64_t size = cudalua_layout_size(&view->layout);
   if (!complete_shape(&layout, size) || !cudalua_layout_pack(&layout, view->type->size))
-    cudalua_raise(L, "cannot reshape {%s}, which has %lld elements, to {%s}", cudalua_format_shape(&view->layout, ", ").text,
-                  (long long)size, cudalua_format_shape(&asked, ", ").text);
+    cudalua_raise(L, "cannot reshape {%s}, which has %lld elements, to {%s}",
+                  cudalua_format_shape(&view->layout, ", ").text, (long long)size,
+                  cudalua_format_shape(&asked, ", ").text);
   if (!cudalua_layout_reshape(&view->layout, &layout))
     cudalua_raise(L, "no strides give this view of shape {%s} the shape {%s}\n  reshape a contiguous :copy() of it",
                   cudalua_format_shape(&view->layout, ", ").text, cudalua_format_shape(&layout, ", ").text);
@@ -98,8 +100,9 @@ int cudalua_array_transpose(lua_State *L) {
   for (int axis = 0; axis < layout.ndim; axis++) {
     lua_Integer source = layout.ndim - axis;
     if (listed) lua_rawgeti(L, 2, axis + 1);
-    if ((given > 0 || listed) && (given != (lua_Unsigned)layout.ndim || !cudalua_to_integer(L, listed ? -1 : axis + 2, &source) ||
-                                  source < 1 || source > layout.ndim || seen >> source & 1))
+    if ((given > 0 || listed) &&
+        (given != (lua_Unsigned)layout.ndim || !cudalua_to_integer(L, listed ? -1 : axis + 2, &source) || source < 1 ||
+         source > layout.ndim || seen >> source & 1))
       cudalua_raise(L, "'transpose' takes each axis from 1 to %d once, or no argument", layout.ndim);
     seen |= 1U << source;
     layout.shape[axis] = from->shape[source - 1];

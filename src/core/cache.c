@@ -55,8 +55,8 @@ static int open_folder(char path[PATH_MAX], cudalua_error *error) {
   if (folder < 0 || fstat(folder, &status) != 0)
     cudalua_error_set(error, CUDALUA_ERROR_GENERAL, "%s cannot be opened: %s", path, strerror(errno));
   else if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)))
-    cudalua_error_set(error, CUDALUA_ERROR_GENERAL,
-                      "other users can write to %s; make it yours alone (chmod 700)", path);
+    cudalua_error_set(error, CUDALUA_ERROR_GENERAL, "other users can write to %s; make it yours alone (chmod 700)",
+                      path);
   else return folder;
   if (folder >= 0) close(folder);
   return -1;

@@ -56,9 +56,10 @@ static bool find_function(cudalua_entry *entry, const cudalua_name *name, cudalu
   cudalua_lookup lookup = {name->home->loaded, name->describer->loaded, name->index, name->symbol};
   if (!device->ops->find_function(device, &lookup, &entry->function, error)) return false;
   return entry->function.shared_bytes <= STATIC_SHARED_LIMIT ||
-         cudalua_fail(error, "kernel '%s' uses too much shared data (%d bytes, and the limit is %d)\n"
-                      "  more must be dynamic shared memory", entry->name, entry->function.shared_bytes,
-                      STATIC_SHARED_LIMIT);
+         cudalua_fail(error,
+                      "kernel '%s' uses too much shared data (%d bytes, and the limit is %d)\n"
+                      "  more must be dynamic shared memory",
+                      entry->name, entry->function.shared_bytes, STATIC_SHARED_LIMIT);
 }
 
 cudalua_entry *cudalua_entry_open(const cudalua_name *name, int max_threads, cudalua_error *error) {
@@ -127,9 +128,10 @@ bool cudalua_entry_geometry(const cudalua_entry *entry, const cudalua_configurat
                             ? "\n  that limit comes from its max_threads, or from the registers that it uses"
                             : "");
   if (chosen.shared_bytes > limits->max_shared_bytes - function->shared_bytes)
-    return cudalua_fail(error, "kernel '%s' asks for %" PRId64 " dynamic and %d static bytes of shared memory, "
-                        "and the limit is %d", entry->name, chosen.shared_bytes, function->shared_bytes,
-                        limits->max_shared_bytes);
+    return cudalua_fail(error,
+                        "kernel '%s' asks for %" PRId64 " dynamic and %d static bytes of shared memory, "
+                        "and the limit is %d",
+                        entry->name, chosen.shared_bytes, function->shared_bytes, limits->max_shared_bytes);
   geometry->shared_bytes = (unsigned)chosen.shared_bytes;
   return true;
 }

@@ -20,8 +20,7 @@ typedef struct cudalua_error {
   char message[2048];
 } cudalua_error;
 
-void cudalua_error_set(cudalua_error *error, cudalua_error_kind kind, const char *format, ...)
-    CUDALUA_PRINTF(3, 4);
+void cudalua_error_set(cudalua_error *error, cudalua_error_kind kind, const char *format, ...) CUDALUA_PRINTF(3, 4);
 void cudalua_error_append(cudalua_error *error, const char *format, ...) CUDALUA_PRINTF(2, 3);
 
 /* Macros, so that the static analyser sees that they are false. */

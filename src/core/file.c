@@ -65,8 +65,7 @@ static int create_beside(int folder, const char *path, mode_t mode, char tempora
   }
 }
 
-bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts,
-                          size_t count) {
+bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts, size_t count) {
   bool lasting = use == CUDALUA_FILE_LASTING;
   char temporary[PATH_MAX];
   int descriptor = create_beside(folder, path, lasting ? 0666 : 0600, temporary);

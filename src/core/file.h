@@ -19,8 +19,7 @@ typedef enum cudalua_file_use {
   CUDALUA_FILE_LASTING  /* keeps the old file's permissions, and is on disk before it takes its name */
 } cudalua_file_use;
 
-bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts,
-                          size_t count);
+bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts, size_t count);
 
 /* The value of an environment variable, or null if it is unset or empty. */
 const char *cudalua_setting(const char *name);

@@ -120,8 +120,7 @@ cudalua_shape_text cudalua_format_shape(const cudalua_layout *layout, const char
   cudalua_shape_text result = {""};
   for (int axis = 0; axis < layout->ndim; axis++) {
     size_t used = strlen(result.text);
-    snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64, axis ? separator : "",
-             layout->shape[axis]);
+    snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64, axis ? separator : "", layout->shape[axis]);
   }
   return result;
 }

@@ -67,8 +67,7 @@ static bool describe_variable(const cudalua_name *name, cudalua_view *view, cuda
   uint64_t codes[1 + CUDALUA_ABI_MAX_DIMS] = {0};
   size_t count = cudalua_signature_codes(name->signature, codes, 1 + CUDALUA_ABI_MAX_DIMS);
   cudalua_parameter element = cudalua_parameter_decode(codes[0]);
-  if (!element.type)
-    return cudalua_fail(error, "global '%s' has a type that no dtype matches", name->display);
+  if (!element.type) return cudalua_fail(error, "global '%s' has a type that no dtype matches", name->display);
   if (element.is_const)
     return cudalua_fail(error, "global '%s' is const, so its value may have been compiled in\n  remove the 'const'",
                         name->display);
@@ -89,8 +88,7 @@ bool cudalua_module_variable(const cudalua_name *name, cudalua_view *view, cudal
   cudalua_device *device = home->context->device;
   cudalua_lookup lookup = {home->loaded, name->describer->loaded, name->index, name->symbol};
   void *data;
-  if (!describe_variable(name, view, error) || !device->ops->find_variable(device, &lookup, &data, error))
-    return false;
+  if (!describe_variable(name, view, error) || !device->ops->find_variable(device, &lookup, &data, error)) return false;
   view->buffer = cudalua_buffer_borrow(home->context, data, &home->usage, release_lender, home, error);
   if (view->buffer) home->references++;
   return view->buffer != NULL;

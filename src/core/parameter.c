@@ -37,9 +37,9 @@ size_t cudalua_parameter_alignment(const cudalua_parameter *parameter) {
 }
 
 static void format_element(const cudalua_parameter *parameter, char *text, size_t size) {
-  static const char *const vectors[CUDALUA_TYPE_COUNT] = {"",      "char",     "short", "int",
-                                                          "longlong", "uchar", "ushort", "uint",
-                                                          "ulonglong", "__half", "__nv_bfloat16", "float", "double"};
+  static const char *const vectors[CUDALUA_TYPE_COUNT] = {
+      "",     "char",      "short",  "int",           "longlong", "uchar", "ushort",
+      "uint", "ulonglong", "__half", "__nv_bfloat16", "float",    "double"};
   const cudalua_type *type = parameter->type;
   if (parameter->element == CUDALUA_ELEMENT_VOID) snprintf(text, size, "void");
   else if (!type) snprintf(text, size, "<type of %zu bytes>", parameter->element_size);

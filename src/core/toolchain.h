@@ -9,7 +9,12 @@ typedef struct cudalua_strings {
   size_t count;
 } cudalua_strings;
 
-typedef enum cudalua_output { CUDALUA_OUTPUT_LOADABLE, CUDALUA_OUTPUT_PTX, CUDALUA_OUTPUT_CUBIN, CUDALUA_OUTPUT_LTOIR } cudalua_output;
+typedef enum cudalua_output {
+  CUDALUA_OUTPUT_LOADABLE,
+  CUDALUA_OUTPUT_PTX,
+  CUDALUA_OUTPUT_CUBIN,
+  CUDALUA_OUTPUT_LTOIR
+} cudalua_output;
 
 typedef struct cudalua_request {
   const char *source;

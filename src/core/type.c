@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#define TYPE(ELEMENT, name, c_name, size, KIND)                                                              \
+#define TYPE(ELEMENT, name, c_name, size, KIND)                                                                        \
   [CUDALUA_ELEMENT_##ELEMENT] = {name, c_name, size, CUDALUA_ELEMENT_##ELEMENT, CUDALUA_KIND_##KIND}
 
 const cudalua_type cudalua_types[CUDALUA_TYPE_COUNT] = {
@@ -87,9 +87,9 @@ static void store_integer(const cudalua_type *type, void *to, const cudalua_scal
 }
 
 /* A macro, so that an integer is rounded once, straight to T. */
-#define REAL_PART(T, value)                                                                                  \
-  ((value)->kind >= CUDALUA_KIND_FLOAT      ? (T)(value)->real                                               \
-   : (value)->kind == CUDALUA_KIND_UNSIGNED ? (T)(uint64_t)(value)->integer                                  \
+#define REAL_PART(T, value)                                                                                            \
+  ((value)->kind >= CUDALUA_KIND_FLOAT      ? (T)(value)->real                                                         \
+   : (value)->kind == CUDALUA_KIND_UNSIGNED ? (T)(uint64_t)(value)->integer                                            \
                                             : (T)(value)->integer)
 
 void cudalua_scalar_store(const cudalua_type *type, void *to, const cudalua_scalar *value) {

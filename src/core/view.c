@@ -42,9 +42,9 @@ bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua
       !cudalua_usage_claim(from->buffer->usage, stream, error))
     return false;
   cudalua_strided target = strided(to), source = strided(from);
-  bool ok = device->is_host
-                ? device->ops->copy_strided(device, stream->handle, &target, &source, NULL, error)
-                : device->ops->copy(device, stream->handle, cudalua_view_data(to), cudalua_view_data(from), bytes, error);
+  bool ok = device->is_host ? device->ops->copy_strided(device, stream->handle, &target, &source, NULL, error)
+                            : device->ops->copy(device, stream->handle, cudalua_view_data(to), cudalua_view_data(from),
+                                                bytes, error);
   return cudalua_context_explain(context, ok, error) && (!crosses || cudalua_stream_drain(stream, error));
 }
 
@@ -68,8 +68,8 @@ bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_er
   if (!cudalua_usage_claim(view->buffer->usage, &context->stream, error)) return false;
   cudalua_span pattern = {element, period(view->type, element)};
   if (pattern.size > 0 && cudalua_layout_is_contiguous(&view->layout)) {
-    bool ok = device->ops->fill(device, context->stream.handle, cudalua_view_data(view), pattern,
-                                bytes / pattern.size, error);
+    bool ok = device->ops->fill(device, context->stream.handle, cudalua_view_data(view), pattern, bytes / pattern.size,
+                                error);
     return cudalua_context_explain(context, ok, error);
   }
   cudalua_strided target = strided(view), source = {.type = view->type};
@@ -81,10 +81,9 @@ static bool transfer(const cudalua_view *view, void *to, const void *from, cudal
   cudalua_context *context = context_of(view);
   cudalua_device *device = context->device;
   size_t bytes = cudalua_view_bytes(view);
-  return bytes == 0 ||
-         (cudalua_usage_claim(view->buffer->usage, &context->stream, error) &&
-          cudalua_context_explain(context, device->ops->copy(device, context->stream.handle, to, from, bytes, error),
-                                  error));
+  return bytes == 0 || (cudalua_usage_claim(view->buffer->usage, &context->stream, error) &&
+                        cudalua_context_explain(
+                            context, device->ops->copy(device, context->stream.handle, to, from, bytes, error), error));
 }
 
 bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error) {
@@ -97,6 +96,5 @@ bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_error *error)
 }
 
 bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_error *error) {
-  return transfer(view, cudalua_view_data(view), from, error) &&
-         cudalua_stream_drain(&context_of(view)->stream, error);
+  return transfer(view, cudalua_view_data(view), from, error) && cudalua_stream_drain(&context_of(view)->stream, error);
 }

@@ -66,8 +66,10 @@ static bool write_sources(const job *self) {
     if (!write_file(self, request->header_names.items[i], text, strlen(text))) return false;
   }
   cudalua_text source = {0};
-  cudalua_text_format(&source, "%s\n\n#line 1 \"__nv_name_map\"\nextern \"C\" __attribute__((visibility(\"default\"))) "
-                      "const cudalua_cpu_symbol cudalua_cpu_symbols[] = {\n", request->source);
+  cudalua_text_format(&source,
+                      "%s\n\n#line 1 \"__nv_name_map\"\nextern \"C\" __attribute__((visibility(\"default\"))) "
+                      "const cudalua_cpu_symbol cudalua_cpu_symbols[] = {\n",
+                      request->source);
   for (size_t i = 0; i < request->kernels.count; i++)
     cudalua_text_format(&source, "CUDALUA_CPU_KERNEL(%s)\n", request->kernels.items[i]);
   for (size_t i = 0; i < request->variables.count; i++)
@@ -137,7 +139,8 @@ static bool compile(const cudalua_request *request, cudalua_image *image, cudalu
   const char *scratch = cudalua_setting("TMPDIR") ? cudalua_setting("TMPDIR") : "/tmp";
   snprintf(self.path, sizeof self.path, "%s%s/cudalua-XXXXXX", scratch[0] == '/' ? "" : "./", scratch);
   if (!mkdtemp(self.path))
-    return cudalua_fail(error, "cannot make a scratch folder in %s: %s\n  set TMPDIR to a folder that can be written to",
+    return cudalua_fail(error,
+                        "cannot make a scratch folder in %s: %s\n  set TMPDIR to a folder that can be written to",
                         scratch, strerror(errno));
   self.folder = open(self.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   bool ok = write_sources(&self) && translate(&self) && read_names(&self);

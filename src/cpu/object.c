@@ -31,7 +31,8 @@ static bool open_library(cudalua_object *object, cudalua_error *error) {
     object->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   }
   if (!object->library)
-    cudalua_error_set(error, CUDALUA_ERROR_GENERAL, "cannot load compiled code: %s", written ? dlerror() : strerror(errno));
+    cudalua_error_set(error, CUDALUA_ERROR_GENERAL, "cannot load compiled code: %s",
+                      written ? dlerror() : strerror(errno));
   if (descriptor >= 0) close(descriptor);
   return object->library != NULL;
 }
@@ -78,7 +79,7 @@ void cudalua_object_unload(cudalua_object *object) {
   free(object);
 }
 
-#define FOR_EACH_SYMBOL(symbol, object)                                                                      \
+#define FOR_EACH_SYMBOL(symbol, object)                                                                                \
   for (const Elf64_Sym *symbol = (object)->symbols; (symbol) < (object)->symbols + (object)->symbol_count; (symbol)++)
 
 static bool is_in_memory(const Elf64_Sym *symbol) {
@@ -88,7 +89,8 @@ static bool is_in_memory(const Elf64_Sym *symbol) {
 
 void *cudalua_object_find(const cudalua_object *object, const char *name) {
   FOR_EACH_SYMBOL (symbol, object)
-    if (is_in_memory(symbol) && strcmp(object->names + symbol->st_name, name) == 0) return object->base + symbol->st_value;
+    if (is_in_memory(symbol) && strcmp(object->names + symbol->st_name, name) == 0)
+      return object->base + symbol->st_value;
   return NULL;
 }
 

@@ -1,8 +1,8 @@
 /* Decides which of a block's waiting threads may go on, and with what result. */
 #include "cpu/rendezvous.h"
 
-#define FOR_EACH_LANE(lane, lanes)                                                                           \
-  for (uint32_t rest_##lane = (lanes), lane; rest_##lane && ((lane) = (uint32_t)__builtin_ctz(rest_##lane), true); \
+#define FOR_EACH_LANE(lane, lanes)                                                                                     \
+  for (uint32_t rest_##lane = (lanes), lane; rest_##lane && ((lane) = (uint32_t)__builtin_ctz(rest_##lane), true);     \
        rest_##lane &= rest_##lane - 1)
 
 void cudalua_rendezvous_arrive(cudalua_rendezvous *self, unsigned thread, cudalua_waiter waiter) {
@@ -16,14 +16,12 @@ void cudalua_rendezvous_arrive(cudalua_rendezvous *self, unsigned thread, cudalu
 static void wake(cudalua_rendezvous *self, unsigned warp, uint32_t lanes) {
   self->waiting[warp] &= ~lanes;
   self->at_barrier[warp] &= ~lanes;
-  FOR_EACH_LANE (lane, lanes)
-    self->ready[self->ready_count++] = (uint16_t)(warp * 32 + lane);
+  FOR_EACH_LANE (lane, lanes) self->ready[self->ready_count++] = (uint16_t)(warp * 32 + lane);
 }
 
 static uint32_t lanes_with_value(const cudalua_waiter *warp, uint32_t lanes, unsigned long long value) {
   uint32_t found = 0;
-  FOR_EACH_LANE (lane, lanes)
-    found |= (uint32_t)(warp[lane].value == value) << lane;
+  FOR_EACH_LANE (lane, lanes) found |= (uint32_t)(warp[lane].value == value) << lane;
   return found;
 }
 
@@ -31,7 +29,8 @@ static void exchange(cudalua_waiter *warp, uint32_t group) {
   uint32_t ballot = group & ~lanes_with_value(warp, group, 0);
   FOR_EACH_LANE (lane, group) {
     cudalua_waiter *own = &warp[lane];
-    if (own->what == CUDALUA_WAIT_SHUFFLE) own->result = group >> own->source & 1 ? warp[own->source].value : own->value;
+    if (own->what == CUDALUA_WAIT_SHUFFLE)
+      own->result = group >> own->source & 1 ? warp[own->source].value : own->value;
     else if (own->what == CUDALUA_WAIT_BALLOT) own->result = ballot;
     else own->result = lanes_with_value(warp, group, own->value);
   }
@@ -41,7 +40,8 @@ static void exchange(cudalua_waiter *warp, uint32_t group) {
 static uint32_t group_of(const cudalua_waiter *warp, uint32_t lanes, const cudalua_waiter *first) {
   uint32_t group = 0;
   FOR_EACH_LANE (lane, lanes) {
-    bool same = warp[lane].what == first->what && (first->what >= CUDALUA_WAIT_ACTIVE || warp[lane].mask == first->mask);
+    bool same =
+        warp[lane].what == first->what && (first->what >= CUDALUA_WAIT_ACTIVE || warp[lane].mask == first->mask);
     group |= (uint32_t)same << lane;
   }
   return group;

@@ -59,7 +59,8 @@ static bool is_memory_space(token word) {
 }
 
 static bool is_storage(token word) {
-  return is(word, "extern") || is(word, "static") || is(word, "__shared__") || is(word, "__global__") || is_memory_space(word);
+  return is(word, "extern") || is(word, "static") || is(word, "__shared__") || is(word, "__global__") ||
+         is_memory_space(word);
 }
 
 static void replace(rewriter *self, token word, const char *text) {

@@ -13,7 +13,8 @@ static int cores;
 
 int cudalua_core_count(void) {
   cpu_set_t allowed;
-  long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+  long count =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
   return count > 1 ? (int)count : 1;
 }
 
@@ -43,7 +44,8 @@ static void start_helpers(void) {
   cudalua_error ignored;
   pthread_t thread;
   int wanted = cudalua_core_count();
-  for (cores = 1; cores < wanted && cudalua_worker_start(&thread, help, NULL, &ignored); cores++) pthread_detach(thread);
+  for (cores = 1; cores < wanted && cudalua_worker_start(&thread, help, NULL, &ignored); cores++)
+    pthread_detach(thread);
 }
 
 static void post(cudalua_grid *grid) {

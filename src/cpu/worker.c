@@ -68,8 +68,8 @@ void cudalua_worker_crash(const char *why) {
   if (self && self->running) stop_thread(&self->block, why);
 }
 
-static unsigned long long wait_for_others(cudalua_cpu_block *block, int what, unsigned mask,
-                                          unsigned long long value, unsigned source) {
+static unsigned long long wait_for_others(cudalua_cpu_block *block, int what, unsigned mask, unsigned long long value,
+                                          unsigned source) {
   cudalua_worker *self = (cudalua_worker *)block;
   unsigned thread = block->current;
   cudalua_rendezvous_arrive(&self->rendezvous, thread, (cudalua_waiter){what, mask, source, value, 0});
@@ -145,8 +145,8 @@ void cudalua_worker_run(cudalua_worker *self, cudalua_grid *grid) {
   self->block.dynamic_shared = self->dynamic_shared;
   self->block.wait = wait_for_others;
   self->block.stop = stop_thread;
-  for (uint64_t first; !grid->abandoned &&
-                       (first = atomic_fetch_add(&grid->next_block, grid->blocks_per_turn)) < grid->block_count;)
+  for (uint64_t first;
+       !grid->abandoned && (first = atomic_fetch_add(&grid->next_block, grid->blocks_per_turn)) < grid->block_count;)
     for (uint64_t i = first; i < first + grid->blocks_per_turn && i < grid->block_count; i++) run_block(self, i);
   cudalua_fiber_give_back(self->idle);
   if (self->fibers_reserved > 0) cudalua_fiber_unreserve(self->fibers_reserved);

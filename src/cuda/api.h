@@ -8,107 +8,107 @@
 /* The driver is asked for each function as it was in this version, because later ones change some. */
 #define CUDALUA_DRIVER_API_VERSION 12000
 
-#define CUDALUA_DRIVER_CONSTANTS(X)                                                                          \
-  X(CUDA_SUCCESS, 0)                                                                                         \
-  X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                             \
-  X(CUDA_ERROR_STUB_LIBRARY, 34)                                                                             \
-  X(CUDA_ERROR_NO_DEVICE, 100)                                                                               \
-  X(CUDA_ERROR_NOT_FOUND, 500)                                                                               \
-  X(CU_STREAM_NON_BLOCKING, 1)                                                                               \
-  X(CU_MEMHOSTALLOC_PORTABLE, 1)                                                                             \
-  X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                                            \
-  X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                                                            \
-  X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                                                  \
-  X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                                                                  \
-  X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                                                                  \
-  X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                                                                   \
-  X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                                                                   \
-  X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                                                                   \
-  X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                            \
-  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                                        \
-  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                                        \
-  X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)                                               \
-  X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                                                              \
-  X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                                                                  \
-  X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                                                                   \
-  X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4)                                                                           \
-  X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                                      \
-  X(CU_JIT_ERROR_LOG_BUFFER, 5)                                                                              \
-  X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                                   \
+#define CUDALUA_DRIVER_CONSTANTS(X)                                                                                    \
+  X(CUDA_SUCCESS, 0)                                                                                                   \
+  X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                                       \
+  X(CUDA_ERROR_STUB_LIBRARY, 34)                                                                                       \
+  X(CUDA_ERROR_NO_DEVICE, 100)                                                                                         \
+  X(CUDA_ERROR_NOT_FOUND, 500)                                                                                         \
+  X(CU_STREAM_NON_BLOCKING, 1)                                                                                         \
+  X(CU_MEMHOSTALLOC_PORTABLE, 1)                                                                                       \
+  X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                                                      \
+  X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                                                                      \
+  X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                                                            \
+  X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                                                                            \
+  X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                                                                            \
+  X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                                                                             \
+  X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                                                                             \
+  X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                                                                             \
+  X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                                      \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                                                  \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                                                  \
+  X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)                                                         \
+  X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                                                                        \
+  X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                                                                            \
+  X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                                                                             \
+  X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4)                                                                                     \
+  X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                                                \
+  X(CU_JIT_ERROR_LOG_BUFFER, 5)                                                                                        \
+  X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                                             \
   CUDALUA_FATAL_ERRORS(X)
 
 /* Each of these ends the context for the whole process. */
-#define CUDALUA_FATAL_ERRORS(X)                                                                              \
-  X(CUDA_ERROR_CONTAINED, 226)                                                                               \
-  X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                                         \
-  X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                                                          \
-  X(CUDA_ERROR_ASSERT, 710)                                                                                  \
-  X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                                    \
-  X(CUDA_ERROR_ILLEGAL_INSTRUCTION, 715)                                                                     \
-  X(CUDA_ERROR_MISALIGNED_ADDRESS, 716)                                                                      \
-  X(CUDA_ERROR_INVALID_ADDRESS_SPACE, 717)                                                                   \
-  X(CUDA_ERROR_INVALID_PC, 718)                                                                              \
-  X(CUDA_ERROR_LAUNCH_FAILED, 719)                                                                           \
-  X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721)                                                                      \
-  X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810)                                                                   \
+#define CUDALUA_FATAL_ERRORS(X)                                                                                        \
+  X(CUDA_ERROR_CONTAINED, 226)                                                                                         \
+  X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                                                   \
+  X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                                                                    \
+  X(CUDA_ERROR_ASSERT, 710)                                                                                            \
+  X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                                              \
+  X(CUDA_ERROR_ILLEGAL_INSTRUCTION, 715)                                                                               \
+  X(CUDA_ERROR_MISALIGNED_ADDRESS, 716)                                                                                \
+  X(CUDA_ERROR_INVALID_ADDRESS_SPACE, 717)                                                                             \
+  X(CUDA_ERROR_INVALID_PC, 718)                                                                                        \
+  X(CUDA_ERROR_LAUNCH_FAILED, 719)                                                                                     \
+  X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721)                                                                                \
+  X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810)                                                                             \
   X(CUDA_ERROR_EXTERNAL_DEVICE, 911)
 
 /* Each returns a CUresult. Handles are `void *`, and so are device addresses, which have the same size. */
-#define CUDALUA_DRIVER_FUNCTIONS(X)                                                                          \
-  X(cuInit, (unsigned))                                                                                      \
-  X(cuGetErrorName, (int, const char **))                                                                    \
-  X(cuGetErrorString, (int, const char **))                                                                  \
-  X(cuDeviceGetCount, (int *))                                                                               \
-  X(cuDeviceGet, (int *, int))                                                                               \
-  X(cuDeviceGetName, (char *, int, int))                                                                     \
-  X(cuDeviceGetAttribute, (int *, int, int))                                                                 \
-  X(cuDevicePrimaryCtxRetain, (void **, int))                                                                \
-  X(cuCtxGetCurrent, (void **))                                                                              \
-  X(cuCtxPushCurrent, (void *))                                                                              \
-  X(cuCtxPopCurrent, (void **))                                                                              \
-  X(cuMemGetInfo, (size_t *, size_t *))                                                                      \
-  X(cuMemAlloc, (void **, size_t))                                                                           \
-  X(cuMemFree, (void *))                                                                                     \
-  X(cuMemHostAlloc, (void **, size_t, unsigned))                                                             \
-  X(cuMemFreeHost, (void *))                                                                                 \
-  X(cuMemcpyAsync, (void *, const void *, size_t, void *))                                                   \
-  X(cuMemsetD8Async, (void *, unsigned char, size_t, void *))                                                \
-  X(cuMemsetD16Async, (void *, unsigned short, size_t, void *))                                              \
-  X(cuMemsetD32Async, (void *, unsigned, size_t, void *))                                                    \
-  X(cuStreamCreate, (void **, unsigned))                                                                     \
-  X(cuStreamDestroy, (void *))                                                                               \
-  X(cuStreamSynchronize, (void *))                                                                           \
-  X(cuModuleLoadDataEx, (void **, const void *, unsigned, int *, void **))                                   \
-  X(cuModuleUnload, (void *))                                                                                \
-  X(cuModuleGetFunction, (void **, void *, const char *))                                                    \
-  X(cuModuleGetGlobal, (void **, size_t *, void *, const char *))                                            \
-  X(cuFuncGetAttribute, (int *, int, void *))                                                                \
-  X(cuFuncSetAttribute, (void *, int, int))                                                                  \
-  X(cuLaunchKernel, (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,   \
-                     void **, void **))
+#define CUDALUA_DRIVER_FUNCTIONS(X)                                                                                    \
+  X(cuInit, (unsigned))                                                                                                \
+  X(cuGetErrorName, (int, const char **))                                                                              \
+  X(cuGetErrorString, (int, const char **))                                                                            \
+  X(cuDeviceGetCount, (int *))                                                                                         \
+  X(cuDeviceGet, (int *, int))                                                                                         \
+  X(cuDeviceGetName, (char *, int, int))                                                                               \
+  X(cuDeviceGetAttribute, (int *, int, int))                                                                           \
+  X(cuDevicePrimaryCtxRetain, (void **, int))                                                                          \
+  X(cuCtxGetCurrent, (void **))                                                                                        \
+  X(cuCtxPushCurrent, (void *))                                                                                        \
+  X(cuCtxPopCurrent, (void **))                                                                                        \
+  X(cuMemGetInfo, (size_t *, size_t *))                                                                                \
+  X(cuMemAlloc, (void **, size_t))                                                                                     \
+  X(cuMemFree, (void *))                                                                                               \
+  X(cuMemHostAlloc, (void **, size_t, unsigned))                                                                       \
+  X(cuMemFreeHost, (void *))                                                                                           \
+  X(cuMemcpyAsync, (void *, const void *, size_t, void *))                                                             \
+  X(cuMemsetD8Async, (void *, unsigned char, size_t, void *))                                                          \
+  X(cuMemsetD16Async, (void *, unsigned short, size_t, void *))                                                        \
+  X(cuMemsetD32Async, (void *, unsigned, size_t, void *))                                                              \
+  X(cuStreamCreate, (void **, unsigned))                                                                               \
+  X(cuStreamDestroy, (void *))                                                                                         \
+  X(cuStreamSynchronize, (void *))                                                                                     \
+  X(cuModuleLoadDataEx, (void **, const void *, unsigned, int *, void **))                                             \
+  X(cuModuleUnload, (void *))                                                                                          \
+  X(cuModuleGetFunction, (void **, void *, const char *))                                                              \
+  X(cuModuleGetGlobal, (void **, size_t *, void *, const char *))                                                      \
+  X(cuFuncGetAttribute, (int *, int, void *))                                                                          \
+  X(cuFuncSetAttribute, (void *, int, int))                                                                            \
+  X(cuLaunchKernel,                                                                                                    \
+    (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **))
 
-#define CUDALUA_NVRTC_CONSTANTS(X)                                                                           \
-  X(NVRTC_SUCCESS, 0)                                                                                        \
-  X(NVRTC_ERROR_INVALID_OPTION, 5)                                                                           \
+#define CUDALUA_NVRTC_CONSTANTS(X)                                                                                     \
+  X(NVRTC_SUCCESS, 0)                                                                                                  \
+  X(NVRTC_ERROR_INVALID_OPTION, 5)                                                                                     \
   X(NVRTC_ERROR_COMPILATION, 6)
 
 /* Each returns an nvrtcResult. */
-#define CUDALUA_NVRTC_FUNCTIONS(X)                                                                           \
-  X(nvrtcVersion, (int *, int *))                                                                            \
-  X(nvrtcGetNumSupportedArchs, (int *))                                                                      \
-  X(nvrtcGetSupportedArchs, (int *))                                                                         \
-  X(nvrtcCreateProgram, (void **, const char *, const char *, int, const char *const *, const char *const *)) \
-  X(nvrtcDestroyProgram, (void **))                                                                          \
-  X(nvrtcAddNameExpression, (void *, const char *))                                                          \
-  X(nvrtcCompileProgram, (void *, int, const char *const *))                                                 \
-  X(nvrtcGetLoweredName, (void *, const char *, const char **))                                              \
-  X(nvrtcGetProgramLogSize, (void *, size_t *))                                                              \
-  X(nvrtcGetProgramLog, (void *, char *))                                                                    \
-  X(nvrtcGetPTXSize, (void *, size_t *))                                                                     \
-  X(nvrtcGetPTX, (void *, char *))                                                                           \
-  X(nvrtcGetCUBINSize, (void *, size_t *))                                                                   \
-  X(nvrtcGetCUBIN, (void *, char *))                                                                         \
-  X(nvrtcGetLTOIRSize, (void *, size_t *))                                                                   \
+#define CUDALUA_NVRTC_FUNCTIONS(X)                                                                                     \
+  X(nvrtcVersion, (int *, int *))                                                                                      \
+  X(nvrtcGetNumSupportedArchs, (int *))                                                                                \
+  X(nvrtcGetSupportedArchs, (int *))                                                                                   \
+  X(nvrtcCreateProgram, (void **, const char *, const char *, int, const char *const *, const char *const *))          \
+  X(nvrtcDestroyProgram, (void **))                                                                                    \
+  X(nvrtcAddNameExpression, (void *, const char *))                                                                    \
+  X(nvrtcCompileProgram, (void *, int, const char *const *))                                                           \
+  X(nvrtcGetLoweredName, (void *, const char *, const char **))                                                        \
+  X(nvrtcGetProgramLogSize, (void *, size_t *))                                                                        \
+  X(nvrtcGetProgramLog, (void *, char *))                                                                              \
+  X(nvrtcGetPTXSize, (void *, size_t *))                                                                               \
+  X(nvrtcGetPTX, (void *, char *))                                                                                     \
+  X(nvrtcGetCUBINSize, (void *, size_t *))                                                                             \
+  X(nvrtcGetCUBIN, (void *, char *))                                                                                   \
+  X(nvrtcGetLTOIRSize, (void *, size_t *))                                                                             \
   X(nvrtcGetLTOIR, (void *, char *))
 
 #define CUDALUA_DECLARE_CONSTANT(name, value) name = (value),

@@ -48,7 +48,7 @@ static bool choose_target(job *self) {
   return false;
 }
 
-#define FOR_EACH_STRING(item, text)                                                                          \
+#define FOR_EACH_STRING(item, text)                                                                                    \
   for (const char *item = (text)->data; item && item < (text)->data + (text)->size; item += strlen(item) + 1)
 
 static void name_all(cudalua_text *expressions, cudalua_strings names, const char *prefix, const char *describer) {
@@ -105,12 +105,11 @@ static bool run(const job *self, cudalua_image *image) {
   const cudalua_nvrtc *nvrtc = self->nvrtc;
   cudalua_text flags = {0}, list = {0};
   write_flags(self, &flags);
-  FOR_EACH_STRING (flag, &flags)
-    cudalua_text_add(&list, &flag, sizeof flag);
+  FOR_EACH_STRING (flag, &flags) cudalua_text_add(&list, &flag, sizeof flag);
   bool ok = cudalua_text_check(&flags, self->error) && cudalua_text_check(&list, self->error);
-  int result = ok ? nvrtc->nvrtcCompileProgram(self->program, (int)(list.size / sizeof(char *)),
-                                               (const char *const *)list.data)
-                  : NVRTC_SUCCESS;
+  int result =
+      ok ? nvrtc->nvrtcCompileProgram(self->program, (int)(list.size / sizeof(char *)), (const char *const *)list.data)
+         : NVRTC_SUCCESS;
   cudalua_text_free(&flags);
   cudalua_text_free(&list);
   cudalua_text *log = &image->parts[CUDALUA_PART_LOG];
@@ -173,8 +172,9 @@ static bool compile(const cudalua_request *request, cudalua_image *image, cudalu
   job self = {.nvrtc = cudalua_nvrtc_load(error), .request = request, .error = error};
   if (!self.nvrtc || !choose_target(&self) ||
       !check(&self, "nvrtcCreateProgram",
-             self.nvrtc->nvrtcCreateProgram(&self.program, request->source, "kernel.cu", (int)request->header_names.count,
-                                            request->header_texts.items, request->header_names.items)))
+             self.nvrtc->nvrtcCreateProgram(&self.program, request->source, "kernel.cu",
+                                            (int)request->header_names.count, request->header_texts.items,
+                                            request->header_names.items)))
     return false;
   bool ok = add_names(&self) && run(&self, image) && read_names(&self, &image->parts[CUDALUA_PART_NAMES]) &&
             read_code(&self, image);

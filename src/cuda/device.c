@@ -13,7 +13,7 @@ typedef struct visit {
   bool pushed;
 } visit;
 
-#define CALL(at, function, ...)                                                                              \
+#define CALL(at, function, ...)                                                                                        \
   ((at).result = (at).result == CUDA_SUCCESS ? (at).gpu->driver->function(__VA_ARGS__) : (at).result)
 
 static visit enter(cudalua_device *device) {
@@ -34,7 +34,8 @@ static bool report(const visit *at, const char *doing, cudalua_error *error) {
   const char *label = at->gpu->base.label;
   if (!is_fatal(at->result)) return cudalua_driver_fail(doing, at->result, error);
   if (atomic_exchange(&at->gpu->lost, true))
-    return cudalua_fail(error, "the context of %s was lost when an earlier kernel failed\n  restart the program", label);
+    return cudalua_fail(error, "the context of %s was lost when an earlier kernel failed\n  restart the program",
+                        label);
   cudalua_driver_fail("a kernel", at->result, error);
   cudalua_error_append(error, "\n  the context of %s is lost, with its arrays, until the program is restarted", label);
   error->kind = CUDALUA_ERROR_CRASH;

@@ -15,8 +15,7 @@ static bool found, ready;
 
 static bool open_library(void) {
   library = dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
-  if (!library)
-    return cudalua_fail_as(&failure, CUDALUA_ERROR_ABSENT, "no CUDA driver was found (%s)", dlerror());
+  if (!library) return cudalua_fail_as(&failure, CUDALUA_ERROR_ABSENT, "no CUDA driver was found (%s)", dlerror());
   int (*get_version)(int *);
   Dl_info place;
   *(void **)&get_version = dlsym(library, "cuDriverGetVersion");

@@ -48,8 +48,7 @@ static bool search_pattern(const search *wanted, const char *pattern) {
   return found;
 }
 
-bool cudalua_library_search(const char *stem, const int *majors, cudalua_library_judge *judge,
-                            cudalua_text *searched) {
+bool cudalua_library_search(const char *stem, const int *majors, cudalua_library_judge *judge, cudalua_text *searched) {
   static const char *const variables[] = {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"};
   static const char *const patterns[] = {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda"};
   search wanted = {stem, majors, judge};

@@ -42,8 +42,8 @@ static int folder_length(const char *path) {
 /* NVRTC asks the loader for its builtins by name, and may have no run path to find them by. */
 static void load_builtins(const cudalua_nvrtc *nvrtc) {
   char file[PATH_MAX + 64];
-  snprintf(file, sizeof file, "%.*s/libnvrtc-builtins.so.%d.%d", folder_length(nvrtc->path), nvrtc->path,
-           nvrtc->major, nvrtc->minor);
+  snprintf(file, sizeof file, "%.*s/libnvrtc-builtins.so.%d.%d", folder_length(nvrtc->path), nvrtc->path, nvrtc->major,
+           nvrtc->minor);
   dlopen(file, RTLD_LAZY | RTLD_LOCAL);
 }
 

@@ -34,12 +34,16 @@ static bool setting_is(const char *name, const char *wanted) {
 static int outcome(const char *function) {
   const char *plan = getenv("FAKE_FAIL");
   size_t length = strlen(function);
-  return plan && strncmp(plan, function, length) == 0 && plan[length] == '=' ? (int)strtol(plan + length + 1, NULL, 10) : 0;
+  return plan && strncmp(plan, function, length) == 0 && plan[length] == '=' ? (int)strtol(plan + length + 1, NULL, 10)
+                                                                             : 0;
 }
 
 void *dlopen(const char *file, int mode) {
   void *(*real)(const char *, int) = (void *(*)(const char *, int))dlsym(RTLD_NEXT, "dlopen");
-  const char *variable = !file ? NULL : strstr(file, "libcuda.so") ? "FAKE_DRIVER" : strstr(file, "libnvrtc.so") ? "FAKE_NVRTC" : NULL;
+  const char *variable = !file                         ? NULL
+                         : strstr(file, "libcuda.so")  ? "FAKE_DRIVER"
+                         : strstr(file, "libnvrtc.so") ? "FAKE_NVRTC"
+                                                       : NULL;
   Dl_info self;
   if (!variable || !getenv(variable) || !dladdr(&allocated, &self)) return real(file, mode);
   return real(setting_is(variable, "none") ? "libhidden.so" : self.dli_fname, mode);
@@ -125,7 +129,7 @@ int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream) {
 }
 
 /* Every other function of the driver only succeeds or fails. */
-#define STUB(name, parameters)                                                                               \
+#define STUB(name, parameters)                                                                                         \
   static int stub_##name(void) { return outcome(#name); }
 CUDALUA_DRIVER_FUNCTIONS(STUB)
 
@@ -133,7 +137,7 @@ int cuGetProcAddress_v2(const char *name, void **address, int version, unsigned 
   (void)version, (void)flags, (void)status;
   Dl_info self;
   *address = dladdr(&allocated, &self) ? dlsym(dlopen(self.dli_fname, RTLD_NOW), name) : NULL;
-#define FIND(function, parameters)                                                                           \
+#define FIND(function, parameters)                                                                                     \
   if (!*address && strcmp(name, #function) == 0) *address = (void *)stub_##function;
   CUDALUA_DRIVER_FUNCTIONS(FIND)
   if (setting_is("FAKE_MISSING", name)) *address = NULL;
@@ -162,7 +166,7 @@ const char *nvrtcGetErrorString(int code) {
   return "NVRTC_ERROR_INJECTED";
 }
 
-#define REFUSE(name)                                                                                         \
+#define REFUSE(name)                                                                                                   \
   int name(void) { return 11; }
 REFUSE(nvrtcCreateProgram)
 REFUSE(nvrtcDestroyProgram)

@@ -15,7 +15,7 @@ tests["the one kernel is found however it is written"] = function()
     "#define KERNEL(name) __global__ void name(double *p)\nnamespace n { KERNEL(made) { *p = 1; } }",
     "#if 0\n__global__ void old(int *p) {}\n#endif\n/* __global__ void c() */ __global__ void k(double *p) { *p = sizeof \"__global__ void s(\" > 0; }",
     "template <int N> __global__ void k(double *p) { *p = N; }\r\ntemplate __global__ void k<1>(double *);",
-    "__global__ void k(double *p) { auto one = [=] __device__ (int n) { return n; }; *p = one(1); }",
+    "__global__ void k(double *p) { auto one = [=](int n) { return n; }; *p = one(1); }",
   } do t.same(result(cuda.kernel(source)), 1, nil, source) end
 end
 

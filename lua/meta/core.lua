@@ -1,0 +1,108 @@
+---@meta cudalua.core
+--- The C core, as the library's own Lua code sees it. Scripts cannot reach it.
+
+---@class cudalua.DTypeFacts
+---@field dtype cudalua.DType
+---@field c_name string
+---@field kind "bool"|"signed"|"unsigned"|"float"|"complex"
+
+--- What a compile gave. Its lists are text, with an item on each line.
+---@class cudalua.Image
+---@field code string
+---@field ptx string
+---@field log string
+---@field names string the symbol of each name that was asked for, then that of its signature
+---@field entries string every kernel's symbol
+---@field globals string not empty if the code has device variables
+---@field was_cached boolean
+---@field failure? string set if the source was rejected
+
+--- Loaded code.
+---@class cudalua.Code
+---@field free fun(self: cudalua.Code)
+
+--- A kernel that is ready to launch on one device.
+---@class cudalua.Entry
+---@field free fun(self: cudalua.Entry)
+---@field report fun(self: cudalua.Entry): table
+---@field check fun(self: cudalua.Entry, ...: any)
+
+---@class cudalua.core
+---@field version string
+---@field null userdata
+---@field dtypes cudalua.DTypeFacts[]
+---@field classes table<string, {methods: table, metatable: table}>
+---@field report_metatable table that of the tables which print their contents
+---
+--- The library itself
+---@field export fun(module: string, name: string): function a public face for a module's function
+---@field embedded fun(path: string): string?
+---@field setting fun(name: string): string? an environment variable that is not empty
+---@field clock fun(): number
+---@field wrap fun(class: string, contents: table): any
+---@field unwrap fun(class: string, object: any): any
+---
+--- Errors
+---@field raise fun(message: string) adds the user's file and line
+---@field caller fun(): string?, string?, integer? the user's chunk, its short name and the line
+---@field describe fun(value: any): string
+---@field warn fun(message: string)
+---
+--- Devices
+---@field gpus fun(): cudalua.Device[], string?, boolean? with none, also why, and whether they are simply absent
+---@field cpu fun(): cudalua.Device
+---@field problem fun(device: cudalua.Device): string? why it is unusable
+---@field current fun(): cudalua.Device
+---@field running fun(): thread
+---@field choose fun(coroutine: thread, device: cudalua.Device?): cudalua.Device? returns the former choice
+---@field synchronize fun(device?: cudalua.Device)
+---@field driver fun(): boolean, string
+---@field driver_version fun(): integer
+---
+--- Arrays
+---@field complex fun(real: number, imag?: number): cudalua.Complex
+---@field empty fun(device: cudalua.Device, shape: cudalua.Shape, dtype: cudalua.DType): cudalua.Array
+---@field is_usable fun(value: any): boolean
+---@field copy fun(to: cudalua.Array, from: cudalua.Array): boolean false if it needs a kernel
+---@field fill fun(array: cudalua.Array, value: any): boolean false if it needs a kernel
+---@field overlaps fun(a: cudalua.Array, b: cudalua.Array): boolean
+---@field broadcast fun(array: cudalua.Array, shape: cudalua.Shape): cudalua.Array?
+---@field merge fun(...: cudalua.Array): ...: cudalua.Array views with as few axes as all allow
+---@field read fun(contiguous: cudalua.Array): string
+---@field write fun(contiguous: cudalua.Array, bytes: string)
+---@field peek fun(array: cudalua.Array, ...: integer): any an element, with any fault left pending
+---
+--- Contiguous host arrays
+---@field normalize fun(array: cudalua.Array, swaps_bytes: boolean)
+---@field from_table fun(values: table, dtype?: cudalua.DType): cudalua.Array
+---@field to_table fun(array: cudalua.Array): table
+---@field progression fun(first: number, step: number, n: integer, dtype: cudalua.DType, last?: number): cudalua.Array
+---@field count_turns fun(first: number, last: number, step: number): integer?
+---
+--- Code and launches
+---@field build fun(kind: string, request: table): cudalua.Image
+---@field toolchain fun(kind: string): boolean, string
+---@field cache fun(): boolean, string
+---@field load fun(device: cudalua.Device, code: string): cudalua.Code
+---@field entry fun(home: cudalua.Code, describer: cudalua.Code, index: integer, ...: any): cudalua.Entry
+---@field variable fun(home: cudalua.Code, describer: cudalua.Code, index: integer, ...: string): cudalua.Array
+---@field new_kernel fun(backing: cudalua.Backing, dispatcher: function, target?: cudalua.Device): cudalua.Kernel
+---@field backing fun(kernel: cudalua.Kernel): any
+---@field device_for fun(target?: cudalua.Device): cudalua.Device
+---@field bind fun(launcher: userdata, entry: cudalua.Entry) later launches on that device skip the dispatcher
+---@field launch fun(entry: cudalua.Entry, configuration: userdata|table, ...: any)
+---
+--- Files and pictures. A failure that is the file's gives nil and the cause.
+---@field file_size fun(path: string): integer?, string?
+---@field read_file fun(path: string, offset: integer, size: integer): string?, string?
+---@field read_into fun(path: string, offset: integer, array: cudalua.Array): true?, string?
+---@field write_file fun(path: string, start: string, rest?: cudalua.Array): true?, string?
+---@field decode_png fun(file: string): cudalua.Array?, string?
+---@field encode_png fun(picture: cudalua.Array): string?, string?
+---@field finite_range fun(values: cudalua.Array): number, number
+---@field shade fun(picture: cudalua.Array, values: cudalua.Array, low: number, high: number, palette: string)
+---@field terminal_size fun(): integer?, integer?
+---@field output fun(text: string)
+local core = {}
+
+return core
