@@ -15,7 +15,9 @@ bare.prepare(cuda.compile(SOURCE, { output = "cubin" }), x.ptr, y.ptr)
 
 local function launching(kernel)
   return function()
-    for _ = 1, LAUNCHES do kernel[{ 1, 32 }](1.0, x, y, 32) end
+    for _ = 1, LAUNCHES do
+      kernel[{ 1, 32 }](1.0, x, y, 32)
+    end
   end
 end
 

@@ -31,7 +31,9 @@ end
 function measure.peers(group)
   local pipe <close> = assert(io.popen(("python3 '%s/peers.py' %s"):format(measure.folder:gsub("'", "'\\''"), group)))
   local seconds = {}
-  for name, value in pipe:read "a":gmatch "([^\n\t]+)\t(%S+)" do seconds[name] = tonumber(value) end
+  for name, value in pipe:read "a":gmatch "([^\n\t]+)\t(%S+)" do
+    seconds[name] = tonumber(value)
+  end
   return seconds
 end
 
@@ -42,7 +44,15 @@ end
 
 function measure.row(work, seconds, baseline_name, baseline)
   if not (seconds and baseline) then return print(("%-46s not measured"):format(work)) end
-  print(("%-46s %11s %6.2f x %s (%s)"):format(work, duration(seconds), seconds / baseline, baseline_name, duration(baseline)))
+  print(
+    ("%-46s %11s %6.2f x %s (%s)"):format(
+      work,
+      duration(seconds),
+      seconds / baseline,
+      baseline_name,
+      duration(baseline)
+    )
+  )
 end
 
 -- Ends a benchmark that means nothing on the CPU device.

@@ -91,20 +91,20 @@ use_fetched_nvrtc() {
   export CUDALUA_NVRTC
 }
 
-# Usage: provide_nvrtc [always]
+# Usage: provide_nvrtc always|if-needed
 # Fetches NVRTC if the driver has none to go with it; with "always", also where there is no driver.
 provide_nvrtc() {
   [[ -z ${CUDALUA_NVRTC:-} ]] || return 0
-  [[ ${CUDALUA_DEVICE:-} != cpu || -n ${1:-} ]] || return 0
+  [[ ${CUDALUA_DEVICE:-} != cpu || $1 == always ]] || return 0
   local major
-  major=$(lua5.4 "$root/scripts/missing_nvrtc.lua" "$@")
+  major=$(lua5.4 "$root/scripts/missing_nvrtc.lua" "$1")
   [[ -z $major ]] || use_fetched_nvrtc "$major"
 }
 
 # Usage: use_build FOLDER
 use_build() { export LUA_CPATH_5_4="$1/.libs/?.so;${LUA_CPATH_5_4:-${LUA_CPATH:-;}}"; }
 
-# Usage: set_up [always], as for provide_nvrtc. A lock lets several scripts start at once.
+# Usage: set_up always|if-needed, as for provide_nvrtc. A lock lets several scripts start at once.
 set_up() {
   mkdir -p "$build"
   {
@@ -112,6 +112,15 @@ set_up() {
     install_build_tools
     build_in "$build"
     use_build "$build"
-    provide_nvrtc "$@"
+    provide_nvrtc "$1"
   } 9>"$build/lock"
 }
+
+# CI may not skip the tests that compile for a GPU, so it always gets an NVRTC.
+set_up_tests() {
+  if [[ -n ${CI:-} ]]; then set_up always; else set_up if-needed; fi
+  lua5.4 -e 'require "luaunit"' 2>/dev/null || install_packages lua-unit
+}
+
+# Usage: run_tests FOLDER [PATTERN]
+run_tests() { exec make --no-print-directory -s -C "$1" -j"$(nproc)" check PATTERN="${2:-}"; }

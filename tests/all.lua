@@ -10,13 +10,23 @@ local function output_of(command)
 end
 
 local build, scratch = output_of "pwd", output_of "mktemp -d"
-package.cpath = build .. "/.libs/?.so"
-local cuda = require "cudalua"
+local environment = ("TEST_BUILD=%s CUDALUA_CACHE=%s LUA_CPATH_5_4=%s"):format(
+  quote(build),
+  quote(scratch .. "/cache"),
+  quote(("%s/.libs/?.so;%s/tests/native/.libs/?.so"):format(build, build))
+)
+
+local function why_no_gpu()
+  local probe = [[local ok, why = pcall(require("cudalua").device, "cuda"); print(ok and "" or why:match ": (.*)")]]
+  local reason = output_of(("%s %s -e %s"):format(environment, quote(arg[-1]), quote(probe)))
+  return reason ~= "" and reason
+end
 
 local jobs, totals = {}, { passed = 0, failed = 0, skipped = 0 }
 for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
-  if device == "cuda" and not cuda.is_available() then
-    print("skipped: the whole suite on a GPU, because " .. select(2, pcall(cuda.device, "cuda")):gsub("^.-:%d+: ", ""))
+  local reason = device == "cuda" and why_no_gpu()
+  if reason then
+    print("skipped: the whole suite on a GPU, because " .. reason)
     totals.skipped = totals.skipped + 1
   else
     for file in output_of(("cd %s && find . -name 'test_*.lua' | sort"):format(quote(folder))):gmatch "%./([^\n]+)" do
@@ -25,11 +35,20 @@ for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
   end
 end
 
-local environment = ("TEST_BUILD=%s CUDALUA_CACHE=%s LUA_CPATH_5_4=%s"):format(quote(build), quote(scratch .. "/cache"),
-  quote(package.cpath .. ";" .. build .. "/tests/native/.libs/?.so"))
-local run_one = [[CUDALUA_DEVICE=$3 timeout 800 $TEST_WRAPPER "$0" "$1/one.lua" "$4" >"$2/$5" 2>&1 || echo "exit $?" >>"$2/$5"]]
-local runner = assert(io.popen(("%s xargs -r -L 1 -P $(nproc) sh -c %s %s %s %s"):format(environment, quote(run_one),
-  quote(arg[-1]), quote(output_of("realpath " .. quote(folder))), quote(scratch)), "w"))
+local run_one = [[exec >"$2/$5" 2>&1
+  CUDALUA_DEVICE=$3 timeout 800 $TEST_WRAPPER "$0" "$1/one.lua" "$4" || echo "exit $?"]]
+local runner = assert(
+  io.popen(
+    ("%s xargs -r -L 1 -P $(nproc) sh -c %s %s %s %s"):format(
+      environment,
+      quote(run_one),
+      quote(arg[-1]),
+      quote(output_of("realpath " .. quote(folder))),
+      quote(scratch)
+    ),
+    "w"
+  )
+)
 runner:write(table.concat(jobs, "\n"), "\n")
 runner:close()
 
@@ -39,7 +58,9 @@ for number, job in ipairs(jobs) do
   local broke = log:find "exit %d+$" ~= nil or not passed
   failed = math.max(tonumber(failed) or 0, broke and 1 or 0)
   print(("%-48s %3d ok%s"):format(job:match "^%S+ %S+", passed or 0, failed > 0 and ", FAILED:\n" .. log or ""))
-  for reason in log:gmatch "skipped: [^\n]+" do print("  " .. reason) end
+  for reason in log:gmatch "skipped: [^\n]+" do
+    print("  " .. reason)
+  end
   totals.passed, totals.failed = totals.passed + (passed or 0), totals.failed + failed
   totals.skipped = totals.skipped + (skipped or 0)
 end

@@ -15,24 +15,31 @@ local function record(program, goal, kernels, variables, image)
   return image
 end
 -- Named like the library's own chunks, so that errors do not take it for the user's code.
-Program.try_build = load([[
+Program.try_build = load(
+  [[
   local record, try_build = ...
-  return function(a, b, c, d) return record(a, b, c, d, try_build(a, b, c, d)) end]], "=[cudalua]/spy")(record, try_build)
+  return function(a, b, c, d) return record(a, b, c, d, try_build(a, b, c, d)) end]],
+  "=[cudalua]/spy"
+)(record, try_build)
 
 local function bytes_in_use()
-  for _ = 1, 3 do collectgarbage() end
+  for _ = 1, 3 do
+    collectgarbage()
+  end
   return cuda.device():memory().in_use + cuda.device("cpu"):memory().in_use
 end
 
 local suite = {}
 for name, test in pairs(dofile(folder .. "/" .. arg[1])) do
-  suite["test " .. name] = name:find(arg[2] or "") and function()
-    local before = bytes_in_use()
-    t.is_cpu_only = false
-    test()
-    cuda.synchronize()
-    lu.assertEquals(bytes_in_use(), before, "arrays were leaked")
-  end or nil
+  suite["test " .. name] = name:find(arg[2] or "")
+      and function()
+        local before = bytes_in_use()
+        t.is_cpu_only = false
+        test()
+        cuda.synchronize()
+        lu.assertEquals(bytes_in_use(), before, "arrays were leaked")
+      end
+    or nil
 end
 
 local mirror = {}

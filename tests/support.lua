@@ -38,7 +38,9 @@ function t.same(got, want, tolerance, label)
 end
 
 function t.contains(text, ...)
-  for _, part in ipairs { ... } do lu.assertStrContains(text, part) end
+  for _, part in ipairs { ... } do
+    lu.assertStrContains(text, part)
+  end
 end
 
 -- The call must raise a message that starts with a line of a test file and holds each of the parts.
@@ -55,7 +57,9 @@ function t.line() return debug.getinfo(2, "l").currentline end
 
 function t.list(count, item)
   local list = {}
-  for i = 1, count do list[i] = item(i) end
+  for i = 1, count do
+    list[i] = item(i)
+  end
   return list
 end
 
@@ -112,10 +116,22 @@ end
 function t.run_file(path, variables, ...)
   local unset, set = {}, {}
   for name, value in pairs(variables or {}) do
-    if value then set[#set + 1] = t.quote(name .. "=" .. value) else unset[#unset + 1] = "-u " .. name end
+    if value then
+      set[#set + 1] = t.quote(name .. "=" .. value)
+    else
+      unset[#unset + 1] = "-u " .. name
+    end
   end
-  return t.shell(("cd %s && exec env %s %s %s %s %s"):format(t.quote(t.path ""), table.concat(unset, " "),
-    table.concat(set, " "), t.quote(arg[-1]), t.quote(path), table.concat({ ... }, " ")))
+  return t.shell(
+    ("cd %s && exec env %s %s %s %s %s"):format(
+      t.quote(t.path ""),
+      table.concat(unset, " "),
+      table.concat(set, " "),
+      t.quote(arg[-1]),
+      t.quote(path),
+      table.concat({ ... }, " ")
+    )
+  )
 end
 
 -- The same for code, with `cuda` set.
@@ -128,7 +144,9 @@ end
 function t.run_faked(code, variables)
   local all = { FAKE_DRIVER = "13000", FAKE_NVRTC = "13", CUDALUA_DEVICE = false, CUDALUA_NVRTC = false }
   all.LD_PRELOAD = (os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so"
-  for name, value in pairs(variables) do all[name] = value end
+  for name, value in pairs(variables) do
+    all[name] = value
+  end
   return t.run(code, all)
 end
 

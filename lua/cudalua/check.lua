@@ -58,7 +58,9 @@ function check.is_text(value) return type(value) == "string" and not value:find(
 ---@return K[]
 function check.sorted_keys(map)
   local keys = {}
-  for key in pairs(map) do keys[#keys + 1] = key end
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
   table.sort(keys, function(a, b)
     if math.type(a) and math.type(b) then return a < b end
     return type(a) .. tostring(a) < type(b) .. tostring(b)
@@ -71,10 +73,13 @@ end
 ---@param b string
 ---@return integer
 local function distance(a, b)
-  local older, above, row = {}, {}, {}
-  for j = 0, #b do row[j] = j end
+  local above, row = {}, {}
+  for j = 0, #b do
+    row[j] = j
+  end
   for i = 1, #a do
-    older, above, row = above, row, { [0] = i }
+    local older = above
+    above, row = row, { [0] = i }
     for j = 1, #b do
       row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
       if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
@@ -97,7 +102,9 @@ function check.suggestion(word, choices)
     if #word > 2 and #choice > 2 and (word:find(choice, 1, true) or choice:find(word, 1, true)) then
       edits = math.min(edits, 1.25)
     end
-    if edits < least then best, least = choice, edits end
+    if edits < least then
+      best, least = choice, edits
+    end
   end
   return best and ("; did you mean '%s'?"):format(best) or ""
 end
@@ -107,8 +114,13 @@ end
 ---@param word any
 ---@param choices string[]
 function check.unknown(what, word, choices)
-  check.fail("unknown %s %s%s\n  valid here: %s", what, core.describe(word), check.suggestion(word, choices),
-    table.concat(choices, ", "))
+  check.fail(
+    "unknown %s %s%s\n  valid here: %s",
+    what,
+    core.describe(word),
+    check.suggestion(word, choices),
+    table.concat(choices, ", ")
+  )
 end
 
 return check

@@ -22,7 +22,9 @@ local function goal_for(chosen)
   local number, variant = chosen.arch:gsub("^compute_", "sm_"):match "^sm_([1-9]%d%d?)([af]?)$"
   if not number then check.fail("option 'arch' must be like \"sm_89\", got %s", core.describe(chosen.arch)) end
   goal.architecture = math.tointeger(tonumber(number))
-  goal.flags[1] = variant ~= "" and ("-arch=%s_%s%s"):format(goal.output == "cubin" and "sm" or "compute", number, variant) or nil
+  goal.flags[1] = variant ~= ""
+      and ("-arch=%s_%s%s"):format(goal.output == "cubin" and "sm" or "compute", number, variant)
+    or nil
   return goal
 end
 
@@ -33,7 +35,9 @@ end
 function compile.compile(source, given)
   if not check.is_text(source) then check.refuse(1, "compile", "CUDA C source", source) end
   local chosen = options.read(given, options.KERNEL, options.CUDA_C, "arch output")
-  if chosen.name and not scan.is_name(chosen.name) then check.fail("the source has no kernel named %s", core.describe(chosen.name)) end
+  if chosen.name and not scan.is_name(chosen.name) then
+    check.fail("the source has no kernel named %s", core.describe(chosen.name))
+  end
   local goal = goal_for(chosen)
   -- Device functions are kept only in relocatable code, but a relocatable CUBIN cannot be loaded as it is.
   if goal.output ~= "cubin" or not source:find("__global__", 1, true) then goal.flags[#goal.flags + 1] = "-rdc=true" end

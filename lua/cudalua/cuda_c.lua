@@ -30,8 +30,12 @@ end
 
 function Library:free()
   self.is_freed = true
-  for owned in pairs(self.owned) do owned:free() end
-  for _, unit in pairs(self.units) do unit:free() end
+  for owned in pairs(self.owned) do
+    owned:free()
+  end
+  for _, unit in pairs(self.units) do
+    unit:free()
+  end
 end
 
 ---@param caller string
@@ -40,13 +44,21 @@ end
 ---@return cudalua.Library
 local function open_library(caller, source, given)
   if type(source) == "function" then
-    check.fail("bad argument #1 to '%s' (CUDA C source expected, got a function)\n  make a Lua function a kernel with cuda.jit", caller)
+    check.fail(
+      "bad argument #1 to '%s' (CUDA C source expected, got a function)\n  make a Lua function a kernel with cuda.jit",
+      caller
+    )
   end
   if not check.is_text(source) then check.refuse(1, caller, "CUDA C source", source) end
-  if source:find "^[^\n;{]+%.cuh?$" then check.fail("'%s' takes a file's contents, not its name ('%s')", caller, source) end
+  if source:find "^[^\n;{]+%.cuh?$" then
+    check.fail("'%s' takes a file's contents, not its name ('%s')", caller, source)
+  end
   local chosen = options.read(given, options.KERNEL, options.CUDA_C)
   return setmetatable({
-    target = kernel.target(chosen), program = Program.new(source, chosen), guesses = scan.kernels(source), units = {},
+    target = kernel.target(chosen),
+    program = Program.new(source, chosen),
+    guesses = scan.kernels(source),
+    units = {},
     owned = setmetatable({}, { __mode = "k" }),
   }, Library)
 end
@@ -63,7 +75,9 @@ SourceKernel.__index = SourceKernel
 ---@return cudalua.Entry
 function SourceKernel:entry(device)
   kernel.check_usable(self)
-  if not self.entries[device] then self.entries[device], self.images[device] = self.library:unit(device):entry(self.name) end
+  if not self.entries[device] then
+    self.entries[device], self.images[device] = self.library:unit(device):entry(self.name)
+  end
   return self.entries[device]
 end
 
@@ -80,7 +94,9 @@ end
 
 function SourceKernel:free()
   self.is_freed = true
-  for _, entry in pairs(self.entries) do entry:free() end
+  for _, entry in pairs(self.entries) do
+    entry:free()
+  end
   if self.owns_library and not self.library.is_freed then self.library:free() end
 end
 
@@ -88,7 +104,10 @@ end
 ---@param owns_library boolean
 ---@return cudalua.Kernel
 function Library:kernel(name, owns_library)
-  local backing = setmetatable({ name = name, target = self.target, library = self, owns_library = owns_library, entries = {}, images = {} }, SourceKernel)
+  local backing = setmetatable(
+    { name = name, target = self.target, library = self, owns_library = owns_library, entries = {}, images = {} },
+    SourceKernel
+  )
   backing:entry(self:unit().device)
   self.owned[backing] = true
   return core.new_kernel(backing, function(device, launcher, ...)
@@ -103,7 +122,11 @@ end
 local function only_kernel(library)
   local names = library:unit():kernel_names()
   if #names > 1 then
-    check.fail("the source has %d kernels: %s\n  choose one with the option 'name', or use cuda.module", #names, table.concat(names, ", "))
+    check.fail(
+      "the source has %d kernels: %s\n  choose one with the option 'name', or use cuda.module",
+      #names,
+      table.concat(names, ", ")
+    )
   end
   local template = select(2, scan.kernels(library.program.source))[1]
   if not names[1] and template then

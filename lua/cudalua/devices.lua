@@ -23,8 +23,12 @@ local function look_up(name)
   local digits = (name == "cuda" or name == "gpu") and "0" or type(name) == "string" and name:match "^cuda:(%d+)$"
   if not digits then
     local choices = { "cpu", "cuda", "cuda:0", "gpu" }
-    return nil, ("unknown device %s%s\n  valid here: %s"):format(core.describe(name), check.suggestion(name, choices),
-      table.concat(choices, ", "))
+    return nil,
+      ("unknown device %s%s\n  valid here: %s"):format(
+        core.describe(name),
+        check.suggestion(name, choices),
+        table.concat(choices, ", ")
+      )
   end
   local gpus, problem, absence = find_gpus()
   if absence then return nil, ("there is no device '%s': %s"):format(name, absence) end
@@ -67,7 +71,11 @@ end
 ---@return cudalua.Device
 function devices.check(value)
   local device, problem
-  if check.kind(value) == "device" then device, problem = value, core.problem(value) else device, problem = look_up(value) end
+  if check.kind(value) == "device" then
+    device, problem = value, core.problem(value)
+  else
+    device, problem = look_up(value)
+  end
   if problem then check.fail("%s", problem) end
   return device --[[@as cudalua.Device]]
 end

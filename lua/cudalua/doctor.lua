@@ -29,20 +29,27 @@ end
 local function describe_gpu(gpu)
   local capability = gpu.compute_capability or {}
   local problem = core.problem(gpu)
-  return ("%s, compute capability %d.%d%s"):format(gpu.name, capability[1], capability[2],
-    problem and "\nunusable: " .. problem or "")
+  return ("%s, compute capability %d.%d%s"):format(
+    gpu.name,
+    capability[1],
+    capability[2],
+    problem and "\nunusable: " .. problem or ""
+  )
 end
 
 ---@return string
 function doctor.doctor()
   local rows = { row("cudalua", core.version), row("driver", driver()), row("NVRTC", toolchain "cuda") }
   local gpus, cpu = core.gpus(), core.cpu()
-  for _, gpu in ipairs(gpus) do rows[#rows + 1] = row(tostring(gpu), describe_gpu(gpu)) end
+  for _, gpu in ipairs(gpus) do
+    rows[#rows + 1] = row(tostring(gpu), describe_gpu(gpu))
+  end
   if #gpus == 0 then rows[#rows + 1] = row("GPUs", "none") end
   rows[#rows + 1] = row("cpu", ("%s, %d cores"):format(cpu.name, cpu.attributes.multiprocessor_count))
   rows[#rows + 1] = row("C++ compiler", toolchain "cpu")
   local usable, cache = core.cache()
-  rows[#rows + 1] = row("cache", usable and cache or "not in use: " .. cache .. "\nset CUDALUA_CACHE to a folder of yours")
+  rows[#rows + 1] =
+    row("cache", usable and cache or "not in use: " .. cache .. "\nset CUDALUA_CACHE to a folder of yours")
   local default, remark = devices.find_default()
   rows[#rows + 1] = row("default device", default and tostring(default) or "none: " .. remark)
   return table.concat(rows, "\n")

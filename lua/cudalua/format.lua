@@ -20,7 +20,9 @@ local function show(value, depth, budget)
   local parts = {}
   for i, item in ipairs(value) do
     budget.left = budget.left - 1
-    if i > MOST_ITEMS or budget.left < 0 then return "{" .. table.concat(parts, ", ") .. (i > 1 and ", ...}" or "...}") end
+    if i > MOST_ITEMS or budget.left < 0 then
+      return "{" .. table.concat(parts, ", ") .. (i > 1 and ", ...}" or "...}")
+    end
     parts[i] = show(item, depth + 1, budget)
   end
   for _, key in ipairs(check.sorted_keys(value)) do
@@ -38,7 +40,9 @@ function format.__tostring(value) return show(value, 1, { left = 200 }) end
 ---@param value number
 ---@return string
 function format.c_double(value)
-  if value - value ~= 0 then return ("__builtin_bit_cast(double, 0x%xULL)"):format((string.unpack("i8", string.pack("d", value)))) end
+  if value - value ~= 0 then
+    return ("__builtin_bit_cast(double, 0x%xULL)"):format((string.unpack("i8", string.pack("d", value))))
+  end
   local text
   for digits = 15, 17 do
     text = ("%." .. digits .. "g"):format(value):gsub("[^0-9e+-]+", ".")
@@ -51,7 +55,7 @@ end
 ---@param text string
 ---@return string
 function format.c_string(text)
-  return '"' .. text:gsub('[^ !#->@-Z^-~%[%]]', function(byte) return ("\\%03o"):format(byte:byte()) end) .. '"'
+  return '"' .. text:gsub("[^ !#->@-Z^-~%[%]]", function(byte) return ("\\%03o"):format(byte:byte()) end) .. '"'
 end
 
 return format

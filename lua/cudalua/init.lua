@@ -6,11 +6,16 @@ local core = require "cudalua.core"
 ---@param module string
 ---@param names string the functions' names, with spaces between them
 local function export(target, module, names)
-  for name in names:gmatch "%S+" do target[name] = core.export("cudalua." .. module, name) end
+  for name in names:gmatch "%S+" do
+    target[name] = core.export("cudalua." .. module, name)
+  end
 end
 
+---@type table<string, any>
 local cuda = { version = core.version, null = core.null, complex = core.complex, clock = core.clock }
-for _, facts in ipairs(core.dtypes) do cuda[facts.dtype.name] = facts.dtype end
+for _, facts in ipairs(core.dtypes) do
+  cuda[facts.dtype.name] = facts.dtype
+end
 
 export(cuda, "devices", "devices device use is_available synchronize")
 export(cuda, "doctor", "doctor")

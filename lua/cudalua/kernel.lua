@@ -53,9 +53,12 @@ kernel.__close = kernel.free
 ---@param self cudalua.Kernel
 function kernel.__call(self)
   local name = core.backing(self).name
-  check.fail("kernel '%s' was called with no launch configuration\n"
-    .. "  launch it as kernel[{grid, block}](...) or kernel:forall(n)(...)\n"
-    .. "  to apply a scalar function to numbers or arrays, use cuda.vectorize", name)
+  check.fail(
+    "kernel '%s' was called with no launch configuration\n"
+      .. "  launch it as kernel[{grid, block}](...) or kernel:forall(n)(...)\n"
+      .. "  to apply a scalar function to numbers or arrays, use cuda.vectorize",
+    name
+  )
 end
 
 ---@param self cudalua.Kernel

@@ -41,7 +41,7 @@ function module.__tostring(self)
   local name = library.program.options.name
   local title = name and ("module '%s'"):format(name) or "module"
   if library.is_freed then return title .. " (freed)" end
-  local _, unit = next(library.units)
+  local unit = select(2, next(library.units))
   return ("%s with kernels {%s}"):format(title, table.concat(unit:kernel_names(), ", "))
 end
 

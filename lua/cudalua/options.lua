@@ -103,9 +103,11 @@ local readers = {
   fma = boolean,
   max_threads = integer(1, 1024),
   max_registers = integer(16, 255),
-  defines = map_of("a table from macro names to numbers, booleans or one-line strings",
+  defines = map_of(
+    "a table from macro names to numbers, booleans or one-line strings",
     function(key) return type(key) == "string" and key:find "^[A-Za-z_][A-Za-z0-9_]*$" end,
-    function(value) return math.type(value) or type(value) == "boolean" or value == "" or line(value, "") end),
+    function(value) return math.type(value) or type(value) == "boolean" or value == "" or line(value, "") end
+  ),
   include_dirs = map_of("a list of folders", is_position, function(value) return line(value, "") end),
   headers = map_of("a table from relative file names to their text", is_header_name, check.is_text),
   flags = map_of("a list of strings", is_position, function(value) return line(value, "") end),
@@ -130,7 +132,9 @@ function options.read(given, ...)
   if given == nil then return result end
   if type(given) ~= "table" then check.fail("options are a table, got %s", core.describe(given)) end
   local allowed = {}
-  for key in table.concat({ ... }, " "):gmatch "%S+" do allowed[key] = readers[key] end
+  for key in table.concat({ ... }, " "):gmatch "%S+" do
+    allowed[key] = readers[key]
+  end
   for key, value in pairs(given) do
     if not allowed[key] then check.unknown("option", key, check.sorted_keys(allowed)) end
     local kept, expected, wrong = allowed[key](value, key)

@@ -33,7 +33,7 @@ static const char *advice(const argument *self, cudalua_mismatch mismatch) {
   if (mismatch == CUDALUA_WRONG_DTYPE && parameter->type)
     return lua_pushfstring(L, "\n  pass a dtype when creating it, or convert with :astype(\"%s\")",
                            parameter->type->name);
-  if (mismatch == CUDALUA_WRONG_VALUE)
+  if (mismatch == CUDALUA_WRONG_VALUE && parameter->type)
     return lua_pushfstring(L, "\n  the value does not fit in %s", parameter->type->name);
   if (parameter->form != CUDALUA_FORM_VALUE && lua_istable(L, self->index))
     return "\n  make it an array with cuda.to_device";

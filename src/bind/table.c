@@ -174,7 +174,7 @@ static int core_to_table(lua_State *L) {
 static int core_progression(lua_State *L) {
   const cudalua_type *type = cudalua_check_type(L, 4);
   lua_Integer count = luaL_checkinteger(L, 3);
-  cudalua_scalar value, step;
+  cudalua_scalar value = {0}, step = {0};
   luaL_argcheck(L, cudalua_to_scalar(L, 1, &value) && cudalua_to_scalar(L, 2, &step), 1, "numbers expected");
   bool is_spaced = !lua_isnoneornil(L, 5);
   double first = lua_tonumber(L, 1), last = lua_tonumber(L, 5);

@@ -80,7 +80,7 @@ void cudalua_object_unload(cudalua_object *object) {
 }
 
 #define FOR_EACH_SYMBOL(symbol, object)                                                                                \
-  for (const Elf64_Sym *symbol = (object)->symbols; (symbol) < (object)->symbols + (object)->symbol_count; (symbol)++)
+  for (const Elf64_Sym *(symbol) = (object)->symbols; (symbol) < (object)->symbols + (object)->symbol_count; (symbol)++)
 
 static bool is_in_memory(const Elf64_Sym *symbol) {
   int type = ELF64_ST_TYPE(symbol->st_info);

@@ -49,7 +49,7 @@ static bool choose_target(job *self) {
 }
 
 #define FOR_EACH_STRING(item, text)                                                                                    \
-  for (const char *item = (text)->data; item && item < (text)->data + (text)->size; item += strlen(item) + 1)
+  for (const char *(item) = (text)->data; (item) && (item) < (text)->data + (text)->size; (item) += strlen(item) + 1)
 
 static void name_all(cudalua_text *expressions, cudalua_strings names, const char *prefix, const char *describer) {
   for (size_t i = 0; i < names.count; i++)

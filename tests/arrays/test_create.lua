@@ -2,7 +2,12 @@ local t, cuda = require "support", require "cudalua"
 local tests = {}
 
 tests["to_device infers the dtype and the shape"] = function()
-  for name, values in pairs { bool = { true }, int64 = { { 1, 2 } }, float64 = { { 1, 2 }, { 3, 4.5 } }, complex128 = { 1, 2.5, cuda.complex(0, 1) } } do
+  for name, values in pairs {
+    bool = { true },
+    int64 = { { 1, 2 } },
+    float64 = { { 1, 2 }, { 3, 4.5 } },
+    complex128 = { 1, 2.5, cuda.complex(0, 1) },
+  } do
     t.equal(cuda.to_device(values).dtype.name, name)
   end
   t.same(cuda.to_device { { 1, 2 }, { 3, 4.5 } }, { { 1, 2 }, { 3, 4.5 } })
@@ -12,7 +17,12 @@ tests["to_device infers the dtype and the shape"] = function()
 end
 
 tests["to_device names the position of a mistake"] = function()
-  t.refuses(function() cuda.to_device { { 1, 2 }, { 3 } } end, "ragged", "a list of 1 at [2]", "a list of 2 is expected")
+  t.refuses(
+    function() cuda.to_device { { 1, 2 }, { 3 } } end,
+    "ragged",
+    "a list of 1 at [2]",
+    "a list of 2 is expected"
+  )
   t.refuses(function() cuda.to_device { { 1 }, 2 } end, "ragged", "2 at [2]")
   t.refuses(function() cuda.to_device { { 1, 2 }, { 3, "x" } } end, "'x' at [2][2] is not a number")
   t.refuses(function() cuda.to_device { 1, { 2 } } end, "a table at [2]")
@@ -35,7 +45,10 @@ tests["zeros, ones and full fill every dtype"] = function()
     t.same(cuda.ones({ 1, 3 }, dtype)[1], t.list(3, function() return dtype(1) end))
     t.same(cuda.zeros_like(cuda.full(2, dtype(7), name)), { dtype(0), dtype(0) })
   end
-  t.equal({ cuda.full(1, 1).dtype.name, cuda.full(1, 1.0).dtype.name, cuda.empty(1).dtype.name }, { "int64", "float64", "float64" })
+  t.equal(
+    { cuda.full(1, 1).dtype.name, cuda.full(1, 1.0).dtype.name, cuda.empty(1).dtype.name },
+    { "int64", "float64", "float64" }
+  )
   t.equal(tostring(cuda.empty_like(cuda.zeros(2):to_host()).device), "cpu")
   t.refuses(function() cuda.full(2, "x") end, "bad argument #2 to 'full'")
   t.refuses(function() cuda.zeros_like {} end, "bad argument #1 to 'zeros_like' (array expected, got a table)")
@@ -54,10 +67,25 @@ end
 
 tests["range gives the values of a for loop"] = function()
   local big, small = math.maxinteger, math.mininteger
-  for _, case in ipairs { { 1, 5 }, { 5, 1 }, { 10, 1, -3 }, { 1, 3.9 }, { -1, -3.5, -1 }, { 0, 1, 0.1 }, { 1.0, 3 }, { 1, 0, -0.25 },
-    { big - 2, big }, { small, big, big }, { big, small, small }, { 1, -math.huge }, { 0.5, 0 } } do
+  for _, case in ipairs {
+    { 1, 5 },
+    { 5, 1 },
+    { 10, 1, -3 },
+    { 1, 3.9 },
+    { -1, -3.5, -1 },
+    { 0, 1, 0.1 },
+    { 1.0, 3 },
+    { 1, 0, -0.25 },
+    { big - 2, big },
+    { small, big, big },
+    { big, small, small },
+    { 1, -math.huge },
+    { 0.5, 0 },
+  } do
     local want = {}
-    for value = case[1], case[2], case[3] or 1 do want[#want + 1] = value end
+    for value = case[1], case[2], case[3] or 1 do
+      want[#want + 1] = value
+    end
     local got = cuda.range(table.unpack(case))
     t.same(got, want)
     if want[1] then t.equal(math.type(got[1]), math.type(want[1])) end

@@ -40,7 +40,9 @@ tests["released memory is pooled, reused and trimmed"] = function()
 end
 
 tests["the pool stays bounded when no size comes twice"] = function()
-  for size = 64, 512, 16 do cuda.empty(size << 20, "uint8"):free() end
+  for size = 64, 512, 16 do
+    cuda.empty(size << 20, "uint8"):free()
+  end
   assert(cuda.device():memory().pooled < 2 << 30)
   cuda.device():trim()
 end
@@ -60,14 +62,23 @@ tests["a loop that replaces arrays runs in bounded memory"] = function()
 end
 
 tests["out of memory says how much"] = function()
-  t.refuses(function() cuda.empty(1 << 50, "uint8") end, "out of memory on " .. tostring(cuda.device()), "asked for 1.0 PiB", "in use", "free")
+  t.refuses(
+    function() cuda.empty(1 << 50, "uint8") end,
+    "out of memory on " .. tostring(cuda.device()),
+    "asked for 1.0 PiB",
+    "in use",
+    "free"
+  )
   t.same(cuda.ones(1), { 1 })
 end
 
 tests["garbage is collected before memory is reported out"] = function()
-  local output = t.run_faked([[collectgarbage "stop"
+  local output = t.run_faked(
+    [[collectgarbage "stop"
     for _ = 1, 20 do cuda.empty(3 << 20, "uint8") end
-    print(cuda.empty(9 << 20, "uint8").size)]], { FAKE_MEMORY = tostring(10 << 20) })
+    print(cuda.empty(9 << 20, "uint8").size)]],
+    { FAKE_MEMORY = tostring(10 << 20) }
+  )
   t.equal(output, "9437184\n")
 end
 

@@ -6,7 +6,10 @@ local function matrix() return cuda.range(1, 12):reshape { 3, 4 } end
 tests["an array describes itself"] = function()
   local m = matrix()
   local column = m:view({}, 2)
-  t.equal({ m.shape, m.strides, m.ndim, m.size, m.nbytes, #m, m.is_contiguous }, { { 3, 4 }, { 4, 1 }, 2, 12, 96, 3, true })
+  t.equal(
+    { m.shape, m.strides, m.ndim, m.size, m.nbytes, #m, m.is_contiguous },
+    { { 3, 4 }, { 4, 1 }, 2, 12, 96, 3, true }
+  )
   t.equal({ column.strides, column.is_contiguous, column.ptr - m.ptr, m.unknown }, { { 4 }, false, 8 })
   assert(m.device == cuda.device())
 end
@@ -15,7 +18,9 @@ tests["indexing reads and writes elements"] = function()
   local m, sum = matrix(), 0
   m[2][3.0] = 70
   for _, row in ipairs(m) do
-    for _, value in ipairs(row) do sum = sum + value end
+    for _, value in ipairs(row) do
+      sum = sum + value
+    end
   end
   t.equal({ sum, m[0], m[4], m[1][5] }, { 78 + 63 })
   t.refuses(function() m[1][5] = 0 end, "index 5 is out of range for axis 1 of int64[4]")
@@ -102,7 +107,14 @@ tests["arrays and reports print usefully"] = function()
   t.contains(tostring(cuda.full(1, cuda.complex(0.1, 1), "complex64")), "0.1+1.0i")
   assert(#tostring(cuda.zeros({ 6, 6, 6, 6, 6, 6, 6, 6 }, "uint8")) < 10000)
   t.equal({ tostring(matrix().shape), tostring(matrix()[1]:to_table()) }, { "{3, 4}", "{1, 2, 3, 4}" })
-  for _, value in ipairs { cuda, cuda.devices(), cuda.device().attributes, cuda.device():memory(), cuda.null, cuda.range(1, 999):to_table() } do
+  for _, value in ipairs {
+    cuda,
+    cuda.devices(),
+    cuda.device().attributes,
+    cuda.device():memory(),
+    cuda.null,
+    cuda.range(1, 999):to_table(),
+  } do
     assert(not tostring(value):find "0x" and #tostring(value) < 400, tostring(value))
   end
 end

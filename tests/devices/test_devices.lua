@@ -4,7 +4,10 @@ local tests = {}
 tests["devices describe themselves"] = function()
   local all, cpu = cuda.devices(), cuda.device "cpu"
   assert(all[#all] == cpu and cuda.device(cpu) == cpu and #cpu.name > 0 and cuda.is_available() == (#all > 1))
-  t.equal({ tostring(cpu), cpu.kind, cpu.attributes.max_threads_per_block, cpu.compute_capability }, { "cpu", "cpu", 1024 })
+  t.equal(
+    { tostring(cpu), cpu.kind, cpu.attributes.max_threads_per_block, cpu.compute_capability },
+    { "cpu", "cpu", 1024 }
+  )
   if t.on_gpu then
     assert(all[1] == cuda.device "gpu" and all[1] == cuda.device "cuda:0" and all[1].compute_capability[1] >= 5)
     t.equal({ tostring(all[1]), all[1].kind }, { "cuda:0", "cuda" })
@@ -16,29 +19,47 @@ tests["devices describe themselves"] = function()
 end
 
 tests["the choice of device belongs to the coroutine"] = function()
-  t.equal(t.run_faked([[
+  t.equal(
+    t.run_faked(
+      [[
     local function say() io.write(tostring(cuda.device()), " ") end
     local chooser = coroutine.wrap(function() local _ <close> = cuda.use "cpu"; say(); coroutine.yield(); say() end)
     chooser(); say()
     do local _ <close> = cuda.use "cuda:1"; coroutine.wrap(say)(); chooser() end
     say()
-    cuda.use "cpu"; collectgarbage(); say()]], { FAKE_GPUS = "2" }), "cpu cuda:0 cuda:1 cpu cuda:0 cpu ")
+    cuda.use "cpu"; collectgarbage(); say()]],
+      { FAKE_GPUS = "2" }
+    ),
+    "cpu cuda:0 cuda:1 cpu cuda:0 cpu "
+  )
 end
 
 tests["require touches no driver"] = function()
-  t.equal(t.run [[print(io.open "/proc/self/maps":read "a":find "libcuda%.so", package.loaded["cudalua.core"])]], "nil\tnil\n")
+  t.equal(
+    t.run [[print(io.open "/proc/self/maps":read "a":find "libcuda%.so", package.loaded["cudalua.core"])]],
+    "nil\tnil\n"
+  )
 end
 
 tests["with no driver or no GPU, the CPU is used, and one line says so"] = function()
   local script = "cuda.zeros(1); cuda.zeros(1); print(cuda.device(), cuda.is_available())"
-  t.equal(t.run_faked(script, { FAKE_DRIVER = "none" }), "cudalua: running on the CPU, because no CUDA driver was found\ncpu\tfalse\n")
+  t.equal(
+    t.run_faked(script, { FAKE_DRIVER = "none" }),
+    "cudalua: running on the CPU, because no CUDA driver was found\ncpu\tfalse\n"
+  )
   for _, version in ipairs { "13000", "11040" } do
-    t.equal(t.run_faked(script, { FAKE_GPUS = "0", FAKE_DRIVER = version }),
-      "cudalua: running on the CPU, because the CUDA driver found no GPU\ncpu\tfalse\n")
+    t.equal(
+      t.run_faked(script, { FAKE_GPUS = "0", FAKE_DRIVER = version }),
+      "cudalua: running on the CPU, because the CUDA driver found no GPU\ncpu\tfalse\n"
+    )
   end
   t.contains(t.run_faked(script, { FAKE_FAIL = "cuDriverGetVersion=34" }), "running on the CPU")
   t.equal(t.run_faked(script, { FAKE_DRIVER = "none", CUDALUA_DEVICE = "cpu" }), "cpu\tfalse\n")
-  t.contains(t.run_faked(script, { FAKE_DRIVER = "none", CUDALUA_DEVICE = "cuda" }), "script.lua:1: CUDALUA_DEVICE is 'cuda'", "no CUDA driver")
+  t.contains(
+    t.run_faked(script, { FAKE_DRIVER = "none", CUDALUA_DEVICE = "cuda" }),
+    "script.lua:1: CUDALUA_DEVICE is 'cuda'",
+    "no CUDA driver"
+  )
   t.contains(t.run_faked([[cuda.kernel("", {target = "cuda"})]], { FAKE_GPUS = "0" }), "there is no device 'cuda'")
   t.contains(t.run_faked("print(cuda.doctor())", { FAKE_DRIVER = "none" }), "install NVIDIA's driver")
 end
@@ -54,7 +75,13 @@ tests["an unusable GPU is an error with the versions and the fix"] = function()
   refused({ FAKE_DRIVER = "12040" }, "supports CUDA 12.4", "NVRTC 13.0", "580", "libnvrtc.so.12")
   refused({ FAKE_ARCH = "61" }, "compute capability 6.1", "NVRTC 13.0", "7.5 or newer", "install NVRTC 12")
   refused({ FAKE_ARCH = "35", FAKE_NVRTC = "12" }, "compute capability 3.5", "no NVRTC")
-  refused({ FAKE_NVRTC = "none", CUDA_HOME = "/toolkit" }, "NVRTC was not found", "CUDA_HOME (/toolkit)", "/usr/local/cuda", "CUDALUA_NVRTC")
+  refused(
+    { FAKE_NVRTC = "none", CUDA_HOME = "/toolkit" },
+    "NVRTC was not found",
+    "CUDA_HOME (/toolkit)",
+    "/usr/local/cuda",
+    "CUDALUA_NVRTC"
+  )
   refused({ CUDALUA_NVRTC = "/no/such.so" }, "CUDALUA_NVRTC is /no/such.so", "No such file")
   refused({ CUDALUA_NVRTC = "libnvrtc.so.11", FAKE_NVRTC = "11" }, "not NVRTC 12 or newer")
   refused({ FAKE_FAIL = "cuInit=803" }, "starting the CUDA driver failed", "803", "nvidia-smi")
@@ -63,15 +90,24 @@ tests["an unusable GPU is an error with the versions and the fix"] = function()
 end
 
 tests["a failing driver call is an error"] = function()
-  t.contains(t.run_faked("cuda.zeros(1)", { FAKE_FAIL = "cuDevicePrimaryCtxRetain=46" }), "creating the GPU's context failed", "46")
+  t.contains(
+    t.run_faked("cuda.zeros(1)", { FAKE_FAIL = "cuDevicePrimaryCtxRetain=46" }),
+    "creating the GPU's context failed",
+    "46"
+  )
   t.contains(t.run_faked("cuda.kernel ''", {}), "nvrtcCreateProgram failed")
-  local output = t.run_faked("print(pcall(cuda.synchronize)); print(pcall(cuda.synchronize))", { FAKE_FAIL = "cuStreamSynchronize=700" })
+  local output = t.run_faked(
+    "print(pcall(cuda.synchronize)); print(pcall(cuda.synchronize))",
+    { FAKE_FAIL = "cuStreamSynchronize=700" }
+  )
   t.contains(output, "a kernel failed: an illegal memory access", "is lost", "was lost when an earlier kernel failed")
 end
 
 tests["a GPU newer than NVRTC gets PTX"] = function()
   t.need_nvrtc()
-  local image = t.private("cudalua.source.program").new("__global__ void k() {}", {}):build({ kind = "cuda", architecture = 990 }, {})
+  local image = t.private("cudalua.source.program")
+    .new("__global__ void k() {}", {})
+    :build({ kind = "cuda", architecture = 990 }, {})
   t.contains(image.code, ".entry")
 end
 
@@ -83,7 +119,12 @@ tests["arrays need no compiler, and kernels say which is missing"] = function()
     variables.CUDALUA_DEVICE, variables.CUDALUA_CACHE = "cpu", "off"
     return t.run(script, variables)
   end
-  t.contains(run { CUDALUA_CXX = "no-such-c++" }, "6.0\n", "'no-such-c++' (from CUDALUA_CXX) was not found in", "install g++")
+  t.contains(
+    run { CUDALUA_CXX = "no-such-c++" },
+    "6.0\n",
+    "'no-such-c++' (from CUDALUA_CXX) was not found in",
+    "install g++"
+  )
   t.contains(run { CUDALUA_CXX = "false" }, "ended with status 1")
   t.contains(run { CUDALUA_CXX = "true" }, "wrote no output")
   t.contains(run { TMPDIR = "/no/such" }, "cannot make a scratch folder in /no/such")
@@ -91,8 +132,15 @@ end
 
 tests["the declarations agree with NVIDIA's headers"] = function()
   local include = t.need_toolkit()
-  t.equal({ t.shell(("env -u LD_PRELOAD c++ -std=c++17 -fsyntax-only -I%s -I%s %s"):format(t.quote(include), t.quote(t.root .. "/src"),
-    t.quote(t.root .. "/tests/native/check_declarations.cc"))) }, { "", 0 })
+  t.equal({
+    t.shell(
+      ("env -u LD_PRELOAD c++ -std=c++17 -fsyntax-only -I%s -I%s %s"):format(
+        t.quote(include),
+        t.quote(t.root .. "/src"),
+        t.quote(t.root .. "/tests/native/check_declarations.cc")
+      )
+    ),
+  }, { "", 0 })
 end
 
 return tests

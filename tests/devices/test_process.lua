@@ -24,7 +24,7 @@ tests["use after a fork is an error that names it"] = function()
   t.equal({ status, select(2, output:gsub("after a fork", "")), output:match "[^\n]*\n$" }, { 0, 2, "0\t16\n" })
 end
 
-tests["new threads can use it, each with Lua states of its own"] = function() t.equal({ host(4, 5, WORK) }, { "", 0 }) end
+tests["new threads can use it, with Lua states of their own"] = function() t.equal({ host(4, 5, WORK) }, { "", 0 }) end
 
 tests["1000 Lua states leave no memory behind"] = function()
   local output, status = host(1, 1000, WORK .. [[
@@ -40,11 +40,14 @@ tests["1000 Lua states leave no memory behind"] = function()
 end
 
 tests["a finalizer that outlives the module gets an error"] = function()
-  t.write("late.lua", [[
+  t.write(
+    "late.lua",
+    [[
     local first = setmetatable({}, {__gc = function(self) print(pcall(self.cuda.zeros, 1)) end})
     first.cuda = require "cudalua"
     first.array = first.cuda.zeros(1)
-    KEEP = first]])
+    KEEP = first]]
+  )
   t.contains(t.run_file "late.lua", "Lua state is closing")
 end
 

@@ -3,7 +3,10 @@ local tests = {}
 
 -- A file laid out as numpy.lib.format describes it.
 local function npy(header, data, major)
-  return t.write("made.npy", "\147NUMPY" .. string.pack((major or 1) == 1 and "<BBs2" or "<BBs4", major or 1, 0, header) .. data)
+  return t.write(
+    "made.npy",
+    "\147NUMPY" .. string.pack((major or 1) == 1 and "<BBs2" or "<BBs4", major or 1, 0, header) .. data
+  )
 end
 
 local function header(descr, shape, is_fortran)
@@ -40,7 +43,9 @@ tests["other writers' forms load"] = function()
 end
 
 tests["bad files are refused by name"] = function()
-  local function refused(path, ...) t.refuses(function() cuda.load(path) end, "cannot load '" .. path .. "'", ...) end
+  local function refused(path, ...)
+    t.refuses(function() cuda.load(path) end, "cannot load '" .. path .. "'", ...)
+  end
   refused(t.path "absent.npy", "No such file")
   refused(t.path "", "it is a folder")
   refused("/dev/null", "not a regular file")
@@ -57,7 +62,13 @@ tests["bad files are refused by name"] = function()
   refused(npy(header("'<f8'", "(1000000000000,)"), "x"), "cut short", "8000000000000 bytes")
   refused(npy(header("'<f8'", "(0, 4611686018427387904, 4611686018427387904)"), ""), "cut short")
   refused(npy(header("'|u1'", "(1,1,1,1,1,1,1,1,1)"), "x"), "9 axes")
-  for _, text in ipairs { header("'<f8'", "(-1,)"), header("'<f8'", "3"), "{'descr': '<f8'", "os.exit()", ("("):rep(60000) } do
+  for _, text in ipairs {
+    header("'<f8'", "(-1,)"),
+    header("'<f8'", "3"),
+    "{'descr': '<f8'",
+    "os.exit()",
+    ("("):rep(60000),
+  } do
     refused(npy(text, ""), "malformed")
   end
   t.refuses(function() cuda.load "a\0b" end, "bad argument #1 to 'load'")
@@ -72,7 +83,10 @@ tests["a file is replaced whole or not at all"] = function()
   t.equal(t.read(path), "old")
   cuda.ones(1):save(t.path "keep/link.npy")
   t.same(cuda.load(path), { 1 })
-  t.equal(t.shell(("cd %s && ls -A && stat -c %%a data.npy"):format(t.quote(t.path "keep"))), "data.npy\nlink.npy\n640\n")
+  t.equal(
+    t.shell(("cd %s && ls -A && stat -c %%a data.npy"):format(t.quote(t.path "keep"))),
+    "data.npy\nlink.npy\n640\n"
+  )
   t.refuses(function() cuda.ones(1):save(t.path "no/such.npy") end, "cannot save", "No such file")
   t.refuses(function() cuda.ones(1):save(t.path "a.txt") end, "must end in .npy or .png")
   t.refuses(function() cuda.ones(1):save(path, { min = 0 }) end, "takes no options")

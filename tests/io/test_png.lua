@@ -6,16 +6,26 @@ local function chunk(kind, data)
   local crc = 0xffffffff
   for byte in (kind .. data):gmatch "." do
     crc = crc ~ byte:byte()
-    for _ = 1, 8 do crc = crc >> 1 ~ (crc & 1) * 0xedb88320 end
+    for _ = 1, 8 do
+      crc = crc >> 1 ~ (crc & 1) * 0xedb88320
+    end
   end
   return string.pack(">I4", #data) .. kind .. data .. string.pack(">I4", crc ~ 0xffffffff)
 end
 
 local function png(width, height, depth, color, rows, extra)
   local a, b = 1, 0
-  for byte in rows:gmatch "." do a, b = (a + byte:byte()) % 65521, (b + a + byte:byte()) % 65521 end
-  return "\137PNG\r\n\26\n" .. chunk("IHDR", string.pack(">I4I4BBBBB", width, height, depth, color, 0, 0, 0)) .. (extra or "")
-    .. chunk("IDAT", "\120\1\1" .. string.pack("<I2I2", #rows, #rows ~ 0xffff) .. rows .. string.pack(">I2I2", b, a)) .. chunk("IEND", "")
+  for byte in rows:gmatch "." do
+    a, b = (a + byte:byte()) % 65521, (b + a + byte:byte()) % 65521
+  end
+  return "\137PNG\r\n\26\n"
+    .. chunk("IHDR", string.pack(">I4I4BBBBB", width, height, depth, color, 0, 0, 0))
+    .. (extra or "")
+    .. chunk(
+      "IDAT",
+      "\120\1\1" .. string.pack("<I2I2", #rows, #rows ~ 0xffff) .. rows .. string.pack(">I2I2", b, a)
+    )
+    .. chunk("IEND", "")
 end
 
 local function loaded(contents) return cuda.load(t.write("made.bin", contents)) end
@@ -53,8 +63,10 @@ tests["other arrays are scaled"] = function()
   local field = cuda.to_device { { -1, 0, 3, t.NAN, math.huge } }
   t.same(saved(field), { { 0, 64, 255, 0, 255 } })
   t.same(saved(field, { min = 0, max = 6 }), { { 0, 0, 128, 0, 255 } })
-  t.same(saved(cuda.to_device({ { 0, 1, 2, 3 } }, "uint8"), { colormap = "heat" }),
-    { { { 0, 0, 0 }, { 255, 0, 0 }, { 255, 255, 0 }, { 255, 255, 255 } } })
+  t.same(
+    saved(cuda.to_device({ { 0, 1, 2, 3 } }, "uint8"), { colormap = "heat" }),
+    { { { 0, 0, 0 }, { 255, 0, 0 }, { 255, 255, 0 }, { 255, 255, 255 } } }
+  )
   t.same(saved(cuda.to_device({ { { -1, 0.5, 2 } } }, "float32")), { { { 0, 128, 255 } } })
   t.same(saved(cuda.to_device { { true, false } }), { { 255, 0 } })
   t.same(saved(cuda.ones { 1, 2 }), { { 0, 0 } })
@@ -72,8 +84,10 @@ tests["what is no picture is refused"] = function()
 end
 
 tests["show draws two pixels to a character"] = function()
-  t.equal(t.run [[cuda.to_device({{1}, {2}, {3}}, "uint8"):show()]],
-    "\27[38;2;1;1;1;48;2;2;2;2m\u{2580}\27[0m\n\27[38;2;3;3;3;49m\u{2580}\27[0m\n")
+  t.equal(
+    t.run [[cuda.to_device({{1}, {2}, {3}}, "uint8"):show()]],
+    "\27[38;2;1;1;1;48;2;2;2;2m\u{2580}\27[0m\n\27[38;2;3;3;3;49m\u{2580}\27[0m\n"
+  )
   t.equal(select(2, t.run("cuda.zeros({40, 800}):show()"):gsub("\u{2580}", "")), 160)
 end
 

@@ -23,8 +23,10 @@ end
 
 tests["a damaged entry only costs time"] = function()
   run "damaged"
-  for _, damage in ipairs { "truncate -s 100 $f", "truncate -s 0 $f", "printf junk | dd of=$f bs=1 seek=200 conv=notrunc" } do
-    t.shell(("cd %s && for f in *; do %s; done"):format(t.quote(t.path "damaged"), damage))
+  local name = "damaged/" .. t.shell("ls " .. t.quote(t.path "damaged")):match "[^\n]+"
+  local whole = t.read(t.path(name))
+  for _, damaged in ipairs { whole:sub(1, 100), "", whole:sub(1, 200) .. "junk" .. whole:sub(205) } do
+    t.write(name, damaged)
     t.equal({ run "damaged", run "damaged" }, { "false 1", "true 1" })
   end
 end
@@ -39,17 +41,24 @@ end
 tests["the folder follows the environment, and may be missing"] = function()
   run(false, { XDG_CACHE_HOME = t.path "xdg" })
   run(false, { XDG_CACHE_HOME = false, HOME = t.path "home" })
-  t.equal(select(2, t.shell(("cd %s && ls xdg/cudalua/*.code home/.cache/cudalua/*.code"):format(t.quote(t.path "")))), 0)
+  t.equal(
+    select(2, t.shell(("cd %s && ls xdg/cudalua/*.code home/.cache/cudalua/*.code"):format(t.quote(t.path "")))),
+    0
+  )
   t.equal(run(false, { XDG_CACHE_HOME = false, HOME = false }), "false 1")
   t.write("file", "")
   t.equal(run "file/below", "false 1")
-  for _ = 1, 2 do t.equal(t.run(SCRIPT, { CUDALUA_CACHE = "off" }), "false 1") end
+  for _ = 1, 2 do
+    t.equal(t.run(SCRIPT, { CUDALUA_CACHE = "off" }), "false 1")
+  end
 end
 
 tests["the oldest entries go when the cache is full, and other files stay"] = function()
   run "full"
   local old = ("0"):rep(32) .. ".code"
-  t.shell(("cd %s && truncate -s 300M %s notes && touch -d 2001-01-01 %s notes"):format(t.quote(t.path "full"), old, old))
+  t.shell(
+    ("cd %s && truncate -s 300M %s notes && touch -d 2001-01-01 %s notes"):format(t.quote(t.path "full"), old, old)
+  )
   run("full", { N = "2" })
   local listing = t.shell("ls " .. t.quote(t.path "full"))
   assert(not listing:find(old) and listing:find "notes")

@@ -13,14 +13,18 @@ tests["the one kernel is found however it is written"] = function()
     "namespace a { namespace b::c { static __global__ void __launch_bounds__(64) k(double *p) { *p = 1; } } }",
     "namespace { void __global__ k(double p[]); void __global__ k(double p[]) { *p = 1; } }",
     "#define KERNEL(name) __global__ void name(double *p)\nnamespace n { KERNEL(made) { *p = 1; } }",
-    "#if 0\n__global__ void old(int *p) {}\n#endif\n/* __global__ void c() */ __global__ void k(double *p) { *p = sizeof \"__global__ void s(\" > 0; }",
+    "#if 0\n__global__ void old(int *p) {}\n#endif\n"
+      .. '/* __global__ void c() */ __global__ void k(double *p) { *p = sizeof "__global__ void s(" > 0; }',
     "template <int N> __global__ void k(double *p) { *p = N; }\r\ntemplate __global__ void k<1>(double *);",
     "__global__ void k(double *p) { auto one = [=](int n) { return n; }; *p = one(1); }",
-  } do t.same(result(cuda.kernel(source)), 1, nil, source) end
+  } do
+    t.same(result(cuda.kernel(source)), 1, nil, source)
+  end
 end
 
 tests["a source with no kernel, or several, is refused"] = function()
-  local two = "__global__ void one(double *p) { *p = 1; } __global__ void two(double *p) { *p = 2; } __device__ void helper() {}"
+  local two =
+    "__global__ void one(double *p) { *p = 1; } __global__ void two(double *p) { *p = 2; } __device__ void helper() {}"
   t.equal(result(cuda.kernel(two, { name = "two" })), 2)
   t.refuses(function() cuda.kernel(two) end, "2 kernels: one, two", "'name'", "cuda.module")
   t.refuses(function() cuda.kernel(two, { name = "tow" }) end, "no kernel named 'tow'", "did you mean 'two'")
@@ -28,8 +32,15 @@ tests["a source with no kernel, or several, is refused"] = function()
   t.refuses(function() cuda.kernel(two, { name = "helper" }) end, "no kernel named 'helper'")
   t.is_cpu_only = false
   t.refuses(function() cuda.kernel(two, { name = "one); int x = (1" }) end, "no kernel named")
-  t.refuses(function() cuda.kernel("__global__ void k(int *) {} __global__ void k(float *) {}", { name = "k" }) end, "several kernels named 'k'")
-  t.refuses(function() cuda.kernel "template <class T> __global__ void scale(T *p) {}" end, "is a template", "scale<float>")
+  t.refuses(
+    function() cuda.kernel("__global__ void k(int *) {} __global__ void k(float *) {}", { name = "k" }) end,
+    "several kernels named 'k'"
+  )
+  t.refuses(
+    function() cuda.kernel "template <class T> __global__ void scale(T *p) {}" end,
+    "is a template",
+    "scale<float>"
+  )
   t.refuses(function() cuda.kernel "__device__ int f() { return 1; }" end, "no __global__ function")
   t.refuses(function() cuda.kernel "saxpy.cu" end, "contents, not its name")
   t.refuses(function() cuda.kernel(print) end, "cuda.jit")
@@ -42,37 +53,69 @@ tests["a compile error quotes its line, and points into the Lua file"] = functio
 __global__ void k(cudalua::array<int, 2> p) {
   p(0, 0) = missing_name;
 }]]
-  t.refuses(function() cuda.kernel(source) end, ("test_compile.lua:%d: compile error"):format(line + 3), "\n    p(0, 0) = missing_name;")
+  t.refuses(
+    function() cuda.kernel(source) end,
+    ("test_compile.lua:%d: compile error"):format(line + 3),
+    "\n    p(0, 0) = missing_name;"
+  )
   t.refuses(function() cuda.kernel(source, { lineinfo = true }) end, (":%d: compile error"):format(line + 3))
-  t.refuses(function() cuda.kernel((source:gsub("0, 0%) = missing_name", "0) = 1"))) end, "line 2 of the source", "one index for each axis", "p(0) = 1;")
-  t.refuses(function() cuda.kernel('#include "bad.h"\n', { headers = { ["bad.h"] = "\nint x = oops;" } }) end, "bad.h:2: compile error", "int x = oops;")
+  t.refuses(
+    function() cuda.kernel((source:gsub("0, 0%) = missing_name", "0) = 1"))) end,
+    "line 2 of the source",
+    "one index for each axis",
+    "p(0) = 1;"
+  )
+  t.refuses(
+    function() cuda.kernel('#include "bad.h"\n', { headers = { ["bad.h"] = "\nint x = oops;" } }) end,
+    "bad.h:2: compile error",
+    "int x = oops;"
+  )
   t.refuses(function() cuda.kernel '#include "absent.h"\n' end, "header 'absent.h' was not found")
 end
 
 tests["defines, headers, include_dirs and flags"] = function()
   t.write("include/outer.h", '\239\187\191#pragma once\r\n#include "sub/inner.h"\r\nconst int outer = inner + 10;')
   t.write("include/sub/inner.h", '#pragma once\n#include "../outer.h"\nconst int inner = 100;')
-  t.same(result(cuda.kernel([[
+  t.same(
+    result(cuda.kernel(
+      [[
 #include <outer.h>
 #include "lib/given.h"
-__global__ void k(double *p) { *p = outer + given + WHOLE + 1-PART + ON + (TYPE)2.5 + FLAG; }]], {
-    defines = { WHOLE = 1000, PART = -0.25, ON = true, TYPE = "unsigned int" }, include_dirs = { t.path "include" },
-    headers = { ["lib/given.h"] = '#include "near.h"', ["lib/near.h"] = "const int given = 10000;" },
-    flags = { "-DFLAG=100000", "--extra-device-vectorization" }, fastmath = true, max_registers = 32,
-  })), 111114.25)
+__global__ void k(double *p) { *p = outer + given + WHOLE + 1-PART + ON + (TYPE)2.5 + FLAG; }]],
+      {
+        defines = { WHOLE = 1000, PART = -0.25, ON = true, TYPE = "unsigned int" },
+        include_dirs = { t.path "include" },
+        headers = { ["lib/given.h"] = '#include "near.h"', ["lib/near.h"] = "const int given = 10000;" },
+        flags = { "-DFLAG=100000", "--extra-device-vectorization" },
+        fastmath = true,
+        max_registers = 32,
+      }
+    )),
+    111114.25
+  )
 end
 
 tests["an edited header is compiled again"] = function()
   for _, source in ipairs { '#include "value.h"', '#define NAME "value.h"\n#include NAME' } do
     for value = 1, 2 do
       t.write("edited/value.h", "#include <stdint.h>\nconst int32_t value = " .. value .. ";")
-      t.equal(result(cuda.kernel(source .. "\n__global__ void k(double *p) { *p = value; }", { include_dirs = { t.path "edited" } })), value)
+      t.equal(
+        result(
+          cuda.kernel(
+            source .. "\n__global__ void k(double *p) { *p = value; }",
+            { include_dirs = { t.path "edited" } }
+          )
+        ),
+        value
+      )
     end
   end
 end
 
 tests["options are checked"] = function()
-  local function refused(options, ...) t.refuses(function() cuda.kernel("__global__ void k() {}", options) end, ...) end
+  local function refused(options, ...)
+    t.refuses(function() cuda.kernel("__global__ void k() {}", options) end, ...)
+  end
   refused({ fast_math = true }, "unknown option 'fast_math'", "did you mean 'fastmath'", "max_threads")
   refused("fast", "options are a table")
   refused({ target = "cdua" }, "unknown target 'cdua'", "did you mean 'cuda'")
@@ -87,7 +130,10 @@ tests["options are checked"] = function()
 end
 
 tests["max_threads limits the block, and fma = false matches Lua"] = function()
-  local kernel = cuda.kernel("__global__ void k(double *p, double a, double b) { *p = a * a + b; }", { max_threads = 64, fma = false })
+  local kernel = cuda.kernel(
+    "__global__ void k(double *p, double a, double b) { *p = a * a + b; }",
+    { max_threads = 64, fma = false }
+  )
   local out, a = cuda.zeros(1), 1 + 2 ^ -30
   kernel:forall(1000)(out, a, -1)
   t.equal(out[1], a * a - 1)
@@ -152,8 +198,15 @@ tests["compile gives PTX, CUBIN and LTO-IR with no GPU"] = function()
   local ptx, log = cuda.compile(source, { arch = "sm_89" })
   t.contains(ptx, ".target sm_89", "answer")
   t.contains(log, "unused")
-  t.contains(cuda.compile("template <class T> __global__ void k(T *p) {}", { name = "k<int>", arch = "sm_90a", max_threads = 96 }),
-    ".target sm_90a", ".entry _Z1kIiE", ".maxntid 96")
+  t.contains(
+    cuda.compile(
+      "template <class T> __global__ void k(T *p) {}",
+      { name = "k<int>", arch = "sm_90a", max_threads = 96 }
+    ),
+    ".target sm_90a",
+    ".entry _Z1kIiE",
+    ".maxntid 96"
+  )
   t.equal(cuda.compile("__global__ void k() {}", { output = "cubin" }):sub(1, 4), "\127ELF")
   assert(#cuda.compile(source, { output = "ltoir" }) > 100)
   t.refuses(function() cuda.compile(source, { arch = "sm_11" }) end, "does not support sm_11", "sm_89")

@@ -28,9 +28,14 @@ tests["grids have three axes, and forall covers a shape"] = function()
   local a = cuda.zeros({ 3, 5, 7 }, "int32")
   visit[{ { 2, 3, 2 }, { 4, 2, 2 } }](a)
   visit:forall(a.shape)(a)
-  t.same(a, t.list(3, function(z)
-    return t.list(5, function(y) return t.list(7, function(x) return 2 * (100 * z + 10 * y + x - 111) end) end)
-  end))
+  t.same(
+    a,
+    t.list(3, function(z)
+      return t.list(5, function(y)
+        return t.list(7, function(x) return 2 * (100 * z + 10 * y + x - 111) end)
+      end)
+    end)
+  )
   local tall = cuda.zeros({ 1, 600000, 32 }, "int32")
   visit:forall { 600000, 32 }(tall)
   t.equal(tall[1][600000][32], 5999990 + 31)
@@ -59,14 +64,23 @@ __global__ void k(void *any, char *text, const float4 *quads, float2 *pairs, int
   local any, floats, launch = cuda.zeros(1, "int32"), cuda.range(1, 12, 1, "float32"), kernel[{ 1, 1 }]
   launch(any, cuda.full(1, 100, "uint8"), floats, cuda.full(1, cuda.complex(0, 20), "complex64"), cuda.null)
   t.equal(any[1], 129)
-  t.refuses(function() launch(any, cuda.zeros(1, "int8"), floats:slice(2), floats, any) end, "#3", "const float4 *", "multiple of 16")
+  t.refuses(
+    function() launch(any, cuda.zeros(1, "int8"), floats:slice(2), floats, any) end,
+    "#3",
+    "const float4 *",
+    "multiple of 16"
+  )
   t.refuses(function() launch(any, any, floats, floats, any) end, "#2", "char * expected, got int32[:] array")
 end
 
 tests["arguments are checked before the launch"] = function()
   local x, y, launch = cuda.ones(4, "float32"), cuda.ones(4, "float32"), saxpy[{ 1, 4 }]
-  t.refuses(function() launch(2, cuda.ones(4), y, 4) end, (":%d: "):format(t.line()),
-    "bad argument #2 to kernel 'saxpy' (const float * expected, got float64[:] array)", ':astype("float32")')
+  t.refuses(
+    function() launch(2, cuda.ones(4), y, 4) end,
+    (":%d: "):format(t.line() - 1),
+    "bad argument #2 to kernel 'saxpy' (const float * expected, got float64[:] array)",
+    ':astype("float32")'
+  )
   t.refuses(function() return launch(2, x, y) end, "kernel 'saxpy' takes 4 arguments, got 3")
   t.refuses(function() launch(2, x, y, 4, nil) end, "got 5")
   t.refuses(function() launch(2, x, y, 1 << 31) end, "#4", "int expected, got 2147483648")
@@ -85,7 +99,9 @@ end
 
 tests["configurations are checked"] = function()
   local x = cuda.ones(4, "float32")
-  local function refused(configuration, ...) t.refuses(function() saxpy[configuration](1, x, x, 4) end, ...) end
+  local function refused(configuration, ...)
+    t.refuses(function() saxpy[configuration](1, x, x, 4) end, ...)
+  end
   refused({ 1 }, "needs a grid and a block")
   refused({ 1, 4, 16 }, "the rest by name")
   refused({ 1, 4, sharde = 16 }, "unknown launch option 'sharde'", "did you mean 'shared'")
@@ -110,7 +126,9 @@ tests["a kernel follows the current device, and refuses arrays from another"] = 
     local y = cuda.ones(4, "float32")
     saxpy[{ 1, 4 }](2, y, y, 4)
     t.same(y, { 3, 3, 3, 3 })
-    if t.on_gpu then t.refuses(function() saxpy[{ 1, 4 }](2, here, y, 4) end, "is on cuda:0", "runs on cpu", ':to("cpu")') end
+    if t.on_gpu then
+      t.refuses(function() saxpy[{ 1, 4 }](2, here, y, 4) end, "is on cuda:0", "runs on cpu", ':to("cpu")')
+    end
   end
   saxpy[{ 1, 4 }](1, here, here, 4)
   t.same(here, { 2, 2, 2, 2 })
@@ -120,7 +138,10 @@ tests["a kernel follows the current device, and refuses arrays from another"] = 
 end
 
 tests["inspect reports, and launches nothing"] = function()
-  local kernel = cuda.kernel "__global__ void k(const float *x, int *out) { __shared__ int s[64]; s[threadIdx.x] = *x; __syncthreads(); *out = s[1]; }"
+  local kernel = cuda.kernel [[
+__global__ void k(const float *x, int *out) {
+  __shared__ int s[64]; s[threadIdx.x] = *x; __syncthreads(); *out = s[1];
+}]]
   local out = cuda.zeros(1, "int32")
   local report = kernel:inspect(cuda.ones(1, "float32"), out)
   t.equal({ report.signature, report.shared_bytes, out[1] }, { "void(const float *, int *)", 256, 0 })
@@ -134,7 +155,9 @@ tests["a freed kernel is refused"] = function()
   local kernel = cuda.kernel "__global__ void k() {}"
   local launch = kernel[{ 1, 1 }]
   launch()
-  do local _ <close> = kernel end
+  do
+    local _ <close> = kernel
+  end
   kernel:free()
   t.refuses(function() launch() end, "kernel 'k', which was freed")
   t.equal(tostring(kernel), "kernel 'k' (freed)")

@@ -13,7 +13,11 @@ local copy = {}
 local function copy_within(to, from)
   if core.copy(to, from) then return end
   to, from = core.merge(to, from)
-  local name = ("cudalua::copy<%s, %s, %d>"):format(dtypes.facts[to.dtype].c_name, dtypes.facts[from.dtype].c_name, to.ndim)
+  local name = ("cudalua::copy<%s, %s, %d>"):format(
+    dtypes.facts[to.dtype].c_name,
+    dtypes.facts[from.dtype].c_name,
+    to.ndim
+  )
   local entry = require("cudalua.builtin").entry(to.device, "copy.cu", name)
   core.launch(entry, { math.min((to.size + 255) // 256, 1 << 20), 256 }, to, from)
   to:free()
@@ -125,8 +129,10 @@ end
 function copy.assign(array, source)
   check.receiver("assign", "array", array)
   if type(source) ~= "table" and check.kind(source) ~= "array" then
-    check.fail("bad argument #1 to 'assign' (table or array expected, got %s)\n  set every element with :fill(value)",
-      core.describe(source))
+    check.fail(
+      "bad argument #1 to 'assign' (table or array expected, got %s)\n  set every element with :fill(value)",
+      core.describe(source)
+    )
   end
   local staged <close> = type(source) == "table" and core.from_table(source, array.dtype) or nil
   assign_array(array, staged or source)

@@ -110,6 +110,7 @@ function create.range(first, last, step, dtype)
     count = (last - first) / step < core.cpu():memory().total and core.count_turns(first, last, step) or nil
   end
   if not count then check.fail("the range from %s to %s by %s has too many values", first, last, step) end
+  ---@cast count integer
   local device = core.current()
   return copy.deliver(core.progression(first, step, count, dtypes.check(dtype, dtypes.natural(first))), device)
 end
@@ -138,7 +139,7 @@ function create.from_bytes(bytes, dtype, shape)
     check.fail("%d bytes are not a whole number of %s values, which take %d each", #bytes, chosen, chosen.size)
   end
   local flat <close> = core.empty(core.cpu(), #bytes // chosen.size, chosen)
-  local shaped = flat:reshape(shape == nil and -1 or shape)
+  local shaped = shape ~= nil and flat:reshape(shape) or flat
   core.write(flat, bytes)
   core.normalize(flat, false)
   return copy.moved(shaped, device)

@@ -27,7 +27,9 @@ local colormaps = {
 ---@return cudalua.Array
 local function shade(values, colormap, low, high)
   local palette, shape = {}, values.shape
-  for level = 0, 255 do palette[level + 1] = string.char(colormaps[colormap](level)) end
+  for level = 0, 255 do
+    palette[level + 1] = string.char(colormaps[colormap](level))
+  end
   local picture = core.empty(core.cpu(), { shape[1], shape[2], (shape[3] or 1) * #palette[1] }, uint8)
   core.shade(picture, values, low, high, table.concat(palette))
   return picture
@@ -60,11 +62,16 @@ function image.render(array, given)
   check_drawable(array, chosen.colormap)
   local values <close> = copy.on_host(array)
   local shape, dtype, is_plain = array.shape, array.dtype, next(chosen) == nil
-  if is_plain and (dtype == uint8 or dtype == uint16) then return copy.copy(values:reshape { shape[1], shape[2], -1 }) end
+  if is_plain and (dtype == uint8 or dtype == uint16) then
+    return copy.copy(values:reshape { shape[1], shape[2], -1 })
+  end
   if is_plain and (shape[3] or 1) > 1 then
     if dtypes.facts[dtype].kind == "float" then return shade(values, "gray", 0, 1) end
-    check.fail("the channels of a picture are uint8, uint16 or floats from 0 to 1, not %s\n"
-      .. '  convert with :astype("uint8"), or give the options min and max', dtype)
+    check.fail(
+      "the channels of a picture are uint8, uint16 or floats from 0 to 1, not %s\n"
+        .. '  convert with :astype("uint8"), or give the options min and max',
+      dtype
+    )
   end
   local least, greatest = core.finite_range(values)
   local low = chosen.min or math.min(least, chosen.max or least)

@@ -16,7 +16,9 @@ local function element(value, dtype)
   local function rounded(x) return x - x == 0 and x ~= 0 and tonumber(("%." .. digits .. "g"):format(x)) + 0.0 or x end
   if dtype.name == "uint64" and value < 0 then return ("%u"):format(value) end
   if not digits then return tostring(value) end
-  if dtypes.facts[dtype].kind == "complex" then return tostring(core.complex(rounded(value.real), rounded(value.imag))) end
+  if dtypes.facts[dtype].kind == "complex" then
+    return tostring(core.complex(rounded(value.real), rounded(value.imag)))
+  end
   return tostring(rounded(value))
 end
 
@@ -27,7 +29,9 @@ local function choose_edge(array)
   if array.size > 0 and array.size <= WHOLE_UP_TO then return WHOLE_UP_TO end
   for edge = 3, 2, -1 do
     local count = 1
-    for _, extent in ipairs(array.shape) do count = count * math.min(extent, 2 * edge) end
+    for _, extent in ipairs(array.shape) do
+      count = count * math.min(extent, 2 * edge)
+    end
     if count <= MOST_VALUES then return edge end
   end
   return 1
@@ -41,9 +45,12 @@ local function list(array, edge, index)
   local axis, parts, i = #index + 1, {}, 1
   local extent, is_last = array.shape[axis], axis == array.ndim
   while i <= extent do
-    if i == edge + 1 and extent > 2 * edge then parts[#parts + 1], i = "...", extent - edge + 1 end
+    if i == edge + 1 and extent > 2 * edge then
+      parts[#parts + 1], i = "...", extent - edge + 1
+    end
     index[axis] = i
-    parts[#parts + 1] = is_last and element(core.peek(array, table.unpack(index)), array.dtype) or list(array, edge, index)
+    parts[#parts + 1] = is_last and element(core.peek(array, table.unpack(index)), array.dtype)
+      or list(array, edge, index)
     i = i + 1
   end
   index[axis] = nil

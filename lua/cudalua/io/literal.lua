@@ -25,7 +25,9 @@ local function parse_items(text, at, closer, depth)
       key, after = parse_value(text, at, depth)
       after = type(key) == "string" and text:match("^%s*:()", after)
     end
-    if after then value, after = parse_value(text, after, depth) end
+    if after then
+      value, after = parse_value(text, after, depth)
+    end
     if not after then return nil end
     items[key] = value
     at = text:match("^%s*,()", after) or text:match("^%s*()%" .. closer, after)

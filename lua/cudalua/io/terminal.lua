@@ -20,10 +20,14 @@ local function color(picture, top, left, side)
   local sum, count = { 0, 0, 0 }, 0
   for _, pixel in ipairs(core.to_table(square:reshape { -1, picture.shape[3] })) do
     local opacity = #pixel % 2 == 0 and pixel[#pixel] / full or 1
-    for i = 1, 3 do sum[i] = sum[i] + pixel[#pixel < 3 and 1 or i] * opacity end
+    for i = 1, 3 do
+      sum[i] = sum[i] + pixel[#pixel < 3 and 1 or i] * opacity
+    end
     count = count + 1
   end
-  for i = 1, 3 do sum[i] = math.floor(sum[i] / count / full * 255 + 0.5) end
+  for i = 1, 3 do
+    sum[i] = math.floor(sum[i] / count / full * 255 + 0.5)
+  end
   return table.concat(sum, ";")
 end
 

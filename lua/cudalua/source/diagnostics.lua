@@ -52,7 +52,9 @@ end
 ---@return cudalua.Diagnostic?
 local function parse_line(text)
   local file, line, message = text:match "^(.-)%((%d+)%): [%a ]*[Ee]rror[^:]*: (.*)"
-  if not file then file, line, message = text:match "^(.-):(%d+):[%d:]* [%a ]*error: (.*)" end
+  if not file then
+    file, line, message = text:match "^(.-):(%d+):[%d:]* [%a ]*error: (.*)"
+  end
   return file and { file = file, line = tonumber(line), message = message }
 end
 
@@ -60,7 +62,9 @@ end
 ---@return cudalua.Diagnostic[]
 local function parse(log)
   local found = {}
-  for text in log:gmatch "[^\n]+" do found[#found + 1] = parse_line(text) end
+  for text in log:gmatch "[^\n]+" do
+    found[#found + 1] = parse_line(text)
+  end
   return found
 end
 
@@ -74,7 +78,9 @@ local function is_ours(file) return file:find "^cudalua/" ~= nil or file:find "/
 ---@return integer?
 local function traced_line(log, file)
   local name = file:gsub("%p", "%%%0")
-  return math.tointeger(tonumber(log:match("at line (%d+) of " .. name) or log:match(name .. ":(%d+):%d+: +[rn]") or ""))
+  return math.tointeger(
+    tonumber(log:match("at line (%d+) of " .. name) or log:match(name .. ":(%d+):%d+: +[rn]") or "")
+  )
 end
 
 --- Did the compile fail only because of a name that was asked for?
@@ -100,11 +106,16 @@ end
 ---@param kind "cuda"|"cpu"
 ---@return string
 local function explain_missing_header(message, kind)
-  local name = message:match "^(.*): No such file" or message:match "^'(.*)' file not found"
-    or message:match 'open source file "(.-)"' or message:match "^no include path in which to search for (.*)"
+  local name = message:match "^(.*): No such file"
+    or message:match "^'(.*)' file not found"
+    or message:match 'open source file "(.-)"'
+    or message:match "^no include path in which to search for (.*)"
   if not name then return message end
-  return ("header '%s' was not found in the options 'headers' and 'include_dirs'%s"):format(name, kind == "cpu"
-    and ", and toolkit or system headers need a GPU: the cpu device has none" or ", or among the toolkit's headers")
+  return ("header '%s' was not found in the options 'headers' and 'include_dirs'%s"):format(
+    name,
+    kind == "cpu" and ", and toolkit or system headers need a GPU: the cpu device has none"
+      or ", or among the toolkit's headers"
+  )
 end
 
 ---@param program cudalua.Program
@@ -118,12 +129,15 @@ function diagnostics.describe(program, kind, image)
     if i > MOST_ERRORS then break end
     -- An error inside one of cudalua's templates is the fault of the line that used it.
     local traced = is_ours(found.file) and traced_line(image.log, program.file)
-    if traced then found.file, found.line = program.file, traced end
+    if traced then
+      found.file, found.line = program.file, traced
+    end
     local message, line = explain_missing_header(found.message, kind), found.line
     local place, text = ("%s:%d"):format(found.file, line), program.headers.originals[found.file] or ""
     if found.file == program.file then
       line = line - program.line + 1
-      place = first and ("%s:%d"):format(program.origin.name, first + line - 1) or ("line %d of the source"):format(line)
+      place = first and ("%s:%d"):format(program.origin.name, first + line - 1)
+        or ("line %d of the source"):format(line)
       text, has_place = program.source, has_place or i == 1 and first ~= nil
     end
     parts[i] = ("%s: compile error: %s%s"):format(place, message, quote(text, line))

@@ -7,16 +7,20 @@ local flags = {}
 
 --- NVRTC flags that mean something to a host compiler, and how it spells them.
 local TRANSLATED = {
-  { "^%-U(.+)", "-U%s" }, { "^%-%-undefine%-macro=(.+)", "-U%s" },
-  { "^%-I(.+)", "-I%s" }, { "^%-%-include%-path=(.+)", "-I%s" },
+  { "^%-U(.+)", "-U%s" },
+  { "^%-%-undefine%-macro=(.+)", "-U%s" },
+  { "^%-I(.+)", "-I%s" },
+  { "^%-%-include%-path=(.+)", "-I%s" },
   { "^%-%-?std=c%+%+(2%d)$", "-std=gnu++%s" },
 }
 
 --- NVRTC flags that only tune a GPU's code, or permit what the CPU device is free not to do.
 local TUNING = {}
-for name in ([[use_fast_math ftz prec-sqrt prec-div fmad extra-device-vectorization maxrregcount restrict
+for name in
+  ([[use_fast_math ftz prec-sqrt prec-div fmad extra-device-vectorization maxrregcount restrict
   lineinfo generate-line-info G device-debug dopt w disable-warnings diag-suppress Xptxas ptxas-options
-  default-device device-as-default-execution-space std device-int128 arch gpu-architecture]]):gmatch "%S+" do
+  default-device device-as-default-execution-space std device-int128 arch gpu-architecture]]):gmatch "%S+"
+do
   TUNING[name] = true
 end
 
@@ -28,7 +32,10 @@ local function translate(flag)
     if value then return rule[2]:format(value) end
   end
   if not TUNING[flag:match "^%-%-?([^= ]+)"] then
-    check.fail("the flag '%s' is NVRTC's, and the cpu device has nothing like it\n  leave it out there, or run on a GPU", flag)
+    check.fail(
+      "the flag '%s' is NVRTC's, and the cpu device has nothing like it\n  leave it out there, or run on a GPU",
+      flag
+    )
   end
 end
 
@@ -66,7 +73,9 @@ function flags.macros(options)
     end
     lines[#lines + 1] = line
   end
-  for _, name in ipairs(check.sorted_keys(options.defines or {})) do define(name, macro_value(options.defines[name])) end
+  for _, name in ipairs(check.sorted_keys(options.defines or {})) do
+    define(name, macro_value(options.defines[name]))
+  end
   for _, flag in ipairs(options.flags or {}) do
     local name, equals, value = (definition(flag) or ""):match "^([^=]+)(=?)(.*)"
     if name then define(name, equals == "" and "1" or value) end
@@ -86,7 +95,9 @@ function flags.spell(kind, options, with_folders)
   add(on_gpu and options.fma == false and "--fmad=false")
   add(on_gpu and options.max_registers and "--maxrregcount=" .. options.max_registers)
   add(on_gpu and options.max_threads and "-DCUDALUA_MAX_THREADS=" .. options.max_threads)
-  for _, folder in ipairs(with_folders and options.include_dirs or {}) do add("-I" .. folder) end
+  for _, folder in ipairs(with_folders and options.include_dirs or {}) do
+    add("-I" .. folder)
+  end
   add(with_folders and not on_gpu and "-iquote.")
   for _, flag in ipairs(options.flags or {}) do
     if not definition(flag) then add(on_gpu and flag or translate(flag)) end

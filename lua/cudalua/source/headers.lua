@@ -17,7 +17,9 @@ for shim, names in pairs {
   ["cuda_runtime.h"] = "cuda_runtime.h cuda_runtime_api.h cuda.h device_launch_parameters.h device_functions.h "
     .. "device_atomic_functions.h vector_types.h vector_functions.h math_functions.h",
 } do
-  for name in names:gmatch "%S+" do SHIMS[name] = "shims/" .. shim end
+  for name in names:gmatch "%S+" do
+    SHIMS[name] = "shims/" .. shim
+  end
 end
 
 ---@class cudalua.Headers
@@ -40,8 +42,11 @@ Gatherer.__index = Gatherer
 local function normalize(path)
   local parts = {}
   for part in path:gmatch "[^/]+" do
-    if part == ".." and #parts > 0 and parts[#parts] ~= ".." then parts[#parts] = nil
-    elseif part ~= "." then parts[#parts + 1] = part end
+    if part == ".." and #parts > 0 and parts[#parts] ~= ".." then
+      parts[#parts] = nil
+    elseif part ~= "." then
+      parts[#parts + 1] = part
+    end
   end
   return path:match "^/?" .. table.concat(parts, "/")
 end
@@ -72,7 +77,9 @@ end
 ---@param text string
 ---@return string
 function Gatherer:rewrite_library(text)
-  return (text:gsub('#include "([%w_/.]+)"', function(path) return ('#include "%s"'):format(self:add_library(path)) end))
+  return (
+    text:gsub('#include "([%w_/.]+)"', function(path) return ('#include "%s"'):format(self:add_library(path)) end)
+  )
 end
 
 ---@param path string
@@ -100,7 +107,9 @@ function Gatherer:resolve(name, is_quoted, folder, is_given)
   if is_given and given[normalize(folder .. name)] then return normalize(folder .. name) end
   if given[name] then return name end
   local places = name:find "^/" and { "" } or { is_quoted and not is_given and folder ~= "" and folder or nil }
-  for _, dir in ipairs(self.options.include_dirs or {}) do places[#places + 1] = dir .. "/" end
+  for _, dir in ipairs(self.options.include_dirs or {}) do
+    places[#places + 1] = dir .. "/"
+  end
   if is_quoted then places[#places + 1] = "" end
   if SHIMS[name] and not is_quoted then return self:add_library(SHIMS[name]) end
   for _, place in ipairs(self.reads_disk and places or {}) do
@@ -116,14 +125,16 @@ end
 ---@return string
 function Gatherer:rewrite(text, folder, is_given)
   if text:find("__has_include", 1, true) then self.is_computed = true end
-  return (text:gsub("[^\n]+", function(line)
-    local before, rest = line:match "^([^#\"]*#%s*include)(.*)"
-    if not before or before:find("//", 1, true) then return nil end
-    local opener, name, after = rest:match '^%s*(["<])([^">]+)[">](.*)'
-    local found = name and self:resolve(name, opener == '"', folder, is_given)
-    self.is_computed, self.needs_toolkit = self.is_computed or not name, self.needs_toolkit or not found
-    return found and ('%s "%s"%s'):format(before, found, after)
-  end))
+  return (
+    text:gsub("[^\n]+", function(line)
+      local before, rest = line:match '^([^#"]*#%s*include)(.*)'
+      if not before or before:find("//", 1, true) then return nil end
+      local opener, name, after = rest:match '^%s*(["<])([^">]+)[">](.*)'
+      local found = name and self:resolve(name, opener == '"', folder, is_given)
+      self.is_computed, self.needs_toolkit = self.is_computed or not name, self.needs_toolkit or not found
+      return found and ('%s "%s"%s'):format(before, found, after)
+    end)
+  )
 end
 
 --- Toolkit headers, and the user's when they are read from disk, ask for the shims by their usual names.
@@ -155,13 +166,22 @@ end
 ---@return cudalua.Headers
 function headers.gather(source, options, reads_disk)
   local self, given, names = new_gatherer(options, reads_disk), options.headers or {}, {}
-  for name in pairs(given) do names[#names + 1] = name end
+  for name in pairs(given) do
+    names[#names + 1] = name
+  end
   table.sort(names)
   for _, name in ipairs(names) do
     self.originals[name] = given[name]
-    self:add("given:" .. name, name, function()
-      return ("#line 1 %s\n%s"):format(format.c_string(name), self:rewrite(given[name], name:match "^.*/" or "", true))
-    end)
+    self:add(
+      "given:" .. name,
+      name,
+      function()
+        return ("#line 1 %s\n%s"):format(
+          format.c_string(name),
+          self:rewrite(given[name], name:match "^.*/" or "", true)
+        )
+      end
+    )
   end
   self.source = self:rewrite(source, "", false)
   if self.needs_toolkit then self:add_shim_aliases() end

@@ -32,8 +32,14 @@ function Program.new(source, options)
   -- Profilers should point into the script. Otherwise its lines stay out, so that editing it keeps the cache.
   local line = options.lineinfo and origin.chunk and origin.chunk:find "^@" and diagnostics.first_line(origin, source)
   return setmetatable({
-    source = source, options = options, headers = gathered, origin = origin, is_open = is_open,
-    file = line and origin.chunk:sub(2) or SOURCE_NAME, line = line or 1, is_generated = false,
+    source = source,
+    options = options,
+    headers = gathered,
+    origin = origin,
+    is_open = is_open,
+    file = line and origin.chunk:sub(2) or SOURCE_NAME,
+    line = line or 1,
+    is_generated = false,
   }, Program)
 end
 
@@ -43,8 +49,14 @@ end
 ---@return cudalua.Program
 function Program.generated(source, options)
   return setmetatable({
-    source = source, options = options, headers = headers.gather_library(source), origin = {}, is_open = false,
-    file = SOURCE_NAME, line = 1, is_generated = true,
+    source = source,
+    options = options,
+    headers = headers.gather_library(source),
+    origin = {},
+    is_open = false,
+    file = SOURCE_NAME,
+    line = 1,
+    is_generated = true,
   }, Program)
 end
 
@@ -71,10 +83,21 @@ function Program:try_build(goal, kernels, variables)
   local gathered, spelled = self.headers, flags.spell(goal.kind, self.options, self.is_open)
   table.move(goal.flags or {}, 1, #(goal.flags or {}), #spelled + 1, spelled)
   return core.build(goal.kind, {
-    source = ('#include "cudalua/prelude.cuh"\n%s#line %d %s\n%s\n'):format(flags.macros(self.options), self.line, format.c_string(self.file), gathered.source),
-    header_names = gathered.names, header_texts = gathered.texts, flags = spelled,
-    kernels = kernels, variables = variables, architecture = goal.architecture, output = goal.output,
-    needs_toolkit = gathered.needs_toolkit, uncached = self.is_open,
+    source = ('#include "cudalua/prelude.cuh"\n%s#line %d %s\n%s\n'):format(
+      flags.macros(self.options),
+      self.line,
+      format.c_string(self.file),
+      gathered.source
+    ),
+    header_names = gathered.names,
+    header_texts = gathered.texts,
+    flags = spelled,
+    kernels = kernels,
+    variables = variables,
+    architecture = goal.architecture,
+    output = goal.output,
+    needs_toolkit = gathered.needs_toolkit,
+    uncached = self.is_open,
   })
 end
 
@@ -83,8 +106,11 @@ end
 ---@param image cudalua.Image
 function Program:reject(goal, image)
   if self.is_generated then
-    core.raise("internal error: cudalua wrote code that does not compile. This is a bug in cudalua; please report it, "
-      .. "with this log:\n" .. (image.log ~= "" and image.log or image.failure))
+    core.raise(
+      "internal error: cudalua wrote code that does not compile. This is a bug in cudalua; please report it, "
+        .. "with this log:\n"
+        .. (image.log ~= "" and image.log or image.failure)
+    )
   end
   local message, has_place = diagnostics.describe(self, goal.kind, image)
   if has_place then error(message, 0) end

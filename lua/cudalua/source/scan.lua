@@ -72,10 +72,13 @@ function scan.kernels(source)
       name, after = read_name(tokens, at)
       local list = tokens[statement] == "template" and not (name or ""):find "<" and templates or kernels
       name = name and scopes[#scopes] .. name
-      if name and not seen[name] then seen[name], list[#list + 1] = true, name end
+      if name and not seen[name] then
+        seen[name], list[#list + 1] = true, name
+      end
     elseif token == "{" then
       local is_named = tokens[statement] == "namespace" and at > statement + 1
-      scopes[#scopes + 1] = scopes[#scopes] .. (is_named and table.concat(tokens, "", statement + 1, at - 1) .. "::" or "")
+      scopes[#scopes + 1] = scopes[#scopes]
+        .. (is_named and table.concat(tokens, "", statement + 1, at - 1) .. "::" or "")
     elseif token == "}" and #scopes > 1 then
       scopes[#scopes] = nil
     end

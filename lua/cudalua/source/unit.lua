@@ -29,7 +29,9 @@ Unit.__index = Unit
 ---@return string[]
 local function lines(text)
   local list = {}
-  for line in text:gmatch "[^\n]+" do list[#list + 1] = line end
+  for line in text:gmatch "[^\n]+" do
+    list[#list + 1] = line
+  end
   return list
 end
 
@@ -67,7 +69,9 @@ end
 function Unit:kernel_names()
   local names, seen = {}, {}
   for name, found in pairs(self.kernels) do
-    if found.code == self.home and not seen[found.symbol] then seen[found.symbol], names[#names + 1] = true, name end
+    if found.code == self.home and not seen[found.symbol] then
+      seen[found.symbol], names[#names + 1] = true, name
+    end
   end
   for _, symbol in ipairs(lines(self.image.entries)) do
     if not seen[symbol] then names[#names + 1] = scan.demangle(symbol) end
@@ -118,16 +122,31 @@ end
 function Unit:entry(name, display, labels)
   local found = self:describe(name, true)
   -- A kernel in an unnamed namespace is not exported on the CPU.
-  if not (found and (has_kernel(found.image, found.symbol) or found.symbol:find "_GLOBAL__N")) then self:refuse_kernel(name) end
+  if not (found and (has_kernel(found.image, found.symbol) or found.symbol:find "_GLOBAL__N")) then
+    self:refuse_kernel(name)
+  end
   ---@cast found cudalua.Described
   local is_new = found.code ~= self.home and not has_kernel(self.image, found.symbol)
   if is_new and self.image.globals ~= "" then
-    check.fail("'%s' is not compiled into the module, and a second copy of the code would have globals of its own\n"
-      .. "  instantiate it in the source: template __global__ void %s(...its parameters...);", name, name)
+    check.fail(
+      "'%s' is not compiled into the module, and a second copy of the code would have globals of its own\n"
+        .. "  instantiate it in the source: template __global__ void %s(...its parameters...);",
+      name,
+      name
+    )
   end
   local home = is_new and found.code or self.home
-  return core.entry(home, found.code, found.index, found.symbol, found.signature, display or name,
-    self.program.options.max_threads, labels), found.image
+  return core.entry(
+    home,
+    found.code,
+    found.index,
+    found.symbol,
+    found.signature,
+    display or name,
+    self.program.options.max_threads,
+    labels
+  ),
+    found.image
 end
 
 ---@param name string
@@ -145,7 +164,9 @@ end
 function Unit:free()
   self.home:free()
   for _, known in ipairs { self.kernels, self.variables } do
-    for _, found in pairs(known) do found.code:free() end
+    for _, found in pairs(known) do
+      found.code:free()
+    end
   end
 end
 
