@@ -45,18 +45,17 @@ static void measure(reader *self, int index) {
   lua_settop(L, top);
 }
 
-/* A key beside the list's, such as 0, would be data lost in silence. table.pack's "n" is no data. */
+/* A key beside the list's, such as 0, would be data lost in silence. So would the nils that table.pack's "n"
+   counts, and a proxy's elements. Keys come in no set order, so all are looked at. */
 static void check_keys(const reader *self, int depth, lua_Integer length) {
-  enum { SHORT = 8 };
   lua_State *L = self->L;
-  if (length > SHORT) {
-    lua_pushinteger(L, length);
-    if (!lua_next(L, -2)) return;
-    lua_pop(L, 2);
-  }
+  if (length == 0 && luaL_getmetafield(L, -1, "__len") != LUA_TNIL)
+    cudalua_raise(L, "the table%s has a __len metamethod and no elements of its own\n  copy them into a plain list",
+                  position(self, depth));
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-    if (lua_isinteger(L, -2) && lua_tointeger(L, -2) >= 1 && lua_tointeger(L, -2) <= length) continue;
-    if (lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "n") == 0) continue;
+    if (lua_isinteger(L, -2) && (lua_Unsigned)lua_tointeger(L, -2) - 1 < (lua_Unsigned)length) continue;
+    bool is_count = lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "n") == 0;
+    if (is_count && lua_isinteger(L, -1) && lua_tointeger(L, -1) == length) continue;
     const char *key = cudalua_describe(L, -2);
     cudalua_raise(L, "the table%s is not a list from 1 to %lld: it has the key %s", position(self, depth), length, key);
   }

@@ -121,4 +121,15 @@ tests["any operation on an empty array succeeds"] = function()
   t.contains(tostring(empty), "int32[0,3]", "{}")
 end
 
+tests["no value of a table is dropped in silence"] = function()
+  for length = 1, 40 do
+    local fields = t.list(length + 1, function(i) return ("[%d] = 1"):format(i - 1) end)
+    local from_zero = load("return {" .. table.concat(fields, ", ") .. "}")()
+    t.refuses(function() cuda.to_device(from_zero) end, "it has the key 0")
+  end
+  t.refuses(function() cuda.to_device(table.pack(1, 2, nil)) end, "from 1 to 2", "the key 'n'")
+  local proxy = setmetatable({}, { __len = function() return 2 end, __index = { 1, 2 } })
+  t.refuses(function() cuda.to_device { proxy } end, "at [1] has a __len metamethod")
+end
+
 return tests
