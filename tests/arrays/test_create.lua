@@ -92,6 +92,7 @@ tests["range gives the values of a for loop"] = function()
   end
   t.refuses(function() cuda.range(1, 5, 0) end, "step of 'range' is zero")
   t.refuses(function() cuda.range(1, math.huge) end, "too many values")
+  t.refuses(function() cuda.range(0.5, cuda.device("cpu"):memory().total / 2) end, "too many values")
   t.refuses(function() cuda.range(2.0 ^ 60, 2.0 ^ 60 + 1024) end, "too many values")
   t.refuses(function() cuda.range(1) end, "bad argument #2 to 'range'")
   t.refuses(function() cuda.range(250, 260, 1, "uint8") end, "256 does not fit in uint8")

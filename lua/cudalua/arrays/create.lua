@@ -102,17 +102,20 @@ function create.range(first, last, step, dtype)
   if step == nil then step = 1 end
   check_numbers("range", first, last, step)
   if step == 0 then check.fail "the step of 'range' is zero" end
-  local count
+  local chosen, count
   if math.type(first) == "integer" and math.type(step) == "integer" then
+    chosen = dtypes.check(dtype, dtypes.named.int64)
     count = count_integers(first --[[@as integer]], last, step --[[@as integer]])
   else
-    first, step = first + 0.0, step + 0.0
-    count = (last - first) / step < core.cpu():memory().total and core.count_turns(first, last, step) or nil
+    chosen, first, step = dtypes.check(dtype, float64), first + 0.0, step + 0.0
+    -- Counting takes a turn for each value, so a range that cannot fit is not counted.
+    local may_fit = (last - first) / step * chosen.size < core.cpu():memory().total
+    count = may_fit and core.count_turns(first, last, step) or nil
   end
   if not count then check.fail("the range from %s to %s by %s has too many values", first, last, step) end
   ---@cast count integer
   local device = core.current()
-  return copy.deliver(core.progression(first, step, count, dtypes.check(dtype, dtypes.natural(first))), device)
+  return copy.deliver(core.progression(first, step, count, chosen), device)
 end
 
 ---@param first number
