@@ -133,4 +133,10 @@ tests["no value of a table is dropped in silence"] = function()
   t.refuses(function() cuda.to_device { proxy } end, "at [1] has a __len metamethod")
 end
 
+tests["whole numbers print exactly in the narrow float dtypes"] = function()
+  t.contains(tostring(cuda.to_device({ 2 ^ 24, 0.1, -0.0, 1e30 }, "float32")), "{16777216.0, 0.1, -0.0, 1e+30}")
+  t.contains(tostring(cuda.to_device({ 65504 }, "float16")), "{65504.0}")
+  t.contains(tostring(cuda.to_device({ 1024 }, "bfloat16")), "{1024.0}")
+end
+
 return tests

@@ -6,6 +6,8 @@ local dtypes = require "cudalua.dtypes"
 local listing = {}
 
 local WHOLE_UP_TO, MOST_VALUES = 100, 400
+--- A whole number that was rounded would read as another whole number: 16777216 as 16777220.0.
+local EXACT_BELOW = 1e10
 local DIGITS = { float16 = 4, bfloat16 = 3, float32 = 7, complex64 = 7 }
 
 ---@param value any
@@ -13,7 +15,10 @@ local DIGITS = { float16 = 4, bfloat16 = 3, float32 = 7, complex64 = 7 }
 ---@return string
 local function element(value, dtype)
   local digits = DIGITS[dtype.name]
-  local function rounded(x) return x - x == 0 and x ~= 0 and tonumber(("%." .. digits .. "g"):format(x)) + 0.0 or x end
+  local function rounded(x)
+    if x - x ~= 0 or x % 1 == 0 and math.abs(x) < EXACT_BELOW then return x end
+    return tonumber(("%." .. digits .. "g"):format(x)) + 0.0
+  end
   if dtype.name == "uint64" and value < 0 then return ("%u"):format(value) end
   if not digits then return tostring(value) end
   if dtypes.facts[dtype].kind == "complex" then
