@@ -96,23 +96,54 @@ static declaration classify(token word) {
   return found;
 }
 
+/* Erases the storage keywords. The new ones follow any alignas, which may not come after them. */
+static token rewrite_storage(rewriter *self, token word) {
+  for (; is_storage(word) || is(word, "alignas"); word = next(word)) {
+    if (is_storage(word)) replace(self, word, "");
+    else word = skip_parentheses(next(word));
+  }
+  replace(self, (token){word.start, 0}, "static thread_local ");
+  return word;
+}
+
+/* Makes the variable a reference. The first extent goes, since the launch decides it whatever was written. */
+static token rewrite_dynamic_name(rewriter *self, token name) {
+  replace(self, name, "");
+  cudalua_text_format(self->result, "(&%.*s)", (int)name.length, name.start);
+  if (!is(next(name), "[")) return name;
+  token word = next(next(name));
+  for (; word.length && !is(word, "]"); word = next(word)) replace(self, word, "");
+  return word;
+}
+
+static bool ends_name(token word) {
+  token after = next(word);
+  return is(after, "[") || is(after, ",") || is(after, ";");
+}
+
+/* 1 for a bracket that opens template arguments, and -1 for one that closes them. */
+static int angle_step(token word) {
+  return (is(word, "<") && word.start[-1] != '<' && word.start[1] != '<') - is(word, ">");
+}
+
 static token rewrite_shared(rewriter *self, token word, bool is_dynamic) {
   token name = {0};
-  replace(self, word, "static thread_local");
-  do {
-    word = next(word);
+  int depth = 0;
+  for (word = rewrite_storage(self, word); word.length; word = next(word)) {
+    depth += angle_step(word);
     if (is_storage(word)) replace(self, word, "");
-    else if (is_dynamic && is(next(word), "[") && is(next(next(word)), "]")) {
+    else if (is(word, "(")) word = skip_parentheses(word);
+    else if (depth == 0 && is_dynamic && is_word_part(*word.start) && ends_name(word)) {
       name = word;
-      replace(self, name, "");
-      cudalua_text_format(self->result, "(&%.*s)", (int)name.length, name.start);
+      word = rewrite_dynamic_name(self, name);
     } else if (name.length && (is(word, ";") || is(word, ","))) {
       replace(self, word, "");
       cudalua_text_format(self->result, " = reinterpret_cast<decltype(%.*s)>(::cudalua::cpu::dynamic_shared())%c",
                           (int)name.length, name.start, *word.start);
       name.length = 0;
     }
-  } while (word.length && !is(word, ";"));
+    if (is(word, ";")) break;
+  }
   return word;
 }
 
