@@ -14,6 +14,8 @@
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_assume(condition) ((void)0)
 #define NULL __null
+#undef linux
+#undef unix
 
 // Tells the toolchain which options the compiler takes.
 #ifdef __clang__

@@ -216,4 +216,17 @@ tests["compile gives PTX, CUBIN and LTO-IR with no GPU"] = function()
   t.refuses(function() cuda.compile(1) end, "bad argument #1 to 'compile'")
 end
 
+tests["the source's macros and names do not clash with cudalua's"] = function()
+  local defines = { cpu = 0, describe = 0, signature = 0, parameters = 0, contents = 0, run = 0, call = 0 }
+  local source = "__device__ int g; __global__ void k(double *p) { int linux = 1, unix = run; *p = linux + unix; }"
+  local module = cuda.module(source, { defines = defines })
+  t.equal({ result(module:kernel "k"), module:global("g")[1] }, { 1, 0 })
+end
+
+tests["a source or a header may start with a byte order mark"] = function()
+  local source, headers = '\u{FEFF}#include "one.h"\n__global__ void k(double *p) { *p = ONE; }', {}
+  headers["one.h"] = "\u{FEFF}#define ONE 1"
+  t.equal(result(cuda.kernel(source, { headers = headers })), 1)
+end
+
 return tests

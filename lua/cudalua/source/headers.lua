@@ -91,8 +91,7 @@ function Gatherer:add_file(path)
   if not text then return nil end
   self.originals[path] = text
   return self:add("file:" .. path, ("cudalua/user/%d.h"):format(#self.names), function()
-    local body = text:gsub("^\239\187\191", "")
-    return ("#line 1 %s\n%s"):format(format.c_string(path), self:rewrite(body, path:match "^.*/" or "", false))
+    return ("#line 1 %s\n%s"):format(format.c_string(path), self:rewrite(text, path:match "^.*/" or "", false))
   end)
 end
 
@@ -124,6 +123,8 @@ end
 ---@param is_given boolean
 ---@return string
 function Gatherer:rewrite(text, folder, is_given)
+  -- A byte order mark is only allowed at the start of a file, and a #line is put before this text.
+  text = text:gsub("^\239\187\191", "")
   if text:find("__has_include", 1, true) then self.is_computed = true end
   return (
     text:gsub("[^\n]+", function(line)

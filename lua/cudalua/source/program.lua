@@ -7,6 +7,8 @@ local format = require "cudalua.format"
 local headers = require "cudalua.source.headers"
 
 local SOURCE_NAME = "kernel.cu"
+--- The toolchains describe kernels in code that follows the source, where the source's macros would still apply.
+local EPILOGUE = ("cudalua cpu describe signature parameters contents run call "):gsub("(%S+) ", "#undef %1\n")
 
 ---@class cudalua.Program
 ---@field source string as it was given
@@ -83,11 +85,12 @@ function Program:try_build(goal, kernels, variables)
   local gathered, spelled = self.headers, flags.spell(goal.kind, self.options, self.is_open)
   table.move(goal.flags or {}, 1, #(goal.flags or {}), #spelled + 1, spelled)
   return core.build(goal.kind, {
-    source = ('#include "cudalua/prelude.cuh"\n%s#line %d %s\n%s\n'):format(
+    source = ('#include "cudalua/prelude.cuh"\n%s#line %d %s\n%s\n\n%s'):format(
       flags.macros(self.options),
       self.line,
       format.c_string(self.file),
-      gathered.source
+      gathered.source,
+      EPILOGUE
     ),
     header_names = gathered.names,
     header_texts = gathered.texts,
