@@ -43,6 +43,31 @@ inline void operator delete[](void *memory) noexcept { free(memory); }
 inline void operator delete(void *memory, size_t) noexcept { free(memory); }
 inline void operator delete[](void *memory, size_t) noexcept { free(memory); }
 
+// The part of the standard library that NVRTC has built in.
+namespace std {
+template <class T> struct remove_reference { using type = T; };
+template <class T> struct remove_reference<T &> { using type = T; };
+template <class T> struct remove_reference<T &&> { using type = T; };
+template <class T> constexpr typename remove_reference<T>::type &&move(T &&value) noexcept {
+  return static_cast<typename remove_reference<T>::type &&>(value);
+}
+template <class T> constexpr T &&forward(typename remove_reference<T>::type &value) noexcept {
+  return static_cast<T &&>(value);
+}
+
+template <class T> class initializer_list {
+  const T *items = nullptr;
+  size_t count = 0;
+  constexpr initializer_list(const T *items, size_t count) : items(items), count(count) {}
+
+public:
+  constexpr initializer_list() noexcept {}
+  constexpr size_t size() const noexcept { return count; }
+  constexpr const T *begin() const noexcept { return items; }
+  constexpr const T *end() const noexcept { return items + count; }
+};
+} // namespace std
+
 #include "cpu/vectors.cuh"
 
 #include "cpu/threads.cuh"

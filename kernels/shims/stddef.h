@@ -11,6 +11,13 @@
 #endif
 #endif
 
+// The C library's <stdlib.h> brings these along, and much CUDA code relies on it.
+#if !defined(ushort) && !defined(uint) && !defined(ulong)
+typedef unsigned short ushort;
+typedef unsigned uint;
+typedef unsigned long ulong;
+#endif
+
 namespace std {
 using ::abs, ::free, ::malloc, ::memcpy, ::memset, ::printf, ::ptrdiff_t, ::size_t;
 }

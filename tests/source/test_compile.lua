@@ -229,4 +229,18 @@ tests["a source or a header may start with a byte order mark"] = function()
   t.equal(result(cuda.kernel(source, { headers = headers })), 1)
 end
 
+tests["pasted code finds the names that it had under nvcc"] = function()
+  local kernel = cuda.kernel [[
+#include <cmath>
+#include <cuda_runtime.h>
+#include <inttypes.h>
+typedef unsigned int uint;
+__global__ void k(double *p) {
+  ushort small = UINT8_C(1);
+  for (ulong step : {1, 2}) *p += std::move(step) * std::forward<ushort>(small);
+  *p += std::sqrtf(16) + sizeof PRIu64;
+}]]
+  t.equal(result(kernel), 11)
+end
+
 return tests
