@@ -121,7 +121,8 @@ end
 ---@return string
 local function only_kernel(library)
   local names = library:unit():kernel_names()
-  if #names > 1 then
+  -- Overloads of one name are refused when that name is looked up.
+  if names[1] ~= names[#names] then
     check.fail(
       "the source has %d kernels: %s\n  choose one with the option 'name', or use cuda.module",
       #names,

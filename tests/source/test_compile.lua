@@ -243,4 +243,29 @@ __global__ void k(double *p) {
   t.equal(result(kernel), 11)
 end
 
+tests["common mistakes in a source are named"] = function()
+  local line = t.line()
+  local unclosed = [[
+__global__ void k(int *p) {
+  if (p) { *p = 1;
+}
+]]
+  t.refuses(function() cuda.kernel(unclosed) end, (":%d: compile error"):format(line + 4), "a '}' or a ';' is missing")
+  t.refuses(function() cuda.module "struct A {}" end, "the source ends too soon")
+  t.refuses(function() cuda.kernel "__global__ void k() {}\nvoid f() { k<<<1, 1>>>(); }" end, "leave the host code out")
+  t.refuses(function() cuda.kernel "__global__ void k(int *) {} __global__ void k(float *) {}" end, "several kernels")
+  if t.on_gpu then return end
+  t.is_cpu_only = true
+  t.refuses(function() cuda.kernel "__global__ int k() { return 1; }" end, "'k' cannot be launched", "returns void")
+  t.refuses(function() cuda.kernel "__global__ void k(int &n) {}" end, "'k' cannot be launched", "a reference")
+  t.refuses(function() cuda.kernel "int f(); __global__ void k(int *p) { *p = f(); }" end, "'f()' is declared and used")
+  t.refuses(function() cuda.module("__shared__ int s;"):global "s" end, "no __device__ or __constant__ variable")
+end
+
+tests["compile names an unclosed brace and a missing kernel"] = function()
+  t.need_nvrtc()
+  t.refuses(function() cuda.compile("__global__ void k() {}", { name = "other" }) end, "no kernel named 'other'")
+  t.refuses(function() cuda.compile "__global__ void k() {" end, "the source ends too soon", "\n    __global__ void k")
+end
+
 return tests

@@ -5,6 +5,7 @@ local core = require "cudalua.core"
 local diagnostics = {}
 
 local MOST_ERRORS, LONGEST_QUOTE, LONGEST_LOG, LARGEST_SCRIPT = 5, 200, 2000, 16 << 20
+local HOST_ADVICE = "\n  leave the host code out: make arrays in Lua, and launch with kernel[{grid, block}](...)"
 
 --- Where a source was given to cudalua.
 ---@class cudalua.Origin
@@ -118,6 +119,26 @@ local function explain_missing_header(message, kind)
   )
 end
 
+--- The position of the last line that is not blank.
+---@param source string
+---@return integer
+local function last_line(source)
+  return select(2, source:sub(1, #source + 1 - (source:reverse():find "%S" or 1)):gsub("\n", "")) + 1
+end
+
+--- A source that stops in the middle of something is noticed after its end, in code that the user never wrote.
+---@param program cudalua.Program
+---@param kind "cuda"|"cpu"
+---@param log string
+---@return cudalua.Diagnostic[]
+local function find_errors(program, kind, log)
+  local errors = parse(log)
+  local runs_on = kind == "cpu" and errors[1] and errors[1].file == "__nv_name_map"
+  if not (runs_on or not errors[1] and log:find "At end of source: error") then return errors end
+  local line = program.line + last_line(program.source) - 1
+  return { { file = program.file, line = line, message = "the source ends too soon: a '}' or a ';' is missing" } }
+end
+
 ---@param program cudalua.Program
 ---@param kind "cuda"|"cpu"
 ---@param image cudalua.Image
@@ -125,7 +146,7 @@ end
 ---@return boolean has_place whether it starts with a line of the script
 function diagnostics.describe(program, kind, image)
   local first, parts, has_place = diagnostics.first_line(program.origin, program.source), {}, false
-  for i, found in ipairs(parse(image.log)) do
+  for i, found in ipairs(find_errors(program, kind, image.log)) do
     if i > MOST_ERRORS then break end
     -- An error inside one of cudalua's templates is the fault of the line that used it.
     local traced = is_ours(found.file) and traced_line(image.log, program.file)
@@ -142,7 +163,12 @@ function diagnostics.describe(program, kind, image)
     end
     parts[i] = ("%s: compile error: %s%s"):format(place, message, quote(text, line))
   end
-  if #parts > 0 then return table.concat(parts, "\n  "), has_place end
+  if #parts > 0 then
+    local text = table.concat(parts, "\n  ")
+    return text .. ((text:find "<<<.*>>>" or text:find "cudaM[ae]%l+") and HOST_ADVICE or ""), has_place
+  end
+  local undefined = image.log:match "undefined reference to [`']([^\n]*)'"
+  if undefined then return ("compile error: '%s' is declared and used, but never defined"):format(undefined), false end
   local log = image.log:sub(1, LONGEST_LOG):gsub("\n+$", ""):gsub("\n", "\n  ")
   return ("compile error: %s\n  %s"):format(image.failure, log), false
 end

@@ -125,6 +125,9 @@ end
 ---@return cudalua.Image
 function Program:build(goal, kernels)
   local image = self:try_build(goal, kernels, {})
+  if image.failure and kernels[1] and not self.is_generated and diagnostics.blames_name(image.log) then
+    core.raise(("the source has no kernel named '%s'"):format(kernels[1]))
+  end
   if image.failure then self:reject(goal, image) end
   return image
 end

@@ -64,12 +64,24 @@ function Unit.open(program, device, guesses)
   return setmetatable(self, Unit)
 end
 
+---@param image cudalua.Image
+---@param symbol string
+---@return boolean
+local function has_kernel(image, symbol) return ("\n" .. image.entries):find("\n" .. symbol .. "\n", 1, true) ~= nil end
+
+--- A kernel in an unnamed namespace is not exported on the CPU.
+---@param found cudalua.Described
+---@return boolean
+local function is_kernel_symbol(found)
+  return has_kernel(found.image, found.symbol) or found.symbol:find "_GLOBAL__N" ~= nil
+end
+
 --- Names every kernel in the code.
 ---@return string[]
 function Unit:kernel_names()
   local names, seen = {}, {}
   for name, found in pairs(self.kernels) do
-    if found.code == self.home and not seen[found.symbol] then
+    if found.code == self.home and not seen[found.symbol] and is_kernel_symbol(found) then
       seen[found.symbol], names[#names + 1] = true, name
     end
   end
@@ -93,10 +105,15 @@ function Unit:describe(name, is_kernel)
   return known[name]
 end
 
----@param image cudalua.Image
----@param symbol string
+---@param list string[]
+---@param name string
 ---@return boolean
-local function has_kernel(image, symbol) return ("\n" .. image.entries):find("\n" .. symbol .. "\n", 1, true) ~= nil end
+local function contains(list, name)
+  for _, item in ipairs(list) do
+    if item == name then return true end
+  end
+  return false
+end
 
 ---@param name string
 function Unit:refuse_kernel(name)
@@ -110,6 +127,9 @@ function Unit:refuse_kernel(name)
       check.fail("the source has several kernels named '%s'\n  give each a name of its own", name)
     end
   end
+  if contains(names, name) and not contains(templates, name) then
+    check.fail("kernel '%s' cannot be launched: a kernel returns void, and none of its parameters is a reference", name)
+  end
   check.fail("the source has no kernel named %s%s%s", core.describe(name), check.suggestion(name, names), advice)
 end
 
@@ -121,10 +141,7 @@ end
 ---@return cudalua.Image image
 function Unit:entry(name, display, labels)
   local found = self:describe(name, true)
-  -- A kernel in an unnamed namespace is not exported on the CPU.
-  if not (found and (has_kernel(found.image, found.symbol) or found.symbol:find "_GLOBAL__N")) then
-    self:refuse_kernel(name)
-  end
+  if not (found and is_kernel_symbol(found)) then self:refuse_kernel(name) end
   ---@cast found cudalua.Described
   local is_new = found.code ~= self.home and not has_kernel(self.image, found.symbol)
   if is_new and self.image.globals ~= "" then
@@ -153,7 +170,8 @@ end
 ---@return cudalua.Array
 function Unit:variable(name)
   local found = self:describe(name, false)
-  if not found or has_kernel(found.image, found.symbol) then
+  -- The CPU device finds no symbol for a __shared__ variable.
+  if not found or found.symbol == "?" or has_kernel(found.image, found.symbol) then
     check.fail("the module has no __device__ or __constant__ variable named %s", core.describe(name))
   end
   ---@cast found cudalua.Described
