@@ -254,6 +254,8 @@ __global__ void k(int *p) {
   t.refuses(function() cuda.module "struct A {}" end, "the source ends too soon")
   t.refuses(function() cuda.kernel "__global__ void k() {}\nvoid f() { k<<<1, 1>>>(); }" end, "leave the host code out")
   t.refuses(function() cuda.kernel "__global__ void k(int *) {} __global__ void k(float *) {}" end, "several kernels")
+  local instances = "template <class T> __global__ void k(T *) {} template __global__ void k(int *);"
+  t.refuses(function() cuda.kernel(instances) end, "'k' is a template", "k<float>")
   if t.on_gpu then return end
   t.is_cpu_only = true
   t.refuses(function() cuda.kernel "__global__ int k() { return 1; }" end, "'k' cannot be launched", "returns void")

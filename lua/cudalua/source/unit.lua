@@ -118,6 +118,9 @@ end
 ---@param name string
 function Unit:refuse_kernel(name)
   local names, templates = self:kernel_names(), select(2, scan.kernels(self.program.source))
+  if contains(templates, name) then
+    check.fail("kernel '%s' is a template\n  name an instance, such as \"%s<float>\"", name, name)
+  end
   local advice = #names > 0 and "\n  it has: " .. table.concat(names, ", ") or ""
   for _, template in ipairs(templates) do
     advice = advice .. ("\n  '%s' is a template: name an instance, such as \"%s<float>\""):format(template, template)
@@ -127,8 +130,12 @@ function Unit:refuse_kernel(name)
       check.fail("the source has several kernels named '%s'\n  give each a name of its own", name)
     end
   end
-  if contains(names, name) and not contains(templates, name) then
-    check.fail("kernel '%s' cannot be launched: a kernel returns void, and none of its parameters is a reference", name)
+  if contains(names, name) then
+    check.fail(
+      "kernel '%s' cannot be launched\n  a kernel returns void, has no parameter that is a reference, "
+        .. "and is named with its arguments if it is a template",
+      name
+    )
   end
   check.fail("the source has no kernel named %s%s%s", core.describe(name), check.suggestion(name, names), advice)
 end
