@@ -6,8 +6,9 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wmis
 core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h \
   src/bind/device.c src/bind/device.h src/bind/embedded.h src/bind/file.c src/bind/launch.c \
-  src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c src/bind/raise.c \
-  src/bind/table.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
+  src/bind/libm.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c \
+  src/bind/raise.c src/bind/table.c src/bind/transfer.c src/bind/value.c src/bind/value.h \
+  src/bind/views.c \
   src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h src/core/context.c \
   src/core/context.h src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c \
   src/core/error.h src/core/fault.c src/core/fault.h src/core/file.c src/core/file.h src/core/layout.c \
@@ -25,22 +26,45 @@ core_sources = \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
 
 embedded_files = \
-  kernels/abi.h kernels/cast.cuh kernels/copy.cu \
+  kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu \
   kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh \
   kernels/cpu/runtime.h kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
-  kernels/describe.cuh kernels/half.h kernels/prelude.cuh \
+  kernels/describe.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/lua.cuh \
+  kernels/prelude.cuh kernels/random.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
   kernels/types.cuh \
   lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
-  lua/cudalua/builtin.lua lua/cudalua/check.lua lua/cudalua/compile.lua lua/cudalua/complex.lua \
-  lua/cudalua/cuda_c.lua lua/cudalua/devices.lua lua/cudalua/doctor.lua lua/cudalua/dtypes.lua \
-  lua/cudalua/format.lua lua/cudalua/init.lua \
+  lua/cudalua/atomic/host.lua lua/cudalua/atomic/rules.lua \
+  lua/cudalua/builtin.lua lua/cudalua/check.lua lua/cudalua/compile.lua \
+  lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/expressions.lua \
+  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/graph.lua \
+  lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/intervals.lua \
+  lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/simplify.lua \
+  lua/cudalua/compiler/builder.lua lua/cudalua/compiler/driver.lua \
+  lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua \
+  lua/cudalua/compiler/front/lower.lua \
+  lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua \
+  lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/edges.lua \
+  lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/loops.lua \
+  lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \
+  lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/values.lua \
+  lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
+  lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/init.lua \
+  lua/cudalua/compiler/intrinsics/numeric.lua lua/cudalua/compiler/intrinsics/output.lua \
+  lua/cudalua/compiler/intrinsics/random.lua lua/cudalua/compiler/intrinsics/threads.lua \
+  lua/cudalua/compiler/ir.lua \
+  lua/cudalua/complex.lua lua/cudalua/cuda_c.lua lua/cudalua/devices.lua lua/cudalua/doctor.lua \
+  lua/cudalua/dtypes.lua lua/cudalua/format.lua lua/cudalua/init.lua \
   lua/cudalua/io/files.lua lua/cudalua/io/image.lua lua/cudalua/io/listing.lua lua/cudalua/io/literal.lua \
   lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
-  lua/cudalua/kernel.lua lua/cudalua/module.lua lua/cudalua/options.lua \
+  lua/cudalua/jit/code.lua lua/cudalua/jit/export.lua lua/cudalua/jit/family.lua lua/cudalua/jit/init.lua \
+  lua/cudalua/jit/launch.lua lua/cudalua/jit/signature.lua \
+  lua/cudalua/kernel.lua lua/cudalua/math.lua lua/cudalua/math_rules.lua lua/cudalua/module.lua \
+  lua/cudalua/options.lua lua/cudalua/public_names.lua lua/cudalua/seeds.lua \
   lua/cudalua/source/diagnostics.lua lua/cudalua/source/flags.lua lua/cudalua/source/headers.lua \
-  lua/cudalua/source/program.lua lua/cudalua/source/scan.lua lua/cudalua/source/unit.lua
+  lua/cudalua/source/program.lua lua/cudalua/source/scan.lua lua/cudalua/source/unit.lua \
+  lua/cudalua/stand_ins.lua
 
 # Lua is never linked in: the module uses its host's. It is never unloaded, because its threads outlive
 # any one Lua state.
@@ -50,6 +74,11 @@ cudalua_la_SOURCES = $(core_sources)
 nodist_cudalua_la_SOURCES = embedded.c
 cudalua_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
 cudalua_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS)
+
+install-exec-hook:
+	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.la"
+uninstall-hook:
+	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.so"
 
 embedded.c: $(embedded_files) build-aux/embed Makefile
 	$(AM_V_GEN)$(srcdir)/build-aux/embed $(srcdir) $(embedded_files) >$@.new && mv $@.new $@

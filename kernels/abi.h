@@ -50,8 +50,8 @@ enum cudalua_code_shift {
 #define CUDALUA_FAULT_VALUES 12
 #define CUDALUA_FAULT_TEXT 1024
 
-/* The first failing thread's report, in memory that the host can read. In `text`, %d, %u and %g
-   stand for the next value (signed, unsigned, the bits of a double), %t for the block and thread,
+/* The first failing thread's report, in memory that the host can read. In `text`, %d, %b and %g
+   stand for the next value (an integer, a boolean, the bits of a double), %t for the block and thread,
    and %% for a percent sign. */
 typedef struct cudalua_fault {
   unsigned int ready;
@@ -65,10 +65,12 @@ typedef struct cudalua_fault {
 typedef struct cudalua_status {
   unsigned int claimed;
   cudalua_fault *fault;
+  unsigned long long grid_barrier;
 } cudalua_status;
 
 typedef struct cudalua_launch_info {
   cudalua_status *status;
+  unsigned int shared_bytes; /* dynamic */
 } cudalua_launch_info;
 
 #endif

@@ -5,6 +5,7 @@ local check = require "cudalua.check"
 local options = require "cudalua.options"
 local Program = require "cudalua.source.program"
 local scan = require "cudalua.source.scan"
+local stand_ins = require "cudalua.stand_ins"
 
 local compile = {}
 
@@ -28,21 +29,46 @@ local function goal_for(chosen)
   return goal
 end
 
----@param source string
+--- Device functions are kept only in relocatable code, but a relocatable CUBIN cannot be loaded as it is.
+---@param program cudalua.Program
+---@param has_kernel boolean
+---@param name? string
+---@return string code
+---@return string log
+local function build(program, has_kernel, name)
+  local goal = goal_for(program.options)
+  if goal.output ~= "cubin" or not has_kernel then goal.flags[#goal.flags + 1] = "-rdc=true" end
+  local image = program:build(goal, { name })
+  return image.code, image.log
+end
+
+---@param given_fn any
+---@param given? cudalua.Options
+---@return string code
+---@return string log
+local function compile_function(given_fn, given)
+  local fn = require("cudalua.jit.init").check_function(1, "compile", given_fn)
+  local chosen = options.read(given, options.KERNEL, options.LUA, "signature arch output")
+  local source, is_kernel = require("cudalua.jit.export").source(fn, chosen)
+  if chosen.output == "cuda" then return source, "" end
+  return (build(Program.generated(source, chosen), is_kernel)), ""
+end
+
+---@param source string|function
 ---@param given? cudalua.Options
 ---@return string code
 ---@return string log
 function compile.compile(source, given)
-  if not check.is_text(source) then check.refuse(1, "compile", "CUDA C source", source) end
+  if type(source) == "function" or stand_ins[source] then return compile_function(source, given) end
+  if not check.is_text(source) then check.refuse(1, "compile", "CUDA C source or Lua function", source) end
   local chosen = options.read(given, options.KERNEL, options.CUDA_C, "arch output")
+  if chosen.output == "cuda" then
+    check.fail "the output 'cuda' is for a Lua function; this source is CUDA C already"
+  end
   if chosen.name and not scan.is_name(chosen.name) then
     check.fail("the source has no kernel named %s", core.describe(chosen.name))
   end
-  local goal = goal_for(chosen)
-  -- Device functions are kept only in relocatable code, but a relocatable CUBIN cannot be loaded as it is.
-  if goal.output ~= "cubin" or not source:find("__global__", 1, true) then goal.flags[#goal.flags + 1] = "-rdc=true" end
-  local image = Program.new(source, chosen):build(goal, { chosen.name })
-  return image.code, image.log
+  return build(Program.new(source, chosen), source:find("__global__", 1, true) ~= nil, chosen.name)
 end
 
 return compile

@@ -110,7 +110,7 @@ function Library:kernel(name, owns_library)
   )
   backing:entry(self:unit().device)
   self.owned[backing] = true
-  return core.new_kernel(backing, function(device, launcher, ...)
+  return core.new_kernel(backing, function(device, _, launcher, ...)
     local entry = backing:entry(device)
     core.bind(launcher, entry)
     core.launch(entry, launcher, ...)

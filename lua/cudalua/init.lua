@@ -1,6 +1,8 @@
 --- The public table. Each module behind it is loaded at the first call of one of its functions.
 
 local core = require "cudalua.core"
+local check = require "cudalua.check"
+local public_names = require "cudalua.public_names"
 
 ---@param target table
 ---@param module string
@@ -11,8 +13,30 @@ local function export(target, module, names)
   end
 end
 
+--- Makes a table print as its name, and lets the compiler recognise what is in it.
+---@param name string
+---@param members table<string, any>
+---@return table<string, any>
+local function namespace(name, members)
+  for key, value in pairs(members) do
+    if type(value) == "function" then public_names[value] = name .. "." .. key end
+  end
+  return setmetatable(
+    members,
+    { __tostring = function() return name == "cuda" and "cudalua " .. core.version or name end }
+  )
+end
+
+---@param name string
+---@return fun()
+local function refusal(name)
+  return function()
+    check.fail("cuda.%s works only inside a kernel\n  make the function one with cuda.jit, and launch it", name)
+  end
+end
+
 ---@type table<string, any>
-local cuda = { version = core.version, null = core.null, complex = core.complex, clock = core.clock }
+local cuda = { version = core.version, null = core.null, complex = core.complex, clock = core.clock, warpsize = 32 }
 for _, facts in ipairs(core.dtypes) do
   cuda[facts.dtype.name] = facts.dtype
 end
@@ -22,7 +46,25 @@ export(cuda, "doctor", "doctor")
 export(cuda, "arrays.create", "to_device empty zeros ones full empty_like zeros_like range linspace from_bytes")
 export(cuda, "io.files", "load")
 export(cuda, "cuda_c", "kernel module")
+export(cuda, "jit.init", "jit")
 export(cuda, "compile", "compile")
+
+local IN_KERNELS = [[grid gridsize shared_array local_array dynamic_shared_array syncthreads syncthreads_count
+  syncthreads_and syncthreads_or syncwarp syncgrid threadfence threadfence_block threadfence_system shfl_sync
+  shfl_up_sync shfl_down_sync shfl_xor_sync ballot_sync all_sync any_sync match_any_sync activemask]]
+for name in IN_KERNELS:gmatch "%S+" do
+  cuda[name] = refusal(name)
+end
+for name in ("threadIdx blockIdx blockDim gridDim laneid"):gmatch "%S+" do
+  local text = ("cuda.%s (only inside a kernel)"):format(name)
+  cuda[name] = setmetatable({}, { __index = refusal(name), __tostring = function() return text end })
+  public_names[cuda[name]] = "cuda." .. name
+end
+
+local atomic, mathematics = {}, {}
+export(atomic, "atomic.host", table.concat(require("cudalua.atomic.rules").names, " "))
+export(mathematics, "math", table.concat(check.sorted_keys(require "cudalua.math_rules"), " "))
+cuda.atomic, cuda.math = namespace("cuda.atomic", atomic), namespace("cuda.math", mathematics)
 
 local classes = core.classes
 export(classes.array.methods, "arrays.copy", "copy astype fill assign to_table to_bytes to to_host")
@@ -36,4 +78,4 @@ export(classes.module.methods, "module", "kernel global free")
 export(classes.module.metatable, "module", "__close __tostring")
 export(core.report_metatable, "format", "__tostring")
 
-return setmetatable(cuda, { __tostring = function() return "cudalua " .. core.version end })
+return namespace("cuda", cuda)

@@ -15,6 +15,9 @@ local check = require "cudalua.check"
 ---@field include_dirs? string[]
 ---@field headers? table<string, string>
 ---@field flags? string[]
+---@field signature? string
+---@field float? "float32"|"float64"
+---@field checks? boolean
 ---@field arch? string
 ---@field output? string
 ---@field colormap? string
@@ -111,8 +114,11 @@ local readers = {
   include_dirs = map_of("a list of folders", is_position, function(value) return line(value, "") end),
   headers = map_of("a table from relative file names to their text", is_header_name, check.is_text),
   flags = map_of("a list of strings", is_position, function(value) return line(value, "") end),
+  signature = line,
+  float = one_of("float32", "float64"),
+  checks = boolean,
   arch = line,
-  output = one_of("ptx", "cubin", "ltoir"),
+  output = one_of("ptx", "cubin", "ltoir", "cuda"),
   colormap = one_of("gray", "heat"),
   min = finite,
   max = finite,
@@ -120,6 +126,7 @@ local readers = {
 
 local options = {
   KERNEL = "target name fastmath lineinfo fma max_threads max_registers",
+  LUA = "float checks",
   CUDA_C = "defines include_dirs headers flags",
 }
 

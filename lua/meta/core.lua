@@ -25,6 +25,7 @@
 ---@class cudalua.Entry
 ---@field free fun(self: cudalua.Entry)
 ---@field report fun(self: cudalua.Entry): table
+---@field make_cooperative fun(self: cudalua.Entry)
 ---@field check fun(self: cudalua.Entry, ...: any)
 
 ---@class cudalua.core
@@ -38,6 +39,8 @@
 ---@field export fun(module: string, name: string): function a public face for a module's function
 ---@field embedded fun(path: string): string?
 ---@field setting fun(name: string): string? an environment variable that is not empty
+---@field c_code fun(value: any): lightuserdata? the address of a C function
+---@field libm table<string, fun(...: number): number>
 ---@field clock fun(): number
 ---@field wrap fun(class: string, contents: table): any
 ---@field unwrap fun(class: string, object: any): any
@@ -45,6 +48,7 @@
 --- Errors
 ---@field raise fun(message: string) adds the user's file and line
 ---@field caller fun(): string?, string?, integer? the user's chunk, its short name and the line
+---@field name_of fun(value: any): string? the user's variable that holds it
 ---@field describe fun(value: any): string
 ---@field warn fun(message: string)
 ---
@@ -62,6 +66,8 @@
 --- Arrays
 ---@field complex fun(real: number, imag?: number): cudalua.Complex
 ---@field empty fun(device: cudalua.Device, shape: cudalua.Shape, dtype: cudalua.DType): cudalua.Array
+---@field fits fun(dtype: cudalua.DType, value: any): boolean
+---@field traits fun(value: any): integer? what Lua kernels are specialised on, for a usable array
 ---@field is_usable fun(value: any): boolean
 ---@field copy fun(to: cudalua.Array, from: cudalua.Array): boolean false if it needs a kernel
 ---@field fill fun(array: cudalua.Array, value: any): boolean false if it needs a kernel
@@ -90,6 +96,8 @@
 ---@field backing fun(kernel: cudalua.Kernel): any
 ---@field device_for fun(target?: cudalua.Device): cudalua.Device
 ---@field bind fun(launcher: userdata, entry: cudalua.Entry) later launches on that device skip the dispatcher
+---@field cover fun(shape: cudalua.Shape): userdata, boolean a launcher as by forall, and whether it is small
+---@field launch_if fun(entry: cudalua.Entry, launcher: userdata, fits: boolean, ...: any): boolean
 ---@field launch fun(entry: cudalua.Entry, configuration: userdata|table, ...: any)
 ---
 --- Files and pictures. A failure that is the file's gives nil and the cause.

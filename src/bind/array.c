@@ -213,8 +213,18 @@ static int core_is_usable(lua_State *L) {
   return 1;
 }
 
+/* What a Lua kernel is specialised on, packed in an integer; nothing if the value is no usable array. */
+static int core_traits(lua_State *L) {
+  const cudalua_array_object *array = cudalua_test(L, 1, &cudalua_array_class);
+  if (!array || !cudalua_array_is_usable(array)) return 0;
+  const cudalua_layout *layout = &array->view.layout;
+  int last = layout->ndim - 1;
+  bool has_unit_stride = layout->strides[last] == 1;
+  return push_integer(L, array->view.type->element << 8 | has_unit_stride << 5 | cudalua_layout_is_small(layout) << 4 | layout->ndim);
+}
+
 void cudalua_open_arrays(lua_State *L) {
-  static const luaL_Reg functions[] = {{"empty", core_empty}, {"is_usable", core_is_usable}, {0}};
+  static const luaL_Reg functions[] = {{"empty", core_empty}, {"is_usable", core_is_usable}, {"traits", core_traits}, {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &cudalua_array_class);
 }

@@ -192,6 +192,11 @@ static int entry_report(lua_State *L) {
   return 1;
 }
 
+static int entry_make_cooperative(lua_State *L) {
+  check_entry(L)->function.is_cooperative = true;
+  return 0;
+}
+
 static int entry_check(lua_State *L) {
   cudalua_pack_arguments(L, check_entry(L), 2, 1);
   return 0;
@@ -202,7 +207,7 @@ const cudalua_class cudalua_entry_class = {
     .size = sizeof(cudalua_entry_object),
     .user_values = 1,
     .metamethods = (const luaL_Reg[]){{"__gc", entry_free}, {0}},
-    .methods = (const luaL_Reg[]){{"free", entry_free}, {"report", entry_report}, {"check", entry_check}, {0}},
+    .methods = (const luaL_Reg[]){{"free", entry_free}, {"report", entry_report}, {"check", entry_check}, {"make_cooperative", entry_make_cooperative}, {0}},
 };
 
 void cudalua_open_code(lua_State *L) {

@@ -124,6 +124,18 @@ static cudalua_device_object *device_for(lua_State *L, const cudalua_state *stat
   return chosen && chosen->device->ops == target->device->ops ? chosen : target;
 }
 
+/* Has no axis as many as CUDALUA_SMALL threads? */
+static bool is_small(const cudalua_configuration *configuration) {
+  enum { LARGEST_SIDE = 1024 };
+  for (int axis = 0; axis < 3; axis++) {
+    int64_t count = configuration->grid[axis], side = configuration->block[axis];
+    if (count >= CUDALUA_SMALL || side > LARGEST_SIDE || (configuration->covers ? count + LARGEST_SIDE : count * side) >= CUDALUA_SMALL)
+      return false;
+  }
+  return true;
+}
+
+/* The dispatcher takes the device, whether the launch is small, the launcher and the arguments. */
 static int launcher_call(lua_State *L) {
   const launcher_object *launcher = cudalua_check(L, 1, &launcher_class);
   cudalua_device_object *device = device_for(L, launcher->header.state, launcher->kernel->target);
@@ -137,8 +149,9 @@ static int launcher_call(lua_State *L) {
   lua_getiuservalue(L, -1, KERNEL_DISPATCHER);
   lua_replace(L, -2);
   cudalua_push_device(L, device->device);
-  lua_rotate(L, 1, 2);
-  lua_call(L, count + 1, 0);
+  lua_pushboolean(L, is_small(&launcher->configuration));
+  lua_rotate(L, 1, 3);
+  lua_call(L, count + 2, 0);
   return 0;
 }
 
@@ -211,10 +224,28 @@ static int core_launch(lua_State *L) {
   return 0;
 }
 
+/* Takes an entry, a launcher, and a guard's results. Launches, and returns true, if the first of those is true. */
+static int core_launch_if(lua_State *L) {
+  const cudalua_entry_object *object = cudalua_check(L, 1, &cudalua_entry_class);
+  const launcher_object *launcher = cudalua_check(L, 2, &launcher_class);
+  bool fits = lua_toboolean(L, 3);
+  if (fits) cudalua_launch_with(L, object, &launcher->configuration, 4, 1);
+  lua_pushboolean(L, fits);
+  return 1;
+}
+
+/* What `forall` makes, but for no kernel, and whether it is small. */
+static int core_cover(lua_State *L) {
+  launcher_object *launcher = cudalua_new(L, &launcher_class);
+  read_cover(L, 1, &launcher->configuration);
+  lua_pushboolean(L, is_small(&launcher->configuration));
+  return 2;
+}
+
 void cudalua_open_launches(lua_State *L) {
   static const luaL_Reg functions[] = {{"new_kernel", core_new_kernel}, {"backing", core_backing},
                                        {"device_for", core_device_for}, {"bind", core_bind},
-                                       {"launch", core_launch},         {0}};
+                                       {"launch", core_launch}, {"launch_if", core_launch_if}, {"cover", core_cover},         {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &kernel_class);
   cudalua_define_class(L, &launcher_class);

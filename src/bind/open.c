@@ -92,6 +92,13 @@ static int core_embedded(lua_State *L) {
   return 1;
 }
 
+/* The address of a C function's code, or nil. */
+static int core_c_code(lua_State *L) {
+  if (lua_iscfunction(L, 1)) lua_pushlightuserdata(L, (void *)lua_tocfunction(L, 1));
+  else lua_pushnil(L);
+  return 1;
+}
+
 static int core_setting(lua_State *L) {
   lua_pushstring(L, cudalua_setting(luaL_checkstring(L, 1)));
   return 1;
@@ -106,7 +113,7 @@ static int core_clock(lua_State *L) {
 
 static void push_core(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"export", core_export}, {"embedded", core_embedded}, {"setting", core_setting}, {"clock", core_clock}, {0}};
+      {"export", core_export}, {"embedded", core_embedded}, {"setting", core_setting}, {"c_code", core_c_code}, {"clock", core_clock}, {0}};
   luaL_newlib(L, functions);
   lua_pushliteral(L, PACKAGE_VERSION);
   lua_setfield(L, -2, "version");
@@ -120,6 +127,7 @@ static void push_core(lua_State *L) {
   cudalua_open_code(L);
   cudalua_open_launches(L);
   cudalua_open_files(L);
+  cudalua_open_libm(L);
 }
 
 /* The base functions are C functions with no upvalues, so those of a scratch state serve this one. */

@@ -38,7 +38,7 @@ void cudalua_raise(lua_State *L, const char *format, ...) {
 
 void cudalua_raise_error(lua_State *L, const cudalua_error *error) {
   luaL_checkstack(L, 2, NULL);
-  if (error->kind == CUDALUA_ERROR_FAULT) lua_pushliteral(L, "");
+  if (error->kind == CUDALUA_ERROR_PLACED_FAULT) lua_pushliteral(L, "");
   else cudalua_push_where(L);
   lua_pushstring(L, error->message);
   lua_concat(L, 2);
@@ -93,6 +93,31 @@ static int core_caller(lua_State *L) {
   return 3;
 }
 
+/* Pops a variable's value, and pushes its name if that value is the one at index 1. */
+static bool is_named(lua_State *L, const char *name) {
+  bool found = lua_rawequal(L, 1, -1) && name[0] != '(' && name[0] != '\0';
+  lua_pop(L, 1);
+  if (found) lua_pushstring(L, name);
+  return found;
+}
+
+/* What the user's running function calls a value: a local, an upvalue or a global. */
+static int core_name_of(lua_State *L) {
+  lua_Debug frame;
+  const char *name;
+  lua_settop(L, 1);
+  if (!find_user(L, &frame)) return 0;
+  for (int i = 1; (name = lua_getlocal(L, &frame, i)); i++)
+    if (is_named(L, name)) return 1;
+  lua_getinfo(L, "f", &frame);
+  for (int i = 1; (name = lua_getupvalue(L, 2, i)); i++)
+    if (is_named(L, name)) return 1;
+  lua_pushglobaltable(L);
+  for (lua_pushnil(L); lua_next(L, 3);)
+    if (is_named(L, lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "")) return 1;
+  return 0;
+}
+
 static int core_describe(lua_State *L) {
   cudalua_describe(L, 1);
   return 1;
@@ -105,6 +130,6 @@ static int core_warn(lua_State *L) {
 
 void cudalua_open_errors(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"raise", core_raise}, {"caller", core_caller}, {"describe", core_describe}, {"warn", core_warn}, {0}};
+      {"raise", core_raise}, {"caller", core_caller}, {"name_of", core_name_of}, {"describe", core_describe}, {"warn", core_warn}, {0}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -116,6 +116,12 @@ static int core_complex(lua_State *L) {
   return 1;
 }
 
+static int core_fits(lua_State *L) {
+  char element[CUDALUA_LARGEST_SCALAR];
+  lua_pushboolean(L, cudalua_store_value(L, 2, cudalua_check_type(L, 1), element));
+  return 1;
+}
+
 static int null_tostring(lua_State *L) {
   lua_pushliteral(L, "cuda.null");
   return 1;
@@ -154,4 +160,6 @@ void cudalua_open_values(lua_State *L) {
   lua_setfield(L, -2, "null");
   lua_pushcfunction(L, core_complex);
   lua_setfield(L, -2, "complex");
+  lua_pushcfunction(L, core_fits);
+  lua_setfield(L, -2, "fits");
 }

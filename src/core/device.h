@@ -27,6 +27,7 @@ typedef struct cudalua_function {
   int registers, local_bytes; /* -1 where the device has no such thing */
   int shared_bytes;
   unsigned dynamic_shared_allowed;
+  bool is_cooperative; /* all its blocks must run at once */
 } cudalua_function;
 
 /* A name that was asked for when some code was compiled. */

@@ -22,13 +22,13 @@ static void append_place(cudalua_error *error, const cudalua_fault *fault) {
 void cudalua_fault_describe(const cudalua_fault *fault, cudalua_error *error) {
   const char *end = fault->text + strnlen(fault->text, sizeof fault->text);
   int used = 0;
-  cudalua_error_set(error, fault->has_place ? CUDALUA_ERROR_FAULT : CUDALUA_ERROR_CRASH, "%s", "");
+  cudalua_error_set(error, fault->has_place ? CUDALUA_ERROR_PLACED_FAULT : CUDALUA_ERROR_FAULT, "%s", "");
   for (const char *at = fault->text; at < end; at++) {
     if (*at != '%' || at + 1 == end || *++at == '%') cudalua_error_append(error, "%c", *at);
     else if (*at == 't') append_place(error, fault);
     else if (used == CUDALUA_FAULT_VALUES) cudalua_error_append(error, "?");
     else if (*at == 'g') append_float(error, fault->values[used++]);
-    else if (*at == 'u') cudalua_error_append(error, "%llu", (unsigned long long)fault->values[used++]);
+    else if (*at == 'b') cudalua_error_append(error, "%s", fault->values[used++] ? "true" : "false");
     else cudalua_error_append(error, "%lld", fault->values[used++]);
   }
 }

@@ -31,6 +31,16 @@ bool cudalua_layout_is_contiguous(const cudalua_layout *layout) {
   return contiguous || expected == 0;
 }
 
+bool cudalua_layout_is_small(const cudalua_layout *layout) {
+  int64_t span = 0;
+  for (int axis = 0; axis < layout->ndim; axis++) {
+    int64_t extent = layout->shape[axis], stride = layout->strides[axis];
+    if (extent >= CUDALUA_SMALL || stride >= CUDALUA_SMALL || stride <= -CUDALUA_SMALL) return false;
+    span += extent * (stride < 0 ? -stride : stride) * (extent > 1);
+  }
+  return span <= INT32_MAX;
+}
+
 bool cudalua_layout_same_shape(const cudalua_layout *a, const cudalua_layout *b) {
   return a->ndim == b->ndim && memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape) == 0;
 }

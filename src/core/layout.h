@@ -8,6 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Lua kernels use 32-bit integers for sizes below this, since the sum of two still fits. */
+#define CUDALUA_SMALL (1 << 30)
+
 typedef struct cudalua_layout {
   int ndim;
   int64_t offset; /* in elements, as are the strides */
@@ -19,6 +22,8 @@ typedef struct cudalua_layout {
 bool cudalua_layout_pack(cudalua_layout *layout, size_t element_size);
 int64_t cudalua_layout_size(const cudalua_layout *layout);
 bool cudalua_layout_is_contiguous(const cudalua_layout *layout);
+/* Are the extents and strides below CUDALUA_SMALL, and the elements within 2^31 of one another? */
+bool cudalua_layout_is_small(const cudalua_layout *layout);
 bool cudalua_layout_same_shape(const cudalua_layout *a, const cudalua_layout *b);
 /* The offsets of the lowest and the highest element. The layout is not empty. */
 void cudalua_layout_bounds(const cudalua_layout *layout, int64_t *lowest, int64_t *highest);

@@ -83,6 +83,8 @@
   X(cuModuleGetFunction, (void **, void *, const char *))                                                              \
   X(cuModuleGetGlobal, (void **, size_t *, void *, const char *))                                                      \
   X(cuFuncGetAttribute, (int *, int, void *))                                                                          \
+  X(cuLaunchCooperativeKernel, (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **)) \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, void *, int, size_t)) \
   X(cuFuncSetAttribute, (void *, int, int))                                                                            \
   X(cuLaunchKernel,                                                                                                    \
     (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **))

@@ -170,6 +170,21 @@ static bool gpu_find_variable(cudalua_device *device, const cudalua_lookup *look
   return leave(&at, "finding the global in its compiled code", error);
 }
 
+static bool launch_cooperatively(visit at, void *stream, const cudalua_launch *launch, cudalua_error *error) {
+  void *function = launch->function->handle[0];
+  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block, shared = launch->geometry.shared_bytes;
+  unsigned long long blocks = (unsigned long long)grid[0] * grid[1] * grid[2];
+  int each = 0;
+  CALL(at, cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, function, (int)(block[0] * block[1] * block[2]), shared);
+  int most = each * at.gpu->base.limits.multiprocessors;
+  bool fits = blocks <= (unsigned long long)most;
+  if (fits)
+    CALL(at, cuLaunchCooperativeKernel, function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, stream, launch->arguments);
+  return leave(&at, "launching", error) &&
+         (fits || cudalua_fail(error, "kernel '%s' uses cuda.syncgrid, so all its blocks must run at once: %d of this size can, "
+                               "and the grid has %llu\n  launch fewer, and loop with cuda.gridsize", launch->name, most, blocks));
+}
+
 static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
   cudalua_function *function = launch->function;
   const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
@@ -182,6 +197,7 @@ static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launc
         CUDA_SUCCESS)
       function->dynamic_shared_allowed = (unsigned)most;
   }
+  if (function->is_cooperative) return launch_cooperatively(at, stream, launch, error);
   CALL(at, cuLaunchKernel, function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, stream,
        launch->arguments, NULL);
   return leave(&at, "launching", error);

@@ -90,9 +90,13 @@ function Gatherer:add_file(path)
   local text = size and (self.originals[path] or core.read_file(path, 0, size))
   if not text then return nil end
   self.originals[path] = text
-  return self:add("file:" .. path, ("cudalua/user/%d.h"):format(#self.names), function()
-    return ("#line 1 %s\n%s"):format(format.c_string(path), self:rewrite(text, path:match "^.*/" or "", false))
-  end)
+  return self:add(
+    "file:" .. path,
+    ("cudalua/user/%d.h"):format(#self.names),
+    function()
+      return ("#line 1 %s\n%s"):format(format.c_string(path), self:rewrite(text, path:match "^.*/" or "", false))
+    end
+  )
 end
 
 --- Looks where a C compiler would: beside the including file, in include_dirs, and in the working folder.

@@ -1,0 +1,74 @@
+// How a Lua kernel's thread stops with a fault. It does not trap, because a trap would end the context.
+#pragma once
+
+namespace cudalua {
+
+[[noreturn]] __forceinline__ void stop() {
+#ifdef __CUDACC_RTC__
+  asm volatile("exit;");
+  __builtin_unreachable();
+#else
+  cpu::stop(nullptr);
+#endif
+}
+
+template <class T> T load_now(const T *address) {
+#ifdef __CUDACC_RTC__
+  return *(const volatile T *)address;
+#else
+  T value;
+  __atomic_load(address, &value, __ATOMIC_ACQUIRE);
+  cpu::poll();
+  return value;
+#endif
+}
+
+// For a thread that may be waiting for one that has faulted.
+__forceinline__ void stop_after_fault(cudalua_status *status) {
+  if (status && load_now(&status->claimed)) stop();
+}
+
+template <class T> long long fault_word(T value) { return (long long)value; }
+inline long long fault_word(double value) { return __double_as_longlong(value); }
+inline long long fault_word(float value) { return fault_word((double)value); }
+
+template <class... Word>
+__noinline__ void record_fault(cudalua_status *status, bool has_place, const char *text, const char *ending, Word... words) {
+  if (load_now(&status->claimed) || atomicExch(&status->claimed, 1U)) return;
+  cudalua_fault *fault = status->fault;
+  fault->has_place = has_place;
+  fault->block[0] = blockIdx.x, fault->block[1] = blockIdx.y, fault->block[2] = blockIdx.z;
+  fault->thread[0] = threadIdx.x, fault->thread[1] = threadIdx.y, fault->thread[2] = threadIdx.z;
+  [[maybe_unused]] long long *value = fault->values;
+  ((*value++ = words), ...);
+  char *to = fault->text;
+#pragma unroll 1
+  while (*text) *to++ = *text++;
+#pragma unroll 1
+  while ((*to++ = *ending++)) continue;
+  __threadfence_system();
+  *(volatile unsigned *)&fault->ready = 1;
+}
+
+#ifdef CUDALUA_FOREIGN
+inline cudalua_launch_info foreign_launch() {
+  unsigned shared_bytes;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(shared_bytes));
+  return {nullptr, shared_bytes};
+}
+#endif
+
+// `text` and `ending` together fit the record. Code that runs outside cudalua has no record.
+template <class... Value>
+[[noreturn]] __forceinline__ void fault(cudalua_status *status, bool has_place, const char *text, const char *ending,
+                                        Value... values) {
+#ifdef CUDALUA_FOREIGN
+  printf("%s\n", text);
+  __trap();
+#else
+  record_fault(status, has_place, text, ending, fault_word(values)...);
+#endif
+  stop();
+}
+
+} // namespace cudalua

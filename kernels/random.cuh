@@ -1,0 +1,69 @@
+// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), and the distributions drawn from it.
+#pragma once
+
+namespace cudalua {
+
+inline uint4 philox(uint4 counter, unsigned long long key) {
+  unsigned low = (unsigned)key, high = (unsigned)(key >> 32);
+#pragma unroll
+  for (int round = 0; round < 10; round++, low += 0x9e3779b9U, high += 0xbb67ae85U) {
+    const unsigned long long first = 0xd2511f53ULL * counter.x, second = 0xcd9e8d57ULL * counter.z;
+    counter = {(unsigned)(second >> 32) ^ counter.y ^ low, (unsigned)second, (unsigned)(first >> 32) ^ counter.w ^ high,
+               (unsigned)first};
+  }
+  return counter;
+}
+
+// Each keeps as many high bits as the type holds exactly, so that the result is below 1.
+inline float unit_float(unsigned bits) { return (float)(bits >> 8) * 0x1p-24F; }
+inline double unit_double(unsigned long long bits) { return (double)(bits >> 11) * 0x1p-53; }
+inline float narrow_unit(double unit) { return (float)(unsigned)(unit * 0x1p24) * 0x1p-24F; }
+
+// Box and Muller's transform of two uniform values.
+template <class Float> void normal_pair(Float u, Float v, Float &first, Float &second) {
+  const Float radius = sqrt(-2 * log(1 - u));
+  first = radius * cospi(2 * v), second = radius * sinpi(2 * v);
+}
+
+// One thread's draws. The counter holds the draw's number and the thread's global index on each axis.
+class generator {
+  unsigned long long key, spare = 0;
+  uint4 counter;
+  bool has_spare = false;
+
+public:
+  generator(unsigned long long key, unsigned long long x, unsigned y = 0, unsigned z = 0)
+      : key(key), counter{0, (unsigned)x, y, z | (unsigned)(x >> 32) << 22} {}
+
+  unsigned long long bits() {
+    has_spare = !has_spare;
+    if (!has_spare) return spare;
+    const uint4 block = philox(counter, key);
+    if (++counter.x == 0) key++;
+    spare = (unsigned long long)block.w << 32 | block.z;
+    return (unsigned long long)block.y << 32 | block.x;
+  }
+
+  template <class Float> Float uniform() {
+    if constexpr (sizeof(Float) == 4) return unit_float((unsigned)(bits() >> 32));
+    else return unit_double(bits());
+  }
+
+  template <class Float> Float normal() {
+    const Float u = uniform<Float>(), v = uniform<Float>();
+    Float first, second;
+    normal_pair(u, v, first, second);
+    return first;
+  }
+
+  // Lemire's method: multiply, and draw again in the few cases that would give a bias.
+  long long between(long long low, long long high) {
+    const unsigned long long count = (unsigned long long)high - (unsigned long long)low + 1;
+    unsigned long long drawn = bits();
+    if (count == 0) return (long long)drawn;
+    while (drawn * count < count && drawn * count < (0 - count) % count) drawn = bits();
+    return (long long)((unsigned long long)low + __umul64hi(drawn, count));
+  }
+};
+
+} // namespace cudalua

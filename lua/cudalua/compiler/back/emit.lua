@@ -1,0 +1,259 @@
+--- Writes the IR as the body of a C++ function. Variables are declared first, so that `goto` may pass them.
+
+local dtypes = require "cudalua.dtypes"
+local expressions = require "cudalua.compiler.back.expressions"
+local format = require "cudalua.format"
+
+local name, c_type = expressions.name, expressions.c_type
+
+--- Beyond this many, the numbers of captured lists are passed in an array, since parameters are limited to 4 KiB.
+local MOST_LISTED_PARAMETERS = 32
+
+--- A function's body, and what the code around it must provide.
+---@class cudalua.Body
+---@field text string it expects `ending`, the text that follows each fault's
+---@field parameters cudalua.Node[] each is the variable that `expressions.name` gives
+---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
+---@field needs table<string, true> among "info", "random", "atomic" and "grid_barrier"
+---@field storage {shared: integer, ["local"]: integer} bytes
+
+---@class cudalua.Emitter: cudalua.Body
+---@field lines string[]
+---@field slots table<cudalua.Node, integer>
+---@field results? string[] where the function's results go; with none, it returns its one result
+---@field path? string
+---@field line? integer
+local Emitter = {}
+Emitter.__index = Emitter
+
+---@param template string
+---@param ... any
+function Emitter:write(template, ...) self.lines[#self.lines + 1] = template:format(...) end
+
+--- Each statement gets its Lua line, so that profilers and sanitizers point into the Lua file.
+---@param node cudalua.Node
+function Emitter:place(node)
+  if not node.line then return end
+  if node.path == self.path then return self:write("#line %d", node.line) end
+  self.path = node.path
+  self:write("#line %d %s", node.line, format.c_string(node.path))
+end
+
+---@param node cudalua.Node
+---@param word string a C++ expression for the index of its word
+---@return string
+local function unspilled(node, word)
+  return (node.type:find "^f" and "__longlong_as_double(spilled[%s])" or "spilled[%s]"):format(word)
+end
+
+--- Statements, for the operations that are not one expression.
+---@type table<string, fun(self: cudalua.Emitter, node: cudalua.Node)>
+local statements = {}
+
+function statements.store(self, node) self:write("  %s = %s;", expressions.element(node), name(node[3])) end
+
+function statements.check(self, node)
+  self.needs.info = true
+  self:write(
+    "  if (!%s) cudalua::fault(info.status, %s, %s, ending%s%s);",
+    name(node[1]),
+    node.has_place,
+    format.c_string(node.detail),
+    #node > 1 and ", " or "",
+    expressions.list(node, 2)
+  )
+end
+
+function statements.print(self, node)
+  local text, operands, at = {}, {}, 0
+  for i, piece in ipairs(node.detail) do
+    if piece.node then
+      at = at + 1
+      local type, value = node[at].type, name(node[at])
+      local is_plain_float = type:find "^f" and not piece.format
+      text[i] = type == "int" and (piece.format or "%d"):gsub(".$", "ll%0")
+        or type == "bool" and "%s"
+        or piece.format
+        or piece.is_signed and "%+.14g%s"
+        or "%.14g%s"
+      operands[at] = (
+        type == "int" and ", (long long)%s"
+        or type == "bool" and ', %s ? "true" : "false"'
+        or ", (double)%s"
+      ):format(value) .. (is_plain_float and (", cudalua::lua::point(%s)"):format(value) or "")
+    else
+      text[i] = piece:gsub("%%", "%%%%"):gsub("%z", " ")
+    end
+  end
+  self:write("  printf(%s%s);", format.c_string(table.concat(text) .. "\n"), table.concat(operands))
+end
+
+--- Constants, and numbers that were spilled, are looked up in a table. Other items are tested for in turn.
+function statements.pick(self, node)
+  local index, count, are_constant, slots = name(node[1]), #node - 1, true, {}
+  for i = 2, #node do
+    are_constant, slots[#slots + 1] = are_constant and node[i].op == "constant", self.slots[node[i]]
+  end
+  local at = (node.is_exact and "%s - 1" or "%s >= 1 && %s <= %d ? %s - 1 : 0"):format(index, index, count, index)
+  if are_constant and count > 2 then
+    self:write(
+      "  { static const %s items[] = {%s}; %s = items[%s]; }",
+      c_type(node),
+      expressions.list(node, 2),
+      name(node),
+      at
+    )
+  elseif #slots == count then
+    self:write(
+      "  { static const int slots[] = {%s}; %s = %s; }",
+      table.concat(slots, ", "),
+      name(node),
+      unspilled(node, "slots[" .. at .. "]")
+    )
+  else
+    self:write("  %s = %s;", name(node), name(node[2]))
+    for i = 2, count do
+      self:write("  if (%s == %d) %s = %s;", index, i, name(node), name(node[i + 1]))
+    end
+  end
+end
+
+---@param node cudalua.Node
+function Emitter:operation(node)
+  if node.known ~= nil then return end
+  self:place(node)
+  if statements[node.op] then return statements[node.op](self, node) end
+  self:write("  %s%s;", node.uses and name(node) .. " = " or "", expressions.rules[node.op](node))
+  if node.op == "effect" then self.needs[node.detail:match "^([%w_]+)%." or ""] = true end
+  if node.op ~= "atomic" then return end
+  self.needs.atomic = true
+  if node.uses and node.detail.in_loop then
+    self.needs.info = true
+    self:write "  cudalua::stop_after_fault(info.status);"
+  end
+end
+
+--- A block's parameters all take their arguments at once.
+---@param exit cudalua.Exit
+function Emitter:pass_arguments(exit)
+  local copies, moves = {}, {}
+  for position, parameter in ipairs(exit.target.parameters) do
+    if exit[position] ~= parameter then
+      copies[#copies + 1] = ("const auto t%d = %s;"):format(position, name(exit[position]))
+      moves[#moves + 1] = ("%s = t%d;"):format(name(parameter), position)
+    end
+  end
+  if #moves == 1 then
+    self:write("  %s", (moves[1]:gsub("t%d+;$", copies[1]:match "= (.*)")))
+  elseif #moves > 1 then
+    self:write("  { %s %s }", table.concat(copies, " "), table.concat(moves, " "))
+  end
+end
+
+---@param block cudalua.Block
+function Emitter:exit(block)
+  local exit = block.exit
+  if not exit then return self:write "  cudalua::stop();" end
+  if not exit.target then
+    for i, result in ipairs(self.results or {}) do
+      self:write("  %s = %s;", result, name(exit[i]))
+    end
+    return self:write("  return%s;", not self.results and exit[1] and " " .. name(exit[1]) or "")
+  end
+  if exit.otherwise then
+    self:write("  if (!%s) goto block%d;", name(exit[1]), exit.otherwise.position)
+  else
+    self:pass_arguments(exit)
+  end
+  if exit.target.position ~= block.position + 1 then self:write("  goto block%d;", exit.target.position) end
+end
+
+---@param node cudalua.Node
+function Emitter:declare_storage(node)
+  local space, element = node.detail.space, dtypes.facts[node.dtype].c_name
+  if space == "dynamic" then
+    return self:write("  %s%s = (%s)cudalua::lua::dynamic_shared();", c_type(node), name(node), c_type(node))
+  end
+  self.storage[space] = self.storage[space] + (node.detail.count * node.dtype.size + 15) // 16 * 16
+  self:write(
+    "  %s%s %s[%d];",
+    space == "shared" and "__shared__ " or "",
+    element,
+    name(node),
+    math.max(node.detail.count, 1)
+  )
+end
+
+---@param floating cudalua.Node[]
+function Emitter:choose_parameters(floating)
+  local listed = {}
+  for _, node in ipairs(floating) do
+    local is_listed = node.op == "parameter" and node.type ~= "descriptor" and node.source.pattern ~= node.source.path
+    listed[#listed + 1] = is_listed and node or nil
+  end
+  self.spilled = #listed > MOST_LISTED_PARAMETERS and listed or {}
+  for slot, node in ipairs(self.spilled) do
+    self.slots[node] = slot - 1
+  end
+  for _, node in ipairs(floating) do
+    self.parameters[#self.parameters + 1] = node.op == "parameter" and not self.slots[node] and node or nil
+  end
+end
+
+---@param floating cudalua.Node[]
+function Emitter:declare_floating(floating)
+  for _, node in ipairs(floating) do
+    local value = self.slots[node] and unspilled(node, tostring(self.slots[node]))
+      or node.op == "input" and node.input
+      or expressions.rules[node.op] and expressions.rules[node.op](node)
+    if value then self:write("  %s const %s = %s;", c_type(node), name(node), value) end
+    if node.op == "storage" then self:declare_storage(node) end
+    if node.op == "shared_bytes" then self.needs.info = true end
+  end
+end
+
+---@param blocks cudalua.Block[]
+function Emitter:declare_variables(blocks)
+  for _, block in ipairs(blocks) do
+    local declarations = {}
+    for _, list in ipairs { block.parameters, block.code } do
+      for _, node in ipairs(list) do
+        declarations[#declarations + 1] = node.uses
+            and node.known == nil
+            and ("%s %s;"):format(c_type(node), name(node))
+          or nil
+      end
+    end
+    if declarations[1] then self:write("  %s", table.concat(declarations, " ")) end
+  end
+end
+
+---@param block cudalua.Block
+---@return boolean
+local function is_jumped_to(block)
+  for _, predecessor in ipairs(block.predecessors) do
+    if predecessor.position ~= block.position - 1 or predecessor.exit.otherwise == block then return true end
+  end
+  return false
+end
+
+---@param blocks cudalua.Block[]
+---@param floating cudalua.Node[]
+---@param results? string[] where the function's results go; with none, it returns its one result
+---@return cudalua.Body
+return function(blocks, floating, results)
+  local self =
+    { lines = {}, parameters = {}, slots = {}, needs = {}, storage = { shared = 0, ["local"] = 0 }, results = results }
+  setmetatable(self, Emitter):choose_parameters(floating)
+  self:declare_floating(floating)
+  self:declare_variables(blocks)
+  for _, block in ipairs(blocks) do
+    if is_jumped_to(block) then self:write("block%d:;", block.position) end
+    for _, node in ipairs(block.code) do
+      self:operation(node)
+    end
+    self:exit(block)
+  end
+  self.text = table.concat(self.lines, "\n")
+  return self
+end

@@ -1,0 +1,150 @@
+--- Writes the guard of a compiled function: Lua code that reads every argument and capture again, and
+--- returns false if the compiled code no longer fits them, or else true and the kernel's parameters.
+--- No text of the user's goes into it: keys and values are reached through a table of constants.
+
+local core = require "cudalua.core"
+local bytecode = require "cudalua.compiler.front.bytecode"
+local ir = require "cudalua.compiler.ir"
+local stand_ins = require "cudalua.stand_ins"
+
+local MOST_LOCALS = 100
+
+local READS = {
+  upvalue = "_, $v = getupvalue($p, $k)",
+  field = "$v = $p[$k]",
+  raw = "$v = rawget($p, $k)",
+  metatable = "$v = metatable($p)",
+  length = "$v = rawlen($p)",
+  count = "$v = count($p)",
+  stand_in = "$v = stand_ins[$p]",
+}
+
+--- Each is true if the value does not fit.
+local MISFITS = {
+  equal = "$v ~= $e",
+  table = 'type($v) ~= "table"',
+  complex = 'class($v) ~= "cudalua.complex"',
+  code = "code_of[$v] ~= $e",
+  array = "traits($v) ~= $e",
+  alias = "not rawequal($v, $a)",
+  stand_in = "not stand_ins[$v]",
+  type = "number_type($v) ~= $e",
+  small = ('number_type($v) ~= "integer" or $v <= -%d or $v >= %d'):format(ir.SMALL, ir.SMALL),
+}
+
+local helpers = {
+  getupvalue = debug.getupvalue,
+  rawget = rawget,
+  metatable = debug.getmetatable,
+  rawlen = rawlen,
+  stand_ins = stand_ins,
+  type = type,
+  class = getmetatable,
+  code_of = bytecode.of,
+  traits = core.traits,
+  rawequal = rawequal,
+  number_type = math.type,
+}
+
+---@param map table
+---@return integer
+function helpers.count(map)
+  local count = 0
+  for _ in next, map do
+    count = count + 1
+  end
+  return count
+end
+
+---@param objects any[]
+---@return boolean
+function helpers.are_distinct(objects)
+  local seen = {}
+  for _, object in ipairs(objects) do
+    if seen[object] then return false end
+    seen[object] = true
+  end
+  return true
+end
+
+local helper_names = {}
+for name in pairs(helpers) do
+  helper_names[#helper_names + 1] = name
+end
+local PREAMBLE = ("local K, H, spill, fresh_key = ...\nlocal %s = H.%s\n"):format(
+  table.concat(helper_names, ", "),
+  table.concat(helper_names, ", H.")
+)
+
+---@param source cudalua.Source
+---@return string
+local function variable(source) return (source.number <= MOST_LOCALS and "v%d" or "more[%d]"):format(source.number) end
+
+---@param source cudalua.Source
+---@return string
+local function misfit(source)
+  local kind = math.type(source.expected)
+  if source.test == "type" and source.expected == "boolean" then return "$v ~= true and $v ~= false" end
+  if source.test ~= "equal" or not kind or source.how == "length" or source.how == "count" then
+    return MISFITS[source.test]
+  end
+  return ('$v ~= $e or number_type($v) ~= "%s"%s'):format(
+    kind,
+    kind == "float" and source.expected == 0 and " or 1 / $v ~= 1 / $e" or ""
+  )
+end
+
+---@param sources {source: cudalua.Source}[]|cudalua.Source[]
+---@return string
+local function variables(sources)
+  local names = {}
+  for i, item in ipairs(sources) do
+    names[i] = variable(item.source or item)
+  end
+  return table.concat(names, ", ")
+end
+
+--- The guard takes the function and the arguments that were imported, in their order. It is made by a second
+--- call, which gives it the functions that upload the spilled numbers and that give a key for random draws.
+---@param captures cudalua.Captures
+---@param body cudalua.Body
+---@return fun(spill: function, fresh_key: function): function
+return function(captures, body)
+  local constants, lines, roots, locals = {}, {}, {}, { "_" }
+  local function constant(value)
+    if math.type(value) == "integer" and value >= 0 or value == nil or type(value) == "boolean" then
+      return tostring(value)
+    end
+    constants[#constants + 1] = value
+    return ("K[%d]"):format(#constants)
+  end
+  for _, source in ipairs(captures.sources) do
+    local words = { v = variable(source), p = source.parent and variable(source.parent), k = constant(source.key) }
+    if source.test == "alias" then
+      words.a = variable(source.expected)
+    else
+      words.e = constant(source.expected)
+    end
+    if not source.parent then roots[#roots + 1] = "a" .. #roots end
+    if source.number <= MOST_LOCALS then locals[#locals + 1] = words.v end
+    local read = READS[source.how] or "$v = " .. roots[#roots]
+    lines[#lines + 1] = ("%s; if %s then return false end"):format(read, misfit(source)):gsub("%$(%a)", words)
+  end
+  for _, group in ipairs(captures.distinct) do
+    lines[#lines + 1] = ("if not are_distinct { %s } then return false end"):format(variables(group))
+  end
+  roots[#roots + 1], lines[#lines + 1] = "surplus", "if surplus ~= nil then return false end"
+  local results = { "true", body.parameters[1] and variables(body.parameters) }
+  if body.spilled[1] then results[#results + 1] = ("spill { %s }"):format(variables(body.spilled)) end
+  if body.needs.random then results[#results + 1] = "fresh_key()" end
+  local text = ("%sreturn function(%s)\nlocal %s\n%s%s\nreturn %s\nend"):format(
+    PREAMBLE,
+    table.concat(roots, ", "),
+    table.concat(locals, ", "),
+    #captures.sources > MOST_LOCALS and "local more = {}\n" or "",
+    table.concat(lines, "\n"),
+    table.concat(results, ", ")
+  )
+  local chunk = assert(load(text, "=[cudalua]/guard", "t", {}))
+  return function(spill, fresh_key) return chunk(constants, helpers, spill, fresh_key) end
+end

@@ -1,0 +1,324 @@
+--- Builds the IR, folding constants on the way, and knows which Lua line it is building for.
+
+local dtypes = require "cudalua.dtypes"
+local ir = require "cudalua.compiler.ir"
+
+local to_float32 = dtypes.named.float32
+local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
+
+--- One call that is being compiled.
+---@class cudalua.Frame
+---@field proto cudalua.Prototype
+---@field callee cudalua.Value
+---@field name string|false
+---@field step? cudalua.Step
+---@field block? cudalua.FlowBlock
+---@field registers table<integer, cudalua.Value>
+---@field results? cudalua.Value[] the last call's, for a step that spreads them
+
+--- Thrown for a mistake in the user's code.
+---@class cudalua.Mistake
+---@field message string
+---@field has_place boolean
+---@field is_final? boolean no later pass over a loop can mend it
+
+---@class cudalua.Builder
+---@field options cudalua.Options
+---@field float cudalua.Type the type of a Lua float
+---@field blocks cudalua.Block[]
+---@field block cudalua.Block where code is being added
+---@field frames cudalua.Frame[]
+---@field count integer of nodes
+---@field floating table<any, table<any, cudalua.Node>>
+---@field captures cudalua.Captures
+---@field call fun(b: cudalua.Builder, callee: cudalua.Value, arguments: cudalua.Value[], name: any): cudalua.Value[]
+---@field to_record fun(b: cudalua.Builder, captured: cudalua.Value): cudalua.Value
+---@field cast fun(b: cudalua.Builder, dtype: cudalua.DType, arguments: cudalua.Value[]): cudalua.Value
+---@field device_kind? string
+---@field is_small_launch? boolean no axis has ir.SMALL threads
+---@field forbids_threads? string why barriers, warps and shared memory cannot be used here
+local Builder = {
+  --- Thrown when the thread has stopped, so that nothing after it is compiled.
+  STOPPED = {},
+}
+Builder.__index = Builder
+
+local Node = { kind = "scalar" }
+Node.__index = Node
+
+---@param options cudalua.Options
+---@return cudalua.Builder
+function Builder.new(options)
+  local float = options.float == "float32" and "f32" or "float"
+  local self =
+    setmetatable({ options = options, float = float, blocks = {}, frames = {}, count = 0, floating = {} }, Builder)
+  self:enter(Builder.new_block())
+  return self
+end
+
+---@return cudalua.Block
+function Builder.new_block() return { parameters = {}, code = {} } end
+
+--- Goes on in a block, and lists it if it is not listed yet.
+---@param block cudalua.Block
+function Builder:enter(block)
+  if self.blocks[block.position] ~= block then
+    block.position = #self.blocks + 1
+    self.blocks[block.position] = block
+  end
+  self.block = block
+end
+
+--- The frames that are the user's, innermost first.
+---@return cudalua.Frame[]
+function Builder:user_frames()
+  local frames = {}
+  for i = #self.frames, 1, -1 do
+    if not self.frames[i].proto.is_library then frames[#frames + 1] = self.frames[i] end
+  end
+  return frames
+end
+
+--- A message with the user's line before it, and the chain of calls after it.
+---@param text string
+---@param escape? fun(text: string): string applied to what is added
+---@return string message
+---@return boolean has_place
+function Builder:locate(text, escape)
+  local frames, chain, place = self:user_frames(), "", ""
+  for i, frame in ipairs(frames) do
+    local line = frame.step and frame.step.line or frame.proto.lines[1] and frame.proto.first_line
+    local at = ("%s:%s"):format(frame.proto.file, line or "?")
+    if i == 1 then
+      place = line and at .. ": " or ""
+    else
+      chain = ("%s\n  in %s, called at %s"):format(
+        chain,
+        frames[i - 1].name and "'" .. frames[i - 1].name .. "'" or "a function",
+        at
+      )
+    end
+  end
+  escape = escape or tostring
+  return escape(place) .. text .. escape(chain), place ~= ""
+end
+
+--- A message handler that keeps the place of a bug in the compiler, as its error passes through the calls.
+---@param thrown any
+---@return any
+function Builder.trace(thrown)
+  return type(thrown) == "string" and not thrown:find "\nstack traceback:" and debug.traceback(thrown, 2) or thrown
+end
+
+--- Refuses the user's code.
+---@param format string
+---@param ... any
+function Builder:fail(format, ...)
+  local message, has_place = self:locate(format:format(...))
+  error({ message = message, has_place = has_place }, 0)
+end
+
+--- The same for a limit, which no later pass over a loop can mend.
+---@param format string
+---@param ... any
+function Builder:give_up(format, ...)
+  local message, has_place = self:locate(format:format(...))
+  error({ message = message, has_place = has_place, is_final = true }, 0)
+end
+
+--- Makes a node, and puts it in no block.
+---@param op string
+---@param type? cudalua.Type
+---@param node? table its operands and other fields
+---@return cudalua.Node
+function Builder:node(op, type, node)
+  self.count, node = self.count + 1, node or {}
+  if self.count > MOST_NODES then
+    self:give_up("the kernel is too large: with every call inlined it has over %d operations", MOST_NODES)
+  end
+  node.op, node.type, node.id = op, type, self.count
+  return setmetatable(node, Node)
+end
+
+--- Makes a node in the current block.
+---@param op string
+---@param type? cudalua.Type
+---@param node table its operands and other fields
+---@return cudalua.Node
+function Builder:add(op, type, node)
+  local code, frames = self.block.code, self.frames
+  code[#code + 1] = self:node(op, type, node)
+  for i = #frames, 1, -1 do
+    if not frames[i].proto.is_library then
+      node.path, node.line = frames[i].proto.path, frames[i].step and frames[i].step.line
+      break
+    end
+  end
+  return node
+end
+
+--- A floating node that is made once for each key, so that equal ones are identical.
+---@param op string
+---@param type cudalua.Type
+---@param key any
+---@param node? table
+---@return cudalua.Node
+function Builder:unique(op, type, key, node)
+  local known = self.floating[op .. type]
+  if not known then
+    known = {}
+    self.floating[op .. type] = known
+  end
+  known[key] = known[key] or self:node(op, type, node)
+  return known[key]
+end
+
+---@param value number|boolean
+---@param type? cudalua.Type the default is the value's own
+---@return cudalua.Node
+function Builder:constant(value, type)
+  local kind = math.type(value)
+  type = type or not kind and "bool" or kind == "integer" and "int" or self.float
+  if type == "int" or type == "bool" then return self:unique("constant", type, value, { value = value }) end
+  value = type == "f32" and to_float32(value) or kind == "integer" and value + 0.0 or value
+  return self:unique("constant", type, string.pack("d", value), { value = value })
+end
+
+--- Each gives a constant's value, or nil if the operation would be an error.
+---@type table<string, fun(a: any, b: any, c: any): any>
+local folds = {
+  add = function(a, b) return a + b end,
+  sub = function(a, b) return a - b end,
+  mul = function(a, b) return a * b end,
+  div = function(a, b) return a / b end,
+  idiv = function(a, b) return (b ~= 0 or math.type(b) == "float") and a // b or nil end,
+  mod = function(a, b) return (b ~= 0 or math.type(b) == "float") and a % b or nil end,
+  pow = function(a, b) return a ^ b end,
+  neg = function(a) return -a end,
+  band = function(a, b) return a & b end,
+  bor = function(a, b) return a | b end,
+  bxor = function(a, b) return a ~ b end,
+  bnot = function(a) return ~a end,
+  shl = function(a, b) return a << b end,
+  shr = function(a, b) return a >> b end,
+  eq = function(a, b) return a == b end,
+  lt = function(a, b) return a < b end,
+  le = function(a, b) return a <= b end,
+  abs = math.abs,
+  min = function(a, b) return math.min(a, b) end,
+  max = function(a, b) return math.max(a, b) end,
+  within = function(index, count) return index >= 1 and index <= count end,
+  enters = function(start, limit, step) return step > 0 and start <= limit or step < 0 and start >= limit end,
+  advance = function(offset, index, stride) return offset + (index - 1) * stride end,
+}
+
+--- A pure operation on up to three operands, folded if they are constants.
+---@param op string
+---@param type cudalua.Type
+---@param a cudalua.Node
+---@param b? cudalua.Node
+---@param c? cudalua.Node
+---@return cudalua.Node
+function Builder:compute(op, type, a, b, c)
+  if folds[op] and a.op == "constant" and (not b or b.op == "constant") and (not c or c.op == "constant") then
+    local value = folds[op](a.value, b and b.value, c and c.value)
+    if value ~= nil then return self:constant(value, type) end
+  end
+  return self:add(op, type, { a, b, c })
+end
+
+---@param condition cudalua.Node
+---@return cudalua.Node
+function Builder:invert(condition)
+  if condition.op == "constant" then return self:constant(not condition.value) end
+  return condition.op == "invert" and condition[1] or self:add("invert", "bool", { condition })
+end
+
+---@param a cudalua.Node
+---@param b cudalua.Node
+---@return cudalua.Node
+function Builder:both(a, b)
+  if a.op == "constant" then return a.value and b or a end
+  if b.op == "constant" then return b.value and a or b end
+  return self:add("both", "bool", { a, b })
+end
+
+---@param condition cudalua.Node
+---@param a cudalua.Node
+---@param b cudalua.Node of the same type
+---@return cudalua.Node
+function Builder:select(condition, a, b)
+  if condition.op == "constant" or a == b then return condition.value and a or b end
+  return self:add("select", a.type, { condition, a, b, dtype = a.dtype })
+end
+
+--- To another numeric type. A float that becomes an integer has an integer's value.
+---@param node cudalua.Node
+---@param type cudalua.Type
+---@return cudalua.Node
+function Builder:convert(node, type)
+  if node.type == type then return node end
+  if node.op == "undefined" then return self:unique("undefined", type, true) end
+  if node.op ~= "constant" then return self:add("convert", type, { node }) end
+  return self:constant(type == "int" and (math.tointeger(node.value) or 0) or node.value, type)
+end
+
+--- The type that arithmetic on these gives.
+---@param ... cudalua.Node
+---@return cudalua.Type
+function Builder.common_type(...)
+  local type = "int"
+  for _, node in ipairs { ... } do
+    if ir.rank[node.type] > ir.rank[type] then type = node.type end
+  end
+  return type
+end
+
+--- Text as it stands in a fault's format.
+---@param text string
+---@return string
+function Builder.escape(text) return (text:gsub("%%", "%%%%"):gsub("%z", " ")) end
+
+--- Stops the thread with a fault unless the condition holds, whatever the option `checks` says.
+---@param condition cudalua.Node
+---@param text string in which %d and %g stand for the values
+---@param ... cudalua.Node
+function Builder:insist(condition, text, ...)
+  if condition.value == true then return end
+  if select("#", ...) > MOST_FAULT_VALUES then self:fail("a message can hold at most %d values", MOST_FAULT_VALUES) end
+  local message, has_place = self:locate(text, Builder.escape)
+  if #message > MOST_FAULT_TEXT then message = message:sub(1, MOST_FAULT_TEXT):gsub("%%+$", "") .. "..." end
+  self:add("check", nil, { condition, detail = message, has_place = has_place, ... })
+end
+
+--- The same, unless checks are off.
+---@param condition cudalua.Node
+---@param text string
+---@param ... cudalua.Node
+function Builder:check(condition, text, ...)
+  if self.options.checks ~= false then self:insist(condition, text, ...) end
+end
+
+--- Ends the current block with a branch, and returns the two new blocks, neither of them entered.
+---@param condition cudalua.Node
+---@return cudalua.Block if_true
+---@return cudalua.Block if_false
+function Builder:branch(condition)
+  local yes, no = Builder.new_block(), Builder.new_block()
+  if condition.op == "invert" then
+    self.block.exit = { condition[1], target = no, otherwise = yes }
+  else
+    self.block.exit = { condition, target = yes, otherwise = no }
+  end
+  return yes, no
+end
+
+---@return boolean
+function Builder:is_in_loop()
+  for _, frame in ipairs(self.frames) do
+    if frame.block and frame.block.in_loop then return true end
+  end
+  return false
+end
+
+return Builder

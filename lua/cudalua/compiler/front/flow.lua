@@ -1,0 +1,188 @@
+--- Makes a function's flow graph: its blocks, its loops, and which registers matter where.
+
+local lower = require "cudalua.compiler.front.lower"
+
+---@class cudalua.FlowBlock
+---@field number integer blocks are in the order of the source
+---@field steps cudalua.Step[]
+---@field successors cudalua.FlowBlock[]
+---@field live integer[] the registers that may be read before they are written, rising
+---@field is_live table<integer, true>
+---@field loop_end? integer set if later blocks jump back here: the number of the last that does
+---@field written? table<integer, true> the registers that the loop writes
+---@field in_loop? boolean
+
+---@class cudalua.Flow
+---@field blocks cudalua.FlowBlock[]
+---@field reassigned table<cudalua.Step, integer> for a closure, which of its operands is assigned to later
+
+local flow = {}
+
+---@param proto cudalua.Prototype
+---@return cudalua.FlowBlock[]
+local function split(proto)
+  local steps, labels = lower(proto)
+  local starts, blocks = { true }, {}
+  for i, step in ipairs(steps) do
+    if step.target then starts[labels[step.target]] = true end
+    if step.target or step.kind == "return" then starts[i + 1] = true end
+  end
+  for i, step in ipairs(steps) do
+    if starts[i] then
+      blocks[#blocks + 1] = { number = #blocks + 1, steps = {}, successors = {}, live = {}, is_live = {} }
+      starts[i] = blocks[#blocks]
+    end
+    table.insert(blocks[#blocks].steps, step)
+  end
+  for number, block in ipairs(blocks) do
+    local last = block.steps[#block.steps]
+    if last.target then
+      last.target = starts[labels[last.target]]
+      block.successors[1] = last.target
+    end
+    if last.kind ~= "jump" and last.kind ~= "return" then table.insert(block.successors, blocks[number + 1]) end
+  end
+  return blocks
+end
+
+---@param blocks cudalua.FlowBlock[]
+local function find_loops(blocks)
+  for _, block in ipairs(blocks) do
+    for _, successor in ipairs(block.successors) do
+      if successor.number <= block.number then successor.loop_end = block.number end
+    end
+  end
+  for _, header in ipairs(blocks) do
+    header.written = header.loop_end and {}
+    for number = header.number, header.loop_end or 0 do
+      blocks[number].in_loop = true
+      for _, step in ipairs(blocks[number].steps) do
+        for register = step.first or 1, step.last or 0 do
+          header.written[register] = true
+        end
+      end
+    end
+  end
+end
+
+---@param block cudalua.FlowBlock
+---@return boolean changed
+local function update_liveness(block)
+  local live = {}
+  for _, successor in ipairs(block.successors) do
+    for register in pairs(successor.is_live) do
+      live[register] = true
+    end
+  end
+  for i = #block.steps, 1, -1 do
+    local step = block.steps[i]
+    for register = step.first or 1, step.last or 0 do
+      live[register] = nil
+    end
+    if step.kind == "move" then step.is_last_read = not live[step.reads[1]] end
+    for _, operand in ipairs(step.reads) do
+      if math.type(operand) then live[operand] = true end
+    end
+  end
+  local changed = false
+  for register in pairs(live) do
+    if not block.is_live[register] then
+      changed, block.live[#block.live + 1] = true, register
+    end
+  end
+  block.is_live = live
+  return changed and block.loop_end ~= nil
+end
+
+--- Is the register written again before its variable's scope ends? A field assignment does not count: the
+--- closure freezes the table, so that is refused in its own words.
+---@param register integer
+---@param block cudalua.FlowBlock
+---@param position integer
+---@param seen table<cudalua.FlowBlock, true>
+---@return boolean
+local function is_reassigned(register, block, position, seen)
+  for i = position, #block.steps do
+    local step = block.steps[i]
+    if step.kind == "close" and step.count <= register then return false end
+    if step.first and register >= step.first and register <= step.last and step.kind ~= "assign" then return true end
+  end
+  for _, successor in ipairs(block.successors) do
+    if not seen[successor] then
+      seen[successor] = true
+      if is_reassigned(register, successor, 1, seen) then return true end
+    end
+  end
+  return false
+end
+
+---@param blocks cudalua.FlowBlock[]
+---@return table<cudalua.Step, integer>
+local function find_reassigned(blocks)
+  local reassigned = {}
+  for _, block in ipairs(blocks) do
+    for position, step in ipairs(block.steps) do
+      for i, operand in ipairs(step.kind == "closure" and step.reads or {}) do
+        if
+          math.type(operand) and is_reassigned(operand --[[@as integer]], block, position + 1, {})
+        then
+          reassigned[step] = i
+        end
+      end
+    end
+  end
+  return reassigned
+end
+
+--- Made once for each prototype.
+---@param proto cudalua.Prototype
+---@return cudalua.Flow
+function flow.of(proto)
+  if proto.flow then return proto.flow end
+  local blocks = split(proto)
+  find_loops(blocks)
+  repeat
+    local changed = false
+    for number = #blocks, 1, -1 do
+      changed = update_liveness(blocks[number]) or changed
+    end
+  until not changed
+  for _, block in ipairs(blocks) do
+    table.sort(block.live)
+  end
+  proto.flow = { blocks = blocks, reassigned = find_reassigned(blocks) }
+  return proto.flow
+end
+
+---@param operand cudalua.Operand
+---@return string
+local function show_operand(operand)
+  if type(operand) == "number" then return "r" .. operand end
+  return operand.upvalue and "u" .. operand.upvalue or ("%q"):format(operand.constant)
+end
+
+--- The graph as text.
+---@param proto cudalua.Prototype
+---@return string
+function flow.show(proto)
+  local lines = {}
+  for _, block in ipairs(flow.of(proto).blocks) do
+    lines[#lines + 1] = ("block %d%s, live {%s}"):format(
+      block.number,
+      block.loop_end and " (loop)" or "",
+      table.concat(block.live, " ")
+    )
+    for _, step in ipairs(block.steps) do
+      local words = { step.first and ("r%d = %s"):format(step.first, step.kind) or step.kind, step.operator }
+      for _, operand in ipairs(step.reads) do
+        words[#words + 1] = show_operand(operand)
+      end
+      words[#words + 1] = step.target
+        and ("-> %d%s"):format(step.target.number, step.when == nil and "" or " if " .. tostring(step.when))
+      lines[#lines + 1] = "  " .. table.concat(words, " ")
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+return flow

@@ -1,0 +1,307 @@
+--- Arrays inside kernels: indexing, views, loads and stores.
+---
+--- An array value has: dtype, pointer, offset, shape and strides (lists of nodes), is_small (every offset
+--- fits in 32 bits), space ("global", "shared" or "local"), and perhaps read_only (why it is) and whole
+--- (the name and shape of the array that it is a row of, for messages).
+
+local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
+local ir = require "cudalua.compiler.ir"
+local values = require "cudalua.compiler.infer.values"
+
+local arrays = {}
+
+--- What compiled code assumes of an array.
+---@class cudalua.Traits
+---@field dtype cudalua.DType
+---@field ndim integer
+---@field is_small boolean
+---@field has_unit_stride boolean
+
+---@param traits integer as `core.traits` packs them
+---@return cudalua.Traits
+function arrays.read_traits(traits)
+  return {
+    dtype = core.dtypes[(traits >> 8) + 1].dtype,
+    ndim = traits & 15,
+    is_small = traits & 16 ~= 0,
+    has_unit_stride = traits & 32 ~= 0,
+  }
+end
+
+--- The type that an element of a real dtype has in a kernel, or that a complex one's parts have.
+---@param dtype cudalua.DType
+---@return cudalua.Type
+function arrays.element_type(dtype)
+  local kind = dtypes.facts[dtype].kind
+  if kind == "float" or kind == "complex" then
+    return dtype.size // (kind == "complex" and 2 or 1) == 8 and "f64" or "f32"
+  end
+  return kind == "bool" and "bool" or "int"
+end
+
+--- Gives a node the bounds of a narrow integer dtype.
+---@param node cudalua.Node
+---@param dtype cudalua.DType
+---@return cudalua.Node
+function arrays.bounded(node, dtype)
+  if node.type == "int" and dtype.size < 8 then
+    node.low = dtypes.facts[dtype].kind == "signed" and -(1 << 8 * dtype.size - 1) or 0
+    node.high = node.low + (1 << 8 * dtype.size) - 1
+  end
+  return node
+end
+
+--- The array that a descriptor describes.
+---@param b cudalua.Builder
+---@param descriptor cudalua.Node
+---@param traits cudalua.Traits
+---@return cudalua.Value
+function arrays.described(b, descriptor, traits)
+  descriptor.dtype, descriptor.detail = traits.dtype, traits.ndim
+  local array =
+    { kind = "array", dtype = traits.dtype, shape = {}, strides = {}, is_small = traits.is_small, space = "global" }
+  array.pointer, array.offset = b:node("data", "pointer", { descriptor, dtype = traits.dtype }), b:constant(0)
+  local most = traits.is_small and ir.SMALL - 1 or 1 << 62
+  for axis = 1, traits.ndim do
+    array.shape[axis] = b:node("extent", "int", { descriptor, detail = axis, low = 0, high = most })
+    array.strides[axis] = b:node("stride", "int", { descriptor, detail = axis, low = -most, high = most })
+  end
+  if traits.has_unit_stride then array.strides[traits.ndim] = b:constant(1) end
+  return array
+end
+
+--- A contiguous array in shared or local memory.
+---@param b cudalua.Builder
+---@param pointer cudalua.Node
+---@param shape cudalua.Node[]
+---@param space string
+---@return cudalua.Value
+function arrays.packed(b, pointer, shape, space)
+  local strides = { [#shape] = b:constant(1) }
+  for axis = #shape - 1, 1, -1 do
+    strides[axis] = b:compute("mul", "int", strides[axis + 1], shape[axis + 1])
+  end
+  return {
+    kind = "array",
+    dtype = pointer.dtype,
+    pointer = pointer,
+    offset = b:constant(0),
+    shape = shape,
+    strides = strides,
+    is_small = true,
+    space = space,
+  }
+end
+
+--- A view of the same memory.
+---@param array cudalua.Value
+---@param changes table
+---@return cudalua.Value
+function arrays.with(array, changes)
+  for key, value in pairs(array) do
+    if changes[key] == nil then changes[key] = value end
+  end
+  return changes
+end
+
+---@param b cudalua.Builder
+---@param array cudalua.Value
+---@param index cudalua.Node
+---@return cudalua.Node
+local function advance(b, array, index)
+  if index.value == 1 then return array.offset end
+  local offset = b:compute("advance", "int", array.offset, index, array.strides[1])
+  if offset.op == "advance" then offset.detail = array.is_small end
+  return offset
+end
+
+--- Checks an index, and drops the first axis. What is left may have no axes: it is then an element's place.
+---@param b cudalua.Builder
+---@param array cudalua.Value
+---@param index cudalua.Node
+---@param name any
+---@return cudalua.Value
+function arrays.row(b, array, index, name)
+  local whole = array.whole or { name = name, shape = array.shape }
+  local text = ("index %%d is out of range for axis %d of %s (%s[%s])"):format(
+    #whole.shape - #array.shape + 1,
+    whole.name and "'" .. b.escape(whole.name) .. "'" or "an array",
+    array.dtype,
+    ("%d"):rep(#whole.shape, ",")
+  )
+  b:check(b:compute("within", "bool", index, array.shape[1]), text, index, table.unpack(whole.shape))
+  return arrays.with(array, {
+    offset = advance(b, array, index),
+    whole = whole,
+    shape = { table.unpack(array.shape, 2) },
+    strides = { table.unpack(array.strides, 2) },
+  })
+end
+
+---@param b cudalua.Builder
+---@param place cudalua.Value
+---@return cudalua.Value
+local function load(b, place)
+  local function part(detail)
+    return b:add("load", arrays.element_type(place.dtype), { place.pointer, place.offset, detail = detail })
+  end
+  if dtypes.facts[place.dtype].kind == "complex" then
+    return { kind = "complex", real = part "real", imag = part "imag" }
+  end
+  return arrays.bounded(part(nil), place.dtype)
+end
+
+---@param b cudalua.Builder
+---@param array cudalua.Value
+---@param key cudalua.Value
+---@param names any[] the array's and the key's
+---@return cudalua.Value
+function arrays.element(b, array, key, names)
+  local row = arrays.row(b, array, values.integer(b, key, names[2], "an array's index"), names[1])
+  return #row.shape > 0 and row or load(b, row)
+end
+
+--- Checks that a value can be stored in an array of the dtype, and returns its parts: one, or two if it is complex.
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param value cudalua.Value
+---@param name any
+---@param role string such as "a value stored in 'a' (int32[:])"
+---@return cudalua.Node
+---@return cudalua.Node?
+function arrays.storable(b, dtype, value, name, role)
+  local kind, type = dtypes.facts[dtype].kind, arrays.element_type(dtype)
+  if type == "int" then return values.integer(b, value, name, role) end
+  value = values.present(b, value, name)
+  if kind == "complex" and value.kind == "complex" then
+    return b:convert(value.real, type), b:convert(value.imag, type)
+  end
+  if value.kind ~= "scalar" or (value.type == "bool") ~= (kind == "bool") then
+    local advice = value.kind == "complex" and "\n  store its .real or its cuda.math.abs"
+      or value.kind == "scalar" and ("\n  cast it with cuda.%s(x)"):format(dtype)
+      or ""
+    b:fail(
+      "%s must be a %s, got %s%s",
+      role,
+      kind == "bool" and "boolean" or "number",
+      values.mention(value, name),
+      advice
+    )
+  end
+  ---@cast value cudalua.Node
+  -- A 16-bit float is rounded once, by the store itself.
+  return dtype.size == 2 and value or b:convert(value, type), kind == "complex" and b:constant(0, type) or nil
+end
+
+--- Such as "'a' (int32[:])".
+---@param array cudalua.Value
+---@param name any
+---@return string
+function arrays.mention(array, name)
+  local whole = array.whole or array
+  name = array.whole and array.whole.name or name
+  return ("%s (%s)"):format(
+    name and "'" .. name .. "'" or "an array",
+    values.array_type { dtype = array.dtype, shape = whole.shape }
+  )
+end
+
+---@param b cudalua.Builder
+---@param array cudalua.Value
+---@param name any
+function arrays.check_writable(b, array, name)
+  if array.read_only then b:fail("cannot write to %s: %s", arrays.mention(array, name), array.read_only) end
+end
+
+---@param b cudalua.Builder
+---@param array cudalua.Value
+---@param key cudalua.Value
+---@param value cudalua.Value
+---@param names any[] the array's, the key's and the value's
+function arrays.store(b, array, key, value, names)
+  local mention = arrays.mention(array, names[1])
+  if key.kind == "string" then b:fail("cannot assign to field '%s' of %s", key.text, mention) end
+  if #array.shape > 1 then
+    b:fail("cannot assign to a row of %s\n  give an index for each axis, as in a[i][j] = x", mention)
+  end
+  arrays.check_writable(b, array, names[1])
+  local index = values.integer(b, key, names[2], "an array's index")
+  local first, imag = arrays.storable(b, array.dtype, value, names[3], "a value stored in " .. mention)
+  local place = arrays.row(b, array, index, names[1])
+  b:add("store", nil, { place.pointer, place.offset, first, detail = imag and "real" })
+  if imag then b:add("store", nil, { place.pointer, place.offset, imag, detail = "imag" }) end
+end
+
+--- `a:slice(first [, last [, step]])`, which counts and clamps as on the host.
+---@param b cudalua.Builder
+---@param arguments cudalua.Value[]
+---@return cudalua.Value[]
+local function slice(b, arguments)
+  local array, zero, one = values.present(b, arguments[1] or values.NIL), b:constant(0), b:constant(1)
+  if array.kind ~= "array" or not arguments[2] or #arguments > 4 then
+    b:fail "slice is called as a:slice(first [, last [, step]])"
+  end
+  local function int(op, x, y) return b:compute(op, "int", x, y) end
+  local function given(position, role, default)
+    local value = arguments[position] or values.NIL
+    if value.kind == "nil" then return default end
+    local node = values.integer(b, value, nil, role)
+    return position == 4 and node
+      or b:select(b:compute("lt", "bool", node, zero), int("add", node, int("add", array.shape[1], one)), node)
+  end
+  local step = given(4, "the step of a slice", one)
+  b:check(b:invert(b:compute("eq", "bool", step, zero)), "the step in 'slice' is zero")
+  local rises = b:compute("lt", "bool", zero, step)
+  local first = given(2, "the start of a slice", b:select(rises, one, array.shape[1]))
+  local last = given(3, "the end of a slice", b:select(rises, array.shape[1], one))
+  local low, high =
+    int("max", b:select(rises, first, last), one), int("min", b:select(rises, last, first), array.shape[1])
+  local is_empty, distance =
+    b:compute("lt", "bool", high, low),
+    b:select(rises, step, int("neg", int("max", step, b:constant(-math.maxinteger))))
+  local count = int(
+    "add",
+    step == one and int("sub", high, low) or int("idiv", int("sub", high, low), int("max", distance, one)),
+    one
+  )
+  return {
+    arrays.with(array, {
+      offset = advance(b, array, b:select(is_empty, one, b:select(rises, low, high))),
+      whole = false,
+      shape = { b:select(is_empty, zero, count), table.unpack(array.shape, 2) },
+      strides = {
+        step == one and array.strides[1] or int("mul", array.strides[1], step),
+        table.unpack(array.strides, 2),
+      },
+    }),
+  }
+end
+
+local SLICE = { kind = "intrinsic", name = "slice", apply = slice }
+
+---@param b cudalua.Builder
+---@param array cudalua.Value
+---@param key string
+---@param name any
+---@return cudalua.Value
+function arrays.member(b, array, key, name)
+  if key == "shape" then return values.frozen(array.shape) end
+  if key == "ndim" then return b:constant(#array.shape) end
+  if key == "dtype" then return { kind = "dtype", dtype = array.dtype } end
+  if key == "slice" then return SLICE end
+  if key ~= "size" then
+    b:fail(
+      "%s has no '%s' inside a kernel\n  here an array has shape, size, ndim, dtype and slice",
+      arrays.mention(array, name),
+      key
+    )
+  end
+  local size = array.shape[1]
+  for axis = 2, #array.shape do
+    size = b:compute("mul", "int", size, array.shape[axis])
+  end
+  return size
+end
+
+return arrays

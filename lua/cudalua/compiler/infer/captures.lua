@@ -1,0 +1,258 @@
+--- Brings the host's values into a kernel, and records where each came from, so that a guard can read
+--- them again at every launch.
+
+local core = require "cudalua.core"
+local arrays = require "cudalua.compiler.infer.arrays"
+local bytecode = require "cudalua.compiler.front.bytecode"
+local check = require "cudalua.check"
+local ir = require "cudalua.compiler.ir"
+local stand_ins = require "cudalua.stand_ins"
+local values = require "cudalua.compiler.infer.values"
+
+local MOST_READS = 50000
+
+--- One read of a host value, and what the compiled code assumes of the result.
+---@class cudalua.Source
+---@field number integer
+---@field parent? cudalua.Source
+---@field how "function"|"argument"|"upvalue"|"field"|"raw"|"metatable"|"length"|"count"|"stand_in"
+---@field key any
+---@field path string names the read in every compile of this code
+---@field pattern string the path with every list's index the same
+---@field name string for messages
+---@field always_varies boolean it is an argument, or lies within one
+---@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"alias"|"stand_in"
+---@field expected? any
+---@field children table<string, table<any, cudalua.Value>>
+
+--- What the compiles of one function have learnt about its captures. Each table is keyed by path or pattern.
+---@class cudalua.Knowledge
+---@field seen table<string, any> the values that were compiled in
+---@field varies table<string, true> they have changed, so they are passed at each launch
+---@field pinned table<string, true> they decide a size, so they are compiled in all the same
+---@field wide table<string, true> integers that have not been small
+
+---@class cudalua.Captures
+---@field b cudalua.Builder
+---@field knowledge cudalua.Knowledge
+---@field recognise fun(b: cudalua.Builder, object: any): cudalua.Value?
+---@field sources cudalua.Source[]
+---@field objects table<any, cudalua.Value> the tables and functions that have been met
+---@field distinct cudalua.Source[][] tables that were compared, and so must stay different from one another
+---@field has_variables boolean some capture is passed at each launch
+local Captures = {
+  --- Thrown when the knowledge has changed, so that the compile must start again.
+  RETRY = {},
+}
+Captures.__index = Captures
+
+---@param b cudalua.Builder
+---@param knowledge cudalua.Knowledge
+---@param recognise fun(b: cudalua.Builder, object: any): cudalua.Value? finds the intrinsics
+---@return cudalua.Captures
+function Captures.new(b, knowledge, recognise)
+  return setmetatable(
+    {
+      b = b,
+      knowledge = knowledge,
+      recognise = recognise,
+      sources = {},
+      objects = {},
+      distinct = {},
+      has_variables = false,
+    },
+    Captures
+  )
+end
+
+---@param parent? cudalua.Source
+---@param how string
+---@param key any
+---@param name string
+---@return cudalua.Source
+function Captures:source(parent, how, key, name)
+  if #self.sources == MOST_READS then
+    self.b:give_up("the kernel captures over %d values\n  put them in an array", MOST_READS)
+  end
+  local step, is_listed = ("/%s:%s"):format(how, key), how == "field" and math.type(key)
+  local source = { number = #self.sources + 1, parent = parent, how = how, key = key, name = name, children = {} }
+  source.path = (parent and parent.path or "") .. step
+  source.pattern = (parent and parent.pattern or "") .. (is_listed and "/*" or step)
+  source.always_varies = how == "argument" or how == "field" and parent ~= nil and parent.always_varies
+  self.sources[source.number] = source
+  return source
+end
+
+---@param source cudalua.Source
+---@param value number|boolean
+---@return boolean
+function Captures:is_variable(source, value)
+  local knowledge = self.knowledge
+  if source.always_varies or value ~= value then return true end
+  if source.how == "length" or source.how == "count" or knowledge.pinned[source.path] then return false end
+  local seen = knowledge.seen[source.path]
+  knowledge.seen[source.path] = value
+  if seen ~= nil and seen ~= value and not knowledge.varies[source.pattern] then
+    knowledge.varies[source.pattern] = true
+    -- Earlier items of the list have been compiled in.
+    if source.pattern ~= source.path then error(Captures.RETRY, 0) end
+  end
+  self.has_variables = self.has_variables or knowledge.varies[source.pattern] ~= nil
+  return knowledge.varies[source.pattern] ~= nil
+end
+
+---@param source cudalua.Source
+---@param value number|boolean
+---@return cudalua.Node
+function Captures:scalar(source, value)
+  local b, kind = self.b, math.type(value)
+  if not self:is_variable(source, value) then
+    source.test, source.expected = "equal", value
+    return b:constant(value)
+  end
+  source.test, source.expected = "type", kind or "boolean"
+  local node = b:node("parameter", kind == "integer" and "int" or kind and b.float or "bool", { source = source })
+  if kind ~= "integer" then return node end
+  if value <= -ir.SMALL or value >= ir.SMALL then self.knowledge.wide[source.pattern] = true end
+  if not self.knowledge.wide[source.pattern] then
+    source.test, node.low, node.high = "small", 1 - ir.SMALL, ir.SMALL - 1
+  end
+  return node
+end
+
+---@param source cudalua.Source
+---@param object any a table or a Lua function
+---@return cudalua.Value
+function Captures:object(source, object)
+  local known = self.objects[object]
+  if known then
+    source.test, source.expected = "alias", known.source
+    return known
+  end
+  local proto = bytecode.of[object]
+  source.test, source.expected = proto and "code" or "table", proto
+  self.objects[object] = { kind = proto and "function" or "host", proto = proto, object = object, source = source }
+  return self.objects[object]
+end
+
+---@param source cudalua.Source
+---@param array cudalua.Array
+---@return cudalua.Value
+function Captures:array(source, array)
+  local traits = core.traits(array)
+  if not traits then self.b:give_up("'%s' is an array that was freed", source.name) end
+  source.test, source.expected = "array", traits
+  return arrays.described(
+    self.b,
+    self.b:node("parameter", "descriptor", { source = source }),
+    arrays.read_traits(traits)
+  )
+end
+
+---@param source cudalua.Source
+---@param value any
+---@return cudalua.Value
+function Captures:import(source, value)
+  local kind = check.kind(value)
+  if kind == "number" or kind == "boolean" then return self:scalar(source, value) end
+  if kind == "array" then return self:array(source, value) end
+  if kind == "complex" then
+    source.test = "complex"
+    local parent = { source = source }
+    return {
+      kind = "complex",
+      real = self:read(parent, "field", "real", value.real),
+      imag = self:read(parent, "field", "imag", value.imag),
+    }
+  end
+  if stand_ins[value] then
+    source.test = "stand_in"
+    return self:import(self:source(source, "stand_in", "", source.name), stand_ins[value])
+  end
+  local recognised = self.recognise(self.b, value)
+  if not recognised and (kind == "table" or bytecode.of[value]) then return self:object(source, value) end
+  source.test, source.expected = "equal", value
+  if recognised or value == nil or kind == "string" then return recognised or values.literal(self.b, value) end
+  if kind == "dtype" then return { kind = "dtype", dtype = value } end
+  local what = kind == "function" and "a C function" or core.describe(value)
+  return {
+    kind = "unusable",
+    problem = ("is %s, which a kernel cannot use\n  use it on the host, and pass the result in"):format(what),
+  }
+end
+
+--- The value of one read from a captured table or function. Each read is made once.
+---@param owner {source: cudalua.Source}
+---@param how string
+---@param key any
+---@param value any what the read gives now
+---@param name? string
+---@return cudalua.Value
+function Captures:read(owner, how, key, value, name)
+  local parent = owner.source
+  local known = parent.children[how] or {}
+  parent.children[how] = known
+  if not known[key] then
+    name = name
+      or math.type(key) and ("%s[%s]"):format(parent.name, key)
+      or parent.name == "_ENV" and tostring(key)
+      or ("%s.%s"):format(parent.name, key)
+    known[key] = self:import(self:source(parent, how, key, name), value)
+  end
+  return known[key]
+end
+
+--- Reads `table[key]` as the host would, through any __index.
+---@param host cudalua.Value
+---@param key any
+---@return cudalua.Value
+function Captures:field(host, key)
+  local known = host.source.children.field
+  if known and known[key] then return known[key] end
+  local ok, value = pcall(function() return host.object[key] end)
+  if not ok then self.b:fail("reading field '%s' of '%s' failed: %s", key, host.source.name, value) end
+  return self:read(host, "field", key, value)
+end
+
+---@param fn cudalua.Value
+---@param index integer from 0
+---@return cudalua.Value
+function Captures:upvalue(fn, index)
+  local name = fn.proto.upvalues[index].name or "upvalue " .. index + 1
+  return self:read(fn, "upvalue", index + 1, select(2, debug.getupvalue(fn.object, index + 1)), name)
+end
+
+--- Has the captures that a value was computed from compiled in, and starts again, if there are any.
+---@param node cudalua.Node
+function Captures:pin(node)
+  local pending, seen, has_pinned = { node }, {}, false
+  while pending[1] do
+    local next_node = table.remove(pending)
+    local source = next_node.op == "parameter" and next_node.type ~= "descriptor" and next_node.source
+    if source and not source.always_varies and not self.knowledge.pinned[source.path] then
+      self.knowledge.pinned[source.path], has_pinned = true, true
+    end
+    for _, operand in ipairs(next_node) do
+      if not seen[operand] then
+        seen[operand], pending[#pending + 1] = true, operand
+      end
+    end
+  end
+  if has_pinned then error(Captures.RETRY, 0) end
+end
+
+--- An integer that must be known at compile time.
+---@param value cudalua.Value
+---@param role string
+---@return integer
+function Captures:fixed_integer(value, role)
+  local node = values.integer(self.b, value, nil, role)
+  if node.op == "constant" then return node.value end
+  self:pin(node)
+  return self.b:fail(
+    "%s must be known when the kernel is compiled\n  write a literal, or capture a variable instead of passing it",
+    role
+  ) --[[@as any]]
+end
+
+return Captures

@@ -1,0 +1,338 @@
+--- Joins the values that a variable has on several paths into one value, with a merging node for each
+--- scalar that differs. Control flow, a variable index and a conditional store all join this way.
+
+local check = require "cudalua.check"
+local arrays = require "cudalua.compiler.infer.arrays"
+local values = require "cudalua.compiler.infer.values"
+
+local NIL, MOST_DEPTH = values.NIL, 12
+
+--- Where values are joined.
+---@class cudalua.Site
+---@field b cudalua.Builder
+---@field is_everywhere fun(value: cudalua.Value, paths: cudalua.Paths): boolean can it be used as it is after the join?
+---@field at fun(path: integer, make: fun(): any): any runs `make` where that path ends
+---@field merge fun(type: cudalua.Type, nodes: (cudalua.Node|false)[]): cudalua.Node false is a path with no value
+
+--- Each list has an entry for every path: a value, or false where the path has none.
+---@alias cudalua.Paths (cudalua.Value|false)[]
+
+local join = {}
+
+local join_values
+
+---@param paths cudalua.Paths
+---@param part fun(value: cudalua.Value, path: integer): any
+---@return any[]
+local function map(paths, part)
+  local parts = {}
+  for path, value in ipairs(paths) do
+    parts[path] = value and part(value, path) or false
+  end
+  return parts
+end
+
+---@param paths cudalua.Paths
+---@return cudalua.Value? first
+---@return boolean all_same
+local function survey(paths)
+  local first, all_same = nil, true
+  for _, value in ipairs(paths) do
+    first = first or value or nil
+    all_same = all_same and (not value or value == first)
+  end
+  return first, all_same
+end
+
+---@param a cudalua.Value
+---@param b cudalua.Value
+---@return cudalua.Value
+local function conflict(a, b)
+  local first, second = values.describe(a), values.describe(b)
+  local advice = a.kind == "string" and b.kind == "string" and "strings are not data in a kernel: use integer codes"
+    or (a.type == "bool" or b.type == "bool") and "use nil, not false, for a missing value"
+    or "give it one type, or use two variables"
+  return {
+    kind = "unusable",
+    problem = ("is %s on one path and %s on another\n  %s"):format(
+      first,
+      first == second and "a different one" or second,
+      advice
+    ),
+  }
+end
+
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param varies boolean make a merging node even if the paths agree
+---@return cudalua.Node
+local function join_scalars(site, paths, varies)
+  local first, all_same = survey(paths)
+  ---@cast first cudalua.Node
+  local type = first.type
+  for _, node in ipairs(paths) do
+    if node and node.type ~= type then type = site.b.common_type({ type = type }, node) end
+  end
+  -- A node that only some paths have is not defined on the others.
+  if all_same and not varies and site.is_everywhere(first, paths) then return first end
+  return site.merge(
+    type,
+    map(paths, function(node, path)
+      return node.type == type and node or site.at(path, function() return site.b:convert(node, type) end)
+    end)
+  )
+end
+
+--- Joins one field of each path's value.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param key string
+---@param varies boolean
+---@return cudalua.Node
+local function join_field(site, paths, key, varies)
+  return join_scalars(site, map(paths, function(value) return value[key] end), varies)
+end
+
+--- `first` if the joined parts are its own, so that the caller can tell that nothing changed.
+---@param first cudalua.Value
+---@param joined table
+---@return cudalua.Value
+local function same_or(first, joined)
+  for key, part in pairs(joined) do
+    if first[key] ~= part then return joined end
+  end
+  return first
+end
+
+--- Each joins values of one family.
+---@type table<string, fun(site: cudalua.Site, paths: cudalua.Paths, first: cudalua.Value, varies: boolean, depth: integer): cudalua.Value?>
+local joiners = {}
+
+function joiners.number(site, paths, first, varies)
+  local is_complex = false
+  for _, value in ipairs(paths) do
+    is_complex = is_complex or value and value.kind == "complex"
+  end
+  if not is_complex then return join_scalars(site, paths, varies) end
+  local reals = map(paths, function(value) return value.real or value end)
+  local real = join_scalars(site, reals, varies)
+  local imag =
+    join_scalars(site, map(paths, function(value) return value.imag or site.b:constant(0, real.type) end), varies)
+  return same_or(first, { kind = "complex", real = real, imag = imag })
+end
+
+function joiners.boolean(site, paths, _, varies) return join_scalars(site, paths, varies) end
+
+function joiners.array(site, paths, first)
+  local joined = { kind = "array", is_small = first.is_small, whole = first.whole or nil, read_only = first.read_only }
+  for _, array in ipairs(paths) do
+    if array and (array.dtype ~= first.dtype or #array.shape ~= #first.shape) then return conflict(first, array) end
+    if array then
+      joined.is_small, joined.read_only = joined.is_small and array.is_small, joined.read_only or array.read_only
+      joined.space = array.space == "local" and "local" or joined.space
+      if array.whole ~= first.whole and joined.whole then joined.whole = false end
+    end
+  end
+  joined.pointer, joined.offset = join_field(site, paths, "pointer", false), join_field(site, paths, "offset", false)
+  for _, list in ipairs { "shape", "strides" } do
+    local nodes = {}
+    for axis = 1, #first.shape do
+      nodes[axis] = join_scalars(site, map(paths, function(array) return array[list][axis] end), false)
+    end
+    joined[list] = same_or(first[list], nodes)
+  end
+  if joined.whole and joined.offset ~= first.offset then joined.whole = false end
+  return same_or(first, joined) == first and first or arrays.with(first, joined)
+end
+
+joiners["function"] = function(site, paths, first, _, depth)
+  for _, fn in ipairs(paths) do
+    if fn and fn ~= first and (fn.proto ~= first.proto or not (fn.upvalues and first.upvalues)) then
+      return conflict(first, fn)
+    end
+  end
+  if not first.upvalues then return first end
+  local upvalues = {}
+  for i = 1, #first.upvalues do
+    upvalues[i] = join_values(site, map(paths, function(fn) return fn.upvalues[i] end), false, depth + 1)
+  end
+  return same_or(first, { kind = "function", proto = first.proto, upvalues = same_or(first.upvalues, upvalues) })
+end
+
+--- Captured tables join as a choice among them, so that only the fields that are used get read.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param first cudalua.Value
+---@param varies boolean
+---@return cudalua.Value
+local function join_captured(site, paths, first, varies)
+  local b, options, numbers = site.b, {}, {}
+  local indices = map(paths, function(value, path)
+    local renumbered, is_same = {}, true
+    for i, host in ipairs(value.options or { value }) do
+      if not numbers[host] then
+        options[#options + 1], numbers[host] = host, #options + 1
+      end
+      renumbered[i], is_same = b:constant(numbers[host]), is_same and numbers[host] == i
+    end
+    if not value.index or is_same then return value.index or renumbered[1] end
+    return site.at(path, function() return b:add("pick", "int", { value.index, table.unpack(renumbered) }) end)
+  end)
+  if #options == 1 then return options[1] end
+  if first.options and #first.options == #options then options = first.options end
+  return same_or(first, { kind = "choice", options = options, index = join_scalars(site, indices, varies) })
+end
+
+function joiners.table(site, paths, first, varies, depth)
+  local has_record = false
+  for _, value in ipairs(paths) do
+    has_record = has_record or value and value.kind == "record"
+  end
+  if not has_record then return join_captured(site, paths, first, varies) end
+  local records = map(paths, function(value, path)
+    return value.kind == "record" and value or site.at(path, function() return site.b:to_record(value) end)
+  end)
+  local keys, fields, joined = {}, {}, { kind = "record" }
+  for _, record in ipairs(records) do
+    for key in pairs(record and record.fields or {}) do
+      keys[key] = true
+    end
+    joined.is_shared = joined.is_shared or record and record.is_shared or nil
+  end
+  for _, key in ipairs(check.sorted_keys(keys)) do
+    fields[key] =
+      join_values(site, map(records, function(record) return record.fields[key] or NIL end), varies, depth + 1)
+  end
+  local meta = join_values(site, map(records, function(record) return record.meta or NIL end), false, depth + 1)
+  if meta.kind ~= "nil" and meta.kind ~= "host" and meta.kind ~= "record" then
+    return {
+      kind = "unusable",
+      problem = "is a table with different metatables on different paths\n  give it one class",
+    }
+  end
+  joined.fields, joined.meta = first.fields and same_or(first.fields, fields) or fields, meta ~= NIL and meta or nil
+  return same_or(first, joined)
+end
+
+--- For strings, dtypes and intrinsics.
+function joiners.constant(_, paths, first)
+  for _, value in ipairs(paths) do
+    if
+      value
+      and value ~= first
+      and (value.kind == "text" or value.text ~= first.text or value.dtype ~= first.dtype or value.name ~= first.name)
+    then
+      return conflict(first, value)
+    end
+  end
+  return first
+end
+
+local FAMILIES =
+  { complex = "number", array = "array", ["function"] = "function", record = "table", host = "table", choice = "table" }
+
+---@param value cudalua.Value
+---@return string
+local function family(value)
+  return value.kind == "scalar" and (value.type == "bool" and "boolean" or "number")
+    or FAMILIES[value.kind]
+    or "constant"
+end
+
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param first cudalua.Value
+---@param varies boolean
+---@param depth integer
+---@return cudalua.Value
+local function join_optional(site, paths, first, varies, depth)
+  local inner = join_values(
+    site,
+    map(paths, function(value) return value.kind ~= "nil" and (value.inner or value) end),
+    varies,
+    depth
+  )
+  if inner.kind == "unusable" then return inner end
+  local present = join_scalars(
+    site,
+    map(paths, function(value) return value.present or site.b:constant(value.kind ~= "nil") end),
+    varies
+  )
+  return same_or(first, { kind = "optional", present = present, inner = inner })
+end
+
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param varies boolean
+---@param depth integer
+---@return cudalua.Value
+function join_values(site, paths, varies, depth)
+  local first, all_same = survey(paths)
+  ---@cast first cudalua.Value
+  if all_same and (first.kind == "nil" or first.kind == "host" or not varies and site.is_everywhere(first, paths)) then
+    return first
+  end
+  local may_be_nil = false
+  for _, value in ipairs(paths) do
+    if value and value.kind == "unusable" then return value end
+    may_be_nil = may_be_nil or value and (value.kind == "nil" or value.kind == "optional")
+  end
+  if depth > MOST_DEPTH then
+    return { kind = "unusable", problem = "is a table that grows, or is nested too deeply\n  use cuda.local_array" }
+  end
+  if may_be_nil then return join_optional(site, paths, first, varies, depth) end
+  for _, value in ipairs(paths) do
+    if value and family(value) ~= family(first) then return conflict(first, value) end
+  end
+  return joiners[family(first)](site, paths, first, varies, depth) --[[@as cudalua.Value]]
+end
+
+--- Returns the first path's value itself if that already covers the others.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param varies? boolean make a merging node for each number even where the paths agree
+---@return cudalua.Value
+function join.values(site, paths, varies) return join_values(site, paths, varies or false, 1) end
+
+---@param b cudalua.Builder
+---@param merge fun(type: cudalua.Type, nodes: cudalua.Node[]): cudalua.Node
+---@param paths cudalua.Value[] all of them defined here
+---@return cudalua.Value
+local function join_here(b, merge, paths)
+  return join.values({
+    b = b,
+    at = function(_, make) return make() end,
+    is_everywhere = function() return true end,
+    merge = function(type, nodes)
+      local filler = survey(nodes)
+      for i, node in ipairs(nodes) do
+        nodes[i] = node or filler
+      end
+      return merge(type, nodes)
+    end,
+  }, paths)
+end
+
+--- The item at a variable index; any of them if the index is out of range.
+---@param b cudalua.Builder
+---@param index cudalua.Node
+---@param items cudalua.Value[]
+---@return cudalua.Value
+function join.pick(b, index, items)
+  return join_here(
+    b,
+    function(type, nodes) return b:add("pick", type, table.move(nodes, 1, #nodes, 2, { index, dtype = nodes[1].dtype })) end,
+    items
+  )
+end
+
+---@param b cudalua.Builder
+---@param condition cudalua.Node
+---@param if_true cudalua.Value
+---@param if_false cudalua.Value
+---@return cudalua.Value
+function join.select(b, condition, if_true, if_false)
+  return join_here(b, function(_, nodes) return b:select(condition, nodes[1], nodes[2]) end, { if_true, if_false })
+end
+
+return join

@@ -1,0 +1,317 @@
+--- Tables inside kernels: those made there, which are values, and those captured, which are read at each launch.
+
+local check = require "cudalua.check"
+local arrays = require "cudalua.compiler.infer.arrays"
+local join = require "cudalua.compiler.infer.join"
+local values = require "cudalua.compiler.infer.values"
+
+local NIL, LONGEST_LIST, LONGEST_CHAIN = values.NIL, 256, 32
+local GROWING = "a table cannot grow inside a kernel\n  use cuda.local_array(size, dtype) and a count"
+
+local tables = {}
+
+--- Does something to each table that a choice may be, and picks among the results.
+---@param b cudalua.Builder
+---@param choice cudalua.Value
+---@param read fun(host: cudalua.Value): cudalua.Value
+---@return cudalua.Value
+local function across(b, choice, read)
+  local items = {}
+  for i, host in ipairs(choice.options) do
+    items[i] = read(host)
+  end
+  return join.pick(b, choice.index, items)
+end
+
+---@param b cudalua.Builder
+---@param value cudalua.Value
+---@return cudalua.Value
+function tables.metatable(b, value)
+  if value.kind == "choice" then
+    return across(b, value, function(host) return tables.metatable(b, host) end)
+  end
+  if value.kind == "host" then
+    return b.captures:read(value, "metatable", "metatable", debug.getmetatable(value.object))
+  end
+  return value.kind == "record" and value.meta or NIL
+end
+
+--- A field, with no __index.
+---@param b cudalua.Builder
+---@param value cudalua.Value
+---@param key any
+---@return cudalua.Value
+function tables.raw(b, value, key)
+  if value.kind == "choice" then
+    return across(b, value, function(host) return tables.raw(b, host, key) end)
+  end
+  return value.kind == "record" and (value.fields[key] or NIL)
+    or b.captures:read(value, "raw", key, rawget(value.object, key))
+end
+
+---@param b cudalua.Builder
+---@param value cudalua.Value
+---@param event string such as "__add"
+---@return cudalua.Value?
+function tables.metamethod(b, value, event)
+  local meta = tables.metatable(b, value)
+  if meta.kind == "nil" then return nil end
+  if meta.kind == "optional" then b:fail "the tables that this value may be do not all have a metatable" end
+  local method = tables.raw(b, meta, event)
+  return method.kind ~= "nil" and method or nil
+end
+
+--- A captured table as a value, with all its fields read.
+---@param b cudalua.Builder
+---@param captured cudalua.Value
+---@return cudalua.Value
+function tables.to_record(b, captured)
+  if captured.kind == "choice" then
+    return across(b, captured, function(host) return tables.to_record(b, host) end)
+  end
+  local fields, keys = {}, {}
+  for key in next, captured.object do
+    keys[key] = (type(key) == "string" or math.type(key)) and true or nil
+  end
+  for _, key in ipairs(check.sorted_keys(keys)) do
+    fields[key] = b.captures:field(captured, key)
+  end
+  local count = 0
+  for _ in next, captured.object do
+    count = count + 1
+  end
+  b.captures:read(captured, "count", "count", count)
+  local meta = tables.metatable(b, captured)
+  return values.frozen(fields, meta ~= NIL and meta or nil)
+end
+
+--- The length, with no __len.
+---@param b cudalua.Builder
+---@param value cudalua.Value
+---@return cudalua.Node
+function tables.raw_length(b, value)
+  if value.kind == "choice" then
+    return across(b, value, function(host) return tables.raw_length(b, host) end) --[[@as any]]
+  end
+  if value.kind == "host" then
+    return b.captures:read(value, "length", "length", rawlen(value.object)) --[[@as any]]
+  end
+  local length = 0
+  while value.fields[length + 1] do
+    length = length + 1
+  end
+  if length > 0 and value.fields[length].kind == "optional" then b:fail(GROWING) end
+  return b:constant(length)
+end
+
+---@param b cudalua.Builder
+---@param value cudalua.Value
+---@param name any
+---@return cudalua.Value
+function tables.length(b, value, name)
+  value = values.present(b, value, name)
+  if value.kind == "array" then return value.shape[1] end
+  if value.kind == "string" then return b:constant(#value.text) end
+  if not values.is_table(value) then b:fail("attempt to get the length of %s", values.mention(value, name)) end
+  local method = tables.metamethod(b, value, "__len")
+  return method and (b:call(method, { value, value }, "__len")[1] or NIL) or tables.raw_length(b, value)
+end
+
+--- The items that a variable index can reach, and the index of the first: 1, or 0.
+---@param b cudalua.Builder
+---@param list cudalua.Value a record or a host table
+---@param name any
+---@return cudalua.Value[] items
+---@return integer first
+local function items_of(b, list, name)
+  local function item(i) return list.fields and (list.fields[i] or NIL) or b.captures:field(list, i) end
+  local first, last, items =
+    tables.raw(b, list, 0) == NIL and 1 or 0, list.fields and #list.fields or tables.raw_length(b, list).value, {}
+  local mention = name and "'" .. name .. "'" or "this table"
+  if last > LONGEST_LIST then
+    b:fail(
+      "%s has %d items, and a list with a variable index has at most %d\n  make it an array with cuda.to_device",
+      mention,
+      last,
+      LONGEST_LIST
+    )
+  end
+  for key in next, list.fields or list.object do
+    if math.type(key) and (math.type(key) == "float" or key < first or key > last) then
+      b:fail("%s has the key %s, so it is not a list, and cannot take a variable index", mention, key)
+    end
+  end
+  for i = first, last do
+    items[#items + 1] = item(i)
+  end
+  return items, first
+end
+
+---@param b cudalua.Builder
+---@param list cudalua.Value
+---@param index cudalua.Node
+---@param name any
+---@return cudalua.Value
+local function variable_item(b, list, index, name)
+  if list.kind == "choice" then
+    return across(b, list, function(host) return variable_item(b, host, index, name) end)
+  end
+  local items, first = items_of(b, list, name)
+  local fallback = tables.metamethod(b, list, "__index")
+  if fallback and not values.is_table(fallback) then
+    if #items == 0 then return b:call(fallback, { list, index }, "__index")[1] or NIL end
+    b:fail("%s has both items and an __index function, so its index must be a constant", values.mention(list, name))
+  end
+  if #items == 0 then return fallback and variable_item(b, fallback, index, name) or NIL end
+  local position = first == 1 and index or b:compute("add", "int", index, b:constant(1))
+  local item, is_within = join.pick(b, position, items), b:compute("within", "bool", position, b:constant(#items))
+  if item.kind == "optional" then return values.optional(b:both(is_within, item.present), item.inner) end
+  local text = ("index %%d is out of range for %s (a list of %d)"):format(
+    name and "'" .. b.escape(name) .. "'" or "a table",
+    #items
+  )
+  return values.optional(is_within, item, { text, index })
+end
+
+---@param b cudalua.Builder
+---@param object cudalua.Value a table
+---@param key cudalua.Value a constant
+---@return cudalua.Value
+local function constant_field(b, object, key)
+  for _ = 1, LONGEST_CHAIN do
+    if object.kind == "choice" then
+      return across(b, object, function(host) return constant_field(b, host, key) end)
+    end
+    local field = object.kind == "host" and b.captures:field(object, values.known(key))
+      or object.fields[values.known(key)]
+    local fallback = (not field or field.kind == "optional" and object.kind == "record")
+      and tables.metamethod(b, object, "__index")
+    if not fallback then return field or NIL end
+    if field or not values.is_table(fallback) then
+      local inherited = values.is_table(fallback) and constant_field(b, fallback, key)
+        or b:call(fallback, { object, key }, "__index")[1]
+        or NIL
+      return field and join.select(b, field.present, field.inner, inherited) or inherited
+    end
+    object = fallback
+  end
+  return b:fail "the chain of __index tables is too long, or is a loop" --[[@as any]]
+end
+
+---@param b cudalua.Builder
+---@param object cudalua.Value
+---@param key cudalua.Value
+---@param names any[] the object's and the key's
+---@return cudalua.Value
+function tables.index(b, object, key, names)
+  object, key = values.present(b, object, names[1]), values.usable(b, key, names[2])
+  local known = values.known(key)
+  if object.kind == "array" then
+    return key.kind == "string" and arrays.member(b, object, known, names[1]) or arrays.element(b, object, key, names)
+  end
+  if values.is_table(object) then
+    if key.kind == "nil" or known ~= known then return NIL end
+    if known ~= nil then return constant_field(b, object, key) end
+    return variable_item(b, object, values.integer(b, key, names[2], "a table's variable index"), names[1])
+  end
+  if object.kind == "complex" and (known == "real" or known == "imag") then return object[known] end
+  if object.kind == "dtype" and (known == "name" or known == "size") then
+    return values.literal(b, object.dtype[known])
+  end
+  if object.kind == "string" and type(known) == "string" then
+    return b.captures.recognise(b, string[known])
+      or b:fail("strings are not data in a kernel, so ':%s' cannot be used", known) --[[@as any]]
+  end
+  local advice = object.kind == "nil" and "\n  check its spelling, and that it is set before the launch"
+    or object.kind == "complex" and "\n  a complex value has the fields real and imag"
+    or ""
+  return b:fail("attempt to index %s%s", values.mention(object, names[1]), advice) --[[@as any]]
+end
+
+--- Refuses to change a table that is captured, or that a second name may refer to.
+---@param b cudalua.Builder
+---@param object cudalua.Value
+---@param name any
+function tables.check_assignable(b, object, name)
+  local mention = name and "'" .. name .. "'" or "a table"
+  if object.kind ~= "record" then
+    b:fail(
+      "cannot assign to %s, which is captured from the host\n  kernels write to arrays: store the result in one",
+      mention
+    )
+  end
+  if object.is_shared then
+    b:fail(
+      "cannot change %s, because it has been copied, returned or passed on\n"
+        .. "  a table in a kernel is a value: make a new one",
+      mention
+    )
+  end
+end
+
+--- A record with some fields replaced.
+---@param record cudalua.Value
+---@param changes table<any, cudalua.Value>
+---@return cudalua.Value
+function tables.with(record, changes)
+  local fields = {}
+  for key, value in pairs(record.fields) do
+    fields[key] = value
+  end
+  for key, value in pairs(changes) do
+    fields[key] = value.kind ~= "nil" and values.share(value) or nil
+  end
+  return { kind = "record", fields = fields, meta = record.meta }
+end
+
+---@param b cudalua.Builder
+---@param record cudalua.Value
+---@param index cudalua.Node
+---@param value cudalua.Value
+---@return cudalua.Value
+local function assign_variable(b, record, index, value)
+  local length, changes = tables.raw_length(b, record), {}
+  if length.value == 0 then b:fail(GROWING) end
+  b:check(
+    b:compute("within", "bool", index, length),
+    "index %d is out of range for a list of %d: " .. GROWING,
+    index,
+    length
+  )
+  for i = 1, length.value do
+    changes[i] = join.select(b, b:compute("eq", "bool", index, b:constant(i)), values.share(value), record.fields[i])
+  end
+  return tables.with(record, changes)
+end
+
+--- Returns what the object's variable holds afterwards.
+---@param b cudalua.Builder
+---@param object cudalua.Value
+---@param key cudalua.Value
+---@param value cudalua.Value
+---@param names any[] the object's, the key's and the value's
+---@return cudalua.Value
+function tables.assign(b, object, key, value, names)
+  local target, known = values.present(b, object, names[1]), values.known(values.usable(b, key, names[2]))
+  if target.kind == "array" then
+    arrays.store(b, target, key, value, names)
+    return object
+  end
+  if not values.is_table(target) then b:fail("attempt to index %s", values.mention(target, names[1])) end
+  local method = tables.metamethod(b, target, "__newindex")
+  if
+    method
+    and not values.is_table(method)
+    and (
+      known == nil and tables.raw_length(b, target).value == 0 or known ~= nil and tables.raw(b, target, known) == NIL
+    )
+  then
+    b:call(method, { target, key, value }, "__newindex")
+    return values.share(object)
+  end
+  tables.check_assignable(b, target, names[1] == "_ENV" and known or names[1])
+  if known ~= nil and known == known then return tables.with(target, { [known] = value }) end
+  return assign_variable(b, target, values.integer(b, key, names[2], "a table's variable index"), value)
+end
+
+return tables

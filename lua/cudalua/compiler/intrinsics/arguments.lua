@@ -1,0 +1,82 @@
+--- Checks the arguments of intrinsics.
+
+local values = require "cudalua.compiler.infer.values"
+
+local arguments = {}
+
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param name string
+---@param least integer
+---@param most? integer the default is `least`
+function arguments.count(b, given, name, least, most)
+  most = most or least
+  if #given >= least and #given <= most then return end
+  b:fail(
+    "%s takes %s argument%s, got %d",
+    name,
+    least == most and least or ("%d to %d"):format(least, most),
+    most == 1 and "" or "s",
+    #given
+  )
+end
+
+--- What the source calls an argument of the call being compiled.
+---@param b cudalua.Builder
+---@param position integer
+---@return any
+function arguments.name(b, position)
+  local frame = b.frames[#b.frames]
+  return frame and not frame.proto.is_library and frame.step.kind == "call" and frame.step.names[position + 1]
+end
+
+--- An argument that must not be nil, and must pass a test.
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param position integer
+---@param name string the function's
+---@param expected string
+---@param passes fun(value: cudalua.Value): any
+---@return any
+function arguments.get(b, given, position, name, expected, passes)
+  local value = values.present(b, given[position] or values.NIL, arguments.name(b, position))
+  if passes(value) then return value end
+  b:fail(
+    "bad argument #%d to %s (%s expected, got %s)",
+    position,
+    name,
+    expected,
+    values.mention(value, arguments.name(b, position))
+  )
+end
+
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param position integer
+---@param name string
+---@return cudalua.Node
+function arguments.number(b, given, position, name)
+  return arguments.get(b, given, position, name, "number", values.is_number)
+end
+
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param position integer
+---@param name string
+---@return cudalua.Node
+function arguments.integer(b, given, position, name)
+  return values.integer(
+    b,
+    given[position] or values.NIL,
+    arguments.name(b, position),
+    ("argument #%d to %s"):format(position, name)
+  )
+end
+
+--- Is the argument left out?
+---@param given cudalua.Value[]
+---@param position integer
+---@return boolean
+function arguments.is_absent(given, position) return (given[position] or values.NIL).kind == "nil" end
+
+return arguments

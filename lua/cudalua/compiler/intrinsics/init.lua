@@ -1,0 +1,64 @@
+--- The one table of what a kernel can call, beside Lua functions. Each is recognised by identity.
+
+local core = require "cudalua.core"
+local public_names = require "cudalua.public_names"
+
+--- Takes a call's arguments, and returns its results.
+---@alias cudalua.Intrinsic fun(b: cudalua.Builder, arguments: cudalua.Value[], name: string): cudalua.Value[]?
+
+local intrinsics = {}
+
+--- By the name that users know each by.
+---@type table<string, cudalua.Value>
+local functions = {}
+
+--- For `cuda.threadIdx` and its kin, which are values.
+---@type table<string, fun(b: cudalua.Builder): cudalua.Value>
+local positions = require("cudalua.compiler.intrinsics.threads").positions
+
+for _, group in ipairs { "base", "numeric", "threads", "atomics", "output", "random" } do
+  for name, apply in pairs(require("cudalua.compiler.intrinsics." .. group).functions) do
+    functions[name] = { kind = "intrinsic", name = name, apply = apply }
+  end
+end
+
+--- A standard function is known by its C code, since each opening of a library may make a new closure of it.
+---@type table<any, string>
+local standard = {}
+for prefix, library in pairs { [""] = _ENV, ["math."] = math, ["string."] = string, ["table."] = table } do
+  for name, value in pairs(library) do
+    if core.c_code(value) and name ~= "require" then standard[core.c_code(value)] = prefix .. name end
+  end
+end
+for name, value in pairs(core.libm) do
+  standard[value] = "cuda.math." .. name
+end
+
+local ADVICE = {
+  pairs = "loop with ipairs, or name the fields",
+  next = "loop with ipairs, or name the fields",
+  pcall = "a fault stops its thread, and is raised on the host",
+  xpcall = "a fault stops its thread, and is raised on the host",
+  select = "varargs cannot be used either: name the parameters",
+  tostring = "strings are not data in a kernel; for print and error, use string.format",
+  tonumber = "strings are not data in a kernel",
+  ["table.insert"] = "a table cannot grow inside a kernel: use cuda.local_array(size, dtype) and a count",
+  ["math.randomseed"] = "call cuda.random.seed on the host",
+}
+
+--- The compile-time value of a host value that the compiler knows.
+---@param b cudalua.Builder
+---@param object any
+---@return cudalua.Value?
+function intrinsics.recognise(b, object)
+  local name = public_names[object] or standard[object] or standard[core.c_code(object)]
+  if not name then return nil end
+  if positions[name] then return positions[name](b) end
+  local advice = ADVICE[name]
+    or name:find "^string" and "strings are not data in a kernel"
+    or "call it on the host, and pass the result in"
+  return functions[name]
+    or { kind = "unusable", problem = ("cannot be used in a kernel (it is %s)\n  %s"):format(name, advice) }
+end
+
+return intrinsics

@@ -1,0 +1,198 @@
+--- Lua's `math`, `cuda.math`, `cuda.complex` and the casts.
+
+local arguments = require "cudalua.compiler.intrinsics.arguments"
+local arrays = require "cudalua.compiler.infer.arrays"
+local dtypes = require "cudalua.dtypes"
+local math_rules = require "cudalua.math_rules"
+local operators = require "cudalua.compiler.infer.operators"
+local values = require "cudalua.compiler.infer.values"
+
+---@type table<string, cudalua.Intrinsic>
+local functions = {}
+
+--- Calls one of `cuda.math`'s C functions on floats, or folds it.
+---@param b cudalua.Builder
+---@param name string
+---@param ... cudalua.Node
+---@return cudalua.Node
+local function libm(b, name, ...)
+  local node, rule, known = { operators.as_floats(b, ...) }, math_rules[name], {}
+  local type = rule.gives and "bool" or node[1].type
+  for _, operand in ipairs(node) do
+    known[#known + 1] = operand.value
+  end
+  if #known == #node then return b:constant(rule.host(table.unpack(known)), type) end
+  node.detail = name
+  return b:add("call", type, node)
+end
+
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param name string
+---@param count integer
+---@return cudalua.Node ...
+local function numbers(b, given, name, count)
+  local nodes = {}
+  for i = 1, count do
+    nodes[i] = arguments.number(b, given, i, name)
+  end
+  return table.unpack(nodes)
+end
+
+for name, rule in pairs(math_rules) do
+  functions["cuda.math." .. name] = function(b, given, title)
+    arguments.count(b, given, title, rule.arity)
+    local first = values.present(b, given[1], arguments.name(b, 1))
+    if first.kind == "complex" and rule.complex then
+      return operators.call_library(b, rule.complex, { first.real, first.imag })
+    end
+    if rule.is_lua then return operators.call_library(b, rule.host, { numbers(b, given, title, rule.arity) }) end
+    if rule.takes == "floats" then return { libm(b, name, numbers(b, given, title, rule.arity)) } end
+    local bits = arguments.integer(b, given, 1, title)
+    return {
+      bits.value and b:constant(rule.host(bits.value))
+        or b:add("call", "int", { bits, detail = "cudalua::lua::" .. name, low = 0, high = 64 }),
+    }
+  end
+end
+
+-- The last five are there only if Lua was built for compatibility with 5.3.
+for name in ("sqrt sin cos tan asin acos exp pow cosh sinh tanh log10"):gmatch "%S+" do
+  functions["math." .. name] = function(b, given, title)
+    return { libm(b, name, numbers(b, given, title, math_rules[name].arity)) }
+  end
+end
+
+functions["math.atan"] = function(b, given, name)
+  local x = arguments.is_absent(given, 2) and b:constant(1) or arguments.number(b, given, 2, name)
+  return { libm(b, "atan2", arguments.number(b, given, 1, name), x) }
+end
+
+functions["math.log"] = function(b, given, name)
+  local x = arguments.number(b, given, 1, name)
+  if arguments.is_absent(given, 2) then return { libm(b, "log", x) } end
+  local base
+  x, base = operators.as_floats(b, x, arguments.number(b, given, 2, name))
+  local function is(number) return b:compute("eq", "bool", base, b:constant(number, base.type)) end
+  local general = b:compute("div", x.type, libm(b, "log", x), libm(b, "log", base))
+  return { b:select(is(2), libm(b, "log2", x), b:select(is(10), libm(b, "log10", x), general)) }
+end
+
+for name, factor in pairs { deg = 180 / math.pi, rad = math.pi / 180 } do
+  functions["math." .. name] = function(b, given, title)
+    return { operators.arithmetic(b, "mul", arguments.number(b, given, 1, title), b:constant(factor)) }
+  end
+end
+
+--- A float that is whole, as an integer.
+---@param b cudalua.Builder
+---@param whole cudalua.Node
+---@param name string
+---@return cudalua.Node
+local function to_integer(b, whole, name)
+  b:check(operators.fits_integer(b, whole), name .. " of %g has no integer representation", whole)
+  return b:convert(whole, "int")
+end
+
+for _, name in ipairs { "floor", "ceil" } do
+  functions["math." .. name] = function(b, given, title)
+    local x = arguments.number(b, given, 1, title)
+    return { x.type == "int" and x or to_integer(b, libm(b, name, x), title) }
+  end
+end
+
+functions["math.modf"] = function(b, given, name)
+  local x = arguments.number(b, given, 1, name)
+  if x.type == "int" then return { x, b:constant(0.0) } end
+  local whole = libm(b, "trunc", x)
+  local fraction =
+    b:select(b:compute("eq", "bool", x, whole), b:constant(0, x.type), b:compute("sub", x.type, x, whole))
+  return { math.type(math.modf(1.5)) == "integer" and to_integer(b, whole, name) or whole, fraction }
+end
+
+functions["math.tointeger"] = function(b, given, name)
+  local x = arguments.number(b, given, 1, name)
+  return { x.type == "int" and x or values.optional(operators.is_integral(b, x), b:cast(dtypes.named.int64, { x })) }
+end
+
+functions["math.abs"] = function(b, given, name)
+  local x = arguments.number(b, given, 1, name)
+  return { x.type == "int" and b:compute("abs", "int", x) or libm(b, "fabs", x) }
+end
+
+functions["math.fmod"] = function(b, given, name)
+  local x, y = numbers(b, given, name, 2)
+  if x.type ~= "int" or y.type ~= "int" then return { libm(b, "fmod", x, y) } end
+  b:check(
+    b:invert(b:compute("eq", "bool", y, b:constant(0))),
+    "bad argument #2 to 'fmod' (zero): integer division by zero"
+  )
+  return { b:add("call", "int", { x, y, detail = "cudalua::lua::remainder" }) }
+end
+
+functions["math.ult"] = function(b, given, name)
+  return {
+    b:add(
+      "call",
+      "bool",
+      { arguments.integer(b, given, 1, name), arguments.integer(b, given, 2, name), detail = "cudalua::lua::ult" }
+    ),
+  }
+end
+
+for _, name in ipairs { "min", "max" } do
+  functions["math." .. name] = function(b, given, title)
+    local nodes = { numbers(b, given, title, math.max(#given, 1)) }
+    local type = b.common_type(table.unpack(nodes))
+    local best = b:convert(nodes[1], type)
+    for i = 2, #nodes do
+      best = b:compute(name, type, best, b:convert(nodes[i], type))
+    end
+    return { best }
+  end
+end
+
+functions["cuda.complex"] = function(b, given, name)
+  arguments.count(b, given, name, 1, 2)
+  local imag = arguments.is_absent(given, 2) and b:constant(0) or arguments.number(b, given, 2, name)
+  return { operators.complex(b, arguments.number(b, given, 1, name), imag) }
+end
+
+---@param b cudalua.Builder
+---@param dtype cudalua.DType a real one
+---@param node cudalua.Node
+---@return cudalua.Node
+local function cast_scalar(b, dtype, node)
+  local type = arrays.element_type(dtype)
+  if node.op == "constant" then return b:constant(dtype(node.value), type) end
+  if type == node.type and (type == "bool" or dtype.size == 8) then return node end
+  if type ~= "int" and dtype.size > 2 and node.type ~= "bool" then return b:convert(node, type) end
+  return arrays.bounded(b:add("cast", type, { node, detail = dtype }), dtype)
+end
+
+--- Calls a dtype.
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param given cudalua.Value[]
+---@return cudalua.Value
+local function cast(b, dtype, given)
+  local name, kind = "cuda." .. dtype.name, dtypes.facts[dtype].kind
+  arguments.count(b, given, name, 1)
+  local value = arguments.get(
+    b,
+    given,
+    1,
+    name,
+    "number, boolean or complex value",
+    function(x) return x.kind == "scalar" or x.kind == "complex" end
+  )
+  local real, imag = value.real or value, value.imag or b:constant(0)
+  if kind == "complex" then
+    local part = dtypes.named[dtype.size == 8 and "float32" or "float64"]
+    return operators.complex(b, cast_scalar(b, part, real), cast_scalar(b, part, imag))
+  end
+  if kind ~= "bool" then return cast_scalar(b, dtype, real) end
+  return b:invert(b:both(b:invert(cast_scalar(b, dtype, real)), b:invert(cast_scalar(b, dtype, imag))))
+end
+
+return { functions = functions, cast = cast }

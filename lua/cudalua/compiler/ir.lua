@@ -1,0 +1,163 @@
+--- The typed IR: scalar operations in SSA form, in blocks that take parameters where other IRs have phis.
+
+--- "float" is a Lua float, which gives way to the other two in arithmetic.
+---@alias cudalua.Type "bool"|"int"|"float"|"f32"|"f64"|"pointer"|"descriptor"
+
+--- A node is an operation and its result. Its operands are its list part.
+---@class cudalua.Node: cudalua.Value
+---@field [integer] cudalua.Node
+---@field op string
+---@field type? cudalua.Type nil if it has no result
+---@field id integer
+---@field value? any a constant's
+---@field detail? any see `ir.ops`
+---@field dtype? cudalua.DType what a pointer, a descriptor or a parameter holds
+---@field low? integer an integer's bounds, where they are known
+---@field high? integer
+---@field path? string the Lua file and line that it comes from
+---@field line? integer
+---@field has_place? boolean a check's text starts with them
+---@field source? cudalua.Source what a parameter is read from
+---@field replacement? cudalua.Node
+---@field uses? integer
+---@field known? boolean range analysis found that a condition always has this value
+---@field is_redundant? boolean and that a check cannot fail
+---@field base? cudalua.Node see back/facts.lua
+---@field offset? integer
+---@field is_exact? boolean range analysis found that the plain C++ operator gives Lua's result
+
+---@class cudalua.Block
+---@field parameters cudalua.Node[]
+---@field code cudalua.Node[]
+---@field exit? cudalua.Exit nil if the thread has stopped by then
+---@field position? integer in the list of blocks
+---@field predecessors? cudalua.Block[]
+---@field dominated? cudalua.Block[] its children in the dominator tree
+
+--- A jump has `target`, and its operands are that block's arguments. A branch has a condition, and goes to
+--- `target` or `otherwise`, which take no arguments. An exit with no target returns its operands.
+---@class cudalua.Exit
+---@field [integer] cudalua.Node
+---@field target? cudalua.Block
+---@field otherwise? cudalua.Block
+
+local ir = {
+  --- Extents, launches and integer arguments below this are specialised on, so that the sum of two fits in 32 bits.
+  SMALL = 1 << 30,
+  --- The most bytes of static shared memory for a block, and of local arrays for a thread.
+  STORAGE_LIMITS = { shared = 48 << 10, ["local"] = 256 << 10 },
+}
+
+--- What an operation does beside giving its result:
+---   floating  nothing, and it needs no block, since it has one value throughout a thread
+---   pure      nothing
+---   reads     its result depends on memory or on other threads
+---   acts      it must happen
+---@type table<string, "floating"|"pure"|"reads"|"acts">
+ir.ops = {
+  constant = "floating",
+  undefined = "floating", -- what a value that is nil holds in place of a number
+  parameter = "floating", -- a kernel's, read from `source` at each launch
+  input = "floating", -- what the C++ around the body provides, in the variable named `input`
+  position = "floating", -- detail: {what, axis}, such as {"threadIdx", "x"}
+  data = "floating", -- (descriptor)
+  extent = "floating", -- (descriptor) detail: the axis
+  stride = "floating", -- (descriptor) detail: the axis
+  storage = "floating", -- a pointer; detail: {space = "shared"|"local"|"dynamic", count =}
+  shared_bytes = "floating",
+
+  merge = "pure", -- a block's parameter
+  add = "pure",
+  sub = "pure",
+  mul = "pure",
+  div = "pure",
+  idiv = "pure",
+  mod = "pure",
+  pow = "pure",
+  neg = "pure",
+  abs = "pure",
+  band = "pure",
+  bor = "pure",
+  bxor = "pure",
+  bnot = "pure",
+  shl = "pure",
+  shr = "pure",
+  eq = "pure",
+  lt = "pure",
+  le = "pure", -- (a, b) of one type, or an integer and a float
+  both = "pure",
+  invert = "pure", -- on booleans
+  min = "pure",
+  max = "pure", -- as math.min and math.max choose
+  select = "pure", -- (condition, a, b)
+  pick = "pure", -- (index, items...) any item if the index is out of range
+  within = "pure", -- (index, count): 1 <= index <= count
+  convert = "pure", -- between numeric types; a float that becomes an integer has an integer's value
+  cast = "pure", -- as calling the dtype in `detail` does
+  call = "pure", -- detail: the name of a C++ function
+  enters = "pure", -- (start, limit, step): does an integer `for` run at all?
+  continues = "pure", -- (counter, limit, step): does it run again?
+  counter = "pure", -- (index, start, limit, step): the index, known to lie between start and limit
+  advance = "pure", -- (offset, index, stride): offset + (index - 1) * stride; detail: it fits in 32 bits
+  displace = "pure", -- (pointer, bytes)
+
+  load = "reads", -- (pointer, offset) detail: "real" or "imag" for a part of a complex element
+
+  store = "acts", -- (pointer, offset, value) detail: as for load
+  atomic = "acts", -- (pointer, offset, values...) detail: {name =, in_loop =}
+  effect = "acts", -- detail: the name of a C++ function, such as a barrier
+  check = "acts", -- (condition, values...) stops the thread unless it holds; detail: the fault's text
+  print = "acts", -- (values...) detail: the pieces of the line
+}
+
+---@type table<cudalua.Type, integer> numbers join at the higher rank
+ir.rank = { int = 1, float = 2, f32 = 3, f64 = 4 }
+
+---@param block cudalua.Block
+---@return cudalua.Block? first
+---@return cudalua.Block? second
+function ir.successors(block)
+  local exit = block.exit or {}
+  return exit.target, exit.otherwise
+end
+
+---@param nodes cudalua.Node[]
+---@return string
+local function show_list(nodes)
+  local words = {}
+  for i, node in ipairs(nodes) do
+    local is_named = ir.ops[node.op] == "floating" and node.op .. node.id or "%" .. node.id
+    words[i] = node.op == "constant" and tostring(node.value) or is_named
+  end
+  return table.concat(words, ", ")
+end
+
+--- The blocks as text.
+---@param blocks cudalua.Block[]
+---@return string
+function ir.show(blocks)
+  local lines = {}
+  for _, block in ipairs(blocks) do
+    lines[#lines + 1] = ("block %d(%s)"):format(block.position, show_list(block.parameters))
+    for _, node in ipairs(block.code) do
+      lines[#lines + 1] = ("  %s%s(%s)%s%s"):format(
+        node.type and ("%%%d: %s = "):format(node.id, node.type) or "",
+        node.op,
+        show_list(node),
+        type(node.detail) == "string" and " " .. node.detail:match "^[^\n]*" or "",
+        node.low and (" in [%d, %d]"):format(node.low, node.high) or ""
+      )
+    end
+    local exit, target, otherwise = block.exit, ir.successors(block)
+    lines[#lines + 1] = not exit and "  stop"
+      or ("  %s(%s)%s%s"):format(
+        otherwise and "branch" or target and "jump" or "return",
+        show_list(exit),
+        target and " " .. target.position or "",
+        otherwise and " else " .. otherwise.position or ""
+      )
+  end
+  return table.concat(lines, "\n")
+end
+
+return ir

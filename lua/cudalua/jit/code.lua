@@ -1,0 +1,120 @@
+--- Puts the C++ around a compiled body, and loads it on a device.
+
+local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
+local expressions = require "cudalua.compiler.back.expressions"
+local format = require "cudalua.format"
+local make_guard = require "cudalua.compiler.back.guard"
+local Program = require "cudalua.source.program"
+local seeds = require "cudalua.seeds"
+local Unit = require "cudalua.source.unit"
+
+local LONGEST_TITLE = 120
+
+local code = {}
+
+---@param body cudalua.Body
+---@param ... string other files of kernels/
+---@return string
+function code.includes(body, ...)
+  local files = { "lua.cuh", ... }
+  for _, need in ipairs { "atomic", "random" } do
+    files[#files + 1] = body.needs[need] and need .. ".cuh" or nil
+  end
+  files[#files + 1] = body.needs.grid_barrier and "grid.cuh" or nil
+  return '#include "' .. table.concat(files, '"\n#include "') .. '"\n'
+end
+
+--- The parameters that the guard's results fill.
+---@param body cudalua.Body
+---@return string[] declarations
+---@return string[] names
+---@return string[] labels for messages
+function code.parameters(body)
+  local declarations, names, labels = {}, {}, {}
+  local function add(c_type, name, label)
+    declarations[#names + 1], labels[#names + 1], names[#names + 1] = c_type .. " " .. name, label, name
+  end
+  for _, node in ipairs(body.parameters) do
+    local source = node.source --[[@as cudalua.Source]]
+    local label = source.how == "argument" and ("argument #%d to"):format(source.key)
+      or ("value '%s' in"):format(source.name)
+    add(expressions.c_type(node), expressions.name(node), label)
+  end
+  if body.spilled[1] then add("const long long *", "spilled", "list in") end
+  if body.needs.random then add("unsigned long long", "key", "seed for") end
+  return declarations, names, labels
+end
+
+--- The body between braces, after what it expects to find.
+---@param body cudalua.Body
+---@param title string such as "kernel 'step'"
+---@param position string the arguments that place a thread among the random streams
+---@return string
+function code.block(body, title, position)
+  local ending = format.c_string(("\n  in %s, %%t"):format((title:sub(1, LONGEST_TITLE):gsub("%%", "%%%%"))))
+  return ("{\n  [[maybe_unused]] const char *const ending = %s;\n%s%s%s\n}\n"):format(
+    ending,
+    body.needs.random and ("  cudalua::generator random(key, %s);\n"):format(position) or "",
+    body.needs.grid_barrier and "  cudalua::grid_barrier grid_barrier(info.status);\n" or "",
+    body.text
+  )
+end
+
+code.THREAD_POSITION = "(unsigned long long)blockIdx.x * blockDim.x + threadIdx.x, "
+  .. "blockIdx.y * blockDim.y + threadIdx.y, blockIdx.z * blockDim.z + threadIdx.z"
+
+--- A name that profilers can show.
+---@param name string
+---@return string
+function code.symbol(name) return "lua_" .. name:sub(1, 60):gsub("[^A-Za-z0-9_]", "_") end
+
+--- Keeps the numbers of captured lists in an array, which is replaced when one of them changes.
+---@param device cudalua.Device
+---@return fun(numbers: any[]): cudalua.Array
+local function spiller(device)
+  local last, array
+  return function(numbers)
+    for i, value in ipairs(numbers) do
+      numbers[i] = string.pack(math.type(value) == "float" and "d" or "i8", value == true and 1 or value or 0)
+    end
+    local bytes = table.concat(numbers)
+    if bytes ~= last then
+      local fresh = core.empty(device, #numbers, dtypes.named.int64)
+      core.write(fresh, bytes)
+      last, array = bytes, fresh
+    end
+    return array
+  end
+end
+
+--- A form's guard, and a probe, which tests the same but has no effects.
+---@param device cudalua.Device
+---@param body cudalua.Body
+---@param captures cudalua.Captures
+---@return cudalua.Form
+function code.form(device, body, captures)
+  local bind = make_guard(captures, body)
+  local function nothing() end
+  return { guard = bind(spiller(device), seeds.next_key), probe = bind(nothing, nothing), device = device }
+end
+
+--- Compiles generated source for a device, and returns an entry for each of its kernels.
+---@param device cudalua.Device
+---@param source string
+---@param options cudalua.Options
+---@param symbols string[]
+---@param name string the kernels' name in messages
+---@param labels string[]
+---@return cudalua.Entry[] entries
+---@return cudalua.Image
+function code.load(device, source, options, symbols, name, labels)
+  local unit, entries = Unit.open(Program.generated(source, options), device, symbols), {}
+  for i, symbol in ipairs(symbols) do
+    entries[i] = unit:entry(symbol, name, labels)
+  end
+  unit:free()
+  return entries, unit.image
+end
+
+return code

@@ -1,0 +1,134 @@
+--- `cuda.jit`: kernels from Lua functions.
+
+local core = require "cudalua.core"
+local bytecode = require "cudalua.compiler.front.bytecode"
+local check = require "cudalua.check"
+local kernel = require "cudalua.kernel"
+local launch = require "cudalua.jit.launch"
+local options = require "cudalua.options"
+local signature = require "cudalua.jit.signature"
+local stand_ins = require "cudalua.stand_ins"
+
+local launch_if = core.launch_if
+
+local jit = {}
+
+--- The Lua function that an argument is, or stands for.
+---@param position integer
+---@param caller string
+---@param value any
+---@return function
+function jit.check_function(position, caller, value)
+  local fn = stand_ins[value] or value
+  if bytecode.of[fn] then return fn end
+  local advice = type(fn) == "string" and "\n  make a kernel from CUDA C with cuda.kernel"
+    or type(fn) == "function" and "\n  wrap it, as in function(x) return f(x) end"
+    or ""
+  return check.fail(
+    "bad argument #%d to '%s' (Lua function expected, got %s)%s",
+    position,
+    caller,
+    type(fn) == "function" and "a C function" or core.describe(fn),
+    advice
+  ) --[[@as any]]
+end
+
+---@class cudalua.LuaKernel: cudalua.Backing
+---@field fn? function
+---@field options cudalua.Options
+---@field signature? cudalua.Signature
+---@field recipe? cudalua.Recipe
+---@field object cudalua.Kernel
+---@field last? cudalua.Form
+local LuaKernel = { language = "Lua" }
+LuaKernel.__index = LuaKernel
+
+--- A kernel with no name takes that of the variable that holds it when it is first used.
+---@return cudalua.Recipe
+function LuaKernel:settle()
+  kernel.check_usable(self)
+  if not self.recipe then
+    self.name = self.name == "anonymous" and core.name_of(self.object) or self.name
+    self.recipe = launch.recipe(self.name, self.options, { signature = self.signature })
+  end
+  return self.recipe
+end
+
+---@param ... any
+---@return string
+local function describe_arguments(...)
+  local types = table.pack(...)
+  for i = 1, types.n do
+    local value = types[i]
+    types[i] = check.kind(value) == "array" and core.describe(value):match "%S+"
+      or math.type(value)
+      or check.kind(value)
+  end
+  return ("void(%s)"):format(table.concat(types, ", ", 1, types.n))
+end
+
+---@param device cudalua.Device
+---@param ... any
+---@return table
+function LuaKernel:inspect(device, ...)
+  local recipe, declared, arguments = self:settle(), self.signature, table.pack(...)
+  if declared then
+    arguments = arguments.n == 0 and signature.samples(declared) or { signature.conform(declared, self.name, ...) }
+  end
+  local form = launch.form(recipe, device, true, self.fn, table.unpack(arguments, 1, arguments.n))
+  local report = form.entry:report()
+  report.source, report.ptx, report.signature = form.source, form.ptx, self.options.signature or describe_arguments(...)
+  return report
+end
+
+function LuaKernel:free()
+  self.fn, self.last, stand_ins[self.object] = nil, nil, nil
+end
+
+--- The form that was used last is tried first, with no search.
+---@param self cudalua.LuaKernel
+---@return function
+local function dispatcher(self)
+  local function dispatch(device, is_small, launcher, ...)
+    local form = self.last
+    if
+      form
+      and form.device == device
+      and form.is_small == is_small
+      and launch_if(form.entry, launcher, form.guard(self.fn, ...))
+    then
+      return
+    end
+    form = launch.form(self:settle(), device, is_small, self.fn, ...)
+    self.last = form
+    launch_if(form.entry, launcher, form.guard(self.fn, ...))
+  end
+  if not self.signature then return dispatch end
+  return function(device, is_small, launcher, ...)
+    dispatch(device, is_small, launcher, signature.conform(self.signature, self.name, ...))
+  end
+end
+
+---@param given_fn function
+---@param given? cudalua.Options
+---@return cudalua.Kernel
+function jit.jit(given_fn, given)
+  local fn, chosen =
+    jit.check_function(1, "jit", given_fn), options.read(given, options.KERNEL, options.LUA, "signature")
+  local self = setmetatable(
+    { fn = fn, options = chosen, name = chosen.name or core.name_of(fn) or "anonymous", target = kernel.target(chosen) },
+    LuaKernel
+  )
+  self.signature = chosen.signature and signature.parse(chosen.signature, bytecode.of[fn] --[[@as cudalua.Prototype]])
+  self.object = core.new_kernel(self, dispatcher(self), self.target)
+  stand_ins[self.object] = fn
+  if self.signature and self.signature.result then
+    -- It can only be called from other kernels, so compiling it now serves just to find its mistakes.
+    require("cudalua.jit.export").source(fn, chosen)
+  elseif self.signature then
+    self:inspect(core.device_for(self.target))
+  end
+  return self.object
+end
+
+return jit

@@ -1,0 +1,156 @@
+--- Compiles a Lua function as a kernel for the arguments that it is given, and launches it.
+
+local core = require "cudalua.core"
+local arrays = require "cudalua.compiler.infer.arrays"
+local check = require "cudalua.check"
+local code = require "cudalua.jit.code"
+local driver = require "cudalua.compiler.driver"
+local Family = require "cudalua.jit.family"
+local values = require "cudalua.compiler.infer.values"
+
+local launch = {}
+
+--- What a kernel is, apart from its function and its arguments.
+---@class cudalua.Recipe
+---@field name string
+---@field options cudalua.Options
+---@field key string as `Family.of` takes it
+---@field signature? cudalua.Signature
+---@field title? string in messages, if not "kernel 'name'"
+---@field forbids_threads? string
+---@field adjust? fun(b: cudalua.Builder, arguments: cudalua.Value[]) changes the arguments before the call
+
+---@param name string
+---@param options cudalua.Options
+---@param recipe? table its other fields
+---@return cudalua.Recipe
+function launch.recipe(name, options, recipe)
+  recipe = recipe or {}
+  recipe.name, recipe.options, recipe.key = name, options, ("%s\n%s"):format(name, Family.key(options))
+  return recipe
+end
+
+--- A declared float is a float32 or a float64, and no longer a Lua float.
+---@param value cudalua.Value
+---@param declared? cudalua.Declared
+local function apply_declaration(value, declared)
+  if not declared or declared.ndim > 0 then return end
+  for _, node in ipairs(value.kind == "complex" and { value.real, value.imag } or { value }) do
+    node.type = arrays.element_type(declared.dtype)
+  end
+end
+
+--- Refuses a kernel that returns a value.
+---@param b cudalua.Builder
+---@param callee cudalua.Value
+---@param results cudalua.Value[]
+function launch.check_results(b, callee, results)
+  for _, result in ipairs(results) do
+    if result.kind ~= "nil" then
+      b.frames[1] = { proto = callee.proto }
+      b:fail(
+        "a kernel cannot return a value, and this function returns %s\n  store results in an array, and launch it as "
+          .. "kernel[{grid, block}](...); or apply it to arrays with cuda.vectorize",
+        values.describe(result)
+      )
+    end
+  end
+end
+
+--- Makes the compiler's job, which tests and benchmarks run too.
+---@param recipe cudalua.Recipe
+---@param family cudalua.Family
+---@param fn function
+---@param arguments any[]
+---@return cudalua.Job
+function launch.job(recipe, family, fn, arguments)
+  local function enter(b)
+    local callee, imported = driver.import(b, "function", 0, fn, recipe.name), {}
+    for i = 1, family.proto.parameters do
+      local variable = family.proto.locals[i]
+      imported[i] = driver.import(b, "argument", i, arguments[i], variable and variable.name or "argument " .. i)
+      apply_declaration(imported[i], recipe.signature and recipe.signature[i])
+    end
+    if recipe.adjust then recipe.adjust(b, imported) end
+    launch.check_results(b, callee, b:call(callee, imported, recipe.name))
+    return {}
+  end
+  return {
+    title = recipe.title or ("kernel '%s'"):format(recipe.name),
+    options = recipe.options,
+    knowledge = family.knowledge,
+    enter = enter,
+    forbids_threads = recipe.forbids_threads,
+  }
+end
+
+---@param job cudalua.Job
+---@param name string
+---@param device cudalua.Device
+---@return cudalua.Form
+local function compile(job, name, device)
+  local body, captures = driver.compile(job)
+  local form, symbol = code.form(device, body, captures), code.symbol(name)
+  local declarations, _, labels = code.parameters(body)
+  table.insert(declarations, 1, "cudalua_launch_info info")
+  form.source = ('%sextern "C" __global__ void %s(%s) %s'):format(
+    code.includes(body),
+    symbol,
+    table.concat(declarations, ", "),
+    code.block(body, job.title, code.THREAD_POSITION)
+  )
+  local entries, image = code.load(device, form.source, job.options, { symbol }, name, labels)
+  form.entry, form.ptx, form.is_small = entries[1], image.ptx ~= "" and image.ptx or nil, job.is_small_launch
+  if body.needs.grid_barrier then form.entry:make_cooperative() end
+  return form
+end
+
+---@param recipe cudalua.Recipe
+---@param device cudalua.Device
+---@param is_small boolean
+---@param fn function
+---@param ... any
+---@return cudalua.Form
+function launch.form(recipe, device, is_small, fn, ...)
+  local family, arguments = Family.of(fn, recipe.key, recipe.options), table.pack(...)
+  for i = arguments.n, family.proto.parameters + 1, -1 do
+    if arguments[i] ~= nil then
+      check.fail(
+        "kernel '%s' takes %d argument%s, got %d",
+        recipe.name,
+        family.proto.parameters,
+        family.proto.parameters == 1 and "" or "s",
+        i
+      )
+    end
+  end
+  return family:find(tostring(device) .. (is_small and "" or " large"), function()
+    local job = launch.job(recipe, family, fn, arguments)
+    job.device_kind, job.is_small_launch = device.kind, is_small
+    return compile(job, recipe.name, device)
+  end, fn, ...)
+end
+
+--- Launches at least one thread for each index of a shape of up to three axes.
+---@param recipe cudalua.Recipe|{last: cudalua.Form?}
+---@param device cudalua.Device
+---@param shape cudalua.Shape
+---@param fn function
+---@param ... any
+function launch.cover(recipe, device, shape, fn, ...)
+  local launcher, is_small = core.cover(shape)
+  local form = recipe.last
+  if
+    form
+    and form.device == device
+    and form.is_small == is_small
+    and core.launch_if(form.entry, launcher, form.guard(fn, ...))
+  then
+    return
+  end
+  form = launch.form(recipe, device, is_small, fn, ...)
+  recipe.last = form
+  core.launch_if(form.entry, launcher, form.guard(fn, ...))
+end
+
+return launch

@@ -1,0 +1,26 @@
+--- `cuda.math` on the host.
+
+local check = require "cudalua.check"
+local math_rules = require "cudalua.math_rules"
+
+local host = {}
+
+for name, rule in pairs(math_rules) do
+  local title = "cuda.math." .. name
+  host[name] = function(...)
+    local count, first = select("#", ...), ...
+    if count ~= rule.arity then
+      check.fail("%s takes %d argument%s, got %d", title, rule.arity, rule.arity == 1 and "" or "s", count)
+    end
+    if rule.complex and check.kind(first) == "complex" then return rule.complex(first.real, first.imag) end
+    for position = 1, count do
+      local value = select(position, ...)
+      if not math.type(value) or rule.takes == "integers" and math.type(value) ~= "integer" then
+        check.refuse(position, title, rule.takes == "integers" and "integer" or "number", value)
+      end
+    end
+    return rule.host(...)
+  end
+end
+
+return host
