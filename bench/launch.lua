@@ -13,6 +13,11 @@ local LAUNCHES, ROUNDS = 20000, 15
 local saxpy, x, y = cuda.kernel(SOURCE), cuda.ones(32, "float32"), cuda.zeros(32, "float32")
 bare.prepare(cuda.compile(SOURCE, { output = "cubin" }), x.ptr, y.ptr)
 
+local saxpy_in_lua = cuda.jit(function(a, xs, ys, n)
+  local i = cuda.grid(1)
+  if i <= n then ys[i] = a * xs[i] + ys[i] end
+end)
+
 local function launching(kernel)
   return function()
     for _ = 1, LAUNCHES do
@@ -21,9 +26,15 @@ local function launching(kernel)
   end
 end
 
-local driver, ours = measure.medians(ROUNDS, function() bare.launch(LAUNCHES) end, launching(saxpy))
-assert(y[32] == 2 * LAUNCHES * (ROUNDS + 1))
+local driver, ours, in_lua = measure.medians(
+  ROUNDS,
+  function() bare.launch(LAUNCHES) end,
+  launching(saxpy),
+  launching(saxpy_in_lua)
+)
+assert(y[32] == 3 * LAUNCHES * (ROUNDS + 1))
 measure.row("launch, CUDA C kernel", ours / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES)
+measure.row("launch, Lua kernel", in_lua / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES)
 measure.row("launch, CuPy", measure.peers "launch"["CuPy"], "cuLaunchKernel", driver / LAUNCHES)
 
 local fresh = 0

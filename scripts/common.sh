@@ -84,6 +84,14 @@ fetch_nvrtc() {
   mv "$folder.new" "$folder"
 }
 
+# Usage: fetch_from_conda PROGRAM VERSION
+fetch_from_conda() {
+  [[ -x $build/$1/bin/$1 ]] && return
+  has micromamba || die "please install micromamba, to fetch $1 $2 with"
+  say "fetching $1 $2 from conda-forge into $build/$1"
+  quietly micromamba create --yes --prefix "$build/$1" --channel conda-forge "$1=$2"
+}
+
 # Usage: use_fetched_nvrtc MAJOR
 use_fetched_nvrtc() {
   fetch_nvrtc "$1"
@@ -122,5 +130,5 @@ set_up_tests() {
   lua5.4 -e 'require "luaunit"' 2>/dev/null || install_packages lua-unit
 }
 
-# Usage: run_tests FOLDER [PATTERN]
-run_tests() { exec make --no-print-directory -s -C "$1" -j"$(nproc)" check PATTERN="${2:-}"; }
+# Usage: run_tests FOLDER [PATTERN [MAKE-VARIABLE...]]
+run_tests() { exec make --no-print-directory -s -C "$1" -j"$(nproc)" check PATTERN="${2:-}" "${@:3}"; }

@@ -52,6 +52,9 @@ function t.refuses(call, ...)
   return message
 end
 
+-- Launches a function on one thread, with as many of the arguments as it takes.
+function t.launch(fn, ...) cuda.jit(fn)[{ 1, 1 }](table.unpack({ ... }, 1, debug.getinfo(fn, "u").nparams)) end
+
 -- The number of the caller's line.
 function t.line() return debug.getinfo(2, "l").currentline end
 

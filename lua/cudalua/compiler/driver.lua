@@ -72,6 +72,7 @@ end
 ---@param b cudalua.Builder
 ---@param body cudalua.Body
 local function check_limits(b, body)
+  b.frames = { { proto = b.captures.sources[1].expected } }
   for space, limit in pairs(ir.STORAGE_LIMITS) do
     if body.storage[space] > limit then
       b:give_up("the %s arrays take %d bytes together, and the limit is %d", space, body.storage[space], limit)

@@ -103,6 +103,8 @@ ir.ops = {
 
   load = "reads", -- (pointer, offset) detail: "real" or "imag" for a part of a complex element
 
+  whole = "reads", -- (condition, float) the float as an integer, after a check that happens only if that is used
+
   store = "acts", -- (pointer, offset, value) detail: as for load
   atomic = "acts", -- (pointer, offset, values...) detail: {name =, in_loop =}
   effect = "acts", -- detail: the name of a C++ function, such as a barrier

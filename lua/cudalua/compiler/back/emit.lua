@@ -64,6 +64,11 @@ function statements.check(self, node)
   )
 end
 
+function statements.whole(self, node)
+  statements.check(self, node)
+  self:write("  %s = (long long)%s;", name(node), name(node[2]))
+end
+
 function statements.print(self, node)
   local text, operands, at = {}, {}, 0
   for i, piece in ipairs(node.detail) do

@@ -51,18 +51,15 @@ Captures.__index = Captures
 ---@param recognise fun(b: cudalua.Builder, object: any): cudalua.Value? finds the intrinsics
 ---@return cudalua.Captures
 function Captures.new(b, knowledge, recognise)
-  return setmetatable(
-    {
-      b = b,
-      knowledge = knowledge,
-      recognise = recognise,
-      sources = {},
-      objects = {},
-      distinct = {},
-      has_variables = false,
-    },
-    Captures
-  )
+  return setmetatable({
+    b = b,
+    knowledge = knowledge,
+    recognise = recognise,
+    sources = {},
+    objects = {},
+    distinct = {},
+    has_variables = false,
+  }, Captures)
 end
 
 ---@param parent? cudalua.Source

@@ -68,6 +68,9 @@ functions["math.atan"] = function(b, given, name)
   return { libm(b, "atan2", arguments.number(b, given, 1, name), x) }
 end
 
+-- Where Lua has the old name, it is the same C function.
+functions["math.atan2"] = functions["math.atan"]
+
 functions["math.log"] = function(b, given, name)
   local x = arguments.number(b, given, 1, name)
   if arguments.is_absent(given, 2) then return { libm(b, "log", x) } end
@@ -107,7 +110,12 @@ functions["math.modf"] = function(b, given, name)
   local whole = libm(b, "trunc", x)
   local fraction =
     b:select(b:compute("eq", "bool", x, whole), b:constant(0, x.type), b:compute("sub", x.type, x, whole))
-  return { math.type(math.modf(1.5)) == "integer" and to_integer(b, whole, name) or whole, fraction }
+  if math.type(math.modf(1.5)) == "float" then return { whole, fraction } end
+  if whole.op == "constant" then return { b:constant((math.modf(whole.value))), fraction } end
+  -- The fraction of an infinity or a NaN is no fault.
+  local text, has_place = b:locate(name .. " of %g has no integer representation", b.escape)
+  local fits = b.options.checks == false and b:constant(true) or operators.fits_integer(b, whole)
+  return { b:add("whole", "int", { fits, whole, detail = text:sub(1, 800), has_place = has_place }), fraction }
 end
 
 functions["math.tointeger"] = function(b, given, name)
