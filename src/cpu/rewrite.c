@@ -106,36 +106,15 @@ static token rewrite_storage(rewriter *self, token word) {
   return word;
 }
 
-/* Makes the variable a reference. The first extent goes, since the launch decides it whatever was written. */
-static token rewrite_dynamic_name(rewriter *self, token name) {
-  replace(self, name, "");
-  cudalua_text_format(self->result, "(&%.*s)", (int)name.length, name.start);
-  if (!is(next(name), "[")) return name;
-  token word = next(next(name));
-  for (; word.length && !is(word, "]"); word = next(word)) replace(self, word, "");
-  return word;
-}
-
-static bool ends_name(token word) {
-  token after = next(word);
-  return is(after, "[") || is(after, ",") || is(after, ";");
-}
-
-/* 1 for a bracket that opens template arguments, and -1 for one that closes them. */
-static int angle_step(token word) {
-  return (is(word, "<") && word.start[-1] != '<' && word.start[1] != '<') - is(word, ">");
-}
-
-static token rewrite_shared(rewriter *self, token word, bool is_dynamic) {
+/* An extern variable with a size is static, as NVRTC has it. */
+static token rewrite_shared(rewriter *self, token word, bool is_extern) {
   token name = {0};
-  int depth = 0;
   for (word = rewrite_storage(self, word); word.length; word = next(word)) {
-    depth += angle_step(word);
     if (is_storage(word)) replace(self, word, "");
-    else if (is(word, "(")) word = skip_parentheses(word);
-    else if (depth == 0 && is_dynamic && is_word_part(*word.start) && ends_name(word)) {
+    else if (is_extern && is(next(word), "[") && is(next(next(word)), "]")) {
       name = word;
-      word = rewrite_dynamic_name(self, name);
+      replace(self, name, "");
+      cudalua_text_format(self->result, "(&%.*s)", (int)name.length, name.start);
     } else if (name.length && (is(word, ";") || is(word, ","))) {
       replace(self, word, "");
       cudalua_text_format(self->result, " = reinterpret_cast<decltype(%.*s)>(::cudalua::cpu::dynamic_shared())%c",

@@ -27,7 +27,15 @@ local OPERATIONS = {
     end,
     200,
   },
-  compare_and_swap = { INTEGERS .. FLOATS, 9, function(a) return cuda.atomic.compare_and_swap(a:slice(2), 9, 4) end, 4 },
+  compare_and_swap = {
+    INTEGERS .. FLOATS,
+    9,
+    function(a)
+      local rest = a:slice(2)
+      return cuda.atomic.compare_and_swap(rest, 9, 4)
+    end,
+    4,
+  },
   band = { INTEGERS, 255, function(a, i) return cuda.atomic.band(a, 2, 255 ~ 1 << i % 4) end, 240 },
   bor = { INTEGERS, 64, function(a, i) return cuda.atomic.bor(a, 2, 1 << i % 4) end, 79 },
   bxor = { INTEGERS, 1, function(a, i) return cuda.atomic.bxor(a, 2, i) end, 201 },

@@ -93,7 +93,8 @@ end
 
 tests["print writes as Lua does"] = function()
   local body = [[local function show(i, x, yes)
-      print(i, x, x * 4, x * 1e20, -x * 0, 1 - x / 1e17, yes, nil, "50%", cuda.complex(x, -x), yes and i or nil, not yes and i or nil, cuda.int8)
+      print(i, x, x * 4, x * 1e20, -x * 0, 1 - x / 1e17, yes, nil, "50%", cuda.complex(x, -x))
+      print(yes and i or nil, not yes and i or nil, cuda.int8)
       print(string.format("%5d|%-6.2f|%x|%e|%s|%3s|%%", i, x, 255 + i, x, x * 8, "a"))
     end ]]
   t.equal(t.run(body .. "cuda.jit(show)[{1, 1}](-7, 0.25, true)"), (t.run(body .. "show(-7, 0.25, true)")))

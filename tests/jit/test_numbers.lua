@@ -64,23 +64,19 @@ end
 
 tests["cuda.math gives the same on the host and in kernels"] = function()
   local m = cuda.math
-  t.same(
-    {
-      m.erf(1),
-      m.hypot(3, 4),
-      m.fma(2, 3, 4),
-      m.floor(-0.5),
-      m.round(2.5),
-      m.rint(2.5),
-      m.clamp(7, 1, 5),
-      m.popcount(-1),
-      m.clz(1),
-      m.ctz(8),
-      m.min(1, t.NAN),
-    },
-    { 0.8427007929497149, 5, 10, -1, 3, 2, 5, 64, 63, 3, t.NAN },
-    1e-15
-  )
+  t.same({
+    m.erf(1),
+    m.hypot(3, 4),
+    m.fma(2, 3, 4),
+    m.floor(-0.5),
+    m.round(2.5),
+    m.rint(2.5),
+    m.clamp(7, 1, 5),
+    m.popcount(-1),
+    m.clz(1),
+    m.ctz(8),
+    m.min(1, t.NAN),
+  }, { 0.8427007929497149, 5, 10, -1, 3, 2, 5, 64, 63, 3, t.NAN }, 1e-15)
   for takes, values in pairs {
     floats = { 0.5, -0.75, 2.0, 0.0, t.NAN, math.huge },
     numbers = { 1.5, -2.0, t.NAN },

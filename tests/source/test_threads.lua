@@ -192,24 +192,24 @@ tests["a crash outside a kernel still ends the process"] = function()
   assert(status ~= 0 and not output:find "survived")
 end
 
-tests["every extern __shared__ variable is the dynamic shared memory"] = function()
+tests["an extern __shared__ array is the dynamic shared memory unless it has a size"] = function()
   local out = cuda.zeros(6, "int32")
   cuda
     .kernel [[
 template <class A, class B> struct Pair { A first; B second; };
 __global__ void k(int *out) {
   extern __shared__ int open[], sized[1], rows[][1 << 1];
-  extern __shared__ Pair<int, int> pair, pairs[];
-  extern __shared__ __align__(16) int one;
+  extern __shared__ Pair<int, int> pairs[];
+  extern __shared__ __align__(16) int aligned[];
   __shared__ alignas(64) int own[2];
   for (int i = 0; i < 4; i++) open[i] = i + 1;
-  own[0] = 9;
+  own[0] = 9, sized[0] = 7;
   __syncthreads();
-  out[0] = sized[0], out[1] = rows[1][0], out[2] = pair.second, out[3] = pairs[1].second, out[4] = one;
+  out[0] = sized[0], out[1] = rows[1][0], out[2] = aligned[1], out[3] = pairs[1].second, out[4] = open[0];
   out[5] = own[0] + (size_t)own % 64;
 }]]
     [{ 1, 1, shared = 16 }](out)
-  t.same(out, { 1, 3, 2, 4, 1, 9 })
+  t.same(out, { 7, 3, 2, 4, 1, 9 })
 end
 
 return tests

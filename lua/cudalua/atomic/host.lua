@@ -18,7 +18,7 @@ local function apply(operation, array, index, first, second)
   return operation(array, index)
 end
 
-local function once(operation, array, index, first, second, old) old[1] = apply(operation, array, index, first, second) end
+local function once(operation, array, index, x, y, old) old[1] = apply(operation, array, index, x, y) end
 
 local function item(operand, i) return type(operand) == "userdata" and operand[i] or operand end
 
@@ -138,7 +138,7 @@ local function define(name)
     launch.cover(
       many,
       array.device,
-      count,
+      count or 0,
       scatter,
       operation,
       array,

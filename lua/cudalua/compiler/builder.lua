@@ -110,6 +110,12 @@ function Builder.trace(thrown)
   return type(thrown) == "string" and not thrown:find "\nstack traceback:" and debug.traceback(thrown, 2) or thrown
 end
 
+--- Places later errors at a function's first line, once its call has been compiled.
+---@param proto cudalua.Prototype
+function Builder:point_at(proto)
+  self.frames = { { proto = proto, callee = { kind = "function" }, name = false, registers = {} } }
+end
+
 --- Refuses the user's code.
 ---@param format string
 ---@param ... any
@@ -271,7 +277,7 @@ function Builder.common_type(...)
   for _, node in ipairs { ... } do
     if ir.rank[node.type] > ir.rank[type] then type = node.type end
   end
-  return type
+  return type --[[@as cudalua.Type]]
 end
 
 --- Text as it stands in a fault's format.

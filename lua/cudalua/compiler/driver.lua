@@ -72,7 +72,7 @@ end
 ---@param b cudalua.Builder
 ---@param body cudalua.Body
 local function check_limits(b, body)
-  b.frames = { { proto = b.captures.sources[1].expected } }
+  b:point_at(b.captures.sources[1].expected)
   for space, limit in pairs(ir.STORAGE_LIMITS) do
     if body.storage[space] > limit then
       b:give_up("the %s arrays take %d bytes together, and the limit is %d", space, body.storage[space], limit)
@@ -131,6 +131,21 @@ local function attempt(job, knowledge)
   end
 end
 
+---@param job cudalua.Job
+---@param result any what the compiler threw
+local function report(job, result)
+  if type(result) ~= "table" then
+    if result == "not enough memory" or tostring(result):find "^[^\n]*interrupted!" then error(result, 0) end
+    core.raise(
+      "internal error: the compiler failed. This is a bug in cudalua; please report it, with this:\n"
+        .. tostring(result)
+    )
+  end
+  local message = ("%s\n  in %s"):format(result.message, job.title)
+  if result.has_place then error(message, 0) end
+  core.raise(message)
+end
+
 --- Raises a Lua error if the function cannot be compiled.
 ---@param job cudalua.Job
 ---@return cudalua.Body
@@ -141,17 +156,8 @@ function driver.compile(job)
   if not ok and captures.has_variables then
     ok, result, captures = attempt(job, driver.new_knowledge())
   end
-  if ok then return result, captures end
-  if type(result) ~= "table" then
-    if result == "not enough memory" or tostring(result):find "^[^\n]*interrupted!" then error(result, 0) end
-    core.raise(
-      "internal error: the compiler failed. This is a bug in cudalua; please report it, with this:\n"
-        .. tostring(result)
-    )
-  end
-  local message = ("%s\n  in %s"):format(result.message, job.title)
-  if result.has_place then error(message, 0) end
-  return core.raise(message) --[[@as any]]
+  if not ok then report(job, result) end
+  return result, captures
 end
 
 return driver

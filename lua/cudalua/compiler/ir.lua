@@ -154,7 +154,7 @@ function ir.show(blocks)
     lines[#lines + 1] = not exit and "  stop"
       or ("  %s(%s)%s%s"):format(
         otherwise and "branch" or target and "jump" or "return",
-        show_list(exit),
+        show_list(exit --[[@as any]]),
         target and " " .. target.position or "",
         otherwise and " else " .. otherwise.position or ""
       )

@@ -31,7 +31,7 @@ local function entrance(declared, fn, name)
       launch.check_results(b, callee, results)
       return {}
     end
-    b.frames[1] = { proto = callee.proto }
+    b:point_at(callee.proto)
     local first, imag = arrays.storable(b, declared.result, results[1] or values.NIL, nil, "the result")
     return { first, imag }, imag and { "result.real", "result.imag" } or { "result" }
   end

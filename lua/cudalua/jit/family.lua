@@ -22,7 +22,8 @@ local Family = {}
 Family.__index = Family
 
 --- The families that compiled last outlive their closures, which a loop may make and drop at every turn.
-local kept, compiles = {}, 0
+Family.kept = {}
+local compiles = 0
 
 --- Options as text, to tell families apart.
 ---@param options cudalua.Options
@@ -67,9 +68,9 @@ function Family:find(variant, compile, fn, ...)
   local form = compile(self)
   table.insert(forms, 1, form)
   forms[MOST_FORMS + 1], compiles = nil, compiles + 1
-  kept[compiles % MOST_KEPT + 1] = self
+  Family.kept[compiles % MOST_KEPT + 1] = self
   if not form.probe(fn, ...) then
-    check.fail "a captured table gives another value each time it is read\n  read it once on the host, and capture the result"
+    check.fail "a captured table gives another value each time it is read\n  read it once, and capture the result"
   end
   return form
 end

@@ -115,10 +115,8 @@ end
 function jit.jit(given_fn, given)
   local fn, chosen =
     jit.check_function(1, "jit", given_fn), options.read(given, options.KERNEL, options.LUA, "signature")
-  local self = setmetatable(
-    { fn = fn, options = chosen, name = chosen.name or core.name_of(fn) or "anonymous", target = kernel.target(chosen) },
-    LuaKernel
-  )
+  local name = chosen.name or core.name_of(fn) or "anonymous"
+  local self = setmetatable({ fn = fn, options = chosen, name = name, target = kernel.target(chosen) }, LuaKernel)
   self.signature = chosen.signature and signature.parse(chosen.signature, bytecode.of[fn] --[[@as cudalua.Prototype]])
   self.object = core.new_kernel(self, dispatcher(self), self.target)
   stand_ins[self.object] = fn

@@ -47,7 +47,7 @@ end
 function launch.check_results(b, callee, results)
   for _, result in ipairs(results) do
     if result.kind ~= "nil" then
-      b.frames[1] = { proto = callee.proto }
+      b:point_at(callee.proto)
       b:fail(
         "a kernel cannot return a value, and this function returns %s\n  store results in an array, and launch it as "
           .. "kernel[{grid, block}](...); or apply it to arrays with cuda.vectorize",

@@ -73,7 +73,8 @@ function signature.conform(declared, name, ...)
     check.fail("kernel '%s' takes %d argument%s, got %d", name, #declared, #declared == 1 and "" or "s", arguments.n)
   end
   for i, parameter in ipairs(declared) do
-    local value, matches = arguments[i], nil
+    local value = arguments[i]
+    local matches
     if parameter.ndim == 0 then
       matches = core.fits(parameter.dtype, value)
     else

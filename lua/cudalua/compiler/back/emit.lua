@@ -47,11 +47,14 @@ local function unspilled(node, word)
 end
 
 --- Statements, for the operations that are not one expression.
----@type table<string, fun(self: cudalua.Emitter, node: cudalua.Node)>
 local statements = {}
 
+---@param self cudalua.Emitter
+---@param node cudalua.Node
 function statements.store(self, node) self:write("  %s = %s;", expressions.element(node), name(node[3])) end
 
+---@param self cudalua.Emitter
+---@param node cudalua.Node
 function statements.check(self, node)
   self.needs.info = true
   self:write(
@@ -64,17 +67,21 @@ function statements.check(self, node)
   )
 end
 
+---@param self cudalua.Emitter
+---@param node cudalua.Node
 function statements.whole(self, node)
   statements.check(self, node)
   self:write("  %s = (long long)%s;", name(node), name(node[2]))
 end
 
+---@param self cudalua.Emitter
+---@param node cudalua.Node
 function statements.print(self, node)
   local text, operands, at = {}, {}, 0
   for i, piece in ipairs(node.detail) do
     if piece.node then
       at = at + 1
-      local type, value = node[at].type, name(node[at])
+      local type, value = node[at].type or "", name(node[at])
       local is_plain_float = type:find "^f" and not piece.format
       text[i] = type == "int" and (piece.format or "%d"):gsub(".$", "ll%0")
         or type == "bool" and "%s"
@@ -94,6 +101,8 @@ function statements.print(self, node)
 end
 
 --- Constants, and numbers that were spilled, are looked up in a table. Other items are tested for in turn.
+---@param self cudalua.Emitter
+---@param node cudalua.Node
 function statements.pick(self, node)
   local index, count, are_constant, slots = name(node[1]), #node - 1, true, {}
   for i = 2, #node do

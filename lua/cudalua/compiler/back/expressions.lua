@@ -30,7 +30,8 @@ end
 ---@param node cudalua.Node
 ---@return string
 local function literal(node)
-  local value, text = node.value, nil
+  local value = node.value
+  local text
   if node.type == "bool" then return tostring(value) end
   if node.type == "int" then
     text = value == math.mininteger and "-9223372036854775807LL - 1" or value .. (is_narrow(node) and "" or "LL")
@@ -120,7 +121,7 @@ for op, template in pairs {
   counter = "%s",
   displace = "cudalua::lua::displace(%s, %s)",
 } do
-  rules[op] = function(node) return template:format(name(node[1]), node[2] and name(node[2]), node[3] and name(node[3])) end
+  rules[op] = function(node) return template:format(name(node[1]), name(node[2] or node[1]), name(node[#node])) end
 end
 
 function rules.neg(node)
@@ -129,9 +130,12 @@ end
 
 function rules.abs(node) return ("%s < 0 ? %s : %s"):format(name(node[1]), rules.neg(node), name(node[1])) end
 
-function rules.min(node) return ("%s < %s ? %s : %s"):format(name(node[2]), name(node[1]), name(node[2]), name(node[1])) end
-
-function rules.max(node) return ("%s < %s ? %s : %s"):format(name(node[1]), name(node[2]), name(node[2]), name(node[1])) end
+for op, symbol in pairs { min = "<", max = ">" } do
+  rules[op] = function(node)
+    local best, other = name(node[1]), name(node[2])
+    return ("%s %s %s ? %s : %s"):format(other, symbol, best, other, best)
+  end
+end
 
 --- Does every value of the integer have a float of the other's type?
 ---@param integer cudalua.Node

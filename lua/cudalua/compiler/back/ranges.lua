@@ -57,8 +57,8 @@ end
 function rules.enters(facts, node) node.direction = direction(facts, node[3]) end
 
 function rules.continues(facts, node)
-  local low, high = facts:bounds(node[1])
-  low, high = intervals.rules.add(low, high, facts:bounds(node[3]))
+  local first, last = facts:bounds(node[1])
+  local low, high = intervals.rules.add(first, last, facts:bounds(node[3]))
   node.direction = low and high and direction(facts, node[3])
   node.is_exact = node.direction ~= nil and low >= -INT32_MAX and high <= INT32_MAX
 end

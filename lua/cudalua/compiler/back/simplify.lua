@@ -7,12 +7,7 @@ local simplify = {}
 
 ---@param node cudalua.Node
 ---@return cudalua.Node
-local function resolved(node)
-  while node.replacement do
-    node = node.replacement
-  end
-  return node
-end
+local function resolved(node) return node.replacement and resolved(node.replacement) or node end
 
 ---@param user cudalua.Node|cudalua.Exit
 local function resolve_operands(user)

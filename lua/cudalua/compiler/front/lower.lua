@@ -163,8 +163,8 @@ end
 
 ---@param register integer
 ---@param when boolean
----@param target any
-function Lowering:branch(register, when, target) self:add("branch", nil, { register }, { when = when, target = target }) end
+---@param to any a label
+function Lowering:branch(register, when, to) self:add("branch", nil, { register }, { when = when, target = to }) end
 
 --- A test skips the next instruction unless its result is `k`.
 ---@param i cudalua.Instruction
@@ -265,7 +265,10 @@ local rules = {
   end,
   CALL = function(self, i) self:call(i, i.c > 0 and i.c - 1 or nil) end,
   TAILCALL = function(self, i) self:call(i, nil) end,
-  RETURN = function(self, i) self:add("return", nil, self:run(i.a, i.b > 0 and i.b - 1 or nil), { spreads = i.b == 0 }) end,
+  RETURN = function(self, i)
+    local results = self:run(i.a, i.b > 0 and i.b - 1 or nil)
+    self:add("return", nil, results, { spreads = i.b == 0 })
+  end,
   RETURN0 = function(self) self:add("return", nil, {}) end,
   RETURN1 = function(self, i) self:add("return", nil, { i.a }) end,
   FORPREP = function(self, i)

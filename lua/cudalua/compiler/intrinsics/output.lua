@@ -10,7 +10,7 @@ local values = require "cudalua.compiler.infer.values"
 local MOST_PRINTED, MOST_OPTIONALS = 32, 4
 
 --- `format` is C's conversion with no length, such as "%5d"; with none, the node is written as by tostring.
----@alias cudalua.Piece string|{node: cudalua.Node, format: string?}
+---@alias cudalua.Piece string|{node: cudalua.Value, format: string?}
 
 ---@type table<string, cudalua.Intrinsic>
 local functions = {}

@@ -146,6 +146,7 @@ define("dynamic_shared_array", 1, 3, function(b, given, name)
   )
   local shape = arguments.is_absent(given, 2) and { int("idiv", int("sub", total, offset), size) }
     or extents_of(b, given[2], name)
+  ---@cast shape any[]
   local bytes, bound = size, b:constant(DYNAMIC_SHARED_BOUND)
   for axis, extent in ipairs(shape) do
     shape[axis] = values.integer(b, extent, nil, "the shape of " .. name)
@@ -223,7 +224,8 @@ end
 ---@param name string
 ---@return cudalua.Node
 local function mask(b, given, name)
-  return b:cast(dtypes.named.uint32, { given[1] and arguments.integer(b, given, 1, name) or b:constant(-1) }) --[[@as any]]
+  local bits = given[1] and arguments.integer(b, given, 1, name) or b:constant(-1)
+  return b:cast(dtypes.named.uint32, { bits }) --[[@as any]]
 end
 
 define("syncwarp", 0, 1, function(b, given, name) effect(b, "__syncwarp", nil, mask(b, given, name)) end)
