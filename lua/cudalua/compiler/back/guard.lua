@@ -127,7 +127,7 @@ return function(captures, body)
     end
     if not source.parent then roots[#roots + 1] = "a" .. #roots end
     if source.number <= MOST_LOCALS then locals[#locals + 1] = words.v end
-    local read = READS[source.how] or "$v = " .. roots[#roots]
+    local read = READS[source.how] or ("$v = " .. roots[#roots])
     lines[#lines + 1] = ("%s; if %s then return false end"):format(read, misfit(source)):gsub("%$(%a)", words)
   end
   for _, group in ipairs(captures.distinct) do

@@ -203,7 +203,7 @@ function arrays.mention(array, name)
   name = array.whole and array.whole.name or name
   return ("%s (%s)"):format(
     name and "'" .. name .. "'" or "an array",
-    values.array_type { dtype = array.dtype, shape = whole.shape }
+    values.array_type(arrays.with(array, { shape = whole.shape }))
   )
 end
 

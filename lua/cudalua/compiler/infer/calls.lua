@@ -27,6 +27,7 @@ local ITSELF = { kind = "unusable", problem = "is recursive, and a kernel cannot
 ---@field log any[][] the list that each entry of `incoming` was added to, in order
 ---@field headers table<integer, cudalua.Header>
 ---@field restart? cudalua.FlowBlock the loop to compile again
+---@field has_called? boolean the current step has called a Lua function
 local Activation = {}
 Activation.__index = Activation
 
@@ -86,7 +87,7 @@ function Activation:go(target, condition, holds)
   b:enter(b.block)
   if self.restart or header.block and edges.go_back(b, header.block, header.values, live, target.live) then return end
   if #header.samples == MOST_PASSES then
-    b:give_up "the types in this loop never settle\n  a table cannot grow inside a kernel"
+    b:give_up "the types in this loop never settle\n  start each variable with the type that it ends with"
   end
   table.insert(header.samples, live)
   self.restart = target
@@ -106,6 +107,14 @@ function Activation:branch(step, value, following)
   self:go(following, condition, not step.when)
 end
 
+--- Freezes the tables that a step has passed to a metamethod, since the result may refer to them.
+---@param step cudalua.Step
+function Activation:share_reads(step)
+  for _, register in ipairs(step.reads) do
+    if self.registers[register] then self.registers[register] = values.share(self.registers[register]) end
+  end
+end
+
 function Activation:run_block()
   local b, block, registers =
     self.b,
@@ -113,7 +122,7 @@ function Activation:run_block()
     self.registers
   local following = block.successors[#block.successors]
   for _, step in ipairs(block.steps) do
-    self.step = step
+    self.step, self.has_called = step, false
     local operands = self:operands(step)
     if step.kind == "branch" then return self:branch(step, operands[1], following) end
     if step.kind == "return" then
@@ -124,6 +133,7 @@ function Activation:run_block()
     end
     if step.kind ~= "jump" then
       local results = { steps[step.kind](b, step, operands, self) }
+      if self.has_called and results[1] and results[1].kind ~= "scalar" then self:share_reads(step) end
       for register = step.first or 1, step.last or 0 do
         registers[register] = results[register - step.first + 1]
       end
@@ -136,7 +146,8 @@ end
 ---@param block cudalua.FlowBlock
 ---@return boolean
 function Activation:arrive(block)
-  local b, incoming, joined = self.b, self.incoming[block] or {}, nil
+  local b, incoming = self.b, self.incoming[block] or {}
+  local joined
   self.block, self.step = block, block.steps[1]
   if block.loop_end then
     local header = { blocks = #b.blocks, log = #self.log, samples = (self.headers[block.number] or {}).samples or {} }
@@ -215,14 +226,14 @@ function Activation:finish()
 end
 
 --- A function may be active twice when other functions lie between, as in `each(rows, function() each(...) end)`,
---- so that is taken for recursion only when it goes on.
+--- so that is taken for recursion only when it goes on. Captured closures of one code are different functions.
 ---@param b cudalua.Builder
 ---@param callee cudalua.Value
 ---@param name any
 local function check_depth(b, callee, name)
   local active = {}
   for depth, frame in ipairs(b.frames) do
-    if frame.proto == callee.proto then active[#active + 1] = depth end
+    if frame.proto == callee.proto and frame.callee.object == callee.object then active[#active + 1] = depth end
   end
   local is_direct = active[1] and b.frames[#b.frames].callee == callee
   if is_direct or #active >= MOST_REENTRIES then
@@ -253,7 +264,8 @@ local function call(b, callee, arguments, name)
     )
   end
   check_depth(b, callee, name)
-  local registers = {}
+  local registers, caller = {}, b.frames[#b.frames] --[[@as cudalua.Activation?]]
+  if caller then caller.has_called = true end
   for i = 1, callee.proto.parameters do
     registers[i - 1] = values.share(arguments[i] or NIL)
   end

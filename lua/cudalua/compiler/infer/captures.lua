@@ -138,6 +138,7 @@ end
 function Captures:array(source, array)
   local traits = core.traits(array)
   if not traits then self.b:give_up("'%s' is an array that was freed", source.name) end
+  ---@cast traits integer
   source.test, source.expected = "array", traits
   return arrays.described(
     self.b,
@@ -215,7 +216,7 @@ end
 ---@param index integer from 0
 ---@return cudalua.Value
 function Captures:upvalue(fn, index)
-  local name = fn.proto.upvalues[index].name or "upvalue " .. index + 1
+  local name = fn.proto.upvalues[index].name or ("upvalue %d"):format(index + 1)
   return self:read(fn, "upvalue", index + 1, select(2, debug.getupvalue(fn.object, index + 1)), name)
 end
 

@@ -3,6 +3,7 @@
 
 local check = require "cudalua.check"
 local arrays = require "cudalua.compiler.infer.arrays"
+local ir = require "cudalua.compiler.ir"
 local values = require "cudalua.compiler.infer.values"
 
 local NIL, MOST_DEPTH = values.NIL, 12
@@ -10,6 +11,7 @@ local NIL, MOST_DEPTH = values.NIL, 12
 --- Where values are joined.
 ---@class cudalua.Site
 ---@field b cudalua.Builder
+---@field is_list? boolean the paths are the items of a list
 ---@field is_everywhere fun(value: cudalua.Value, paths: cudalua.Paths): boolean can it be used as it is after the join?
 ---@field at fun(path: integer, make: fun(): any): any runs `make` where that path ends
 ---@field merge fun(type: cudalua.Type, nodes: (cudalua.Node|false)[]): cudalua.Node false is a path with no value
@@ -22,7 +24,7 @@ local join = {}
 local join_values
 
 ---@param paths cudalua.Paths
----@param part fun(value: cudalua.Value, path: integer): any
+---@param part fun(value: any, path: integer): any
 ---@return any[]
 local function map(paths, part)
   local parts = {}
@@ -44,35 +46,40 @@ local function survey(paths)
   return first, all_same
 end
 
+---@param site cudalua.Site
 ---@param a cudalua.Value
 ---@param b cudalua.Value
 ---@return cudalua.Value
-local function conflict(a, b)
+local function conflict(site, a, b)
   local first, second = values.describe(a), values.describe(b)
   local advice = a.kind == "string" and b.kind == "string" and "strings are not data in a kernel: use integer codes"
     or (a.type == "bool" or b.type == "bool") and "use nil, not false, for a missing value"
+    or first == second and first == "a function" and "calls are resolved when compiling: call each in its own branch"
     or "give it one type, or use two variables"
   return {
     kind = "unusable",
-    problem = ("is %s on one path and %s on another\n  %s"):format(
+    problem = ("is %s %s and %s %s another\n  %s"):format(
       first,
+      site.is_list and "in one item" or "on one path",
       first == second and "a different one" or second,
+      site.is_list and "in" or "on",
       advice
     ),
   }
 end
 
 ---@param site cudalua.Site
----@param paths cudalua.Paths
+---@param paths (cudalua.Node|false)[]
 ---@param varies boolean make a merging node even if the paths agree
 ---@return cudalua.Node
 local function join_scalars(site, paths, varies)
   local first, all_same = survey(paths)
   ---@cast first cudalua.Node
-  local type = first.type
+  local widest = first
   for _, node in ipairs(paths) do
-    if node and node.type ~= type then type = site.b.common_type({ type = type }, node) end
+    if node and node.type ~= widest.type and ir.rank[node.type] > ir.rank[widest.type] then widest = node end
   end
+  local type = widest.type --[[@as cudalua.Type]]
   -- A node that only some paths have is not defined on the others.
   if all_same and not varies and site.is_everywhere(first, paths) then return first end
   return site.merge(
@@ -104,8 +111,8 @@ local function same_or(first, joined)
   return first
 end
 
---- Each joins values of one family.
----@type table<string, fun(site: cudalua.Site, paths: cudalua.Paths, first: cudalua.Value, varies: boolean, depth: integer): cudalua.Value?>
+--- Each joins values of one family. It is given the site, the paths, the first value, `varies` and the depth.
+---@type table<string, fun(site: cudalua.Site, paths: cudalua.Paths, ...: any): cudalua.Value>
 local joiners = {}
 
 function joiners.number(site, paths, first, varies)
@@ -124,10 +131,11 @@ end
 function joiners.boolean(site, paths, _, varies) return join_scalars(site, paths, varies) end
 
 function joiners.array(site, paths, first)
+  ---@type table<string, any>
   local joined = { kind = "array", is_small = first.is_small, whole = first.whole or nil, read_only = first.read_only }
   for _, array in ipairs(paths) do
-    if array and (array.dtype ~= first.dtype or #array.shape ~= #first.shape) then return conflict(first, array) end
     if array then
+      if array.dtype ~= first.dtype or #array.shape ~= #first.shape then return conflict(site, first, array) end
       joined.is_small, joined.read_only = joined.is_small and array.is_small, joined.read_only or array.read_only
       joined.space = array.space == "local" and "local" or joined.space
       if array.whole ~= first.whole and joined.whole then joined.whole = false end
@@ -148,7 +156,7 @@ end
 joiners["function"] = function(site, paths, first, _, depth)
   for _, fn in ipairs(paths) do
     if fn and fn ~= first and (fn.proto ~= first.proto or not (fn.upvalues and first.upvalues)) then
-      return conflict(first, fn)
+      return conflict(site, first, fn)
     end
   end
   if not first.upvalues then return first end
@@ -215,14 +223,14 @@ function joiners.table(site, paths, first, varies, depth)
 end
 
 --- For strings, dtypes and intrinsics.
-function joiners.constant(_, paths, first)
+function joiners.constant(site, paths, first)
   for _, value in ipairs(paths) do
     if
       value
       and value ~= first
       and (value.kind == "text" or value.text ~= first.text or value.dtype ~= first.dtype or value.name ~= first.name)
     then
-      return conflict(first, value)
+      return conflict(site, first, value)
     end
   end
   return first
@@ -282,9 +290,9 @@ function join_values(site, paths, varies, depth)
   end
   if may_be_nil then return join_optional(site, paths, first, varies, depth) end
   for _, value in ipairs(paths) do
-    if value and family(value) ~= family(first) then return conflict(first, value) end
+    if value and family(value) ~= family(first) then return conflict(site, first, value) end
   end
-  return joiners[family(first)](site, paths, first, varies, depth) --[[@as cudalua.Value]]
+  return joiners[family(first)](site, paths, first, varies, depth)
 end
 
 --- Returns the first path's value itself if that already covers the others.
@@ -297,14 +305,16 @@ function join.values(site, paths, varies) return join_values(site, paths, varies
 ---@param b cudalua.Builder
 ---@param merge fun(type: cudalua.Type, nodes: cudalua.Node[]): cudalua.Node
 ---@param paths cudalua.Value[] all of them defined here
+---@param is_list? boolean
 ---@return cudalua.Value
-local function join_here(b, merge, paths)
+local function join_here(b, merge, paths, is_list)
   return join.values({
     b = b,
+    is_list = is_list,
     at = function(_, make) return make() end,
     is_everywhere = function() return true end,
     merge = function(type, nodes)
-      local filler = survey(nodes)
+      local filler = survey(nodes) --[[@as cudalua.Node]]
       for i, node in ipairs(nodes) do
         nodes[i] = node or filler
       end
@@ -319,11 +329,10 @@ end
 ---@param items cudalua.Value[]
 ---@return cudalua.Value
 function join.pick(b, index, items)
-  return join_here(
-    b,
-    function(type, nodes) return b:add("pick", type, table.move(nodes, 1, #nodes, 2, { index, dtype = nodes[1].dtype })) end,
-    items
-  )
+  local function pick(type, nodes)
+    return b:add("pick", type, table.move(nodes, 1, #nodes, 2, { index, dtype = nodes[1].dtype }))
+  end
+  return join_here(b, pick, items, true)
 end
 
 ---@param b cudalua.Builder

@@ -89,11 +89,18 @@ end
 ---@return cudalua.Node
 local function length_of(b, list) return list.kind == "array" and list.shape[1] or tables.raw_length(b, list) end
 
+--- Does `ipairs` stop at the list's length? Not if the list has holes, or inherits items.
+---@param item cudalua.Value at a variable index
+---@return boolean
+local function ends_at_length(item) return item.absence ~= nil or item.kind == "unusable" end
+
 --- Leaves the control value, whether the loop goes on, and the loop's variables.
 function loops.steps.iterate(b, step, operands)
   local iterator, state, control = table.unpack(operands)
   if iterator == loops.IPAIRS then
     local following = b:compute("add", "int", control, b:constant(1))
+    local item = state.kind ~= "array" and tables.index(b, state, following, {})
+    if item and not ends_at_length(item) then return following, operators.is_present(b, item) end
     return following, b:compute("le", "bool", following, length_of(b, state))
   end
   local results = b:call(iterator, { state, control }, step.names[1])
@@ -105,10 +112,11 @@ end
 function loops.steps.iteration_body(b, step, operands)
   local iterator, list, control = table.unpack(operands, step.count + 1)
   if iterator ~= loops.IPAIRS then return table.unpack(operands, 1, step.count) end
-  local one = b:constant(1)
+  local one, names = b:constant(1), { step.names[step.count + 2] }
+  local item = list.kind ~= "array" and tables.index(b, list, control, names)
+  if item and not ends_at_length(item) then return control, item.inner or item end
   local index = b:add("counter", "int", { control, one, length_of(b, list), one })
-  local item = tables.index(b, list, index, { step.names[step.count + 2] })
-  return index, item.absence and item.inner or item
+  return index, item and (item.inner or item) or tables.index(b, list, index, names)
 end
 
 return loops

@@ -55,7 +55,7 @@ function operators.call_library(b, fn, arguments) return b:call(operators.librar
 ---@param ... cudalua.Node
 ---@return cudalua.Node ...
 function operators.as_floats(b, ...)
-  local nodes, type = { ... }, b.common_type({ type = b.float }, ...)
+  local nodes, type = { ... }, b.common_type(b:constant(0.0), ...)
   for i, node in ipairs(nodes) do
     nodes[i] = b:convert(node, type)
   end
@@ -140,9 +140,11 @@ local function by_metamethod(b, operator, operands, names)
       or operand.kind == "nil" and "\n  check its spelling, and that it is set before the launch"
       or operand.type == "bool" and "\n  write (x and 1 or 0) to make a boolean a number"
       or operand.kind == "string" and "\n  strings are not data in a kernel"
+      or values.is_table(operand) and ("\n  give its metatable the method %s"):format(event)
       or advice
   end
-  return b:fail("attempt to apply '%s' to %s%s", SYMBOLS[operator], table.concat(mentions, " and "), advice) --[[@as any]]
+  local culprits = table.concat(mentions, " and ")
+  return b:fail("attempt to apply '%s' to %s%s", SYMBOLS[operator], culprits, advice) --[[@as any]]
 end
 
 ---@param value cudalua.Value
@@ -182,7 +184,8 @@ function operators.unary(b, operator, value, names)
     return operators.complex(b, negated(value.real), negated(value.imag))
   end
   if not values.is_number(value) then return by_metamethod(b, operator, { value }, names) end
-  return operator == "unm" and negated(value) or b:compute("bnot", "int", to_bits(b, value --[[@as cudalua.Node]]))
+  ---@cast value cudalua.Node
+  return operator == "unm" and negated(value) or b:compute("bnot", "int", to_bits(b, value))
 end
 
 --- Two floats are compared in their common type. An integer and a float are compared exactly.
@@ -236,9 +239,12 @@ local function equal_present(b, left, right, names)
       or operators.compare_numbers(b, "eq", left, right)
   end
   if values.is_table(left) and values.is_table(right) then
+    if left == right then return b:constant(true) end
     local method = tables.metamethod(b, left, "__eq") or tables.metamethod(b, right, "__eq")
-    return method and values.truth(b, b:call(method, { left, right }, "__eq")[1] or values.NIL)
-      or same_table(b, left, right)
+    if not method then return same_table(b, left, right) end
+    local equal = values.truth(b, b:call(method, { left, right }, "__eq")[1] or values.NIL)
+    if left.kind == "record" or right.kind == "record" then return equal end
+    return b:select(same_table(b, left, right), b:constant(true), equal)
   end
   local kind = left.kind == right.kind and left.kind
   if kind == "complex" then

@@ -7,7 +7,7 @@ local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
 --- Returns the values of the registers that the step writes; those left out are nil.
----@alias cudalua.StepRule fun(b: cudalua.Builder, step: cudalua.Step, operands: any[], frame: cudalua.Frame): ...: cudalua.Value
+---@alias cudalua.StepRule fun(b: cudalua.Builder, step: cudalua.Step, operands: any[], frame: cudalua.Frame): ...
 
 ---@type table<string, cudalua.StepRule>
 local steps = {}
@@ -40,6 +40,7 @@ function steps.index(b, step, operands) return tables.index(b, operands[1], oper
 
 function steps.assign(b, step, operands, frame)
   share_operands(step, operands, frame, 3)
+  if step.reads[1] == step.reads[3] then operands[1] = operands[3] end
   return tables.assign(b, operands[1], operands[2], operands[3], step.names)
 end
 
@@ -58,7 +59,9 @@ function steps.set_list(_, step, operands)
   return tables.with(operands[1], table.move(operands, 2, #operands, step.count + 1, {}))
 end
 
-function steps.binary(b, step, operands) return operators.binary(b, step.operator, operands[1], operands[2], step.names) end
+function steps.binary(b, step, operands)
+  return operators.binary(b, step.operator, operands[1], operands[2], step.names)
+end
 
 function steps.unary(b, step, operands) return operators.unary(b, step.operator, operands[1], step.names) end
 

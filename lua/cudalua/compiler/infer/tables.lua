@@ -7,6 +7,7 @@ local values = require "cudalua.compiler.infer.values"
 
 local NIL, LONGEST_LIST, LONGEST_CHAIN = values.NIL, 256, 32
 local GROWING = "a table cannot grow inside a kernel\n  use cuda.local_array(size, dtype) and a count"
+local LONG_CHAIN = "the chain of __index tables is too long, or is a loop"
 
 local tables = {}
 
@@ -61,6 +62,17 @@ function tables.metamethod(b, value, event)
   return method.kind ~= "nil" and method or nil
 end
 
+--- Makes the guard notice when a captured table gains a key.
+---@param b cudalua.Builder
+---@param host cudalua.Value
+local function watch_keys(b, host)
+  local count = 0
+  for _ in next, host.object do
+    count = count + 1
+  end
+  b.captures:read(host, "count", "count", count)
+end
+
 --- A captured table as a value, with all its fields read.
 ---@param b cudalua.Builder
 ---@param captured cudalua.Value
@@ -76,11 +88,7 @@ function tables.to_record(b, captured)
   for _, key in ipairs(check.sorted_keys(keys)) do
     fields[key] = b.captures:field(captured, key)
   end
-  local count = 0
-  for _ in next, captured.object do
-    count = count + 1
-  end
-  b.captures:read(captured, "count", "count", count)
+  watch_keys(b, captured)
   local meta = tables.metatable(b, captured)
   return values.frozen(fields, meta ~= NIL and meta or nil)
 end
@@ -141,6 +149,7 @@ local function items_of(b, list, name)
       b:fail("%s has the key %s, so it is not a list, and cannot take a variable index", mention, key)
     end
   end
+  if list.object then watch_keys(b, list) end
   for i = first, last do
     items[#items + 1] = item(i)
   end
@@ -151,21 +160,27 @@ end
 ---@param list cudalua.Value
 ---@param index cudalua.Node
 ---@param name any
+---@param depth integer how many __index tables led here
 ---@return cudalua.Value
-local function variable_item(b, list, index, name)
+local function variable_item(b, list, index, name, depth)
+  if depth > LONGEST_CHAIN then b:fail(LONG_CHAIN) end
   if list.kind == "choice" then
-    return across(b, list, function(host) return variable_item(b, host, index, name) end)
+    return across(b, list, function(host) return variable_item(b, host, index, name, depth) end)
   end
+  name = name or list.source and list.source.name
   local items, first = items_of(b, list, name)
   local fallback = tables.metamethod(b, list, "__index")
   if fallback and not values.is_table(fallback) then
     if #items == 0 then return b:call(fallback, { list, index }, "__index")[1] or NIL end
     b:fail("%s has both items and an __index function, so its index must be a constant", values.mention(list, name))
   end
-  if #items == 0 then return fallback and variable_item(b, fallback, index, name) or NIL end
+  local inherited = fallback and variable_item(b, fallback, index, name, depth + 1) or NIL
+  if #items == 0 then return inherited.absence and values.optional(inherited.present, inherited.inner) or inherited end
   local position = first == 1 and index or b:compute("add", "int", index, b:constant(1))
   local item, is_within = join.pick(b, position, items), b:compute("within", "bool", position, b:constant(#items))
-  if item.kind == "optional" then return values.optional(b:both(is_within, item.present), item.inner) end
+  local is_present = item.present and b:both(is_within, item.present) or is_within
+  if inherited ~= NIL then return join.select(b, is_present, item.inner or item, inherited) end
+  if item.kind == "optional" then return values.optional(is_present, item.inner) end
   local text = ("index %%d is out of range for %s (a list of %d)"):format(
     name and "'" .. b.escape(name) .. "'" or "a table",
     #items
@@ -195,7 +210,7 @@ local function constant_field(b, object, key)
     end
     object = fallback
   end
-  return b:fail "the chain of __index tables is too long, or is a loop" --[[@as any]]
+  return b:fail(LONG_CHAIN) --[[@as any]]
 end
 
 ---@param b cudalua.Builder
@@ -212,7 +227,7 @@ function tables.index(b, object, key, names)
   if values.is_table(object) then
     if key.kind == "nil" or known ~= known then return NIL end
     if known ~= nil then return constant_field(b, object, key) end
-    return variable_item(b, object, values.integer(b, key, names[2], "a table's variable index"), names[1])
+    return variable_item(b, object, values.integer(b, key, names[2], "a table's variable index"), names[1], 1)
   end
   if object.kind == "complex" and (known == "real" or known == "imag") then return object[known] end
   if object.kind == "dtype" and (known == "name" or known == "size") then
@@ -243,7 +258,7 @@ function tables.check_assignable(b, object, name)
   if object.is_shared then
     b:fail(
       "cannot change %s, because it has been copied, returned or passed on\n"
-        .. "  a table in a kernel is a value: make a new one",
+        .. "  a table in a kernel is a value: make a new one, with all its fields and its metatable",
       mention
     )
   end
@@ -298,14 +313,15 @@ function tables.assign(b, object, key, value, names)
     return object
   end
   if not values.is_table(target) then b:fail("attempt to index %s", values.mention(target, names[1])) end
+  if key.kind == "nil" then b:fail("a table's index is %s", values.mention(key, names[2])) end
   local method = tables.metamethod(b, target, "__newindex")
   if
     method
-    and not values.is_table(method)
     and (
       known == nil and tables.raw_length(b, target).value == 0 or known ~= nil and tables.raw(b, target, known) == NIL
     )
   then
+    if values.is_table(method) then tables.check_assignable(b, values.share(method), "__newindex") end
     b:call(method, { target, key, value }, "__newindex")
     return values.share(object)
   end

@@ -15,7 +15,7 @@
 ---   intrinsic  name, apply
 ---   dtype      dtype
 ---   array      see infer/arrays.lua
----   unusable   problem: why using it is an error
+---   unusable   problem: why using it is an error; perhaps name: the function that it is
 ---@class cudalua.Value
 ---@field kind string
 ---@field [string] any
@@ -87,7 +87,8 @@ function values.is_table(value) return values.LUA_TYPES[value.kind] == "table" e
 ---@return cudalua.Value
 function values.literal(b, constant)
   if constant == nil then return values.NIL end
-  return type(constant) == "string" and { kind = "string", text = constant } or b:constant(constant)
+  if type(constant) == "string" then return { kind = "string", text = constant } end
+  return b:constant(constant)
 end
 
 --- The Lua value of a constant number, boolean or string; otherwise nil.
@@ -132,8 +133,10 @@ end
 ---@param name any
 ---@return cudalua.Value
 function values.usable(b, value, name)
-  if value.kind == "unusable" then b:fail("%s %s", name and "'" .. name .. "'" or "this value", value.problem) end
-  return value
+  if value.kind ~= "unusable" then return value end
+  name = name or value.name
+  local alias = value.name and value.name ~= name and (" (%s)"):format(value.name) or ""
+  return b:fail("%s%s %s", name and "'" .. name .. "'" or "this value", alias, value.problem) --[[@as any]]
 end
 
 --- The value for an operation that cannot take nil: one that may be nil is checked at run time.

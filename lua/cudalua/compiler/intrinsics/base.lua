@@ -39,6 +39,7 @@ end
 
 function functions.getmetatable(b, given, name)
   local value = definite(b, given, name)
+  if values.LUA_TYPES[value.kind] == "string" then b:fail "strings are not data in a kernel, and have no metatable" end
   if value.kind == "array" or value.kind == "complex" then return { values.literal(b, "cudalua." .. value.kind) } end
   return { tables.metamethod(b, value, "__metatable") or tables.metatable(b, value) }
 end

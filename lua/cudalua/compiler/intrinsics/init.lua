@@ -41,6 +41,8 @@ local ADVICE = {
   xpcall = "a fault stops its thread, and is raised on the host",
   select = "varargs cannot be used either: name the parameters",
   tostring = "strings are not data in a kernel; for print and error, use string.format",
+  rawequal = "compare captured tables with ==, and others by their fields",
+  rawset = "assign the field",
   tonumber = "strings are not data in a kernel",
   ["table.insert"] = "a table cannot grow inside a kernel: use cuda.local_array(size, dtype) and a count",
   ["math.randomseed"] = "call cuda.random.seed on the host",
@@ -57,8 +59,7 @@ function intrinsics.recognise(b, object)
   local advice = ADVICE[name]
     or name:find "^string" and "strings are not data in a kernel"
     or "call it on the host, and pass the result in"
-  return functions[name]
-    or { kind = "unusable", problem = ("cannot be used in a kernel (it is %s)\n  %s"):format(name, advice) }
+  return functions[name] or { kind = "unusable", name = name, problem = "cannot be used in a kernel\n  " .. advice }
 end
 
 return intrinsics
