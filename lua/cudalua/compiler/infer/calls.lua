@@ -87,7 +87,10 @@ function Activation:go(target, condition, holds)
   b:enter(b.block)
   if self.restart or header.block and edges.go_back(b, header.block, header.values, live, target.live) then return end
   if #header.samples == MOST_PASSES then
-    b:give_up "the types in this loop never settle\n  start each variable with the type that it ends with"
+    b:give_up(
+      "the types in this loop never settle\n"
+        .. "  start each variable with the type that it ends with, and keep linked tables in a list"
+    )
   end
   table.insert(header.samples, live)
   self.restart = target

@@ -169,7 +169,8 @@ function operators.binary(b, operator, left, right, names)
   local zero = b:constant(0)
   local parts =
     { operators.as_floats(b, left.real or left, left.imag or zero, right.real or right, right.imag or zero) }
-  return operators.complex(b, table.unpack(operators.call_library(b, rule, parts)))
+  local results = operators.call_library(b, rule, parts) --[[@as cudalua.Node[] ]]
+  return operators.complex(b, results[1], results[2])
 end
 
 ---@param b cudalua.Builder

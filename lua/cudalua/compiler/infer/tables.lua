@@ -326,6 +326,10 @@ function tables.assign(b, object, key, value, names)
     return values.share(object)
   end
   tables.check_assignable(b, target, names[1] == "_ENV" and known or names[1])
+  -- An item that moves within a list is taken to be there, so that the list keeps its length.
+  if value.absence and (known == nil or math.type(known) and target.fields[known]) then
+    value = values.present(b, value, names[3])
+  end
   if known ~= nil and known == known then return tables.with(target, { [known] = value }) end
   return assign_variable(b, target, values.integer(b, key, names[2], "a table's variable index"), value)
 end

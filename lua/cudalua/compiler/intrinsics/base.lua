@@ -55,6 +55,7 @@ function functions.setmetatable(b, given, name)
     "table or nil",
     function(value) return value.kind == "nil" or values.is_table(value) end
   )
+  if tables.metamethod(b, record, "__metatable") then b:fail "cannot change a protected metatable" end
   local frame, lender = b.frames[#b.frames], record.lender
   local origin = lender and frame.registers[lender.reads[1]] == record and lender.reads[1]
   if not lender then tables.check_assignable(b, record, arguments.name(b, 1)) end
