@@ -1,0 +1,133 @@
+local t, cuda = require "support", require "cudalua"
+local compiles = t.private("cudalua.jit.family").compiles
+local tests = {}
+
+-- Launches `fn` after each call of `change`, compares with the interpreter, and limits the number of compiles.
+local function follows(fn, turns, most, change)
+  local out, before = cuda.zeros(3, "float64"), compiles()
+  local function kernel(a) a[cuda.grid(1)] = fn(cuda.grid(1)) end
+  local launch = cuda.jit(kernel, { name = "line_" .. debug.getinfo(change, "S").linedefined })[{ 1, 3 }]
+  for turn = 1, turns do
+    change(turn)
+    launch(out)
+    t.same(out, t.list(3, fn), nil, "turn " .. turn)
+  end
+  assert(compiles() - before <= most, ("%d compiles, and at most %d expected"):format(compiles() - before, most))
+  -- Compiled forms keep the arrays that hold changing lists, which would look like a leak.
+  for _, family in pairs(t.private("cudalua.compiler.front.bytecode").of[kernel].families) do
+    family.forms = {}
+  end
+end
+
+tests["a number that keeps changing compiles twice"] = function()
+  local limit, settings = 0, {}
+  follows(function(i) return i * limit + settings.inner.step end, 20, 2, function(turn)
+    limit, settings.inner = turn, { step = turn / 4 }
+  end)
+end
+
+tests["a number changes its type, its size and the sign of its zero"] = function()
+  local x
+  local list = { 0.0, -0.0, 1, 2, 1 << 40, 2.5, t.NAN, math.mininteger, 3, 0.0 }
+  follows(function(i) return i / x end, 20, 5, function(turn) x = list[(turn - 1) % #list + 1] end)
+end
+
+tests["a global is read at each launch"] = function()
+  local globals = setmetatable({}, { __index = _G })
+  local fn = load("return function(i) return math.max(i, LIMIT or 0) end", "=chunk", "t", globals)()
+  follows(fn, 8, 3, function(turn) globals.LIMIT = turn % 4 > 0 and turn or nil end)
+end
+
+tests["an array that keeps changing compiles once"] = function()
+  local data
+  follows(function(i) return data[i] + #data end, 6, 1, function(turn)
+    data = cuda.to_device(t.list(turn + 3, function(i) return i * turn end))
+  end)
+  data = nil
+end
+
+tests["a new closure of the same code compiles nothing more"] = function()
+  local helper
+  follows(function(i) return helper(i) end, 10, 2, function(turn)
+    helper = function(x) return x * turn end
+  end)
+end
+
+tests["a replaced method, metatable or mode is seen"] = function()
+  local Class, mode = { get = function() return 1 end }, "plain"
+  local object = setmetatable({}, { __index = Class })
+  local changes = {
+    function() end,
+    function() Class.get = function() return 2 end end,
+    function() setmetatable(object, { __index = { get = function() return 3 end } }) end,
+    function() object.get = function() return 4 end end,
+    function() mode = "negated" end,
+  }
+  follows(function() return mode == "plain" and object.get() or -object.get() end, 5, 5, function(n) changes[n]() end)
+end
+
+tests["the items of a list change one by one"] = function()
+  local list = t.list(256, function(i) return i + 0.5 end)
+  follows(function(i) return list[i * 2] + list[256] end, 12, 2, function(turn) list[turn] = -turn + 0.25 end)
+end
+
+tests["records are replaced, reordered and added"] = function()
+  local bodies = {}
+  local function moment(i)
+    local sum = 0
+    for k, body in ipairs(bodies) do
+      sum = sum + body.mass * body.at.x * k * i
+    end
+    return sum
+  end
+  follows(moment, 12, 3, function(turn)
+    bodies = t.list(turn < 8 and 3 or 4, function(i) return { mass = i + turn, at = { x = i / 2 - turn } } end)
+  end)
+end
+
+tests["256 changing records fit"] = function()
+  local list
+  follows(function(i) return list[i * 80].x * list[i].y end, 4, 2, function(turn)
+    list = t.list(256, function(i) return { x = i + turn, y = i / 2 - turn } end)
+  end)
+end
+
+tests["tables become the same one, and part again"] = function()
+  local a, b, c = { x = 1 }, nil, { x = 1 }
+  follows(function() return (a == b and 10 or 0) + b.x end, 6, 2, function(turn) b = turn % 2 == 0 and a or c end)
+end
+
+tests["a list that gains a stray key is not taken for the old one"] = function()
+  local list, out = { 1, 2 }, cuda.zeros(1, "int64")
+  local launch = cuda.jit(function(a, i) a[1] = list[i] or 0 end)[{ 1, 1 }]
+  launch(out, 10)
+  list[10] = 5
+  t.refuses(function() launch(out, 10) end, "'list' has the key 10")
+end
+
+tests["a flag may rule out code that cannot be compiled"] = function()
+  local is_on, extra
+  follows(function(i) return is_on and extra.x or i end, 8, 4, function(turn)
+    is_on = turn % 2 == 0
+    extra = is_on and { x = turn } or nil
+  end)
+end
+
+tests["a capture that gives a size is compiled in"] = function()
+  local size, out = nil, cuda.zeros(1, "int64")
+  local kernel = cuda.jit(function(a) a[1] = #cuda.local_array(size * 2, "int32") end)
+  for n = 1, 3 do
+    size = n
+    kernel[{ 1, 1 }](out)
+    t.same(out, { 2 * n })
+  end
+end
+
+tests["a stripped function has captures too"] = function()
+  local scale = 1
+  local function fn(i) return i * scale end
+  local stripped = load(string.dump(fn, true))
+  follows(stripped, 5, 2, function(turn) debug.setupvalue(stripped, 1, turn) end)
+end
+
+return tests
