@@ -69,20 +69,21 @@ code.THREAD_POSITION = "(unsigned long long)blockIdx.x * blockDim.x + threadIdx.
 ---@return string
 function code.symbol(name) return "lua_" .. name:sub(1, 60):gsub("[^A-Za-z0-9_]", "_") end
 
---- Keeps the numbers of captured lists in an array, which is replaced when one of them changes.
+--- Keeps the numbers of captured lists in an array, which serves until one of them changes or it is collected.
 ---@param device cudalua.Device
 ---@return fun(numbers: any[]): cudalua.Array
 local function spiller(device)
-  local last, array
+  local uploaded = setmetatable({}, { __mode = "v" })
   return function(numbers)
     for i, value in ipairs(numbers) do
       numbers[i] = string.pack(math.type(value) == "float" and "d" or "i8", value == true and 1 or value or 0)
     end
     local bytes = table.concat(numbers)
-    if bytes ~= last then
-      local fresh = core.empty(device, #numbers, dtypes.named.int64)
-      core.write(fresh, bytes)
-      last, array = bytes, fresh
+    local array = uploaded[bytes]
+    if not array then
+      array = core.empty(device, #numbers, dtypes.named.int64)
+      core.write(array, bytes)
+      uploaded[bytes] = array
     end
     return array
   end

@@ -2,7 +2,7 @@
 --- whatever stands around it, because Lua's releases generate different code for the same source.
 
 --- A register's number, `{constant = value}` or `{upvalue = number}`.
----@alias cudalua.Operand integer|{constant: any}|{upvalue: integer}
+---@alias cudalua.Operand integer|{constant: any}|{upvalue: integer}|{itself: true}
 
 ---@class cudalua.Step
 ---@field kind string a key of `infer.steps`, or "jump", "branch" or "return"
