@@ -20,20 +20,21 @@ core_sources = \
   src/cpu/device.c src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c src/cpu/object.h src/cpu/queue.c \
   src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c src/cpu/rewrite.h \
   src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
-  src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c \
-  src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/library.c src/cuda/library.h src/cuda/nvrtc.c \
-  src/cuda/nvrtc.h \
+  src/cuda/api.h src/cuda/blas.c src/cuda/blas.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h \
+  src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/library.c src/cuda/library.h \
+  src/cuda/nvrtc.c src/cuda/nvrtc.h \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
 
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu \
   kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh \
   kernels/cpu/runtime.h kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
-  kernels/describe.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/lua.cuh \
-  kernels/prelude.cuh kernels/random.cuh \
+  kernels/describe.cuh kernels/draw.cu kernels/elementwise.cuh kernels/fault.cuh kernels/grid.cuh \
+  kernels/half.h kernels/lua.cuh kernels/matmul.cu kernels/pack.cuh kernels/prelude.cuh \
+  kernels/random.cuh kernels/reduce.cuh kernels/scan.cu \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
-  kernels/types.cuh \
+  kernels/sort.cu kernels/transpose.cu kernels/types.cuh \
   lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/atomic/host.lua lua/cudalua/atomic/rules.lua \
   lua/cudalua/builtin.lua lua/cudalua/check.lua lua/cudalua/compile.lua \
@@ -61,6 +62,10 @@ embedded_files = \
   lua/cudalua/jit/code.lua lua/cudalua/jit/export.lua lua/cudalua/jit/family.lua lua/cudalua/jit/init.lua \
   lua/cudalua/jit/launch.lua lua/cudalua/jit/signature.lua \
   lua/cudalua/kernel.lua lua/cudalua/math.lua lua/cudalua/math_rules.lua lua/cudalua/module.lua \
+  lua/cudalua/ops/elementwise.lua lua/cudalua/ops/functor.lua lua/cudalua/ops/loops.lua \
+  lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua \
+  lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua \
+  lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
   lua/cudalua/options.lua lua/cudalua/public_names.lua lua/cudalua/seeds.lua \
   lua/cudalua/source/diagnostics.lua lua/cudalua/source/flags.lua lua/cudalua/source/headers.lua \
   lua/cudalua/source/program.lua lua/cudalua/source/scan.lua lua/cudalua/source/unit.lua \

@@ -33,7 +33,8 @@ inline long long fault_word(double value) { return __double_as_longlong(value); 
 inline long long fault_word(float value) { return fault_word((double)value); }
 
 template <class... Word>
-__noinline__ void record_fault(cudalua_status *status, bool has_place, const char *text, const char *ending, Word... words) {
+__noinline__ void record_fault(cudalua_status *status, bool has_place, const char *text, const char *ending,
+                               Word... words) {
   if (load_now(&status->claimed) || atomicExch(&status->claimed, 1U)) return;
   cudalua_fault *fault = status->fault;
   fault->has_place = has_place;

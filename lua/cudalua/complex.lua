@@ -40,6 +40,7 @@ end
 
 for name, rule in pairs(complex.rules) do
   complex["__" .. name] = function(left, right)
+    if check.kind(right) == "array" then return core.classes.array.metatable["__" .. name](left, right) end
     local a, b = parts(left)
     return make(rule(a, b, parts(right)))
   end

@@ -48,6 +48,12 @@ export(cuda, "io.files", "load")
 export(cuda, "cuda_c", "kernel module")
 export(cuda, "jit.init", "jit")
 export(cuda, "compile", "compile")
+export(cuda, "ops.operators", "where")
+export(cuda, "ops.vectorize", "vectorize")
+export(cuda, "ops.loops", "guvectorize parallel_for")
+export(cuda, "ops.reduce", "reduce")
+export(cuda, "ops.select", "bincount histogram")
+export(cuda, "ops.products", "matmul dot")
 
 local IN_KERNELS = [[grid gridsize shared_array local_array dynamic_shared_array syncthreads syncthreads_count
   syncthreads_and syncthreads_or syncwarp syncgrid threadfence threadfence_block threadfence_system shfl_sync
@@ -61,7 +67,9 @@ for name in ("threadIdx blockIdx blockDim gridDim laneid"):gmatch "%S+" do
   public_names[cuda[name]] = "cuda." .. name
 end
 
-local atomic, mathematics = {}, {}
+local atomic, mathematics, random = {}, {}, {}
+export(random, "ops.random", "seed uniform normal integers")
+cuda.random = namespace("cuda.random", random)
 export(atomic, "atomic.host", table.concat(require("cudalua.atomic.rules").names, " "))
 export(mathematics, "math", table.concat(check.sorted_keys(require "cudalua.math_rules"), " "))
 cuda.atomic, cuda.math = namespace("cuda.atomic", atomic), namespace("cuda.math", mathematics)
@@ -71,6 +79,15 @@ export(classes.array.methods, "arrays.copy", "copy astype fill assign to_table t
 export(classes.array.methods, "io.files", "save")
 export(classes.array.methods, "io.terminal", "show")
 export(classes.array.metatable, "io.listing", "__tostring")
+export(classes.array.methods, "ops.operators", "eq ne lt le gt ge")
+export(classes.array.methods, "ops.vectorize", "map")
+export(classes.array.methods, "ops.reduce", "sum prod mean min max argmin argmax any all")
+export(classes.array.methods, "ops.order", "cumsum sorted argsort")
+export(classes.array.methods, "ops.select", "take filter")
+export(classes.array.metatable, "ops.operators", "__add __sub __mul __div __idiv __mod __pow __unm __lt __le")
+export(classes.array.metatable, "ops.operators", "__band __bor __bxor __bnot __shl __shr")
+export(classes["array function"].methods, "ops.vectorize", "into free")
+export(classes["array function"].metatable, "ops.vectorize", "__call __close __tostring")
 export(classes.complex.metatable, "complex", "__add __sub __mul __div __unm __eq __tostring")
 export(classes.kernel.methods, "kernel", "inspect free")
 export(classes.kernel.metatable, "kernel", "__call __close __tostring")

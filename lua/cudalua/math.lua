@@ -15,6 +15,7 @@ for name, rule in pairs(math_rules) do
     if rule.complex and check.kind(first) == "complex" then return rule.complex(first.real, first.imag) end
     for position = 1, count do
       local value = select(position, ...)
+      if check.kind(value) == "array" then return require("cudalua.ops.operators").apply_math(name, ...) end
       if not math.type(value) or rule.takes == "integers" and math.type(value) ~= "integer" then
         check.refuse(position, title, rule.takes == "integers" and "integer" or "number", value)
       end

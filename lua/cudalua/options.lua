@@ -2,6 +2,7 @@
 
 local core = require "cudalua.core"
 local check = require "cudalua.check"
+local dtypes = require "cudalua.dtypes"
 
 ---@class cudalua.Options
 ---@field target? "cuda"|"cpu"
@@ -18,6 +19,8 @@ local check = require "cudalua.check"
 ---@field signature? string
 ---@field float? "float32"|"float64"
 ---@field checks? boolean
+---@field dtype? cudalua.DType
+---@field init? cudalua.Scalar
 ---@field arch? string
 ---@field output? string
 ---@field colormap? string
@@ -117,6 +120,11 @@ local readers = {
   signature = line,
   float = one_of("float32", "float64"),
   checks = boolean,
+  dtype = function(value) return dtypes.check(value) end,
+  init = function(value)
+    if dtypes.natural(value) then return value end
+    return nil, "a number, a boolean or a complex value", value
+  end,
   arch = line,
   output = one_of("ptx", "cubin", "ltoir", "cuda"),
   colormap = one_of("gray", "heat"),

@@ -71,6 +71,8 @@
 ---@field is_usable fun(value: any): boolean
 ---@field copy fun(to: cudalua.Array, from: cudalua.Array): boolean false if it needs a kernel
 ---@field fill fun(array: cudalua.Array, value: any): boolean false if it needs a kernel
+---@field multiply fun(c: cudalua.Array, a: cudalua.Array, b: cudalua.Array): boolean false if it needs a kernel
+---@field shape fun(shape: cudalua.Shape): integer[] checked, as a list
 ---@field overlaps fun(a: cudalua.Array, b: cudalua.Array): boolean
 ---@field broadcast fun(array: cudalua.Array, shape: cudalua.Shape): cudalua.Array?
 ---@field merge fun(...: cudalua.Array): ...: cudalua.Array views with as few axes as all allow

@@ -207,6 +207,12 @@ static int core_empty(lua_State *L) {
   return 1;
 }
 
+static int core_shape(lua_State *L) {
+  cudalua_layout layout;
+  cudalua_check_shape(L, 1, false, &layout);
+  return push_axes(L, layout.shape, layout.ndim);
+}
+
 static int core_is_usable(lua_State *L) {
   const cudalua_array_object *array = cudalua_test(L, 1, &cudalua_array_class);
   lua_pushboolean(L, array && cudalua_array_is_usable(array));
@@ -220,11 +226,13 @@ static int core_traits(lua_State *L) {
   const cudalua_layout *layout = &array->view.layout;
   int last = layout->ndim - 1;
   bool has_unit_stride = layout->strides[last] == 1;
-  return push_integer(L, array->view.type->element << 8 | has_unit_stride << 5 | cudalua_layout_is_small(layout) << 4 | layout->ndim);
+  return push_integer(L, array->view.type->element << 8 | has_unit_stride << 5 | cudalua_layout_is_small(layout) << 4 |
+                             layout->ndim);
 }
 
 void cudalua_open_arrays(lua_State *L) {
-  static const luaL_Reg functions[] = {{"empty", core_empty}, {"is_usable", core_is_usable}, {"traits", core_traits}, {0}};
+  static const luaL_Reg functions[] = {
+      {"empty", core_empty}, {"shape", core_shape}, {"is_usable", core_is_usable}, {"traits", core_traits}, {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &cudalua_array_class);
 }

@@ -207,7 +207,11 @@ const cudalua_class cudalua_entry_class = {
     .size = sizeof(cudalua_entry_object),
     .user_values = 1,
     .metamethods = (const luaL_Reg[]){{"__gc", entry_free}, {0}},
-    .methods = (const luaL_Reg[]){{"free", entry_free}, {"report", entry_report}, {"check", entry_check}, {"make_cooperative", entry_make_cooperative}, {0}},
+    .methods = (const luaL_Reg[]){{"free", entry_free},
+                                  {"report", entry_report},
+                                  {"check", entry_check},
+                                  {"make_cooperative", entry_make_cooperative},
+                                  {0}},
 };
 
 void cudalua_open_code(lua_State *L) {

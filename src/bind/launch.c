@@ -129,7 +129,8 @@ static bool is_small(const cudalua_configuration *configuration) {
   enum { LARGEST_SIDE = 1024 };
   for (int axis = 0; axis < 3; axis++) {
     int64_t count = configuration->grid[axis], side = configuration->block[axis];
-    if (count >= CUDALUA_SMALL || side > LARGEST_SIDE || (configuration->covers ? count + LARGEST_SIDE : count * side) >= CUDALUA_SMALL)
+    if (count >= CUDALUA_SMALL || side > LARGEST_SIDE ||
+        (configuration->covers ? count + LARGEST_SIDE : count * side) >= CUDALUA_SMALL)
       return false;
   }
   return true;
@@ -245,7 +246,8 @@ static int core_cover(lua_State *L) {
 void cudalua_open_launches(lua_State *L) {
   static const luaL_Reg functions[] = {{"new_kernel", core_new_kernel}, {"backing", core_backing},
                                        {"device_for", core_device_for}, {"bind", core_bind},
-                                       {"launch", core_launch}, {"launch_if", core_launch_if}, {"cover", core_cover},         {0}};
+                                       {"launch", core_launch},         {"launch_if", core_launch_if},
+                                       {"cover", core_cover},           {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &kernel_class);
   cudalua_define_class(L, &launcher_class);

@@ -94,7 +94,7 @@ cudalua_text *cudalua_push_scratch(lua_State *L, int count) {
       { 0 }                                                                                                            \
     }                                                                                                                  \
   }
-static const cudalua_class wrappers[] = {WRAPPER("module")};
+static const cudalua_class wrappers[] = {WRAPPER("module"), WRAPPER("array function")};
 enum { WRAPPER_COUNT = sizeof wrappers / sizeof *wrappers };
 
 static const cudalua_class *check_wrapper(lua_State *L) {

@@ -112,8 +112,8 @@ static int core_clock(lua_State *L) {
 }
 
 static void push_core(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"export", core_export}, {"embedded", core_embedded}, {"setting", core_setting}, {"c_code", core_c_code}, {"clock", core_clock}, {0}};
+  static const luaL_Reg functions[] = {{"export", core_export}, {"embedded", core_embedded}, {"setting", core_setting},
+                                       {"c_code", core_c_code}, {"clock", core_clock},       {0}};
   luaL_newlib(L, functions);
   lua_pushliteral(L, PACKAGE_VERSION);
   lua_setfield(L, -2, "version");

@@ -129,7 +129,7 @@ static int core_warn(lua_State *L) {
 }
 
 void cudalua_open_errors(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"raise", core_raise}, {"caller", core_caller}, {"name_of", core_name_of}, {"describe", core_describe}, {"warn", core_warn}, {0}};
+  static const luaL_Reg functions[] = {{"raise", core_raise},       {"caller", core_caller}, {"name_of", core_name_of},
+                                       {"describe", core_describe}, {"warn", core_warn},     {0}};
   luaL_setfuncs(L, functions, 0);
 }

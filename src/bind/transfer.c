@@ -28,6 +28,15 @@ static int core_fill(lua_State *L) {
   return 1;
 }
 
+static int core_multiply(lua_State *L) {
+  const cudalua_view *c = cudalua_check_view(L, 1), *a = cudalua_check_view(L, 2), *b = cudalua_check_view(L, 3);
+  cudalua_error error;
+  bool has_library = c->buffer->context->device->ops->multiply != NULL;
+  succeed(L, !has_library || cudalua_view_multiply(c, a, b, &error), &error);
+  lua_pushboolean(L, has_library);
+  return 1;
+}
+
 static int core_overlaps(lua_State *L) {
   lua_pushboolean(L, cudalua_view_overlaps(cudalua_check_view(L, 1), cudalua_check_view(L, 2)));
   return 1;
@@ -111,10 +120,16 @@ static int core_peek(lua_State *L) {
 }
 
 void cudalua_open_transfers(lua_State *L) {
-  static const luaL_Reg functions[] = {{"copy", core_copy},           {"fill", core_fill},
-                                       {"overlaps", core_overlaps},   {"broadcast", core_broadcast},
-                                       {"merge", core_merge},         {"read", core_read},
-                                       {"write", core_write},         {"peek", core_peek},
-                                       {"normalize", core_normalize}, {0}};
+  static const luaL_Reg functions[] = {{"copy", core_copy},
+                                       {"fill", core_fill},
+                                       {"multiply", core_multiply},
+                                       {"overlaps", core_overlaps},
+                                       {"broadcast", core_broadcast},
+                                       {"merge", core_merge},
+                                       {"read", core_read},
+                                       {"write", core_write},
+                                       {"peek", core_peek},
+                                       {"normalize", core_normalize},
+                                       {0}};
   luaL_setfuncs(L, functions, 0);
 }

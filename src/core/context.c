@@ -35,9 +35,11 @@ static void release_faults(cudalua_context *context) {
 bool cudalua_context_close(cudalua_context *context, cudalua_error *error) {
   if (cudalua_forked) return true;
   bool ok = cudalua_stream_synchronize(&context->stream, error) ||
-            (error->kind != CUDALUA_ERROR_FAULT && error->kind != CUDALUA_ERROR_PLACED_FAULT && error->kind != CUDALUA_ERROR_CRASH);
+            (error->kind != CUDALUA_ERROR_FAULT && error->kind != CUDALUA_ERROR_PLACED_FAULT &&
+             error->kind != CUDALUA_ERROR_CRASH);
   cudalua_buffers_destroy(context);
   cudalua_modules_destroy(context);
+  if (context->matrix_library) context->device->ops->release_library(context->device, context->matrix_library);
   release_faults(context);
   context->device->ops->stream_destroy(context->device, context->stream.handle);
   free(context);

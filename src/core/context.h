@@ -38,6 +38,7 @@ struct cudalua_context {
 
   struct cudalua_modules modules;
   int retired_modules;
+  void *matrix_library;
 
   cudalua_fault *fault;
   cudalua_status *status;

@@ -79,6 +79,11 @@ typedef struct cudalua_device_ops {
   bool (*find_function)(cudalua_device *, const cudalua_lookup *, cudalua_function *, cudalua_error *);
   bool (*find_variable)(cudalua_device *, const cudalua_lookup *, void **data, cudalua_error *);
   bool (*launch)(cudalua_device *, void *stream, const cudalua_launch *, cudalua_error *);
+
+  /* Null on a device with no matrix library. The operands are c, a and b in c = a b: stacks of float or complex
+     matrices whose rows or columns are contiguous. `library` starts as null, and is the caller's to release. */
+  bool (*multiply)(cudalua_device *, void *stream, void **library, const cudalua_strided operands[3], cudalua_error *);
+  void (*release_library)(cudalua_device *, void *library);
 } cudalua_device_ops;
 
 struct cudalua_device {

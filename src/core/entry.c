@@ -143,7 +143,8 @@ bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cu
   if (!cudalua_usage_claim(&entry->module->usage, stream, error) ||
       !cudalua_usage_claim(&entry->describer->usage, stream, error))
     return false;
-  if (entry->takes_info) *(cudalua_launch_info *)entry->packed = (cudalua_launch_info){context->status, geometry->shared_bytes};
+  if (entry->takes_info)
+    *(cudalua_launch_info *)entry->packed = (cudalua_launch_info){context->status, geometry->shared_bytes};
   cudalua_launch launch = {.function = &entry->function,
                            .geometry = *geometry,
                            .name = entry->name,

@@ -8,12 +8,12 @@
 
 typedef enum cudalua_error_kind {
   CUDALUA_ERROR_GENERAL,
-  CUDALUA_ERROR_MEMORY,  /* worth another try once memory has been given back */
-  CUDALUA_ERROR_ABSENT,  /* the machine has no driver, or no GPU */
-  CUDALUA_ERROR_CRASH, /* a kernel has just ended the device's context */
-  CUDALUA_ERROR_FAULT, /* a kernel's own report */
+  CUDALUA_ERROR_MEMORY,       /* worth another try once memory has been given back */
+  CUDALUA_ERROR_ABSENT,       /* the machine has no driver, or no GPU */
+  CUDALUA_ERROR_CRASH,        /* a kernel has just ended the device's context */
+  CUDALUA_ERROR_FAULT,        /* a kernel's own report */
   CUDALUA_ERROR_PLACED_FAULT, /* the same, starting with the file and line that it comes from */
-  CUDALUA_ERROR_REJECTED /* the compiler refused the source; its log says why */
+  CUDALUA_ERROR_REJECTED      /* the compiler refused the source; its log says why */
 } cudalua_error_kind;
 
 typedef struct cudalua_error {

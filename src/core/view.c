@@ -77,6 +77,15 @@ bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_er
   return device->ops->copy_strided(device, context->stream.handle, &target, &source, element, error);
 }
 
+bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const cudalua_view *b, cudalua_error *error) {
+  cudalua_context *context = context_of(c);
+  cudalua_stream *stream = &context->stream;
+  const cudalua_strided operands[] = {strided(c), strided(a), strided(b)};
+  return cudalua_usage_claim(c->buffer->usage, stream, error) && cudalua_usage_claim(a->buffer->usage, stream, error) &&
+         cudalua_usage_claim(b->buffer->usage, stream, error) &&
+         context->device->ops->multiply(context->device, stream->handle, &context->matrix_library, operands, error);
+}
+
 static bool transfer(const cudalua_view *view, void *to, const void *from, cudalua_error *error) {
   cudalua_context *context = context_of(view);
   cudalua_device *device = context->device;

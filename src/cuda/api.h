@@ -1,4 +1,4 @@
-/* The parts of the CUDA Driver API and of NVRTC that cudalua calls, so that building needs no toolkit.
+/* The parts of the CUDA Driver API, NVRTC and cuBLAS that cudalua calls, so that building needs no toolkit.
    tests/native/check_declarations.cc compares them with NVIDIA's headers. */
 #ifndef CUDALUA_CUDA_API_H
 #define CUDALUA_CUDA_API_H
@@ -83,8 +83,9 @@
   X(cuModuleGetFunction, (void **, void *, const char *))                                                              \
   X(cuModuleGetGlobal, (void **, size_t *, void *, const char *))                                                      \
   X(cuFuncGetAttribute, (int *, int, void *))                                                                          \
-  X(cuLaunchCooperativeKernel, (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **)) \
-  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, void *, int, size_t)) \
+  X(cuLaunchCooperativeKernel,                                                                                         \
+    (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **))                   \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, void *, int, size_t))                                         \
   X(cuFuncSetAttribute, (void *, int, int))                                                                            \
   X(cuLaunchKernel,                                                                                                    \
     (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **))
@@ -112,6 +113,20 @@
   X(nvrtcGetCUBIN, (void *, char *))                                                                                   \
   X(nvrtcGetLTOIRSize, (void *, size_t *))                                                                             \
   X(nvrtcGetLTOIR, (void *, char *))
+
+#define CUDALUA_CUBLAS_CONSTANTS(X)                                                                                    \
+  X(CUBLAS_OP_N, 0)                                                                                                    \
+  X(CUBLAS_OP_T, 1) X(CUBLAS_GEMM_DEFAULT, -1) X(CUBLAS_COMPUTE_32F, 68) X(CUBLAS_COMPUTE_64F, 70) X(CUDA_R_32F, 0)    \
+      X(CUDA_R_64F, 1) X(CUDA_R_16F, 2) X(CUDA_C_32F, 4) X(CUDA_C_64F, 5) X(CUDA_R_16BF, 14)
+
+/* Each returns a cublasStatus_t. */
+#define CUDALUA_CUBLAS_FUNCTIONS(X)                                                                                    \
+  X(cublasCreate_v2, (void **))                                                                                        \
+  X(cublasDestroy_v2, (void *))                                                                                        \
+  X(cublasSetStream_v2, (void *, void *))                                                                              \
+  X(cublasGemmStridedBatchedEx,                                                                                        \
+    (void *, int, int, int, int, int, const void *, const void *, int, int, long long, const void *, int, int,         \
+     long long, const void *, void *, int, int, long long, int, int, int))
 
 #define CUDALUA_DECLARE_CONSTANT(name, value) name = (value),
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are a declarator's parts */

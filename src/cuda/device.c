@@ -1,6 +1,7 @@
 /* A GPU's operations. Each makes the primary context current, and leaves the thread's own as it was. */
 #include "cuda/device.h"
 
+#include "cuda/blas.h"
 #include "cuda/gpu.h"
 
 #include <pthread.h>
@@ -179,10 +180,14 @@ static bool launch_cooperatively(visit at, void *stream, const cudalua_launch *l
   int most = each * at.gpu->base.limits.multiprocessors;
   bool fits = blocks <= (unsigned long long)most;
   if (fits)
-    CALL(at, cuLaunchCooperativeKernel, function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, stream, launch->arguments);
+    CALL(at, cuLaunchCooperativeKernel, function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared,
+         stream, launch->arguments);
   return leave(&at, "launching", error) &&
-         (fits || cudalua_fail(error, "kernel '%s' uses cuda.syncgrid, so all its blocks must run at once: %d of this size can, "
-                               "and the grid has %llu\n  launch fewer, and loop with cuda.gridsize", launch->name, most, blocks));
+         (fits ||
+          cudalua_fail(error,
+                       "kernel '%s' uses cuda.syncgrid, so all its blocks must run at once: %d of this size can, "
+                       "and the grid has %llu\n  launch fewer, and loop with cuda.gridsize",
+                       launch->name, most, blocks));
 }
 
 static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
@@ -203,6 +208,19 @@ static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launc
   return leave(&at, "launching", error);
 }
 
+static bool gpu_multiply(cudalua_device *device, void *stream, void **library, const cudalua_strided operands[3],
+                         cudalua_error *error) {
+  visit at = enter(device);
+  bool ok = at.result != CUDA_SUCCESS || cudalua_blas_multiply(library, stream, operands, error);
+  return leave(&at, "multiplying", error) && ok;
+}
+
+static void gpu_release_library(cudalua_device *device, void *library) {
+  visit at = enter(device);
+  if (at.result == CUDA_SUCCESS && !at.gpu->lost) cudalua_blas_release(library);
+  leave(&at, NULL, NULL);
+}
+
 const cudalua_device_ops cudalua_gpu_ops = {
     .check = cudalua_gpu_check,
     .open = gpu_open,
@@ -221,4 +239,6 @@ const cudalua_device_ops cudalua_gpu_ops = {
     .find_function = gpu_find_function,
     .find_variable = gpu_find_variable,
     .launch = gpu_launch,
+    .multiply = gpu_multiply,
+    .release_library = gpu_release_library,
 };

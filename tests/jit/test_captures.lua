@@ -13,10 +13,6 @@ local function follows(fn, turns, most, change)
     t.same(out, t.list(3, fn), nil, "turn " .. turn)
   end
   assert(compiles() - before <= most, ("%d compiles, and at most %d expected"):format(compiles() - before, most))
-  -- Compiled forms keep the arrays that hold changing lists, which would look like a leak.
-  for _, family in pairs(t.private("cudalua.compiler.front.bytecode").of[kernel].families) do
-    family.forms = {}
-  end
 end
 
 tests["a number that keeps changing compiles twice"] = function()
@@ -58,9 +54,15 @@ tests["a replaced method, metatable or mode is seen"] = function()
   local object = setmetatable({}, { __index = Class })
   local changes = {
     function() end,
-    function() Class.get = function() return 2 end end,
-    function() setmetatable(object, { __index = { get = function() return 3 end } }) end,
-    function() object.get = function() return 4 end end,
+    function()
+      Class.get = function() return 2 end
+    end,
+    function()
+      setmetatable(object, { __index = { get = function() return 3 end } })
+    end,
+    function()
+      object.get = function() return 4 end
+    end,
     function() mode = "negated" end,
   }
   follows(function() return mode == "plain" and object.get() or -object.get() end, 5, 5, function(n) changes[n]() end)

@@ -1,4 +1,5 @@
 // Compiles only if cudalua's declarations agree with NVIDIA's headers.
+#include <cublas_v2.h>
 #include <cuda.h>
 #include <nvrtc.h>
 
@@ -30,6 +31,7 @@ template <class Result, class... Ours, class... Theirs> constexpr bool same(int 
 CUDALUA_DRIVER_FUNCTIONS(FUNCTION)
 CUDALUA_NVRTC_FUNCTIONS(FUNCTION)
 CUDALUA_NVRTC_CONSTANTS(CONSTANT)
+CUDALUA_CUBLAS_CONSTANTS(CONSTANT)
 // Some of the fatal errors are newer than CUDA 12's headers.
 #if CUDA_VERSION >= 13000
 CUDALUA_DRIVER_CONSTANTS(CONSTANT)

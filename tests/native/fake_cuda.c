@@ -4,6 +4,7 @@
      FAKE_DRIVER   the CUDA version (13000), or "none"     FAKE_GPUS     how many (1)
      FAKE_ARCH     their architecture (90)                 FAKE_MEMORY   their bytes (1 GiB)
      FAKE_NVRTC    its major version, or "none"; if unset, the real one is used
+     FAKE_CUBLAS   "none" hides it
      FAKE_FAIL     "function=code": every call of it fails FAKE_MISSING  a function that is not there */
 #include "cuda/api.h"
 
@@ -44,6 +45,7 @@ void *dlopen(const char *file, int mode) {
                          : strstr(file, "libcuda.so")  ? "FAKE_DRIVER"
                          : strstr(file, "libnvrtc.so") ? "FAKE_NVRTC"
                                                        : NULL;
+  if (file && strstr(file, "libcublas.so")) variable = "FAKE_CUBLAS";
   Dl_info self;
   if (!variable || !getenv(variable) || !dladdr(&allocated, &self)) return real(file, mode);
   return real(setting_is(variable, "none") ? "libhidden.so" : self.dli_fname, mode);

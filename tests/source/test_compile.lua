@@ -187,6 +187,11 @@ template <int N> __global__ void add() { counter += N; }]]
   t.refuses(function() module:kernel "plain" end, "a module that was freed")
 end
 
+tests["a template kernel may be instantiated with a struct"] = function()
+  local source = "struct Seven { int n = 7; }; template <class T> __global__ void put(double *p) { *p = T().n; }"
+  t.equal(result(cuda.kernel(source, { name = "put<Seven>" })), 7)
+end
+
 tests["a module with no globals makes template instances on demand"] = function()
   local module = cuda.module "template <int N> __global__ void put(double *p) { *p = N; }"
   t.equal({ result(module:kernel "put<2>"), result(module:kernel "put<3>") }, { 2, 3 })

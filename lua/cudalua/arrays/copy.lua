@@ -13,13 +13,15 @@ local copy = {}
 local function copy_within(to, from)
   if core.copy(to, from) then return end
   to, from = core.merge(to, from)
-  local name = ("cudalua::copy<%s, %s, %d>"):format(
-    dtypes.facts[to.dtype].c_name,
-    dtypes.facts[from.dtype].c_name,
-    to.ndim
-  )
-  local entry = require("cudalua.builtin").entry(to.device, "copy.cu", name)
-  core.launch(entry, { math.min((to.size + 255) // 256, 1 << 20), 256 }, to, from)
+  local launch, types, rank = require("cudalua.ops.operands").launch, { to.dtype, from.dtype }, to.ndim
+  local height, width = to.shape[rank - 1] or 1, to.shape[rank]
+  if rank <= 3 and math.min(height, width) >= 16 and from.strides[rank - 1] == 1 and to.strides[rank] == 1 then
+    local shape = { -1, height, width }
+    local tiles = to.size // (height * width) * ((height + 31) // 32) * ((width + 31) // 32)
+    launch("transpose.cu", "transpose<%s, %s>", types, to.device, 256 * tiles, to:reshape(shape), from:reshape(shape))
+  else
+    launch("copy.cu", "copy<%s, %s, " .. rank .. ">", types, to.device, math.min(to.size, 1 << 28), to, from)
+  end
   to:free()
   from:free()
 end

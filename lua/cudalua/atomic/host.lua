@@ -130,7 +130,7 @@ local function define(name)
       )
       return old[1]
     end
-    if name == "load" then check.fail "cuda.atomic.load takes one index\n  to gather many, write a kernel" end
+    if name == "load" then check.fail "cuda.atomic.load takes one index\n  gather with array:take(indices)" end
     if not holds_integers(index) then
       check.fail("the indices for %s must be integers, got %s", title, core.describe(index))
     end

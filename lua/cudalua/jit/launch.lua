@@ -2,6 +2,7 @@
 
 local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
+local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.check"
 local code = require "cudalua.jit.code"
 local driver = require "cudalua.compiler.driver"
@@ -18,6 +19,7 @@ local launch = {}
 ---@field signature? cudalua.Signature
 ---@field title? string in messages, if not "kernel 'name'"
 ---@field forbids_threads? string
+---@field owner? function the user's, if the kernel only wraps it; the compiled forms are kept with its code
 ---@field adjust? fun(b: cudalua.Builder, arguments: cudalua.Value[]) changes the arguments before the call
 
 ---@param name string
@@ -66,8 +68,8 @@ end
 function launch.job(recipe, family, fn, arguments)
   local function enter(b)
     local callee, imported = driver.import(b, "function", 0, fn, recipe.name), {}
-    for i = 1, family.proto.parameters do
-      local variable = family.proto.locals[i]
+    for i = 1, callee.proto.parameters do
+      local variable = callee.proto.locals[i]
       imported[i] = driver.import(b, "argument", i, arguments[i], variable and variable.name or "argument " .. i)
       apply_declaration(imported[i], recipe.signature and recipe.signature[i])
     end
@@ -112,16 +114,11 @@ end
 ---@param ... any
 ---@return cudalua.Form
 function launch.form(recipe, device, is_small, fn, ...)
-  local family, arguments = Family.of(fn, recipe.key, recipe.options), table.pack(...)
-  for i = arguments.n, family.proto.parameters + 1, -1 do
+  local family, arguments = Family.of(recipe.owner or fn, recipe.key, recipe.options), table.pack(...)
+  local parameters = bytecode.of[fn].parameters
+  for i = arguments.n, parameters + 1, -1 do
     if arguments[i] ~= nil then
-      check.fail(
-        "kernel '%s' takes %d argument%s, got %d",
-        recipe.name,
-        family.proto.parameters,
-        family.proto.parameters == 1 and "" or "s",
-        i
-      )
+      check.fail("kernel '%s' takes %d argument%s, got %d", recipe.name, parameters, parameters == 1 and "" or "s", i)
     end
   end
   return family:find(tostring(device) .. (is_small and "" or " large"), function()

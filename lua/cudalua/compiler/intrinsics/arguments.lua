@@ -27,7 +27,11 @@ end
 ---@return any
 function arguments.name(b, position)
   local frame = b.frames[#b.frames]
-  return frame and not frame.proto.is_library and frame.step.kind == "call" and frame.step.names[position + 1]
+  return frame
+    and not frame.proto.is_library
+    and frame.step
+    and frame.step.kind == "call"
+    and frame.step.names[position + 1]
 end
 
 --- An argument that must not be nil, and must pass a test.

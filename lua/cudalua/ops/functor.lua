@@ -1,0 +1,139 @@
+--- Compiles a Lua function of single values into a C++ functor, which the elementwise engine and the
+--- reduction engine each put in a kernel of their own.
+
+local arrays = require "cudalua.compiler.infer.arrays"
+local code = require "cudalua.jit.code"
+local driver = require "cudalua.compiler.driver"
+local dtypes = require "cudalua.dtypes"
+local values = require "cudalua.compiler.infer.values"
+
+local facts, named = dtypes.facts, dtypes.named
+
+--- A function to run on elements.
+---@class cudalua.Operation
+---@field name string
+---@field fn function
+---@field options cudalua.Options
+---@field key string as `Family.of` takes it
+
+--- How it is called. An operand with no stored dtype is a Lua value, which the guard takes.
+---@class cudalua.Call
+---@field count integer of operands
+---@field stored table<integer, cudalua.DType>
+---@field read_as table<integer, cudalua.DType> if not as stored
+---@field given table<integer, any> the Lua values
+---@field cast_to? cudalua.DType every result is cast to this
+---@field store_in? cudalua.DType[] or each must be storable in these
+
+local functor = {}
+
+---@param b cudalua.Builder
+---@param value cudalua.Value
+---@return cudalua.DType
+local function dtype_of(b, value)
+  if value.kind == "complex" then return value.real.type == "f32" and named.complex64 or named.complex128 end
+  if value.kind ~= "scalar" then
+    b:fail("the function must return numbers or booleans, got %s", values.describe(value))
+  end
+  return named[({ bool = "bool", int = "int64", f32 = "float32" })[value.type] or "float64"]
+end
+
+---@param operation cudalua.Operation
+---@param call cudalua.Call
+---@param results cudalua.DType[] filled in
+---@return fun(b: cudalua.Builder): cudalua.Node[], string[]
+local function entrance(operation, call, results)
+  return function(b)
+    local callee, arguments, nodes, places = driver.import(b, "function", 0, operation.fn, operation.name), {}, {}, {}
+    for i = 1, call.count do
+      local dtype = call.read_as[i] or call.stored[i]
+      arguments[i] = call.stored[i]
+          and driver.input(b, dtype, ("cudalua::cast<%s>(x%d)"):format(facts[dtype].c_name, i))
+        or driver.import(b, "argument", i, call.given[i], "argument " .. i)
+    end
+    local returned = b:call(callee, arguments, operation.name)
+    b:point_at(callee.proto)
+    if #returned == 0 or #returned ~= #(call.store_in or returned) then
+      b:fail(
+        "the function returns %d values, where %s expected",
+        #returned,
+        call.store_in and #call.store_in .. " are" or "some are"
+      )
+    end
+    for i, value in ipairs(returned) do
+      value = values.present(b, value, "the result")
+      local own = dtype_of(b, value)
+      results[i] = call.store_in and call.store_in[i] or call.cast_to or own
+      local first, imag =
+        arrays.storable(b, results[i], call.cast_to and b:cast(call.cast_to, { value }) or value, nil, "the result")
+      nodes[#nodes + 1], places[#places + 1] = first, "r" .. i .. (imag and ".real" or "")
+      if imag then
+        nodes[#nodes + 1], places[#places + 1] = imag, "r" .. i .. ".imag"
+      end
+    end
+    return nodes, places
+  end
+end
+
+--- What an engine adds: its header, its kernel's own parameters, and the statement that runs `apply`.
+---@alias cudalua.Engine fun(results: cudalua.DType[]): string, string[], string
+
+--- The form's entry takes the guard's results, and then the engine's parameters.
+---@param operation cudalua.Operation
+---@param family cudalua.Family
+---@param device cudalua.Device
+---@param call cudalua.Call
+---@param engine cudalua.Engine
+---@return cudalua.Form
+function functor.compile(operation, family, device, call, engine)
+  local results, title, operands = {}, ("'%s'"):format(operation.name), { "long long number" }
+  local body, captures = driver.compile {
+    title = title,
+    options = operation.options,
+    knowledge = family.knowledge,
+    enter = entrance(operation, call, results),
+    device_kind = device.kind,
+    forbids_threads = "a function that runs on elements",
+  }
+  for i = 1, call.count do
+    operands[#operands + 1] = call.stored[i] and ("%s x%d"):format(facts[call.stored[i]].c_name, i)
+  end
+  for i, dtype in ipairs(results) do
+    operands[#operands + 1] = ("%s &r%d"):format(facts[dtype].c_name, i)
+  end
+  local declarations, names, labels = code.parameters(body)
+  table.insert(declarations, 1, "cudalua_launch_info info")
+  table.insert(names, 1, "info")
+  local header, parameters, statement = engine(results)
+  local form, symbol = code.form(device, body, captures), code.symbol(operation.name)
+  local source = (
+    "%sstruct function {\n%s;\n__forceinline__ void operator()(%s) const %s};\n"
+    .. 'extern "C" __global__ void %s(%s, %s) {\n  const function apply = {%s};\n  %s;\n}\n'
+  ):format(
+    code.includes(body, header),
+    table.concat(declarations, ";\n"),
+    table.concat(operands, ", "),
+    code.block(body, title, "number"),
+    symbol,
+    table.concat(declarations, ", "),
+    table.concat(parameters, ", "),
+    table.concat(names, ", "),
+    statement
+  )
+  form.entry, form.results =
+    code.load(device, source, operation.options, { symbol }, operation.name, labels)[1], results
+  return form
+end
+
+--- The guard's results and then the engine's arguments, as `core.launch` takes them.
+---@param form cudalua.Form
+---@param fn function
+---@param scalars any[]
+---@param own any[]
+---@return any ...
+function functor.arguments(form, fn, scalars, own)
+  local all = { form.guard(fn, table.unpack(scalars)) }
+  return table.unpack(table.move(own, 1, #own, #all + 1, all), 2)
+end
+
+return functor

@@ -1,0 +1,181 @@
+--- What whole-array operations share: finding the device, broadcasting, promotion and folding axes.
+
+local core = require "cudalua.core"
+local check = require "cudalua.check"
+local copy = require "cudalua.arrays.copy"
+local dtypes = require "cudalua.dtypes"
+
+local named, facts = dtypes.named, dtypes.facts
+
+local operands = {}
+
+---@param value any
+---@return boolean
+function operands.is_array(value) return getmetatable(value) == "cudalua.array" end
+
+local is_array = operands.is_array
+
+--- Returns the device that the arrays are on, and uploads the Lua tables among the values to it.
+---@param name string the operation's
+---@param list table with its count in `n`
+---@param target? cudalua.Device
+---@return cudalua.Device
+function operands.gather(name, list, target)
+  local device
+  for i = 1, list.n do
+    local there = is_array(list[i]) and list[i].device
+    if there and device and there ~= device then
+      check.fail('the arrays for %s are on %s and on %s\n  copy one with :to("%s")', name, device, there, device)
+    end
+    device = there or device
+  end
+  if device and target and device.kind ~= target.kind then
+    check.fail(
+      "the target of %s is '%s', but its arrays are on %s\n  copy them with :to(\"%s\")",
+      name,
+      target.kind,
+      device,
+      target
+    )
+  end
+  device = device or core.device_for(target)
+  for i = 1, list.n do
+    if type(list[i]) == "table" then list[i] = copy.deliver(core.from_table(list[i]), device) end
+    if not (is_array(list[i]) or dtypes.natural(list[i])) then
+      check.refuse(i, name, "array, table or number", list[i])
+    end
+  end
+  return device
+end
+
+--- The shape that two broadcast to.
+---@param a integer[]
+---@param b integer[]
+---@return integer[]
+function operands.broadcast(a, b)
+  local shape, rank = setmetatable({}, core.report_metatable), math.max(#a, #b)
+  for axis = 1, rank do
+    local x, y = a[axis - rank + #a] or 1, b[axis - rank + #b] or 1
+    if x ~= y and x ~= 1 and y ~= 1 then
+      check.fail(
+        "shapes {%s} and {%s} do not broadcast\n  counted from the last, extents must be equal or 1",
+        table.concat(a, ", "),
+        table.concat(b, ", ")
+      )
+    end
+    shape[axis] = x == 1 and y or x
+  end
+  return shape
+end
+
+--- The bytes of the narrowest float that holds the dtype's values.
+---@param dtype cudalua.DType
+---@return integer
+local function float_size(dtype)
+  local kind = facts[dtype].kind
+  return kind == "complex" and dtype.size // 2 or kind == "float" and dtype.size or math.min(2 * dtype.size, 8)
+end
+
+--- NumPy 2's result for two arrays.
+---@param a cudalua.DType
+---@param b cudalua.DType
+---@return cudalua.DType
+function operands.promote(a, b)
+  local first, second = facts[a].kind, facts[b].kind
+  if a == b or second == "bool" then
+    return a
+  elseif first == "bool" then
+    return b
+  end
+  if first == second and a.size ~= b.size then return a.size > b.size and a or b end
+  local size = math.max(float_size(a), float_size(b))
+  if first == "complex" or second == "complex" then return size == 8 and named.complex128 or named.complex64 end
+  if first == second then return named.float32 end
+  if first == "float" or second == "float" then
+    local float = first == "float" and a or b
+    return float.size == size and float or named["float" .. 8 * size]
+  end
+  local signed, unsigned = first == "signed" and a or b, first == "signed" and b or a
+  return named["int" .. 8 * math.max(signed.size, 2 * unsigned.size)] or named.float64
+end
+
+local RANKS = { bool = 0, signed = 1, unsigned = 1, float = 2, complex = 3 }
+
+--- The result for arrays and Lua values. A Lua value matters only if it is of a higher kind than the arrays.
+---@param list any[]
+---@return cudalua.DType
+function operands.common(list)
+  local dtype
+  for _, value in ipairs(list) do
+    if is_array(value) then dtype = operands.promote(dtype or value.dtype, value.dtype) end
+  end
+  for _, value in ipairs(list) do
+    local natural = dtypes.natural(value)
+    if natural and (not dtype or RANKS[facts[natural].kind] > RANKS[facts[dtype].kind]) then
+      dtype = dtype and facts[dtype].kind == "float" and operands.promote(dtype, named.complex64) or natural
+    end
+  end
+  return dtype
+end
+
+---@param dtype cudalua.DType
+---@return boolean
+function operands.is_integer(dtype) return RANKS[facts[dtype].kind] == 1 end
+
+--- The dtype that sums are made in: 64 bits for integers and booleans, and at least 32 for floats.
+---@param dtype cudalua.DType
+---@return cudalua.DType
+function operands.summing(dtype)
+  local kind = facts[dtype].kind
+  return kind == "unsigned" and named.uint64
+    or RANKS[kind] < 2 and named.int64
+    or dtype.size == 2 and named.float32
+    or dtype
+end
+
+--- A view of that shape, or else a copy. The caller may close it.
+---@param array cudalua.Array
+---@param shape cudalua.Shape
+---@return cudalua.Array
+function operands.reshaped(array, shape)
+  local ok, view = pcall(array.reshape, array, shape)
+  return ok and view or copy.copy(array):reshape(shape)
+end
+
+--- Returns {outer, extent, inner} around an axis, and the shape without it.
+---@param name string the operation's
+---@param array cudalua.Array
+---@param axis any
+---@return integer[] folded
+---@return integer[] rest
+function operands.fold(name, array, axis)
+  local shape, chosen = array.shape, check.to_integer(axis)
+  if not chosen or chosen < 1 or chosen > #shape then
+    check.fail("the axis for '%s' must be from 1 to %d, got %s", name, #shape, core.describe(axis))
+  end
+  local folded = { 1, 1, 1 }
+  for i, extent in ipairs(shape) do
+    local part = i < chosen and 1 or i == chosen and 2 or 3
+    folded[part] = folded[part] * extent
+  end
+  table.remove(shape, chosen)
+  return folded, shape[1] and shape or { 1 }
+end
+
+--- Launches a kernel of kernels/ on at least that many threads, in blocks of 256.
+---@param file string
+---@param name string with %s for each dtype
+---@param types cudalua.DType[]
+---@param device cudalua.Device
+---@param threads integer
+---@param ... any
+function operands.launch(file, name, types, device, threads, ...)
+  local names = {}
+  for i, dtype in ipairs(types) do
+    names[i] = facts[dtype].c_name
+  end
+  local entry = require("cudalua.builtin").entry(device, file, "cudalua::" .. name:format(table.unpack(names)))
+  core.launch(entry, { (threads + 255) // 256, 256 }, ...)
+end
+
+return operands
