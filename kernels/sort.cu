@@ -45,13 +45,18 @@ template <class T>
 __global__ void sort_digit(T *out, long long *indices, const T *in, const long long *old_indices, long long *counts,
                            long long count, long long rows, int shift) {
   __shared__ unsigned tallies[SORT_WARPS][256];
+  __shared__ long long starts[SORT_WARPS][256];
   const int lane = threadIdx.x % 32;
+  long long *start = starts[threadIdx.x / 32];
   unsigned *tally = tallies[threadIdx.x / 32];
   const long long tiles = (count + SORT_TILE - 1) / SORT_TILE, row = thread_number() / 32 / tiles;
   const long long tile = thread_number() / 32 % tiles, end = min(count, (tile + 1) * SORT_TILE);
   if (row >= rows) return;
   const auto slot = [&](int digit) { return (row * 256 + digit) * tiles + tile; };
-  for (int digit = lane; digit < 256; digit += 32) tally[digit] = 0;
+  for (int digit = lane; digit < 256; digit += 32) {
+    tally[digit] = 0;
+    start[digit] = out && slot(digit) ? counts[slot(digit) - 1] : 0;
+  }
   __syncwarp();
   for (long long i = tile * SORT_TILE + lane; i - lane < end; i += 32) {
     const T value = i < end ? in[row * count + i] : T{};
@@ -62,7 +67,7 @@ __global__ void sort_digit(T *out, long long *indices, const T *in, const long l
     }
     const unsigned same = lanes_with_digit(digit), before = __popc(same & ((1U << lane) - 1));
     if (i < end) {
-      const long long place = (slot(digit) ? counts[slot(digit) - 1] : 0) + tally[digit] + before;
+      const long long place = start[digit] + tally[digit] + before;
       out[place] = value;
       if (indices) indices[place] = old_indices ? old_indices[row * count + i] : i + 1;
     }

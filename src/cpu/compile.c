@@ -14,11 +14,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Integers wrap and memory may be reinterpreted, as CUDA programs expect. a*b+c is never fused.
-   Functions are hidden but types are not, since a kernel instantiated with a hidden type would be hidden too. */
+/* Integers wrap and memory may be reinterpreted, as CUDA programs expect. a*b+c is never fused. */
 static const char common_flags[] = "-std=gnu++17 -O2 -w -fPIC -fwrapv -fno-strict-aliasing -ffp-contract=off "
                                    "-fno-math-errno -fsigned-char -fno-exceptions -fno-rtti -fno-threadsafe-statics "
-                                   "-fno-stack-protector -fvisibility-ms-compat -fno-semantic-interposition";
+                                   "-fno-stack-protector -fno-semantic-interposition";
 /* g++'s unique symbols would tie modules together, and it is slow to inline a kernel into its loop. */
 static const char gnu_flags[] = "-fno-gnu-unique --param=max-inline-insns-auto=150 -fstack-clash-protection";
 static const char link_flags[] = "-shared -nostdlib -pipe -Wl,-z,defs,-Bsymbolic -lm -lc -lgcc";

@@ -104,14 +104,13 @@ const char *cudalua_object_name(const cudalua_object *object, const void *addres
   return NULL;
 }
 
-/* Kernels are the exported functions, apart from lambdas in them, operators new and delete, and our own. */
+/* Kernels are the protected functions, apart from the lambdas in them, which inherit that. */
 void cudalua_object_list_kernels(const cudalua_object *object, cudalua_text *list) {
   FOR_EACH_SYMBOL (symbol, object) {
     const char *name = object->names + symbol->st_name;
     bool exported = is_in_memory(symbol) && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
-                    ELF64_ST_BIND(symbol->st_info) != STB_LOCAL && ELF64_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT;
-    bool special = strncmp(name, "_Z", 2) == 0 && strchr("ZTnd", name[2]);
-    if (exported && !special && strncmp(name, "cudalua_cpu_", 12) != 0) cudalua_text_format(list, "%s\n", name);
+                    ELF64_ST_BIND(symbol->st_info) != STB_LOCAL && ELF64_ST_VISIBILITY(symbol->st_other) == STV_PROTECTED;
+    if (exported && strncmp(name, "_ZZ", 3) != 0) cudalua_text_format(list, "%s\n", name);
   }
 }
 

@@ -3,7 +3,7 @@
      __shared__ T s[8];          static thread_local T s[8];
      extern __shared__ T s[];    static thread_local T (&s)[] = the worker's dynamic shared memory;
      __device__ T v;             __attribute__((used)) T v;   (on a function, the keyword just goes)
-     static __global__ void k(); an exported function, which is how kernels are told from others
+     static __global__ void k(); a protected symbol, which is how kernels are told from others
      asm("ptx");                 an error that names the cause */
 #include "cpu/rewrite.h"
 
@@ -142,7 +142,7 @@ bool cudalua_rewrite(const char *source, cudalua_text *result) {
     if (!is_storage(word)) continue;
     declaration found = classify(word);
     if (found.is_shared) word = rewrite_shared(&self, word, found.is_extern);
-    else if (is(word, "__global__")) replace(&self, word, "__attribute__((visibility(\"default\")))");
+    else if (is(word, "__global__")) replace(&self, word, "__attribute__((visibility(\"protected\")))");
     else if (found.is_kernel && is(word, "static")) replace(&self, word, "");
     else if (is_memory_space(word)) {
       replace(&self, word, found.is_variable ? "__attribute__((used))" : "");

@@ -59,11 +59,12 @@ static matrix describe(const cudalua_strided *stack) {
 }
 
 static int multiply(void *handle, const cudalua_strided operands[3]) {
-  static const double wide[] = {1, 0, 0};
-  static const float narrow[] = {1, 0, 0};
+  /* One and zero, as complex values. cuBLAS reads them with aligned vector loads. */
+  static const _Alignas(16) double wide[] = {1, 0, 0, 0};
+  static const _Alignas(16) float narrow[] = {1, 0, 0, 0};
   int type = data_type(operands[0].type);
   bool is_wide = type == CUDA_R_64F || type == CUDA_C_64F;
-  const void *one = is_wide ? (const void *)wide : narrow, *zero = is_wide ? (const void *)(wide + 1) : narrow + 1;
+  const void *one = is_wide ? (const void *)wide : narrow, *zero = is_wide ? (const void *)(wide + 2) : narrow + 2;
   const int64_t *shape = operands[0].layout.shape;
   matrix c = describe(&operands[0]), a = describe(&operands[1]), b = describe(&operands[2]);
   return blas.cublasGemmStridedBatchedEx(
