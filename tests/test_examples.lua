@@ -17,6 +17,16 @@ local function result_of(name, extension)
   return cuda.load(t.path(name .. extension)), output
 end
 
+local function near(got, want, margin, label)
+  t.equal(math.abs(tonumber(got) - want) <= margin, true, ("%s: %g expected, got %s"):format(label, want, got))
+end
+
+local function grid(height, width, cell)
+  return t.list(height, function(y)
+    return t.list(width, function(x) return (cell(y, x)) end)
+  end)
+end
+
 local function escape_step(x, y)
   local real, imag = 0, 0
   for i = 0, 63 do
@@ -115,6 +125,113 @@ tests["raytracer draws what the interpreter draws"] = function()
   end
   local red, blue = image[215][180], image[224][464]
   t.equal({ red[1] > 2 * red[3], blue[3] > 2 * blue[1] }, { true, true }, "the red and the blue sphere")
+end
+
+tests["option_price agrees with the integral of the payoff"] = function()
+  local strikes = {}
+  for strike, formula, estimate in run("option_price"):gmatch "(%d+) +([%d.]+) +([%d.]+)\n" do
+    local want, dz = 0, 1e-3
+    for z = -8, 8, dz do
+      local payoff = math.max(100 * math.exp(0.03 + 0.2 * z) - tonumber(strike), 0)
+      want = want + math.exp(-0.05) * payoff * math.exp(-z * z / 2) / math.sqrt(2 * math.pi) * dz
+    end
+    near(formula, want, 1e-4, "the formula at " .. strike)
+    -- The standard error of a million paths is under 0.02.
+    near(estimate, want, 0.1, "Monte Carlo at " .. strike)
+    strikes[#strikes + 1] = tonumber(strike)
+  end
+  t.same(strikes, { 80, 90, 100, 110, 120 })
+end
+
+tests["kmeans puts each centre at the mean of its nearest points"] = function()
+  local points, output = result_of("kmeans", ".npy")
+  t.contains(output, "settled after")
+  local centres = {}
+  for size, x, y in output:gmatch "(%d+) points around %((%S+), (%S+)%)" do
+    centres[#centres + 1] = { size = size, x = tonumber(x), y = tonumber(y), count = 0, sum_x = 0, sum_y = 0 }
+  end
+  t.equal(#centres, 3)
+  for _, point in ipairs(points:to_table()) do
+    local least, best = math.huge, centres[1]
+    for _, centre in ipairs(centres) do
+      local distance = (point[1] - centre.x) ^ 2 + (point[2] - centre.y) ^ 2
+      if distance < least then
+        least, best = distance, centre
+      end
+    end
+    best.count, best.sum_x, best.sum_y = best.count + 1, best.sum_x + point[1], best.sum_y + point[2]
+  end
+  for i, source in ipairs { { -2, 0 }, { 2, -1 }, { 1, 3 } } do
+    -- The centres are printed rounded, which could move a point on a border.
+    local centre = centres[i]
+    near(centre.size, centre.count, 1, "the size")
+    near(centre.x, centre.sum_x / centre.count, 1e-3, "x")
+    near(centre.y, centre.sum_y / centre.count, 1e-3, "y")
+    near((centre.x - source[1]) ^ 2 + (centre.y - source[2]) ^ 2, 0, 0.05 ^ 2, "the squared distance to the source")
+  end
+end
+
+tests["filters agrees with 3 x 3 stencils on a given picture"] = function()
+  local function stencil(image, weights)
+    return grid(#image - 2, #image[1] - 2, function(y, x)
+      local sum = 0
+      for i = 0, 8 do
+        sum = sum + weights[i + 1] * image[y + i // 3][x + i % 3]
+      end
+      return sum
+    end)
+  end
+  local pixels = grid(12, 17, function(y, x) return { x * y, (37 * x + y * y) % 256, 20 * y, 255 } end)
+  cuda.to_device(pixels, "uint8"):save(t.path "given.png")
+  local output = run("filters", "given.png")
+
+  local gray = grid(12, 17, function(y, x) return (pixels[y][x][1] + pixels[y][x][2] + pixels[y][x][3]) / 765 end)
+  local blurred = stencil(gray, { 1, 2, 1, 2, 4, 2, 1, 2, 1 })
+  local dx, dy = stencil(blurred, { -1, 0, 1, -2, 0, 2, -1, 0, 1 }), stencil(blurred, { -1, -2, -1, 0, 0, 0, 1, 2, 1 })
+  local strongest = 0
+  local edges = grid(8, 13, function(y, x)
+    local edge = math.sqrt(dx[y][x] ^ 2 + dy[y][x] ^ 2)
+    strongest = math.max(strongest, edge)
+    return edge
+  end)
+  near(output:match "edge is (%S+)", strongest / 64, 1e-4, "the strongest edge")
+  for name, want in pairs { blurred = { blurred, 16 }, edges = { edges, strongest } } do
+    local got, levels, full = cuda.load(t.path(name .. ".png")):to_table(), want[1], want[2]
+    t.same({ #got, #got[1] }, { #levels, #levels[1] })
+    grid(#got, #got[1], function(y, x) near(got[y][x], 255 * levels[y][x] / full, 1, name) end)
+  end
+end
+
+tests["filters finds the rim of its own disc"] = function()
+  run "filters"
+  local row = cuda.load(t.path "edges.png")[118]:to_table()
+  t.equal({ row[1], row[78] > 200, row[158], row[238] > 200, row[316] }, { 0, true, 0, true, 0 })
+end
+
+tests["heat agrees with the same steps in plain Lua"] = function()
+  local image, output = result_of("heat", ".png")
+  t.same(image.shape, { 64, 64, 3 })
+  t.contains(output, "step 100:", "\u{2580}")
+  local plate = grid(64, 64, function(y, x) return y >= 13 and y <= 28 and x >= 17 and x <= 48 and 100 or 0 end)
+  for _ = 1, 400 do
+    plate = grid(64, 64, function(y, x)
+      if y == 1 or y == 64 or x == 1 or x == 64 then return 0 end
+      return (plate[y][x] + plate[y - 1][x] + plate[y + 1][x] + plate[y][x - 1] + plate[y][x + 1]) / 5
+    end)
+  end
+  local hottest, sum = 0, 0
+  for _, row in ipairs(plate) do
+    for _, value in ipairs(row) do
+      hottest, sum = math.max(hottest, value), sum + value
+    end
+  end
+  near(output:match "step 400: hottest ([%d.]+)", hottest, 1e-4, "the hottest")
+  near(output:match "step 400: [^\n]* mean (%S+)", sum / 64 ^ 2, 1e-4, "the mean")
+  for y, row in ipairs(image:to_table()) do
+    for x, pixel in ipairs(row) do
+      near(pixel[1] + pixel[2] + pixel[3], 765 * plate[y][x] / hottest, 3, ("pixel (%d, %d)"):format(x, y))
+    end
+  end
 end
 
 return tests
