@@ -200,9 +200,12 @@ const cudalua_class cudalua_array_class = {
                                      {0}},
 };
 
+/* Takes the device, the shape and the dtype. An array after those gives the shape instead. */
 static int core_empty(lua_State *L) {
+  const cudalua_array_object *like = cudalua_test(L, 4, &cudalua_array_class);
   cudalua_layout shape;
-  cudalua_check_shape(L, 2, false, &shape);
+  if (like) shape = like->view.layout;
+  else cudalua_check_shape(L, 2, false, &shape);
   cudalua_push_new_array(L, cudalua_check(L, 1, &cudalua_device_class), cudalua_check_type(L, 3), &shape);
   return 1;
 }
@@ -211,6 +214,19 @@ static int core_shape(lua_State *L) {
   cudalua_layout layout;
   cudalua_check_shape(L, 1, false, &layout);
   return push_axes(L, layout.shape, layout.ndim);
+}
+
+/* For two contiguous arrays of one shape on one device: that device, their dtypes as one integer, and their size. */
+static int core_dense_pair(lua_State *L) {
+  const cudalua_array_object *a = cudalua_test(L, 1, &cudalua_array_class), *b = cudalua_test(L, 2, &cudalua_array_class);
+  if (!a || !b || !cudalua_array_is_usable(a) || !cudalua_array_is_usable(b) || a->view.buffer->context != b->view.buffer->context ||
+      !cudalua_layout_same_shape(&a->view.layout, &b->view.layout) || !cudalua_layout_is_contiguous(&a->view.layout) ||
+      !cudalua_layout_is_contiguous(&b->view.layout))
+    return 0;
+  cudalua_push_device(L, a->view.buffer->context->device);
+  lua_pushinteger(L, a->view.type->element << 8 | b->view.type->element);
+  lua_pushinteger(L, cudalua_layout_size(&a->view.layout));
+  return 3;
 }
 
 static int core_is_usable(lua_State *L) {
@@ -232,7 +248,7 @@ static int core_traits(lua_State *L) {
 
 void cudalua_open_arrays(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"empty", core_empty}, {"shape", core_shape}, {"is_usable", core_is_usable}, {"traits", core_traits}, {0}};
+      {"empty", core_empty}, {"shape", core_shape}, {"dense_pair", core_dense_pair}, {"is_usable", core_is_usable}, {"traits", core_traits}, {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &cudalua_array_class);
 }

@@ -32,6 +32,7 @@ end
 
 tests["each kind of check"] = function()
   faults(function(a, zero) a[zero] = 1 end, "index 0 is out of range for axis 1 of 'a' (int64[2])")
+  faults(function(a) a[0] = 1 end, "indices start at 1")
   faults(function(a, zero) a[1] = 1 // zero end, "'n//0'", "division by zero")
   faults(function(a, zero) a[1] = 1 % zero end, "'n%0'")
   faults(function(a, zero) a[1] = math.fmod(1, zero) end, "'fmod' (zero)")

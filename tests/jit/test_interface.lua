@@ -38,6 +38,7 @@ tests["what is no kernel is refused"] = function()
   local kernel = cuda.jit(function(a) a[1] = 1 end)
   kernel[{ 1, 1 }](cuda.zeros(1))
   t.refuses(function() kernel[{ 1, 1 }](cuda.zeros(1), 2) end, "kernel 'kernel' takes 1 argument, got 2")
+  t.refuses(function() kernel[{ 1, 1 }] { 0 } end, "'a', which is a Lua table", "cuda.to_device")
   if t.on_gpu then t.refuses(function() kernel[{ 1, 1 }](cuda.zeros(1):to_host()) end, "argument #1", "is on cpu") end
   kernel:free()
   t.refuses(function() kernel[{ 1, 1 }](cuda.zeros(1)) end, "was freed")

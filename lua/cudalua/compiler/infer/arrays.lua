@@ -130,6 +130,7 @@ function arrays.row(b, array, index, name)
     array.dtype,
     ("%d"):rep(#whole.shape, ",")
   )
+  if index.value == 0 then text = text .. "\n  indices start at 1" end
   b:check(b:compute("within", "bool", index, array.shape[1]), text, index, table.unpack(whole.shape))
   return arrays.with(array, {
     offset = advance(b, array, index),

@@ -59,7 +59,7 @@ function steps.set_list(_, step, operands)
   return tables.with(operands[1], table.move(operands, 2, #operands, step.count + 1, {}))
 end
 
-function steps.binary(b, step, operands) return operators.binary(b, step.operator, operands[1], operands[2], step.names) end
+function steps.binary(b, step, pair) return operators.binary(b, step.operator, pair[1], pair[2], step.names) end
 
 function steps.unary(b, step, operands) return operators.unary(b, step.operator, operands[1], step.names) end
 

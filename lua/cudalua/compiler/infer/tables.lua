@@ -249,6 +249,9 @@ end
 ---@param name any
 function tables.check_assignable(b, object, name)
   local mention = name and "'" .. name .. "'" or "a table"
+  if object.source and object.source.how == "argument" then
+    b:fail("cannot assign to %s, which is a Lua table\n  kernels write to arrays: pass cuda.to_device(table)", mention)
+  end
   if object.kind ~= "record" then
     b:fail(
       "cannot assign to %s, which is captured from the host\n  kernels write to arrays: store the result in one",
