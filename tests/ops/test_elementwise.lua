@@ -66,8 +66,9 @@ tests["results have NumPy 2's dtypes"] = function()
   local promote = t.private("cudalua.ops.operands").promote
   for a, b, result in
     ([[int8 uint8 int16  int32 uint32 int64  int64 uint64 float64  uint8 int64 int64  bool int8 int8
-    int8 float16 float16  int16 float16 float32  int32 float32 float64  float16 bfloat16 float32  float16 float64 float64
-    float64 complex64 complex128  int16 complex64 complex64  int64 complex64 complex128]]):gmatch "(%S+) (%S+) (%S+)"
+    int8 float16 float16  int16 float16 float32  int32 float32 float64  float16 bfloat16 float32
+    float16 float64 float64  float64 complex64 complex128  int16 complex64 complex64
+    int64 complex64 complex128]]):gmatch "(%S+) (%S+) (%S+)"
   do
     t.equal({ promote(cuda[a], cuda[b]).name, promote(cuda[b], cuda[a]).name }, { result, result })
   end

@@ -5,7 +5,6 @@ local arrays = require "cudalua.compiler.infer.arrays"
 local check = require "cudalua.check"
 local copy = require "cudalua.arrays.copy"
 local cuda = require "cudalua.init"
-local dtypes = require "cudalua.dtypes"
 local jit = require "cudalua.jit.init"
 local kernel = require "cudalua.kernel"
 local launch = require "cudalua.jit.launch"
@@ -29,7 +28,8 @@ end
 ---@type table<string, function>
 local wrappers = {}
 
---- A kernel of (fn, size, extents..., arrays...) that calls `fn` for one index: with it, or with the arrays' blocks at it.
+--- A kernel of (fn, size, extents..., arrays...) that calls `fn` for one index: with the index itself,
+--- or with the arrays' blocks at it.
 ---@param rank integer
 ---@param count integer of arrays
 ---@return function

@@ -88,14 +88,17 @@ for event, rule in pairs(ARITHMETIC) do
     local dtype = operands.common(list)
     if not rule.takes:find(facts[dtype].kind:sub(1, 1)) then refuse_dtype(name, dtype) end
     if rule.gives_float and (is_integer(dtype) or dtype == named.bool) then dtype = named.float64 end
-    local fn = rule[dtype.name] or rule[2]
+    local fn = rule[dtype.name] or rule[2] --[[@as function]]
     operations[fn] = operations[fn] or elementwise.operation(name, fn)
     return run_as(operations[fn], device, list, dtype == named.bool and named.int8 or dtype, dtype)
   end
 end
 
 function operators.__lt()
-  check.fail "arrays cannot be compared with < or <=\n  use a:lt(b), a:le(b), a:gt(b) or a:ge(b), which give arrays of booleans"
+  check.fail(
+    "arrays cannot be compared with < or <=\n"
+      .. "  use a:lt(b), a:le(b), a:gt(b) or a:ge(b), which give arrays of booleans"
+  )
 end
 operators.__le = operators.__lt
 
@@ -120,7 +123,7 @@ for name, compare in pairs {
     check.receiver(name, "array", a)
     local list = table.pack(a, b)
     local device = operands.gather(name, list)
-    local dtype, other = operands.common(list), is_array(list[2]) and list[2].dtype or dtypes.natural(b)
+    local dtype, other = operands.common(list), operands.common { list[2] }
     if facts[dtype].kind == "complex" and name ~= "eq" and name ~= "ne" then refuse_dtype(name, dtype) end
     if not (is_integer(a.dtype) and is_integer(other)) then
       return run_as(plain, device, list, dtype == named.bool and named.int8 or dtype)

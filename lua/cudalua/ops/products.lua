@@ -17,7 +17,8 @@ local products = {}
 local function stacked(array, batch, count, dtype)
   local rows, columns = table.unpack(array.shape, array.ndim - 1)
   local shape = table.move({ rows, columns }, 1, 2, #batch + 1, { table.unpack(batch) })
-  local spread = core.broadcast(array.dtype == dtype and array or copy.astype(array, dtype), shape) --[[@as cudalua.Array]]
+  local converted = array.dtype == dtype and array or copy.astype(array, dtype)
+  local spread = core.broadcast(converted, shape) --[[@as cudalua.Array]]
   local stack = operands.reshaped(spread, { count, rows, columns })
   local between, down, along = table.unpack(stack.strides)
   local is_plain = along == 1 and down >= columns or down == 1 and along >= rows

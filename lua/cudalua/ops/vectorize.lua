@@ -26,8 +26,14 @@ local function usable(self)
   return contents
 end
 
+---@param self userdata
+---@param ... any
+---@return any ...
 function vectorize.__call(self, ...) return usable(self).call(...) end
 
+---@param self userdata
+---@param ... any the outputs, and then the arguments
+---@return cudalua.Array ...
 function vectorize.into(self, ...) return (usable(self).into or check.fail("%s has no 'into'", self))(...) end
 
 function vectorize.__tostring(self) return core.unwrap("array function", self).title end
