@@ -59,6 +59,10 @@ tests["uint64 is unsigned"] = function()
     { huge:gt(9):to_table(), huge:eq(cuda.to_device { -1, 0, 7 }):to_table() },
     { { true, true, false }, { false, false, true } }
   )
+  local flags = cuda.to_device { true, false, true }
+  for _, above in ipairs { huge:gt(true), huge:ge(flags), flags:lt(huge) } do
+    t.same(above, { true, true, true })
+  end
   t.same({ (huge / 2)[1], cuda.math.min(huge, 9)[1] }, { 2 ^ 63, 9 })
 end
 

@@ -119,6 +119,7 @@ for name, compare in pairs {
 } do
   local plain = elementwise.operation(name, compare)
   local unsigned = elementwise.operation(name, function(a, b, x, y) return compare(order(a, b, x, y), 0) end)
+  local as_uint64 = elementwise.operation(name, function(a, b) return compare(order(a, b, true, true), 0) end)
   operators[name] = function(a, b)
     check.receiver(name, "array", a)
     local list = table.pack(a, b)
@@ -126,7 +127,8 @@ for name, compare in pairs {
     local dtype, other = operands.common(list), operands.common { list[2] }
     if facts[dtype].kind == "complex" and name ~= "eq" and name ~= "ne" then refuse_dtype(name, dtype) end
     if not (is_integer(a.dtype) and is_integer(other)) then
-      return run_as(plain, device, list, dtype == named.bool and named.int8 or dtype)
+      local operation = dtype == named.uint64 and as_uint64 or plain
+      return run_as(operation, device, list, dtype == named.bool and named.int8 or dtype)
     end
     -- Integers compare exactly, whatever their dtypes.
     local x, y = a.dtype == named.uint64, (is_array(list[2]) and other or a.dtype) == named.uint64
