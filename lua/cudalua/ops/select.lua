@@ -69,7 +69,7 @@ function selection.filter(array, given)
   check.receiver("filter", "array", array)
   local list = table.pack(array, given)
   local device, mask = operands.gather("filter", list), list[2]
-  if not (operands.is_array(mask) and mask.dtype == named.bool) then
+  if not (operands.is_array(mask) and (mask.dtype == named.bool or mask.size == 0)) then
     check.refuse(1, "filter", "array of booleans", mask)
   end
   if mask.ndim > 1 or #mask ~= #array then
@@ -145,6 +145,8 @@ end
 ---@return cudalua.Array
 function selection.bincount(source, first, last)
   local values, low, high = flattened("bincount", source), check.to_integer(first), check.to_integer(last)
+  -- An empty table is uploaded as float64.
+  if values.size == 0 then values = core.empty(values.device, 0, named.int64) end
   if not operands.is_integer(values.dtype) then check.refuse(1, "bincount", "array of integers", values) end
   if not (low and high and low <= high and high - low + 1 > 0) then
     check.fail(
