@@ -241,4 +241,14 @@ tests["guvectorize runs on core blocks"] = function()
   end
 end
 
+tests["messages count in the singular"] = function()
+  local a, same = cuda.ones(2), cuda.vectorize(function(x) return x end)
+  local first = cuda.guvectorize(function(x, out) out[1] = x[1] end, "(n)->()")
+  t.refuses(function() same(a, a) end, "takes 1 argument, got 2")
+  t.refuses(function() same:into(a, a, a) end, "returns 1 value, where 2 are expected")
+  t.refuses(function() first(a, a) end, "takes 1 argument, got 2")
+  t.refuses(function() first:into(a) end, "takes 1 output and then 1 argument")
+  t.refuses(function() cuda.reduce(function(x, y) return x, y end)(a) end, "returns 2 values, where 1 is expected")
+end
+
 return tests

@@ -5,6 +5,7 @@ local arrays = require "cudalua.compiler.infer.arrays"
 local code = require "cudalua.jit.code"
 local driver = require "cudalua.compiler.driver"
 local dtypes = require "cudalua.dtypes"
+local counted = require("cudalua.ops.operands").counted
 local values = require "cudalua.compiler.infer.values"
 
 local facts, named = dtypes.facts, dtypes.named
@@ -54,10 +55,12 @@ local function entrance(operation, call, results)
     local returned = b:call(callee, arguments, operation.name)
     b:point_at(callee.proto)
     if #returned == 0 or #returned ~= #(call.store_in or returned) then
+      local wanted = call.store_in and #call.store_in
       b:fail(
-        "the function returns %d values, where %s expected",
-        #returned,
-        call.store_in and #call.store_in .. " are" or "some are"
+        "the function returns %s, where %s %s expected",
+        counted(#returned, "value"),
+        wanted or "some",
+        wanted == 1 and "is" or "are"
       )
     end
     for i, value in ipairs(returned) do

@@ -194,7 +194,8 @@ function loops.guvectorize(given_fn, layout, given)
   local blocks, count = parse_layout(layout)
   local recipe, parameters = recipe_for("guvectorize", fn, chosen), debug.getinfo(fn, "u").nparams
   if parameters ~= #blocks then
-    check.fail("the layout has %d inputs and outputs, and the function has %d parameters", #blocks, parameters)
+    local has = operands.counted(parameters, "parameter")
+    check.fail("the layout has %d inputs and outputs, and the function has %s", #blocks, has)
   end
   kernel.target(chosen)
   recipe.key = recipe.key .. layout
@@ -203,15 +204,16 @@ function loops.guvectorize(given_fn, layout, given)
       arguments[i] = arrays.with(arguments[i], { read_only = "the inputs of cuda.guvectorize are read-only" })
     end
   end
+  local takes = operands.counted(count, "argument")
   local function call(...)
-    if select("#", ...) ~= count then
-      check.fail("'%s' takes %d arguments, got %d", recipe.name, count, select("#", ...))
-    end
+    if select("#", ...) ~= count then check.fail("'%s' takes %s, got %d", recipe.name, takes, select("#", ...)) end
     return run_blocks(recipe, blocks, table.pack(...), count)
   end
   local function into(...)
     local all, results = { ... }, #blocks - count
-    if select("#", ...) ~= #blocks then check.fail("'into' takes %d outputs and then %d arguments", results, count) end
+    if select("#", ...) ~= #blocks then
+      check.fail("'into' takes %s and then %s", operands.counted(results, "output"), takes)
+    end
     for i = 1, results do
       check.argument(i, "into", "array", all[i])
     end

@@ -53,17 +53,18 @@ function vectorize.vectorize(given_fn, given)
   local name, target, arity =
     chosen.name or core.name_of(fn) or "vectorized function", kernel.target(chosen), bytecode.of[fn].parameters
   local operation = elementwise.operation(name, fn, chosen)
-  local contents = { title = ("vectorized function of %d argument%s"):format(arity, arity == 1 and "" or "s") }
+  local takes = operands.counted(arity, "argument")
+  local contents = { title = "vectorized function of " .. takes }
 
   function contents.call(...)
     local list = table.pack(...)
-    if list.n ~= arity then check.fail("'%s' takes %d arguments, got %d", name, arity, list.n) end
+    if list.n ~= arity then check.fail("'%s' takes %s, got %d", name, takes, list.n) end
     return elementwise.run(operation, operands.gather(name, list, target), list, { dtype = chosen.dtype })
   end
 
   function contents.into(...)
     local list, count = table.pack(...), select("#", ...) - arity
-    if count < 1 then check.fail("'into' takes the outputs and then %d arguments, got %d in all", arity, list.n) end
+    if count < 1 then check.fail("'into' takes the outputs and then %s, got %d in all", takes, list.n) end
     local outputs = { table.unpack(list, 1, count) }
     for i = 1, count do
       check.argument(i, "into", "array", outputs[i])
