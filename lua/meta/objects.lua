@@ -3,7 +3,7 @@
 
 ---@alias cudalua.Shape integer|integer[]
 ---@alias cudalua.Scalar number|boolean|cudalua.Complex
----@alias cudalua.Operand cudalua.Array|cudalua.Scalar|table
+---@alias cudalua.ArrayLike cudalua.Array|cudalua.Scalar|table
 
 ---@class cudalua.DType
 ---@field name string
@@ -47,12 +47,12 @@
 ---@field to_host fun(self: cudalua.Array): cudalua.Array
 ---@field save fun(self: cudalua.Array, path: string, options?: table)
 ---@field show fun(self: cudalua.Array, options?: table)
----@field eq fun(self: cudalua.Array, other: cudalua.Operand): cudalua.Array
----@field ne fun(self: cudalua.Array, other: cudalua.Operand): cudalua.Array
----@field lt fun(self: cudalua.Array, other: cudalua.Operand): cudalua.Array
----@field le fun(self: cudalua.Array, other: cudalua.Operand): cudalua.Array
----@field gt fun(self: cudalua.Array, other: cudalua.Operand): cudalua.Array
----@field ge fun(self: cudalua.Array, other: cudalua.Operand): cudalua.Array
+---@field eq fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
+---@field ne fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
+---@field lt fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
+---@field le fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
+---@field gt fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
+---@field ge fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
 ---@field map fun(self: cudalua.Array, fn: function, options?: table): cudalua.Array, ...
 ---@field sum fun(self: cudalua.Array, axis?: integer): any
 ---@field prod fun(self: cudalua.Array, axis?: integer): any
@@ -69,18 +69,18 @@
 ---@field take fun(self: cudalua.Array, indices: cudalua.Array|table): cudalua.Array
 ---@field filter fun(self: cudalua.Array, mask: cudalua.Array|boolean[]): cudalua.Array
 ---@field free fun(self: cudalua.Array)
----@operator add(cudalua.Operand): cudalua.Array
----@operator sub(cudalua.Operand): cudalua.Array
----@operator mul(cudalua.Operand): cudalua.Array
----@operator div(cudalua.Operand): cudalua.Array
----@operator idiv(cudalua.Operand): cudalua.Array
----@operator mod(cudalua.Operand): cudalua.Array
----@operator pow(cudalua.Operand): cudalua.Array
----@operator band(cudalua.Operand): cudalua.Array
----@operator bor(cudalua.Operand): cudalua.Array
----@operator bxor(cudalua.Operand): cudalua.Array
----@operator shl(cudalua.Operand): cudalua.Array
----@operator shr(cudalua.Operand): cudalua.Array
+---@operator add(cudalua.ArrayLike): cudalua.Array
+---@operator sub(cudalua.ArrayLike): cudalua.Array
+---@operator mul(cudalua.ArrayLike): cudalua.Array
+---@operator div(cudalua.ArrayLike): cudalua.Array
+---@operator idiv(cudalua.ArrayLike): cudalua.Array
+---@operator mod(cudalua.ArrayLike): cudalua.Array
+---@operator pow(cudalua.ArrayLike): cudalua.Array
+---@operator band(cudalua.ArrayLike): cudalua.Array
+---@operator bor(cudalua.ArrayLike): cudalua.Array
+---@operator bxor(cudalua.ArrayLike): cudalua.Array
+---@operator shl(cudalua.ArrayLike): cudalua.Array
+---@operator shr(cudalua.ArrayLike): cudalua.Array
 ---@operator unm: cudalua.Array
 ---@operator bnot: cudalua.Array
 ---@operator len: integer
