@@ -20,10 +20,14 @@ local function loop(frees)
       local slot = i % math.max(peak // a.nbytes - 3, 1)
       if recent[slot] then recent[slot]:free() end
       recent[slot] = last
-    elseif i % 97 == 0 then peak = math.max(peak, cuda.device():memory().in_use) end
+    elseif i % 97 == 0 then
+      peak = math.max(peak, cuda.device():memory().in_use)
+    end
   end
   assert(last[SIZE] == 2)
-  for _, result in pairs(recent) do result:free() end
+  for _, result in pairs(recent) do
+    result:free()
+  end
   collectgarbage "restart"
 end
 

@@ -10,9 +10,9 @@ plate:view({ 13, 28 }, { 17, 48 }):fill(100)
 -- The cells inside the rim, or their neighbours in one direction.
 local function inside(a, down, right) return a:view({ 2 + down, size - 1 + down }, { 2 + right, size - 1 + right }) end
 
-local diffuse = cuda.vectorize(function(here, north, south, west, east)
-  return here + 0.2 * (north + south + west + east - 4 * here)
-end)
+local diffuse = cuda.vectorize(
+  function(here, north, south, west, east) return here + 0.2 * (north + south + west + east - 4 * here) end
+)
 
 for step = 1, steps do
   local north, south, west, east = inside(plate, -1, 0), inside(plate, 1, 0), inside(plate, 0, -1), inside(plate, 0, 1)

@@ -218,8 +218,10 @@ static int core_shape(lua_State *L) {
 
 /* For two contiguous arrays of one shape on one device: that device, their dtypes as one integer, and their size. */
 static int core_dense_pair(lua_State *L) {
-  const cudalua_array_object *a = cudalua_test(L, 1, &cudalua_array_class), *b = cudalua_test(L, 2, &cudalua_array_class);
-  if (!a || !b || !cudalua_array_is_usable(a) || !cudalua_array_is_usable(b) || a->view.buffer->context != b->view.buffer->context ||
+  const cudalua_array_object *a = cudalua_test(L, 1, &cudalua_array_class),
+                             *b = cudalua_test(L, 2, &cudalua_array_class);
+  if (!a || !b || !cudalua_array_is_usable(a) || !cudalua_array_is_usable(b) ||
+      a->view.buffer->context != b->view.buffer->context ||
       !cudalua_layout_same_shape(&a->view.layout, &b->view.layout) || !cudalua_layout_is_contiguous(&a->view.layout) ||
       !cudalua_layout_is_contiguous(&b->view.layout))
     return 0;
@@ -247,8 +249,9 @@ static int core_traits(lua_State *L) {
 }
 
 void cudalua_open_arrays(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"empty", core_empty}, {"shape", core_shape}, {"dense_pair", core_dense_pair}, {"is_usable", core_is_usable}, {"traits", core_traits}, {0}};
+  static const luaL_Reg functions[] = {{"empty", core_empty},           {"shape", core_shape},
+                                       {"dense_pair", core_dense_pair}, {"is_usable", core_is_usable},
+                                       {"traits", core_traits},         {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &cudalua_array_class);
 }

@@ -109,7 +109,8 @@ void cudalua_object_list_kernels(const cudalua_object *object, cudalua_text *lis
   FOR_EACH_SYMBOL (symbol, object) {
     const char *name = object->names + symbol->st_name;
     bool exported = is_in_memory(symbol) && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
-                    ELF64_ST_BIND(symbol->st_info) != STB_LOCAL && ELF64_ST_VISIBILITY(symbol->st_other) == STV_PROTECTED;
+                    ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
+                    ELF64_ST_VISIBILITY(symbol->st_other) == STV_PROTECTED;
     if (exported && strncmp(name, "_ZZ", 3) != 0) cudalua_text_format(list, "%s\n", name);
   }
 }

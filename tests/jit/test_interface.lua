@@ -19,7 +19,7 @@ tests["a signature compiles at once, and checks the arguments"] = function()
   )
   t.refuses(function() kernel[{ 1, 1 }](1, image, -1) end, "#3", "uint32 expected, got -1")
   t.refuses(function() kernel[{ 1, 1 }](1, image) end, "takes 3 arguments, got 2")
-  t.refuses(function() cuda.jit(fill, { signature = "void(int32)" }) end, "1 parameters, and the function has 3")
+  t.refuses(function() cuda.jit(fill, { signature = "void(int32)" }) end, "counts of parameters: 1 and 3")
   t.refuses(function() cuda.jit(fill, { signature = "void(flaot32, int8, int8)" }) end, "did you mean 'float32'")
   for _, text in ipairs { "float64", "void(int8,)", "void(int8[], int8, int8)", "void(int8[3], int8, int8)" } do
     t.refuses(function() cuda.jit(fill, { signature = text }) end, "is malformed")

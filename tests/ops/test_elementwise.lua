@@ -66,6 +66,16 @@ tests["uint64 is unsigned"] = function()
   t.same({ (huge / 2)[1], cuda.math.min(huge, 9)[1] }, { 2 ^ 63, 9 })
 end
 
+tests["an operator that is repeated sees the new operands"] = function()
+  for count = 1030, 0, -515 do
+    local a = cuda.range(1, count + 1, 1, "float32"):slice(2)
+    t.same(a - cuda.ones(count, "float32"), t.list(count, math.abs))
+    t.same(a - cuda.ones(count, "int8"), t.list(count, math.abs))
+  end
+  local huge = cuda.full(1, -1, "uint64")
+  t.equal((huge / huge:max())[1], 1)
+end
+
 tests["results have NumPy 2's dtypes"] = function()
   local promote = t.private("cudalua.ops.operands").promote
   for a, b, result in
@@ -113,18 +123,14 @@ tests["comparisons, where and cuda.math broadcast"] = function()
   end
   local x = cuda.to_device({ -1, 0.25, t.NAN }, "float32")
   t.same(cuda.where(x:gt(0), x, { { 7 }, { 8 } }), { { 7, 0.25, 7 }, { 8, 0.25, 8 } })
-  t.same(
-    {
-      cuda.math.sqrt(x):to_table(),
-      cuda.math.isnan(x):to_table(),
-      cuda.math.clamp(x, 0, 1):to_table(),
-      cuda.math.hypot(3, cuda.range(4, 4))[1],
-      cuda.math.popcount(cuda.range(7, 7))[1],
-      cuda.math.abs(cuda.full(1, cuda.complex(3, 4)))[1],
-    },
-    { { t.NAN, 0.5, t.NAN }, { false, false, true }, { 0, 0.25, t.NAN }, 5, 3, 5 },
-    1e-15
-  )
+  t.same({
+    cuda.math.sqrt(x):to_table(),
+    cuda.math.isnan(x):to_table(),
+    cuda.math.clamp(x, 0, 1):to_table(),
+    cuda.math.hypot(3, cuda.range(4, 4))[1],
+    cuda.math.popcount(cuda.range(7, 7))[1],
+    cuda.math.abs(cuda.full(1, cuda.complex(3, 4)))[1],
+  }, { { t.NAN, 0.5, t.NAN }, { false, false, true }, { 0, 0.25, t.NAN }, 5, 3, 5 }, 1e-15)
   t.refuses(function() cuda.where(x, 1, 2) end, "array of booleans expected")
   t.refuses(function() cuda.math.clz(x) end, "cuda.math.clz is not defined on float32")
 end
@@ -248,7 +254,9 @@ tests["messages count in the singular"] = function()
   t.refuses(function() same:into(a, a, a) end, "returns 1 value, where 2 are expected")
   t.refuses(function() first(a, a) end, "takes 1 argument, got 2")
   t.refuses(function() first:into(a) end, "takes 1 output and then 1 argument")
-  t.refuses(function() cuda.reduce(function(x, y) return x, y end)(a) end, "returns 2 values, where 1 is expected")
+  t.refuses(function()
+    cuda.reduce(function(x, y) return x, y end)(a)
+  end, "returns 2 values, where 1 is expected")
 end
 
 return tests

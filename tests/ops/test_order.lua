@@ -77,6 +77,7 @@ tests["take and filter choose rows"] = function()
     { { { 12 }, { 10 } }, {}, {} }
   )
   t.refuses(function() return a:take { 4 }[1] end, "index 4 is out of range")
+  t.refuses(function() cuda.zeros({ 2, 0 }):take({ 7 }):to_table() end, "index 7", "'take' has 2 rows")
   t.refuses(function() a:take { 1.5 } end, "array of integers expected")
   t.same(cuda.zeros({ 0, 2 }):filter({}).shape, { 0, 2 })
   t.refuses(function() a:filter {} end, "mask of shape {0}", "{3}")

@@ -76,15 +76,11 @@ end
 
 tests["sums are wide, accurate and repeatable"] = function()
   local noise = cuda.random.uniform(300000, "float32")
-  t.same(
-    {
-      cuda.full(4, 1 << 30, "int32"):sum(),
-      cuda.full(1000000, 100, "float32"):sum(),
-      cuda.ones(5000, "float16"):sum(),
-    },
-    { 1 << 32, 1e8, 5000 },
-    1e-6
-  )
+  t.same({
+    cuda.full(4, 1 << 30, "int32"):sum(),
+    cuda.full(1000000, 100, "float32"):sum(),
+    cuda.ones(5000, "float16"):sum(),
+  }, { 1 << 32, 1e8, 5000 }, 1e-6)
   t.equal(noise:sum(), noise:sum())
   t.equal(
     { cuda.ones({ 2, 2 }, "uint8"):sum(1).dtype.name, cuda.ones({ 2, 2 }, "float16"):mean(1).dtype.name },
@@ -111,15 +107,12 @@ tests["reduce applies init once"] = function()
     return a
   end
   local total = cuda.reduce(function(a, b) return a + b end, { init = 0.5 })
-  t.same(
-    {
-      cuda.reduce(gcd)(cuda.range(12, 120000, 18, "int32")),
-      total(cuda.ones(20000, "int8")),
-      total {},
-      total({ { 1, 2 }, { 3, 4 } }, 1):to_table(),
-    },
-    { 6, 20000.5, 0.5, { 4.5, 6.5 } }
-  )
+  t.same({
+    cuda.reduce(gcd)(cuda.range(12, 120000, 18, "int32")),
+    total(cuda.ones(20000, "int8")),
+    total {},
+    total({ { 1, 2 }, { 3, 4 } }, 1):to_table(),
+  }, { 6, 20000.5, 0.5, { 4.5, 6.5 } })
   t.refuses(function() cuda.reduce(gcd)(cuda.zeros(0, "int8")) end, "of no values")
   t.refuses(function()
     cuda.reduce(function(a) return a end)

@@ -42,7 +42,11 @@ function signature.parse(text, proto)
     parsed[#parsed + 1], rest = { dtype = dtypes.check(name), ndim = ndim, text = name .. spelled }, after:sub(2)
   end
   if #parsed ~= proto.parameters then
-    check.fail("the signature has %d parameters, and the function has %d", #parsed, proto.parameters)
+    check.fail(
+      "the signature and the function differ in their counts of parameters: %d and %d",
+      #parsed,
+      proto.parameters
+    )
   end
   return parsed
 end

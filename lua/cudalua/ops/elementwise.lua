@@ -136,6 +136,7 @@ function elementwise.run(operation, device, list, request)
   end
   local count = outputs[1].size
   local each = rank > 0 and THREADS or THREADS * run_length(inputs, form.results)
+  operation.last_form, form.block_elements = form, each
   core.launch(
     form.entry,
     { (count + each - 1) // each, THREADS },
@@ -145,6 +146,21 @@ function elementwise.run(operation, device, list, request)
     outputs[i] = output[1]
   end
   return table.unpack(outputs)
+end
+
+--- Repeats an operation's last run for other contiguous pairs of the same dtypes, with no search and little
+--- garbage. Its function captures nothing that can change.
+---@param operation cudalua.Operation
+---@return fun(device: cudalua.Device, count: integer, a: cudalua.Array, b: cudalua.Array): cudalua.Array
+function elementwise.shortcut(operation)
+  local form = operation.last_form --[[@as cudalua.Form]]
+  local entry, dtype, each, configuration = form.entry, form.results[1], form.block_elements, { 0, THREADS }
+  return function(device, count, a, b)
+    local out = core.empty(device, nil, dtype, a)
+    configuration[1] = (count + each - 1) // each
+    core.launch(entry, configuration, count, a, b, out)
+    return out
+  end
 end
 
 return elementwise

@@ -16,6 +16,7 @@ local facts, named = dtypes.facts, dtypes.named
 ---@field fn function
 ---@field options cudalua.Options
 ---@field key string as `Family.of` takes it
+---@field last_form? cudalua.Form
 
 --- How it is called. An operand with no stored dtype is a Lua value, which the guard takes.
 ---@class cudalua.Call

@@ -81,16 +81,36 @@ local function refuse_dtype(name, dtype)
 end
 
 for event, rule in pairs(ARITHMETIC) do
-  local name, operations = ("operator %s"):format(rule[1]), {}
-  operators["__" .. event] = function(a, b)
-    local list = rule.is_unary and table.pack(a) or table.pack(a, b)
+  local name, operations, shortcuts = ("operator %s"):format(rule[1]), {}, {}
+
+  ---@param list table
+  ---@return cudalua.Array
+  ---@return cudalua.Operation
+  local function apply(list)
     local device = operands.gather(name, list)
     local dtype = operands.common(list)
     if not rule.takes:find(facts[dtype].kind:sub(1, 1)) then refuse_dtype(name, dtype) end
+    for i, value in ipairs(rule.gives_float and dtype == named.uint64 and list or {}) do
+      -- Beside a uint64 array, a Lua integer is a bit pattern.
+      if math.type(value) == "integer" and value < 0 then list[i] = value + 2.0 ^ 64 end
+    end
     if rule.gives_float and (is_integer(dtype) or dtype == named.bool) then dtype = named.float64 end
     local fn = rule[dtype.name] or rule[2] --[[@as function]]
     operations[fn] = operations[fn] or elementwise.operation(name, fn)
-    return run_as(operations[fn], device, list, dtype == named.bool and named.int8 or dtype, dtype)
+    return run_as(operations[fn], device, list, dtype == named.bool and named.int8 or dtype, dtype), operations[fn]
+  end
+
+  operators["__" .. event] = function(a, b)
+    if rule.is_unary then return (apply(table.pack(a))) end
+    local device, key, count = core.dense_pair(a, b)
+    local shortcut = device and shortcuts[device] and shortcuts[device][key]
+    if shortcut then return shortcut(device, count, a, b) end
+    local result, operation = apply(table.pack(a, b))
+    if device then
+      shortcuts[device] = shortcuts[device] or {}
+      shortcuts[device][key] = elementwise.shortcut(operation)
+    end
+    return result
   end
 end
 

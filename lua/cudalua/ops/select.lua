@@ -23,7 +23,13 @@ local TAKE, FILTER, COUNT =
 
 local function take_rows(out, array, indices, width)
   local n = grid(1) - 1
-  if n < out.size then out[n // width + 1][n % width + 1] = array[indices[n // width + 1]][n % width + 1] end
+  local row, column = n // width + 1, n % width + 1
+  if row > #indices then return end
+  local index = indices[row]
+  if index < 1 or index > #array then
+    error(("index %d is out of range: 'take' has %d rows to choose from"):format(index, #array))
+  end
+  if column <= out.shape[2] then out[row][column] = array[index][column] end
 end
 
 local function filter_rows(out, array, mask, places, width)
@@ -56,8 +62,10 @@ function selection.take(array, given)
     check.refuse(1, "take", "array of integers", indices)
   end
   local out, to, from = as_rows(array, indices.shape, indices.size)
-  if out.size > 0 then
-    launch.cover(TAKE, device, out.size, take_rows, to, from, operands.reshaped(indices, -1), to.shape[2])
+  -- Rows with no elements still get a thread, which checks the index.
+  local width = math.max(to.shape[2], 1)
+  if indices.size > 0 then
+    launch.cover(TAKE, device, indices.size * width, take_rows, to, from, operands.reshaped(indices, -1), width)
   end
   return out
 end

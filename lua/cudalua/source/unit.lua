@@ -137,7 +137,7 @@ function Unit:refuse_kernel(name)
       name
     )
   end
-  check.fail("the source has no kernel named %s%s%s", core.describe(name), check.suggestion(name, names), advice)
+  check.fail("the source has no kernel named '%s'%s%s", name, check.suggestion(name, names), advice)
 end
 
 --- The caller owns the entry, which keeps the code loaded.
