@@ -3,13 +3,13 @@
 
 #include <math.h>
 
-#define UNARY(X)                                                                                                       \
-  X(sin)                                                                                                               \
-  X(cos)                                                                                                               \
-  X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(exp) X(exp2) X(exp10) X(expm1)   \
-      X(log) X(log2) X(log10) X(log1p) X(sqrt) X(cbrt) X(erf) X(erfc) X(tgamma) X(lgamma) X(floor) X(ceil) X(trunc)    \
-          X(round) X(rint) X(nearbyint) X(fabs) X(logb)
+// clang-format off
+#define UNARY(X) \
+  X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(exp) X(exp2) \
+  X(exp10) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sqrt) X(cbrt) X(erf) X(erfc) X(tgamma) X(lgamma) X(floor) \
+  X(ceil) X(trunc) X(round) X(rint) X(nearbyint) X(fabs) X(logb)
 #define BINARY(X) X(atan2) X(pow) X(hypot) X(fmod) X(remainder) X(fmin) X(fmax) X(fdim) X(copysign)
+// clang-format on
 
 #define DEFINE(name, ...)                                                                                              \
   static int libm_##name(lua_State *L) {                                                                               \

@@ -117,8 +117,15 @@
 #define CUDALUA_CUBLAS_CONSTANTS(X)                                                                                    \
   X(CUBLAS_OP_N, 0)                                                                                                    \
   X(CUBLAS_OP_T, 1)                                                                                                    \
-  X(CUBLAS_GEMM_DEFAULT, -1) X(CUBLAS_COMPUTE_32F, 68) X(CUBLAS_COMPUTE_64F, 70) X(CUDA_R_32F, 0) X(CUDA_R_64F, 1)     \
-      X(CUDA_R_16F, 2) X(CUDA_C_32F, 4) X(CUDA_C_64F, 5) X(CUDA_R_16BF, 14)
+  X(CUBLAS_GEMM_DEFAULT, -1)                                                                                           \
+  X(CUBLAS_COMPUTE_32F, 68)                                                                                            \
+  X(CUBLAS_COMPUTE_64F, 70)                                                                                            \
+  X(CUDA_R_32F, 0)                                                                                                     \
+  X(CUDA_R_64F, 1)                                                                                                     \
+  X(CUDA_R_16F, 2)                                                                                                     \
+  X(CUDA_C_32F, 4)                                                                                                     \
+  X(CUDA_C_64F, 5)                                                                                                     \
+  X(CUDA_R_16BF, 14)
 
 /* Each returns a cublasStatus_t. */
 #define CUDALUA_CUBLAS_FUNCTIONS(X)                                                                                    \
