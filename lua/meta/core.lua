@@ -65,7 +65,7 @@
 ---
 --- Arrays
 ---@field complex fun(real: number, imag?: number): cudalua.Complex
----@field empty fun(device: cudalua.Device, shape: any, dtype: cudalua.DType, shaped_like?: cudalua.Array): cudalua.Array
+---@field empty fun(device: cudalua.Device, shape: any, dtype: cudalua.DType, like?: cudalua.Array): cudalua.Array
 ---@field dense_pair fun(a: any, b: any): cudalua.Device?, integer, integer also a key for the dtypes, and the size
 ---@field fits fun(dtype: cudalua.DType, value: any): boolean
 ---@field traits fun(value: any): integer? what Lua kernels are specialised on, for a usable array
