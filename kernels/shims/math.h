@@ -2,11 +2,18 @@
 #ifndef CUDALUA_SHIM_MATH_H
 #define CUDALUA_SHIM_MATH_H
 
+// Older NVRTCs lack the builtin, so there these are not constant expressions.
+#if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1209
+#define CUDALUA_FLOAT_BITS(bits) __int_as_float(bits)
+#else
+#define CUDALUA_FLOAT_BITS(bits) __builtin_bit_cast(float, bits)
+#endif
+
 #ifndef INFINITY
-#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define INFINITY CUDALUA_FLOAT_BITS(0x7f800000)
 #endif
 #ifndef NAN
-#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#define NAN CUDALUA_FLOAT_BITS(0x7fc00000)
 #endif
 #ifndef HUGE_VAL
 #define HUGE_VAL ((double)INFINITY)

@@ -41,7 +41,7 @@ function format.__tostring(value) return show(value, 1, { left = 200 }) end
 ---@return string
 function format.c_double(value)
   if value - value ~= 0 then
-    return ("__builtin_bit_cast(double, 0x%xULL)"):format((string.unpack("i8", string.pack("d", value))))
+    return ("__longlong_as_double(0x%xULL)"):format((string.unpack("i8", string.pack("d", value))))
   end
   local text
   for digits = 15, 17 do

@@ -20,6 +20,8 @@ static const char common_flags[] = "-std=gnu++17 -O2 -w -fPIC -fwrapv -fno-stric
                                    "-fno-stack-protector -fno-semantic-interposition";
 /* g++'s unique symbols would tie modules together, and it is slow to inline a kernel into its loop. */
 static const char gnu_flags[] = "-fno-gnu-unique --param=max-inline-insns-auto=150 -fstack-clash-protection";
+/* clang++ defines its macros, such as `linux`, again for source that has been preprocessed. */
+static const char clang_flags[] = "-Xclang -undef";
 static const char link_flags[] = "-shared -nostdlib -pipe -Wl,-z,defs,-Bsymbolic -lm -lc -lgcc";
 
 typedef struct job {
@@ -108,7 +110,7 @@ static bool translate(const job *self) {
   if (ok && cudalua_rewrite(text, &rewritten)) cudalua_text_add(&self->image->parts[CUDALUA_PART_GLOBALS], "1", 1);
   cudalua_text_free(&preprocessed);
   return ok && write_text(self, ".rewritten.ii", &rewritten) &&
-         run(self, ".rewritten.ii", ".module.so", is_clang ? "" : gnu_flags, link_flags,
+         run(self, ".rewritten.ii", ".module.so", is_clang ? clang_flags : gnu_flags, link_flags,
              &self->image->parts[CUDALUA_PART_CODE]);
 }
 

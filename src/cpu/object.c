@@ -104,14 +104,15 @@ const char *cudalua_object_name(const cudalua_object *object, const void *addres
   return NULL;
 }
 
-/* Kernels are the protected functions, apart from the lambdas in them, which inherit that. */
+/* Kernels are the protected functions, apart from their lambdas and their loops, which inherit that. */
 void cudalua_object_list_kernels(const cudalua_object *object, cudalua_text *list) {
   FOR_EACH_SYMBOL (symbol, object) {
     const char *name = object->names + symbol->st_name;
     bool exported = is_in_memory(symbol) && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
                     ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
                     ELF64_ST_VISIBILITY(symbol->st_other) == STV_PROTECTED;
-    if (exported && strncmp(name, "_ZZ", 3) != 0) cudalua_text_format(list, "%s\n", name);
+    bool inherits = strncmp(name, "_ZZ", 3) == 0 || strncmp(name, "_ZN7cudalua3cpu", 15) == 0;
+    if (exported && !inherits) cudalua_text_format(list, "%s\n", name);
   }
 }
 

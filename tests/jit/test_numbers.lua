@@ -115,6 +115,12 @@ tests["complex values compute as on the host"] = function()
   end, { z(3, 4), z(-1, 0.5), z(0.25, -2) }, "complex128", "complex128", 1e-14)
 end
 
+tests["infinities are literals, also in a list"] = function()
+  local bounds, out = { -math.huge, 0.5, math.huge }, cuda.zeros(3, "float32")
+  cuda.jit(function() out[cuda.grid(1)] = math.min(bounds[cuda.grid(1)], math.huge) end)[{ 1, 3 }]()
+  t.same(out, bounds)
+end
+
 tests["casts are the same in kernels"] = function()
   local function casts(x)
     return cuda.int8(x),

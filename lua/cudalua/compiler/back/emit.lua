@@ -46,6 +46,11 @@ local function unspilled(node, word)
   return (node.type:find "^f" and "__longlong_as_double(spilled[%s])" or "spilled[%s]"):format(word)
 end
 
+--- An infinity or a NaN is written as a call, which cannot stand in a static table.
+---@param node cudalua.Node
+---@return boolean
+local function is_literal(node) return node.op == "constant" and (node.type == "bool" or node.value * 0 == 0) end
+
 --- Statements, for the operations that are not one expression.
 local statements = {}
 
@@ -106,7 +111,7 @@ end
 function statements.pick(self, node)
   local index, count, are_constant, slots = name(node[1]), #node - 1, true, {}
   for i = 2, #node do
-    are_constant, slots[#slots + 1] = are_constant and node[i].op == "constant", self.slots[node[i]]
+    are_constant, slots[#slots + 1] = are_constant and is_literal(node[i]), self.slots[node[i]]
   end
   local at = (node.is_exact and "%s - 1" or "%s >= 1 && %s <= %d ? %s - 1 : 0"):format(index, index, count, index)
   if are_constant and count > 2 then

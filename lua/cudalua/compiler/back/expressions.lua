@@ -39,7 +39,7 @@ local function literal(node)
     text = format.c_double(value)
   else
     text = value - value == 0 and format.c_double(value) .. "F"
-      or ("__builtin_bit_cast(float, 0x%xU)"):format((string.unpack("I4", string.pack("f", value))))
+      or ("__uint_as_float(0x%xU)"):format((string.unpack("I4", string.pack("f", value))))
   end
   return text:find "^%-" and "(" .. text .. ")" or text
 end
