@@ -43,6 +43,12 @@ function check.receiver(name, kind, value)
   check.fail("%s expected, got %s\n  call a method with a colon, as in object:%s()", kind, core.describe(value), name)
 end
 
+--- "1 argument" or "2 arguments", for messages.
+---@param count integer
+---@param noun string
+---@return string
+function check.counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+
 --- The value as an integer, if it is a number with an integer's value.
 ---@param value any
 ---@return integer?

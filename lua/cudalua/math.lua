@@ -10,7 +10,7 @@ for name, rule in pairs(math_rules) do
   host[name] = function(...)
     local count, first = select("#", ...), ...
     if count ~= rule.arity then
-      check.fail("%s takes %d argument%s, got %d", title, rule.arity, rule.arity == 1 and "" or "s", count)
+      check.fail("%s takes %s, got %d", title, check.counted(rule.arity, "argument"), count)
     end
     if rule.complex and check.kind(first) == "complex" then return rule.complex(first.real, first.imag) end
     for position = 1, count do

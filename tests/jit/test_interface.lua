@@ -92,7 +92,7 @@ tests["every pass can be inspected"] = function()
   end
   local launch, shown = t.private "cudalua.jit.launch", {}
   local recipe = launch.recipe("sum", {})
-  local family = t.private("cudalua.jit.family").of(sum, recipe.key, {})
+  local family = t.private("cudalua.jit.family").of(sum, recipe.key)
   local job = launch.job(recipe, family, sum, { cuda.zeros(3), cuda.zeros(1) })
   function job.observe(pass, blocks) shown[pass] = t.private("cudalua.compiler.ir").show(blocks) end
   t.private("cudalua.compiler.driver").compile(job)

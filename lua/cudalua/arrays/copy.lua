@@ -36,6 +36,11 @@ local function converted(array, dtype)
   return result
 end
 
+--- A contiguous view of the array, or else a copy. The caller closes it.
+---@param array cudalua.Array
+---@return cudalua.Array
+function copy.packed(array) return array.is_contiguous and array:view() or converted(array, array.dtype) end
+
 --- A contiguous copy on any device.
 ---@param array cudalua.Array
 ---@param device cudalua.Device
@@ -153,8 +158,8 @@ end
 ---@return string
 function copy.to_bytes(array)
   check.receiver("to_bytes", "array", array)
-  local packed <close> = not array.is_contiguous and converted(array, array.dtype) or nil
-  return core.read(packed or array)
+  local packed <close> = copy.packed(array)
+  return core.read(packed)
 end
 
 return copy

@@ -134,7 +134,7 @@ local function define(name)
     if not holds_integers(index) then
       check.fail("the indices for %s must be integers, got %s", title, core.describe(index))
     end
-    local rows <close> = index.is_contiguous and index:view() or index:copy()
+    local rows <close> = copy.packed(index)
     launch.cover(
       many,
       array.device,

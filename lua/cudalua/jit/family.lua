@@ -15,7 +15,6 @@ local MOST_FORMS, MOST_KEPT = 32, 512
 
 ---@class cudalua.Family
 ---@field proto cudalua.Prototype
----@field options cudalua.Options
 ---@field knowledge cudalua.Knowledge
 ---@field forms table<string, cudalua.Form[]> by variant, the last used first
 local Family = {}
@@ -38,14 +37,12 @@ end
 
 ---@param fn function
 ---@param key string tells apart the uses of the code, and their options
----@param options cudalua.Options
 ---@return cudalua.Family
-function Family.of(fn, key, options)
+function Family.of(fn, key)
   local proto = bytecode.of[fn] --[[@as any]]
   proto.families = proto.families or {}
   if not proto.families[key] then
-    proto.families[key] =
-      setmetatable({ proto = proto, options = options, knowledge = driver.new_knowledge(), forms = {} }, Family)
+    proto.families[key] = setmetatable({ proto = proto, knowledge = driver.new_knowledge(), forms = {} }, Family)
   end
   return proto.families[key]
 end

@@ -9,8 +9,6 @@ local options = require "cudalua.options"
 local signature = require "cudalua.jit.signature"
 local stand_ins = require "cudalua.stand_ins"
 
-local launch_if = core.launch_if
-
 local jit = {}
 
 --- The Lua function that an argument is, or stands for.
@@ -39,7 +37,6 @@ end
 ---@field signature? cudalua.Signature
 ---@field recipe? cudalua.Recipe
 ---@field object cudalua.Kernel
----@field last? cudalua.Form
 local LuaKernel = { language = "Lua" }
 LuaKernel.__index = LuaKernel
 
@@ -82,26 +79,14 @@ function LuaKernel:inspect(device, ...)
 end
 
 function LuaKernel:free()
-  self.fn, self.last, stand_ins[self.object] = nil, nil, nil
+  self.fn, self.recipe, stand_ins[self.object] = nil, nil, nil
 end
 
---- The form that was used last is tried first, with no search.
 ---@param self cudalua.LuaKernel
 ---@return function
 local function dispatcher(self)
   local function dispatch(device, is_small, launcher, ...)
-    local form = self.last
-    if
-      form
-      and form.device == device
-      and form.is_small == is_small
-      and launch_if(form.entry, launcher, form.guard(self.fn, ...))
-    then
-      return
-    end
-    form = launch.form(self:settle(), device, is_small, self.fn, ...)
-    self.last = form
-    launch_if(form.entry, launcher, form.guard(self.fn, ...))
+    launch.run(self.recipe or self:settle(), device, is_small, launcher, self.fn, ...)
   end
   if not self.signature then return dispatch end
   return function(device, is_small, launcher, ...)

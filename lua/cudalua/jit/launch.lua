@@ -17,7 +17,7 @@ local launch = {}
 ---@field options cudalua.Options
 ---@field key string as `Family.of` takes it
 ---@field signature? cudalua.Signature
----@field title? string in messages, if not "kernel 'name'"
+---@field last? cudalua.Form the form that was launched last
 ---@field forbids_threads? string
 ---@field owner? function the user's, if the kernel only wraps it; the compiled forms are kept with its code
 ---@field adjust? fun(b: cudalua.Builder, arguments: cudalua.Value[]) changes the arguments before the call
@@ -78,7 +78,7 @@ function launch.job(recipe, family, fn, arguments)
     return {}
   end
   return {
-    title = recipe.title or ("kernel '%s'"):format(recipe.name),
+    title = ("kernel '%s'"):format(recipe.name),
     options = recipe.options,
     knowledge = family.knowledge,
     enter = enter,
@@ -114,11 +114,11 @@ end
 ---@param ... any
 ---@return cudalua.Form
 function launch.form(recipe, device, is_small, fn, ...)
-  local family, arguments = Family.of(recipe.owner or fn, recipe.key, recipe.options), table.pack(...)
+  local family, arguments = Family.of(recipe.owner or fn, recipe.key), table.pack(...)
   local parameters = bytecode.of[fn].parameters
   for i = arguments.n, parameters + 1, -1 do
     if arguments[i] ~= nil then
-      check.fail("kernel '%s' takes %d argument%s, got %d", recipe.name, parameters, parameters == 1 and "" or "s", i)
+      check.fail("kernel '%s' takes %s, got %d", recipe.name, check.counted(parameters, "argument"), i)
     end
   end
   return family:find(tostring(device) .. (is_small and "" or " large"), function()
@@ -128,26 +128,31 @@ function launch.form(recipe, device, is_small, fn, ...)
   end, fn, ...)
 end
 
+--- Launches. The form that was used last is tried first, with no search.
+---@param recipe cudalua.Recipe
+---@param device cudalua.Device
+---@param is_small boolean
+---@param launcher userdata
+---@param fn function
+---@param ... any
+function launch.run(recipe, device, is_small, launcher, fn, ...)
+  local form = recipe.last
+  local suits = form and form.device == device and form.is_small == is_small
+  if form and suits and core.launch_if(form.entry, launcher, form.guard(fn, ...)) then return end
+  form = launch.form(recipe, device, is_small, fn, ...)
+  recipe.last = form
+  core.launch_if(form.entry, launcher, form.guard(fn, ...))
+end
+
 --- Launches at least one thread for each index of a shape of up to three axes.
----@param recipe cudalua.Recipe|{last: cudalua.Form?}
+---@param recipe cudalua.Recipe
 ---@param device cudalua.Device
 ---@param shape cudalua.Shape
 ---@param fn function
 ---@param ... any
 function launch.cover(recipe, device, shape, fn, ...)
   local launcher, is_small = core.cover(shape)
-  local form = recipe.last
-  if
-    form
-    and form.device == device
-    and form.is_small == is_small
-    and core.launch_if(form.entry, launcher, form.guard(fn, ...))
-  then
-    return
-  end
-  form = launch.form(recipe, device, is_small, fn, ...)
-  recipe.last = form
-  core.launch_if(form.entry, launcher, form.guard(fn, ...))
+  launch.run(recipe, device, is_small, launcher, fn, ...)
 end
 
 return launch

@@ -74,7 +74,7 @@ end
 function signature.conform(declared, name, ...)
   local arguments = table.pack(...)
   if arguments.n ~= #declared then
-    check.fail("kernel '%s' takes %d argument%s, got %d", name, #declared, #declared == 1 and "" or "s", arguments.n)
+    check.fail("kernel '%s' takes %s, got %d", name, check.counted(#declared, "argument"), arguments.n)
   end
   for i, parameter in ipairs(declared) do
     local value = arguments[i]

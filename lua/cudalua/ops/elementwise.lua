@@ -124,7 +124,7 @@ function elementwise.run(operation, device, list, request)
     call.store_in[i], variant[#variant + 1] = output.dtype, "into " .. output.dtype.name
   end
   local views, rank = simplified(table.move(outputs, 1, #outputs, #inputs + 1, { table.unpack(inputs) }))
-  local form = Family.of(operation.fn, operation.key, operation.options):find(
+  local form = Family.of(operation.fn, operation.key):find(
     table.concat(variant, " ") .. rank,
     function(family) return functor.compile(operation, family, device, call, engine(inputs, rank)) end,
     operation.fn,

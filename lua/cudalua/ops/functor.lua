@@ -5,7 +5,7 @@ local arrays = require "cudalua.compiler.infer.arrays"
 local code = require "cudalua.jit.code"
 local driver = require "cudalua.compiler.driver"
 local dtypes = require "cudalua.dtypes"
-local counted = require("cudalua.ops.operands").counted
+local counted = require("cudalua.check").counted
 local values = require "cudalua.compiler.infer.values"
 
 local facts, named = dtypes.facts, dtypes.named

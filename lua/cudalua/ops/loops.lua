@@ -194,7 +194,7 @@ function loops.guvectorize(given_fn, layout, given)
   local blocks, count = parse_layout(layout)
   local recipe, parameters = recipe_for("guvectorize", fn, chosen), debug.getinfo(fn, "u").nparams
   if parameters ~= #blocks then
-    local has = operands.counted(parameters, "parameter")
+    local has = check.counted(parameters, "parameter")
     check.fail("the layout has %d inputs and outputs, and the function has %s", #blocks, has)
   end
   kernel.target(chosen)
@@ -204,7 +204,7 @@ function loops.guvectorize(given_fn, layout, given)
       arguments[i] = arrays.with(arguments[i], { read_only = "the inputs of cuda.guvectorize are read-only" })
     end
   end
-  local takes = operands.counted(count, "argument")
+  local takes = check.counted(count, "argument")
   local function call(...)
     if select("#", ...) ~= count then check.fail("'%s' takes %s, got %d", recipe.name, takes, select("#", ...)) end
     return run_blocks(recipe, blocks, table.pack(...), count)
@@ -212,7 +212,7 @@ function loops.guvectorize(given_fn, layout, given)
   local function into(...)
     local all, results = { ... }, #blocks - count
     if select("#", ...) ~= #blocks then
-      check.fail("'into' takes %s and then %s", operands.counted(results, "output"), takes)
+      check.fail("'into' takes %s and then %s", check.counted(results, "output"), takes)
     end
     for i = 1, results do
       check.argument(i, "into", "array", all[i])

@@ -48,12 +48,6 @@ function operands.gather(name, list, target)
   return device
 end
 
---- "1 argument" or "2 arguments", for messages.
----@param count integer
----@param noun string
----@return string
-function operands.counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
-
 --- The shape that two broadcast to.
 ---@param a integer[]
 ---@param b integer[]

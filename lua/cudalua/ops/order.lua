@@ -38,16 +38,12 @@ local function scan(out, input, shape)
 end
 
 ---@param array cudalua.Array
----@return cudalua.Array contiguous the caller closes it
-local function packed(array) return array.is_contiguous and array:view() or copy.copy(array) end
-
----@param array cudalua.Array
 ---@param axis? integer
 ---@return cudalua.Array
 function order.cumsum(array, axis)
   check.receiver("cumsum", "array", array)
   local shape = operands.fold("cumsum", array, axis == nil and array.ndim or axis)
-  local input <close> = packed(array)
+  local input <close> = copy.packed(array)
   local out = core.empty(array.device, array.shape, operands.summing(array.dtype))
   if out.size > 0 then scan(out, input, shape) end
   return out.dtype == dtypes.named.float32 and array.dtype.size == 2 and copy.astype(out, array.dtype) or out
@@ -100,7 +96,7 @@ local function sort(name, array, keeps_indices)
   if dtypes.facts[dtype].kind == "complex" then
     check.fail("%s values have no order, so they cannot be sorted", dtype)
   end
-  local input <close> = packed(array)
+  local input <close> = copy.packed(array)
   local values, indices =
     core.empty(device, array.shape, dtype), keeps_indices and core.empty(device, array.shape, int64) or nil
   if count > LONGEST_SHORT_ROW and input.size > 0 then

@@ -32,7 +32,7 @@ local function form_for(operation, input, dtype, is_indexed)
     store_in = { dtype, is_indexed and named.int64 or nil },
   }
   local variant = ("reduce %s %s %s"):format(input.device, input.dtype, dtype)
-  return Family.of(operation.fn, operation.key, operation.options):find(variant, function(family)
+  return Family.of(operation.fn, operation.key):find(variant, function(family)
     return functor.compile(
       operation,
       family,

@@ -53,7 +53,7 @@ function vectorize.vectorize(given_fn, given)
   local name, target, arity =
     chosen.name or core.name_of(fn) or "vectorized function", kernel.target(chosen), bytecode.of[fn].parameters
   local operation = elementwise.operation(name, fn, chosen)
-  local takes = operands.counted(arity, "argument")
+  local takes = check.counted(arity, "argument")
   local contents = { title = "vectorized function of " .. takes }
 
   function contents.call(...)
