@@ -32,7 +32,6 @@ CUDALUA_LIBM1(erf) CUDALUA_LIBM1(erfc) CUDALUA_LIBM1(tgamma) CUDALUA_LIBM1(lgamm
 CUDALUA_LIBM1(j0) CUDALUA_LIBM1(j1) CUDALUA_LIBM1(y0) CUDALUA_LIBM1(y1)
 CUDALUA_LIBM2(atan2) CUDALUA_LIBM2(pow) CUDALUA_LIBM2(hypot) CUDALUA_LIBM2(fmod) CUDALUA_LIBM2(remainder)
 CUDALUA_LIBM2(fmin) CUDALUA_LIBM2(fmax) CUDALUA_LIBM2(fdim) CUDALUA_LIBM2(copysign) CUDALUA_LIBM2(nextafter)
-// clang-format on
 
 #define CUDALUA_LIBM_REST(T, F)                                                                                        \
   extern "C" {                                                                                                         \
@@ -44,11 +43,10 @@ CUDALUA_LIBM2(fmin) CUDALUA_LIBM2(fmax) CUDALUA_LIBM2(fdim) CUDALUA_LIBM2(copysi
   long long llrint##F(T) noexcept, llround##F(T) noexcept;                                                             \
   void sincos##F(T, T *, T *) noexcept;                                                                                \
   }
-                                            CUDALUA_LIBM_REST(double, )
-                                                CUDALUA_LIBM_REST(float, f) inline float fma(float x, float y,
-                                                                                             float z) {
-  return fmaf(x, y, z);
-}
+CUDALUA_LIBM_REST(double, )
+CUDALUA_LIBM_REST(float, f)
+inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
+// clang-format on
 inline float pow(float x, int n) { return powf(x, (float)n); }
 inline float ldexp(float x, int n) { return ldexpf(x, n); }
 inline float frexp(float x, int *n) { return frexpf(x, n); }

@@ -49,6 +49,27 @@ end
 ---@return string
 function check.counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
 
+---@param list any[]
+---@param wanted any
+---@return boolean
+function check.contains(list, wanted)
+  for _, item in ipairs(list) do
+    if item == wanted then return true end
+  end
+  return false
+end
+
+--- With no __pairs.
+---@param map table
+---@return integer
+function check.count_keys(map)
+  local count = 0
+  for _ in next, map do
+    count = count + 1
+  end
+  return count
+end
+
 --- The value as an integer, if it is a number with an integer's value.
 ---@param value any
 ---@return integer?

@@ -13,7 +13,7 @@ local copy = {}
 local function copy_within(to, from)
   if core.copy(to, from) then return end
   to, from = core.merge(to, from)
-  local launch, types, rank = require("cudalua.ops.operands").launch, { to.dtype, from.dtype }, to.ndim
+  local launch, types, rank = require("cudalua.builtin").launch, { to.dtype, from.dtype }, to.ndim
   local height, width = to.shape[rank - 1] or 1, to.shape[rank]
   if rank <= 3 and math.min(height, width) >= 16 and from.strides[rank - 1] == 1 and to.strides[rank] == 1 then
     local shape = { -1, height, width }

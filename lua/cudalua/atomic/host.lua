@@ -5,6 +5,7 @@ local check = require "cudalua.check"
 local copy = require "cudalua.arrays.copy"
 local cuda = require "cudalua.init"
 local dtypes = require "cudalua.dtypes"
+local is_integer = require("cudalua.ops.operands").is_integer
 local launch = require "cudalua.jit.launch"
 local rules = require "cudalua.atomic.rules"
 
@@ -39,7 +40,7 @@ end
 
 ---@param array cudalua.Array
 ---@return boolean
-local function holds_integers(array) return dtypes.facts[array.dtype].kind:find "signed" ~= nil end
+local function holds_integers(array) return is_integer(array.dtype) end
 
 ---@param title string
 ---@param array cudalua.Array

@@ -59,7 +59,7 @@ function rules.problem(operation, count, array, mention, indices)
   if not array then
     return ("%s needs an array, but %s\n  pass the array and the index apart"):format(title, mention)
   end
-  if not (" " .. table.concat(rule.dtypes, " ") .. " "):find(" " .. array.dtype.name .. " ", 1, true) then
+  if not check.contains(rule.dtypes, array.dtype.name) then
     local kind = rule.dtypes == INTEGERS and "an integer dtype"
       or rule.dtypes == UNSIGNED and "an unsigned dtype"
       or "one of those dtypes"

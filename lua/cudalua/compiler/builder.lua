@@ -280,7 +280,7 @@ function Builder.common_type(...)
   return type --[[@as cudalua.Type]]
 end
 
---- Text as it stands in a fault's format.
+--- Text as it stands in a fault's format, or in printf's.
 ---@param text string
 ---@return string
 function Builder.escape(text) return (text:gsub("%%", "%%%%"):gsub("%z", " ")) end

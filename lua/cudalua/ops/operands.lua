@@ -133,6 +133,14 @@ function operands.summing(dtype)
     or dtype
 end
 
+--- Undoes that widening for an array of 16-bit floats.
+---@param result cudalua.Array
+---@param input cudalua.Array
+---@return cudalua.Array
+function operands.narrowed(result, input)
+  return result.dtype == named.float32 and input.dtype.size == 2 and copy.astype(result, input.dtype) or result
+end
+
 --- A view of that shape, or else a copy. The caller may close it.
 ---@param array cudalua.Array
 ---@param shape cudalua.Shape
@@ -160,22 +168,6 @@ function operands.fold(name, array, axis)
   end
   table.remove(shape, chosen)
   return folded, shape[1] and shape or { 1 }
-end
-
---- Launches a kernel of kernels/ on at least that many threads, in blocks of 256.
----@param file string
----@param name string with %s for each dtype
----@param types cudalua.DType[]
----@param device cudalua.Device
----@param threads integer
----@param ... any
-function operands.launch(file, name, types, device, threads, ...)
-  local names = {}
-  for i, dtype in ipairs(types) do
-    names[i] = facts[dtype].c_name
-  end
-  local entry = require("cudalua.builtin").entry(device, file, "cudalua::" .. name:format(table.unpack(names)))
-  core.launch(entry, { (threads + 255) // 256, 256 }, ...)
 end
 
 return operands

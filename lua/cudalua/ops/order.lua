@@ -1,6 +1,7 @@
 --- Running sums and sorting.
 
 local core = require "cudalua.core"
+local builtin = require "cudalua.builtin"
 local check = require "cudalua.check"
 local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.dtypes"
@@ -24,9 +25,9 @@ local function scan(out, input, shape)
   local jobs = outer * tiles[2] * inner
   local function pass(to, totals)
     if by_rows then
-      operands.launch("scan.cu", "scan_rows<%s, %s>", types, device, 256 * jobs, to, totals, input, count)
+      builtin.launch("scan.cu", "scan_rows<%s, %s>", types, device, 256 * jobs, to, totals, input, count)
     else
-      operands.launch("scan.cu", "scan_columns<%s, %s>", types, device, jobs, to, totals, input, count, inner, jobs)
+      builtin.launch("scan.cu", "scan_columns<%s, %s>", types, device, jobs, to, totals, input, count, inner, jobs)
     end
   end
   local totals <close> = tiles[2] > 1 and core.empty(device, jobs, out.dtype) or nil
@@ -46,7 +47,7 @@ function order.cumsum(array, axis)
   local input <close> = copy.packed(array)
   local out = core.empty(array.device, array.shape, operands.summing(array.dtype))
   if out.size > 0 then scan(out, input, shape) end
-  return out.dtype == dtypes.named.float32 and array.dtype.size == 2 and copy.astype(out, array.dtype) or out
+  return operands.narrowed(out, array)
 end
 
 --- Sorts by each byte in turn, between two pairs of arrays. The last pass writes to the first pair.
@@ -63,7 +64,7 @@ local function radix_sort(input, values, indices)
   for byte = 0, dtype.size - 1 do
     local to = (dtype.size - byte) % 2 == 1 and { values, indices or null } or { spare, spare_indices or null }
     local function pass(out)
-      operands.launch(
+      builtin.launch(
         "sort.cu",
         "sort_digit<%s>",
         { dtype },
@@ -102,7 +103,7 @@ local function sort(name, array, keeps_indices)
   if count > LONGEST_SHORT_ROW and input.size > 0 then
     radix_sort(input, values, indices)
   elseif input.size > 0 then
-    operands.launch(
+    builtin.launch(
       "sort.cu",
       "sort_short<%s>",
       { dtype },

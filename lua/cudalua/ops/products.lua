@@ -1,6 +1,7 @@
 --- `cuda.matmul` and `cuda.dot`.
 
 local core = require "cudalua.core"
+local builtin = require "cudalua.builtin"
 local check = require "cudalua.check"
 local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.dtypes"
@@ -56,7 +57,7 @@ local function multiply(name, left, right)
   local suits_blas = not is_exact and depth > 0 and math.max(count, rows, depth, columns) < 1 << 31
   if out.size > 0 and not (suits_blas and core.multiply(stack, x, y)) then
     local threads = count * ((rows + 3) // 4) * ((columns + 3) // 4)
-    operands.launch(
+    builtin.launch(
       "matmul.cu",
       "matmul<%s, %s>",
       { dtype, is_exact and dtypes.named.uint64 or sum },

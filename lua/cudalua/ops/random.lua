@@ -1,6 +1,7 @@
 --- `cuda.random` on the host.
 
 local core = require "cudalua.core"
+local builtin = require "cudalua.builtin"
 local check = require "cudalua.check"
 local dtypes = require "cudalua.dtypes"
 local operands = require "cudalua.ops.operands"
@@ -21,7 +22,7 @@ for _, name in ipairs { "uniform", "normal" } do
     if not DIGITS[dtype.name] then check.fail("'%s' makes floats, not %s", name, dtype) end
     local out, each = core.empty(core.current(), shape, dtype), dtype.size == 8 and 2 or 4
     local kernel = ("draw_floats<%%s, %d, %s>"):format(DIGITS[dtype.name], name == "normal")
-    operands.launch(
+    builtin.launch(
       "draw.cu",
       kernel,
       { dtype },
@@ -54,7 +55,7 @@ function random.integers(low, high, shape, given)
     check.fail("the interval from %d to %d is empty", low, high)
   end
   local out = core.empty(core.current(), shape, dtype)
-  operands.launch(
+  builtin.launch(
     "draw.cu",
     "draw_integers<%s>",
     { dtype },

@@ -119,8 +119,7 @@ local function define(name, plan)
     local fn, dtype, identity, is_indexed = plan(array.dtype)
     local result, count = run(name, elementwise.operation(name, fn), array, axis, dtype, identity, is_indexed)
     if axis == nil then return name == "mean" and result[1] / count or result[1] end
-    result = name == "mean" and result / count or result
-    return result.dtype == named.float32 and array.dtype.size == 2 and copy.astype(result, array.dtype) or result
+    return operands.narrowed(name == "mean" and result / count or result, array)
   end
 end
 

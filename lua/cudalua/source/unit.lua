@@ -105,20 +105,10 @@ function Unit:describe(name, is_kernel)
   return known[name]
 end
 
----@param list string[]
----@param name string
----@return boolean
-local function contains(list, name)
-  for _, item in ipairs(list) do
-    if item == name then return true end
-  end
-  return false
-end
-
 ---@param name string
 function Unit:refuse_kernel(name)
   local names, templates = self:kernel_names(), select(2, scan.kernels(self.program.source))
-  if contains(templates, name) then
+  if check.contains(templates, name) then
     check.fail("kernel '%s' is a template\n  name an instance, such as \"%s<float>\"", name, name)
   end
   local advice = #names > 0 and "\n  it has: " .. table.concat(names, ", ") or ""
@@ -130,7 +120,7 @@ function Unit:refuse_kernel(name)
       check.fail("the source has several kernels named '%s'\n  give each a name of its own", name)
     end
   end
-  if contains(names, name) then
+  if check.contains(names, name) then
     check.fail(
       "kernel '%s' cannot be launched\n  a kernel returns void, has no parameter that is a reference, "
         .. "and is named with its arguments if it is a template",

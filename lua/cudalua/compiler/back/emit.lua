@@ -1,6 +1,7 @@
 --- Writes the IR as the body of a C++ function. Variables are declared first, so that `goto` may pass them.
 
 local dtypes = require "cudalua.dtypes"
+local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
 local format = require "cudalua.format"
 
@@ -99,7 +100,7 @@ function statements.print(self, node)
         or ", (double)%s"
       ):format(value) .. (is_plain_float and (", cudalua::lua::point(%s)"):format(value) or "")
     else
-      text[i] = piece:gsub("%%", "%%%%"):gsub("%z", " ")
+      text[i] = escape(piece)
     end
   end
   self:write("  printf(%s%s);", format.c_string(table.concat(text) .. "\n"), table.concat(operands))

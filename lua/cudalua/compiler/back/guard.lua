@@ -4,6 +4,7 @@
 
 local core = require "cudalua.core"
 local bytecode = require "cudalua.compiler.front.bytecode"
+local check = require "cudalua.check"
 local ir = require "cudalua.compiler.ir"
 local stand_ins = require "cudalua.stand_ins"
 
@@ -37,6 +38,7 @@ local helpers = {
   rawget = rawget,
   metatable = debug.getmetatable,
   rawlen = rawlen,
+  count = check.count_keys,
   stand_ins = stand_ins,
   type = type,
   class = getmetatable,
@@ -45,16 +47,6 @@ local helpers = {
   rawequal = rawequal,
   number_type = math.type,
 }
-
----@param map table
----@return integer
-function helpers.count(map)
-  local count = 0
-  for _ in next, map do
-    count = count + 1
-  end
-  return count
-end
 
 ---@param objects any[]
 ---@return boolean
@@ -67,10 +59,7 @@ function helpers.are_distinct(objects)
   return true
 end
 
-local helper_names = {}
-for name in pairs(helpers) do
-  helper_names[#helper_names + 1] = name
-end
+local helper_names = check.sorted_keys(helpers)
 local PREAMBLE = ("local K, H, spill, fresh_key = ...\nlocal %s = H.%s\n"):format(
   table.concat(helper_names, ", "),
   table.concat(helper_names, ", H.")

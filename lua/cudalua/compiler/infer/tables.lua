@@ -65,13 +65,7 @@ end
 --- Makes the guard notice when a captured table gains a key.
 ---@param b cudalua.Builder
 ---@param host cudalua.Value
-local function watch_keys(b, host)
-  local count = 0
-  for _ in next, host.object do
-    count = count + 1
-  end
-  b.captures:read(host, "count", "count", count)
-end
+local function watch_keys(b, host) b.captures:read(host, "count", "count", check.count_keys(host.object)) end
 
 --- A captured table as a value, with all its fields read.
 ---@param b cudalua.Builder

@@ -77,6 +77,17 @@ function arguments.integer(b, given, position, name)
   )
 end
 
+--- What an array's element can be.
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param position integer
+---@param name string
+---@return any
+function arguments.element(b, given, position, name)
+  local function passes(value) return value.kind == "scalar" or value.kind == "complex" end
+  return arguments.get(b, given, position, name, "number, boolean or complex value", passes)
+end
+
 --- Is the argument left out?
 ---@param given cudalua.Value[]
 ---@param position integer

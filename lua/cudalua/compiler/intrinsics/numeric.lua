@@ -186,14 +186,7 @@ end
 local function cast(b, dtype, given)
   local name, kind = "cuda." .. dtype.name, dtypes.facts[dtype].kind
   arguments.count(b, given, name, 1)
-  local value = arguments.get(
-    b,
-    given,
-    1,
-    name,
-    "number, boolean or complex value",
-    function(x) return x.kind == "scalar" or x.kind == "complex" end
-  )
+  local value = arguments.element(b, given, 1, name)
   local real, imag = value.real or value, value.imag or b:constant(0)
   if kind == "complex" then
     local part = dtypes.named[dtype.size == 8 and "float32" or "float64"]

@@ -253,14 +253,7 @@ define(
 
 for _, name in ipairs { "shfl_sync", "shfl_up_sync", "shfl_down_sync", "shfl_xor_sync" } do
   define(name, 3, 3, function(b, given, title)
-    local value = arguments.get(
-      b,
-      given,
-      2,
-      title,
-      "number, boolean or complex value",
-      function(x) return x.kind == "scalar" or x.kind == "complex" end
-    )
+    local value = arguments.element(b, given, 2, title)
     local members, lane, one = mask(b, given, title), arguments.integer(b, given, 3, title), b:constant(1)
     if name == "shfl_sync" then
       b:check(
