@@ -4,96 +4,129 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -iquote $(srcdir)/kernels $(LUA_CFLA
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wmissing-prototypes
 
 core_sources = \
-  src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h \
-  src/bind/device.c src/bind/device.h src/bind/embedded.h src/bind/file.c src/bind/launch.c \
-  src/bind/libm.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c \
-  src/bind/raise.c src/bind/table.c src/bind/transfer.c src/bind/value.c src/bind/value.h \
-  src/bind/views.c \
-  src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h src/core/context.c \
-  src/core/context.h src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c \
-  src/core/error.h src/core/fault.c src/core/fault.h src/core/file.c src/core/file.h src/core/layout.c \
-  src/core/layout.h src/core/module.c src/core/module.h src/core/parameter.c src/core/parameter.h \
-  src/core/process.c src/core/process.h src/core/strided.c src/core/strided.h src/core/text.c \
-  src/core/text.h src/core/toolchain.c src/core/toolchain.h src/core/type.c src/core/type.h \
-  src/core/view.c src/core/view.h \
+  src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
+  src/bind/device.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h src/bind/file.c src/bind/graph.c \
+  src/bind/launch.c src/bind/libm.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c \
+  src/bind/raise.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c \
+  src/bind/value.c src/bind/value.h src/bind/views.c \
+  src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h \
+  src/core/context.c src/core/context.h src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c \
+  src/core/error.h src/core/event.c src/core/event.h src/core/fault.c src/core/fault.h src/core/file.c \
+  src/core/file.h src/core/graph.c src/core/graph.h src/core/layout.c src/core/layout.h src/core/loan.c \
+  src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c src/core/parameter.h \
+  src/core/process.c src/core/process.h src/core/stream.c src/core/stream.h src/core/strided.c \
+  src/core/strided.h src/core/text.c src/core/text.h src/core/toolchain.c src/core/toolchain.h src/core/type.c \
+  src/core/type.h src/core/usage.c src/core/view.c src/core/view.h \
   src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h \
-  src/cpu/device.c src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c src/cpu/object.h src/cpu/queue.c \
-  src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c src/cpu/rewrite.h \
-  src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c \
+  src/cpu/object.h src/cpu/queue.c src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c \
+  src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cuda/api.h src/cuda/blas.c src/cuda/blas.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h \
   src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/library.c src/cuda/library.h \
-  src/cuda/nvrtc.c src/cuda/nvrtc.h \
+  src/cuda/link.c src/cuda/link.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c src/cuda/streams.h \
+  src/cuda/visit.h \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
 
 embedded_files = \
-  kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu \
+  kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh kernels/draw.cu \
+  kernels/elementwise.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/layout.cuh kernels/lua.cuh \
+  kernels/matmul.cu kernels/pack.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu \
+  kernels/sort.cu kernels/transpose.cu kernels/types.cuh \
   kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh \
   kernels/cpu/runtime.h kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
-  kernels/describe.cuh kernels/draw.cu kernels/elementwise.cuh kernels/fault.cuh kernels/grid.cuh \
-  kernels/half.h kernels/lua.cuh kernels/matmul.cu kernels/pack.cuh kernels/prelude.cuh \
-  kernels/random.cuh kernels/reduce.cuh kernels/scan.cu \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
-  kernels/sort.cu kernels/transpose.cu kernels/types.cuh \
+  lua/cudalua/builtin.lua lua/cudalua/check.lua lua/cudalua/command.lua lua/cudalua/compile.lua \
+  lua/cudalua/complex.lua lua/cudalua/cuda_c.lua lua/cudalua/devices.lua lua/cudalua/doctor.lua \
+  lua/cudalua/dtypes.lua lua/cudalua/foreign.lua lua/cudalua/format.lua lua/cudalua/init.lua \
+  lua/cudalua/kernel.lua lua/cudalua/math.lua lua/cudalua/math_rules.lua lua/cudalua/module.lua \
+  lua/cudalua/options.lua lua/cudalua/public_names.lua lua/cudalua/stand_ins.lua lua/cudalua/streams.lua \
   lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/atomic/host.lua lua/cudalua/atomic/rules.lua \
-  lua/cudalua/builtin.lua lua/cudalua/check.lua lua/cudalua/compile.lua \
+  lua/cudalua/compiler/builder.lua lua/cudalua/compiler/driver.lua lua/cudalua/compiler/ir.lua \
   lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/expressions.lua \
-  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/graph.lua \
-  lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/intervals.lua \
-  lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/simplify.lua \
-  lua/cudalua/compiler/builder.lua lua/cudalua/compiler/driver.lua \
+  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua \
+  lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/ranges.lua \
+  lua/cudalua/compiler/back/simplify.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua \
   lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua \
   lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/edges.lua \
   lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/loops.lua \
   lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \
-  lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/values.lua \
+  lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua \
+  lua/cudalua/compiler/infer/values.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
-  lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/init.lua \
-  lua/cudalua/compiler/intrinsics/numeric.lua lua/cudalua/compiler/intrinsics/output.lua \
-  lua/cudalua/compiler/intrinsics/random.lua lua/cudalua/compiler/intrinsics/threads.lua \
-  lua/cudalua/compiler/ir.lua \
-  lua/cudalua/complex.lua lua/cudalua/cuda_c.lua lua/cudalua/devices.lua lua/cudalua/doctor.lua \
-  lua/cudalua/dtypes.lua lua/cudalua/format.lua lua/cudalua/init.lua \
-  lua/cudalua/io/files.lua lua/cudalua/io/image.lua lua/cudalua/io/listing.lua lua/cudalua/io/literal.lua \
-  lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
+  lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/foreign.lua \
+  lua/cudalua/compiler/intrinsics/init.lua lua/cudalua/compiler/intrinsics/numeric.lua \
+  lua/cudalua/compiler/intrinsics/output.lua lua/cudalua/compiler/intrinsics/random.lua \
+  lua/cudalua/compiler/intrinsics/threads.lua \
+  lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua lua/cudalua/io/listing.lua \
+  lua/cudalua/io/literal.lua lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
   lua/cudalua/jit/code.lua lua/cudalua/jit/export.lua lua/cudalua/jit/family.lua lua/cudalua/jit/init.lua \
   lua/cudalua/jit/launch.lua lua/cudalua/jit/signature.lua \
-  lua/cudalua/kernel.lua lua/cudalua/math.lua lua/cudalua/math_rules.lua lua/cudalua/module.lua \
   lua/cudalua/ops/elementwise.lua lua/cudalua/ops/functor.lua lua/cudalua/ops/loops.lua \
   lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua \
-  lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua \
-  lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
-  lua/cudalua/options.lua lua/cudalua/public_names.lua lua/cudalua/seeds.lua \
-  lua/cudalua/source/diagnostics.lua lua/cudalua/source/flags.lua lua/cudalua/source/headers.lua \
-  lua/cudalua/source/program.lua lua/cudalua/source/scan.lua lua/cudalua/source/unit.lua \
-  lua/cudalua/stand_ins.lua
+  lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/select.lua \
+  lua/cudalua/ops/vectorize.lua \
+  lua/cudalua/source/codes.lua lua/cudalua/source/diagnostics.lua lua/cudalua/source/flags.lua \
+  lua/cudalua/source/headers.lua lua/cudalua/source/links.lua lua/cudalua/source/program.lua \
+  lua/cudalua/source/scan.lua lua/cudalua/source/unit.lua \
+  lua/cudalua/structs/bytes.lua lua/cudalua/structs/define.lua lua/cudalua/structs/element.lua \
+  lua/cudalua/structs/value.lua lua/cudalua/structs/verify.lua
 
-# Lua is never linked in: the module uses its host's. It is never unloaded, because its threads outlive
-# any one Lua state.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES = $(core_sources)
+nodist_libcore_la_SOURCES = embedded.c
+libcore_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS)
+
+include_HEADERS = src/cudalua.h
+if HAVE_DLPACK
+libcore_la_SOURCES += src/bind/dlpack.c
+include_HEADERS += src/cudalua_dlpack.h
+endif
+
+# The library for hosts and the module for scripts each hold the whole core, so either works alone. Lua is never
+# linked in: they use their host's. They are never unloaded, because their threads outlive any one Lua state.
+lib_LTLIBRARIES = libcudalua.la
+libcudalua_la_SOURCES =
+libcudalua_la_LIBADD = libcore.la
+libcudalua_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+
 luaexecdir = $(libdir)/lua/5.4
 luaexec_LTLIBRARIES = cudalua.la
-cudalua_la_SOURCES = $(core_sources)
-nodist_cudalua_la_SOURCES = embedded.c
+cudalua_la_SOURCES =
+cudalua_la_LIBADD = libcore.la
 cudalua_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
-cudalua_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS)
 
-install-exec-hook:
-	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.la"
-uninstall-hook:
-	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.so"
+bin_SCRIPTS = cudalua
+dist_man_MANS = docs/cudalua.1
+pkgconfigdir = $(libdir)/pkgconfig
+nodist_pkgconfig_DATA = cudalua.pc
+luatypesdir = $(pkgdatadir)/types
+dist_luatypes_DATA = lua/types/cudalua.lua
+
+fill_in = sed -e 's|@LUA[@]|$(LUA)|; s|@luaexecdir[@]|$(luaexecdir)|; s|@prefix[@]|$(prefix)|; s|@libdir[@]|$(libdir)|' \
+  -e 's|@includedir[@]|$(includedir)|; s|@VERSION[@]|$(VERSION)|; s|@lua_package[@]|$(lua_package)|'
+cudalua: src/cli/cudalua.in Makefile
+	$(AM_V_GEN)$(fill_in) $(srcdir)/src/cli/cudalua.in >$@.new && chmod +x $@.new && mv $@.new $@
+cudalua.pc: src/cudalua.pc.in Makefile
+	$(AM_V_GEN)$(fill_in) $(srcdir)/src/cudalua.pc.in >$@.new && mv $@.new $@
 
 embedded.c: $(embedded_files) build-aux/embed Makefile
 	$(AM_V_GEN)$(srcdir)/build-aux/embed $(srcdir) $(embedded_files) >$@.new && mv $@.new $@
-CLEANFILES = embedded.c $(EXTRA_LTLIBRARIES)
+CLEANFILES = embedded.c cudalua cudalua.pc $(EXTRA_LTLIBRARIES)
 
-# What the tests load: a driver and an NVRTC that only inject faults, a C host, and a few system calls.
+# What the tests load: a driver and an NVRTC that only inject faults, C hosts, and a few system calls.
 check_LTLIBRARIES = tests/native/fake_cuda.la tests/native/system.la
 test_module_flags = -module -avoid-version -rpath /nowhere
 tests_native_fake_cuda_la_LDFLAGS = $(test_module_flags)
 tests_native_system_la_LDFLAGS = $(test_module_flags)
+if HAVE_DLPACK
+check_LTLIBRARIES += tests/native/lend.la
+tests_native_lend_la_LDFLAGS = $(test_module_flags)
+tests_native_lend_la_LIBADD = libcudalua.la
+endif
 check_PROGRAMS = tests/native/host
 tests_native_host_LDADD = $(LUA_LIBS)
 
@@ -104,4 +137,5 @@ bench_bare_la_LDFLAGS = $(test_module_flags)
 check-local:
 	$(LUA) $(srcdir)/tests/all.lua '$(PATTERN)'
 
-EXTRA_DIST = $(embedded_files) build-aux/embed LICENSE README.md bench docs examples lua/meta scripts tests
+EXTRA_DIST = $(embedded_files) build-aux/embed src/cli/cudalua.in src/cudalua.pc.in cudalua-dev-1.rockspec \
+  LICENSE README.md bench docs examples lua/meta scripts tests

@@ -20,11 +20,16 @@ done
 AC_MSG_RESULT([$lua_package])
 PKG_CHECK_MODULES([LUA], [$lua_package], [],
   [AC_MSG_ERROR([Lua 5.4's headers were not found: install liblua5.4-dev, or set LUA_CFLAGS and LUA_LIBS])])
-AC_ARG_VAR([LUA], [the Lua 5.4 interpreter, for make check])
+AS_IF([test "$lua_package" = none], [lua_package=])
+AC_SUBST([lua_package])
+AC_ARG_VAR([LUA], [the Lua 5.4 interpreter, for the cudalua command and for make check])
 AC_PATH_PROGS([LUA], [lua5.4 lua54 lua], [lua5.4])
 
 PKG_CHECK_MODULES([PNG], [libpng >= 1.6], [], [AC_MSG_ERROR([libpng 1.6 was not found: install libpng-dev])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8], [], [AC_MSG_ERROR([xxHash 0.8 was not found: install libxxhash-dev])])
+AC_CHECK_HEADER([dlpack/dlpack.h], [have_dlpack=yes],
+  [AC_MSG_NOTICE([DLPack's header was not found, so cudalua_dlpack.h is left out: install libdlpack-dev])])
+AM_CONDITIONAL([HAVE_DLPACK], [test "$have_dlpack" = yes])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([floor], [m])
 

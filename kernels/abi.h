@@ -71,6 +71,17 @@ typedef struct cudalua_status {
 typedef struct cudalua_launch_info {
   cudalua_status *status;
   unsigned int shared_bytes; /* dynamic */
+  /* The key for random draws. A graph's parameters are frozen, so there it is mixed from `key` plus `*key_base`. */
+  unsigned long long key;
+  const unsigned long long *key_base;
 } cudalua_launch_info;
+
+/* Launch n after seeding has the key mix(mix(seed) + n * CUDALUA_KEY_STEP). The mix is SplitMix64's. */
+#define CUDALUA_KEY_STEP 0x9e3779b97f4a7c15ULL
+static inline unsigned long long cudalua_mix(unsigned long long x) {
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
+  x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
+  return x ^ x >> 31;
+}
 
 #endif

@@ -96,6 +96,11 @@ template <class T, int N> struct parameter<array<T, N>> {
 template <class... A> codes<parameter<A>::value...> parameters(void (*)(A...));
 template <class T> typename variable<T>::type contents(T *);
 
+// A variable of this type reports its codes as they are.
+template <class Codes> struct report {};
+template <class Codes> struct variable<report<Codes>> { using type = Codes; };
+template <class R, class... A> codes<parameter<R>::value, parameter<A>::value...> prototype(R (*)(A...));
+
 #ifdef __CUDACC_RTC__
 template <class> __device__ char signature;
 #else

@@ -7,10 +7,10 @@ namespace cudalua {
 
 // `Digits` is the dtype's precision. A uniform value is cut to it, so that it cannot round up to 1.
 template <class T, int Digits, bool Normal>
-__global__ void draw_floats(T *out, long long count, unsigned long long key) {
+__global__ void draw_floats(cudalua_launch_info info, T *out, long long count) {
   constexpr int N = sizeof(T) == 8 ? 2 : 4;
   const long long number = thread_number();
-  const uint4 block = philox({0, (unsigned)number, 0, (unsigned)(number >> 32) << 22}, key);
+  const uint4 block = philox({0, (unsigned)number, 0, (unsigned)(number >> 32) << 22}, key_of(info));
   const unsigned words[] = {block.x, block.y, block.z, block.w};
   const auto unit = [&](int i) {
     if constexpr (N == 2) return unit_double((unsigned long long)words[2 * i + 1] << 32 | words[2 * i]);
@@ -29,8 +29,8 @@ __global__ void draw_floats(T *out, long long count, unsigned long long key) {
 }
 
 template <class T>
-__global__ void draw_integers(T *out, long long count, unsigned long long key, long long low, long long high) {
-  if (thread_number() < count) out[thread_number()] = (T)generator(key, thread_number()).between(low, high);
+__global__ void draw_integers(cudalua_launch_info info, T *out, long long count, long long low, long long high) {
+  if (thread_number() < count) out[thread_number()] = (T)generator(key_of(info), thread_number()).between(low, high);
 }
 
 } // namespace cudalua

@@ -52,10 +52,10 @@ __noinline__ void record_fault(cudalua_status *status, bool has_place, const cha
 }
 
 #ifdef CUDALUA_FOREIGN
-inline cudalua_launch_info foreign_launch() {
+inline cudalua_launch_info foreign_launch(unsigned long long key) {
   unsigned shared_bytes;
   asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(shared_bytes));
-  return {nullptr, shared_bytes};
+  return {nullptr, shared_bytes, key, nullptr};
 }
 #endif
 

@@ -70,6 +70,8 @@ inline const char *point(double x) {
 
 template <class T> T *displace(T *pointer, integer bytes) { return (T *)((char *)pointer + bytes); }
 
+template <class T> void copy_record(T *to, const T *from) { *to = *from; }
+
 inline char *dynamic_shared() {
 #ifdef __CUDACC_RTC__
   extern __shared__ __align__(16) char memory[];

@@ -3,6 +3,10 @@
 
 namespace cudalua {
 
+inline unsigned long long key_of(const cudalua_launch_info &info) {
+  return info.key_base ? cudalua_mix(info.key + *info.key_base) : info.key;
+}
+
 inline uint4 philox(uint4 counter, unsigned long long key) {
   unsigned low = (unsigned)key, high = (unsigned)(key >> 32);
 #pragma unroll

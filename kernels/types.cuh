@@ -34,6 +34,9 @@ struct bfloat16 {
 
 template <class T> struct alignas(2 * sizeof(T)) complex { T real, imag; };
 
+// A struct dtype's element in the code that cudalua writes, which reaches fields by their offsets.
+template <int Size, int Alignment> struct alignas(Alignment) record { char bytes[Size]; };
+
 // Any array of one dtype and rank, views included. Indices start at 0; strides count elements.
 template <class T, int N> struct array {
   static_assert(N >= 1 && N <= CUDALUA_ABI_MAX_DIMS, "an array has 1 to 8 axes");

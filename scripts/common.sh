@@ -42,6 +42,8 @@ install_build_tools() {
   for pair in lua5.4:liblua5.4-dev libpng:libpng-dev libxxhash:libxxhash-dev; do
     pkg-config --exists "${pair%%:*}" 2>/dev/null || missing+=("${pair#*:}")
   done
+  [[ -f /usr/include/dlpack/dlpack.h ]] || cc -E -include dlpack/dlpack.h - </dev/null >/dev/null 2>&1 ||
+    ! apt-cache show libdlpack-dev >/dev/null 2>&1 || missing+=(libdlpack-dev)
   install_packages "${missing[@]}"
 }
 
@@ -64,22 +66,22 @@ build_in() {
     # Autotools copes with odd characters in a folder's name only when the path to it is relative.
     (cd "$folder" && quietly "$(realpath --relative-to=. "$root")/configure" "$@")
   fi
-  make -C "$folder" --question cudalua.la >/dev/null 2>&1 && return
+  make -C "$folder" --question cudalua.la cudalua >/dev/null 2>&1 && return
   say "building in $folder"
   quietly make -C "$folder" -j"$(nproc)"
 }
 
 # Usage: fetch_nvrtc MAJOR
-# Unpacks NVIDIA's own package into build/, and installs it nowhere.
+# Unpacks NVIDIA's own packages of NVRTC and nvJitLink into build/, and installs it nowhere.
 fetch_nvrtc() {
-  local package="nvidia-cuda-nvrtc==13.*" folder=$build/nvrtc-$1
-  [[ $1 == 13 ]] || package=nvidia-cuda-nvrtc-cu12
+  local wheel packages=("nvidia-cuda-nvrtc==13.*" "nvidia-nvjitlink==13.*") folder=$build/nvrtc-$1
+  [[ $1 == 13 ]] || packages=(nvidia-cuda-nvrtc-cu12 nvidia-nvjitlink-cu12)
   [[ -d $folder ]] && return
   python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
-  say "fetching NVIDIA's package $package into $folder"
+  say "fetching NVIDIA's packages ${packages[*]} into $folder"
   rm -rf "$folder.new"
-  quietly python3 -m pip download --no-deps --only-binary=:all: --dest "$folder.new" "$package"
-  quietly python3 -m zipfile --extract "$folder.new"/*.whl "$folder.new"
+  quietly python3 -m pip download --no-deps --only-binary=:all: --dest "$folder.new" "${packages[@]}"
+  for wheel in "$folder.new"/*.whl; do quietly python3 -m zipfile --extract "$wheel" "$folder.new"; done
   rm "$folder.new"/*.whl
   mv "$folder.new" "$folder"
 }

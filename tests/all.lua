@@ -1,5 +1,5 @@
--- Usage, from the build folder: lua5.4 tests/all.lua [PATTERN]
--- Runs each test file whose name matches in a process of its own: on the CPU, and on a GPU if there is one.
+-- Usage, from the build folder: lua5.4 tests/all.lua ["PATTERN..."]
+-- Runs each test file whose name matches a pattern, in a process of its own: on the CPU, and on a GPU if there is one.
 -- TEST_DEVICES ("cpu", "cuda" or both) chooses the devices; TEST_WRAPPER goes before each command.
 
 local folder = arg[0]:match "^(.*)/" or "."
@@ -22,6 +22,13 @@ local function why_no_gpu()
   return reason ~= "" and reason
 end
 
+local function is_chosen(file)
+  for pattern in (arg[1] or ""):gmatch "%S+" do
+    if file:find(pattern) then return true end
+  end
+  return not (arg[1] or ""):find "%S"
+end
+
 local jobs, totals = {}, { passed = 0, failed = 0, skipped = 0 }
 for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
   local reason = device == "cuda" and why_no_gpu()
@@ -30,7 +37,7 @@ for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
     totals.skipped = totals.skipped + 1
   else
     for file in output_of(("cd %s && find . -name 'test_*.lua' | sort"):format(quote(folder))):gmatch "%./([^\n]+)" do
-      if file:find(arg[1] or "") then jobs[#jobs + 1] = ("%s %s %d"):format(device, file, #jobs + 1) end
+      if is_chosen(file) then jobs[#jobs + 1] = ("%s %s %d"):format(device, file, #jobs + 1) end
     end
   end
 end

@@ -25,6 +25,7 @@ Program.try_build = load(
 local function bytes_in_use()
   for _ = 1, 3 do
     collectgarbage()
+    cuda.synchronize()
   end
   return cuda.device():memory().in_use + cuda.device("cpu"):memory().in_use
 end

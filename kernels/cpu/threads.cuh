@@ -3,15 +3,22 @@
 #pragma once
 #include "cpu/runtime.h"
 
-static thread_local uint3 threadIdx, blockIdx;
-static thread_local dim3 blockDim(0, 0, 0), gridDim(0, 0, 0);
+// Sources that are linked together share the thread's state.
+#ifdef CUDALUA_LINKED
+#define CUDALUA_THREAD_STATE __attribute__((visibility("hidden"))) inline thread_local
+#else
+#define CUDALUA_THREAD_STATE static thread_local
+#endif
+
+CUDALUA_THREAD_STATE uint3 threadIdx, blockIdx;
+CUDALUA_THREAD_STATE dim3 blockDim(0, 0, 0), gridDim(0, 0, 0);
 constexpr int warpSize = 32;
 
 namespace cudalua {
 namespace cpu {
 
-static thread_local cudalua_cpu_block *running;
-static thread_local unsigned idle_polls;
+CUDALUA_THREAD_STATE cudalua_cpu_block *running;
+CUDALUA_THREAD_STATE unsigned idle_polls;
 
 inline unsigned long long wait(int what, unsigned mask = 0, unsigned long long value = 0, unsigned source = 0) {
   const uint3 mine = threadIdx;
@@ -85,7 +92,7 @@ template <class... A> constexpr auto address_of(void (*kernel)(A...)) { return k
 } // namespace cpu
 } // namespace cudalua
 
-extern "C" __attribute__((visibility("default"))) void cudalua_cpu_run_indirect(cudalua_cpu_block *block) {
+extern "C" __attribute__((visibility("default"), weak)) void cudalua_cpu_run_indirect(cudalua_cpu_block *block) {
   cudalua::cpu::each_thread(block, [block] { block->call(block->kernel, block->arguments); });
 }
 

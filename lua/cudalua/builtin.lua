@@ -19,6 +19,7 @@ local function entry_of(device, file, name)
   if not entries[key] then
     local unit = Unit.open(Program.generated(('#include "%s"'):format(file), {}), device, { name })
     entries[key] = unit:entry(name, name:match "^cudalua::([%w_]+)")
+    if file == "draw.cu" then entries[key]:make_random() end
   end
   return entries[key]
 end

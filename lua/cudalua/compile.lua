@@ -37,6 +37,17 @@ end
 ---@return string log
 local function build(program, has_kernel, name)
   local goal = goal_for(program.options)
+  local links = (program.options.link or program.declarations) and require("cudalua.source.links").of(program) or {}
+  goal.is_unlinked = goal.output == "ltoir" or not has_kernel
+  for _, link in ipairs(goal.output == "ptx" and links or {}) do
+    goal.is_unlinked = goal.is_unlinked or link.kind ~= "source" and link.kind ~= "ltoir"
+  end
+  if goal.is_unlinked and program.options.link then
+    check.fail(
+      "the option 'link' needs a kernel, and the output 'cubin', or 'ptx' with only source and LTO-IR\n"
+        .. "  leave it out, and link the result yourself"
+    )
+  end
   if goal.output ~= "cubin" or not has_kernel then goal.flags[#goal.flags + 1] = "-rdc=true" end
   local image = program:build(goal, { name })
   return image.code, image.log
@@ -49,9 +60,9 @@ end
 local function compile_function(given_fn, given)
   local fn = require("cudalua.jit.init").check_function(1, "compile", given_fn)
   local chosen = options.read(given, options.KERNEL, options.LUA, "signature arch output")
-  local source, is_kernel = require("cudalua.jit.export").source(fn, chosen)
+  local source, is_kernel, body = require("cudalua.jit.export").source(fn, chosen)
   if chosen.output == "cuda" then return source, "" end
-  return (build(Program.generated(source, chosen), is_kernel)), ""
+  return (build(require("cudalua.jit.code").program(source, body, chosen), is_kernel)), ""
 end
 
 ---@param source string|function

@@ -102,17 +102,19 @@ end
 
 function devices.synchronize() core.synchronize() end
 
----@param choice string|cudalua.Device
+---@param choice string|cudalua.Device|cudalua.Stream
 ---@return table guard
 function devices.use(choice)
-  local device, coroutine = devices.check(choice), core.running()
-  local former, is_open = core.choose(coroutine, device), true
+  local is_stream, coroutine = check.kind(choice) == "stream", core.running()
+  if is_stream then core.check_stream(choice) end
+  local chosen = is_stream and choice or devices.check(choice)
+  local former, is_open = core.choose(coroutine, chosen), true
   return setmetatable({}, {
     __close = function()
       if is_open then core.choose(coroutine, former) end
       is_open = false
     end,
-    __tostring = function() return ("using %s (%s)"):format(device, device.name) end,
+    __tostring = function() return (is_stream and "using %s" or "using %s (%s)"):format(chosen, chosen.name) end,
   })
 end
 

@@ -10,6 +10,8 @@ local doctor = {}
 ---@return string
 local function row(label, text) return ("%-16s%s"):format(label, (text:gsub("\n *", "\n" .. (" "):rep(16)))) end
 
+doctor.row = row
+
 ---@param kind "cuda"|"cpu"
 ---@return string
 local function toolchain(kind)

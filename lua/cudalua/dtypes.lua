@@ -10,19 +10,54 @@ local dtypes = {
   facts = {},
   ---@type string[]
   names = {},
+  --- The latest struct of each name.
+  ---@type table<string, cudalua.DType>
+  structs = {},
 }
 
 for i, facts in ipairs(core.dtypes) do
   dtypes.named[facts.dtype.name], dtypes.facts[facts.dtype], dtypes.names[i] = facts.dtype, facts, facts.dtype.name
+  facts.key = facts.dtype.name
 end
 
+--- Any dtype, even one that no array can have.
+---@param value any a dtype or its name
+---@return cudalua.DType
+function dtypes.check_any(value)
+  local dtype = dtypes.facts[value] and value or dtypes.named[value] or dtypes.structs[value]
+  if not dtype then check.unknown("dtype", value, dtypes.names) end
+  return dtype
+end
+
+--- A dtype for an array's elements.
 ---@param value any a dtype or its name
 ---@param default? cudalua.DType what nil stands for
 ---@return cudalua.DType
 function dtypes.check(value, default)
-  local dtype = dtypes.facts[value] and value or dtypes.named[value] or value == nil and default
-  if not dtype then check.unknown("dtype", value, dtypes.names) end
+  local dtype = value == nil and default or dtypes.check_any(value)
+  if dtypes.facts[dtype].has_pointers then
+    check.fail("%s holds a pointer, so it can be a kernel's argument, but not an array's element", dtype)
+  end
   return dtype
+end
+
+--- Refuses a struct.
+---@param name string what the dtype is for
+---@param dtype cudalua.DType
+---@return cudalua.DType
+function dtypes.numeric(name, dtype)
+  if not dtypes.facts[dtype].fields then return dtype end
+  return check.fail("%s is not defined on %s, which is a struct\n  use one :field(name) of its array", name, dtype) --[[@as any]]
+end
+
+--- The array, as one whose elements can be converted to the dtype. Structs convert if only their names differ.
+---@param array cudalua.Array
+---@param dtype cudalua.DType
+---@return cudalua.Array
+function dtypes.convertible(array, dtype)
+  local from, to = dtypes.facts[array.dtype], dtypes.facts[dtype]
+  if from.layout ~= to.layout then check.fail("cannot convert %s to %s: their fields differ", array.dtype, dtype) end
+  return from ~= to and from.layout and core.recast(array, dtype, 0) or array
 end
 
 --- The dtype that holds a Lua value as it is.

@@ -43,7 +43,11 @@ end
 
 export(cuda, "devices", "devices device use is_available synchronize")
 export(cuda, "doctor", "doctor")
+export(cuda, "streams", "stream current_stream graph benchmark")
+export(cuda, "structs.define", "struct pointer")
+export(cuda, "foreign", "declare_device")
 export(cuda, "arrays.create", "to_device empty zeros ones full empty_like zeros_like range linspace from_bytes")
+export(cuda, "arrays.create", "pinned")
 export(cuda, "io.files", "load")
 export(cuda, "cuda_c", "kernel module")
 export(cuda, "jit.init", "jit")
@@ -88,11 +92,18 @@ export(classes.array.metatable, "ops.operators", "__add __sub __mul __div __idiv
 export(classes.array.metatable, "ops.operators", "__band __bor __bxor __bnot __shl __shr")
 export(classes["array function"].methods, "ops.vectorize", "into free")
 export(classes["array function"].metatable, "ops.vectorize", "__call __close __tostring")
+export(classes.array.methods, "structs.element", "field")
+export(classes.element.metatable, "structs.element", "__index __newindex __eq __tostring")
+export(classes.struct.metatable, "structs.value", "__index __newindex __tostring")
+export(classes["device function"].metatable, "foreign", "__call __tostring")
 export(classes.complex.metatable, "complex", "__add __sub __mul __div __unm __eq __tostring")
 export(classes.kernel.methods, "kernel", "inspect free")
 export(classes.kernel.metatable, "kernel", "__call __close __tostring")
 export(classes.module.methods, "module", "kernel global free")
 export(classes.module.metatable, "module", "__close __tostring")
 export(core.report_metatable, "format", "__tostring")
+
+-- Until a seed is set, runs differ: a new Lua state's own generator is seeded at random.
+core.seed(math.random(0))
 
 return namespace("cuda", cuda)

@@ -29,7 +29,7 @@ function kernel.refuse_launch_key(key)
   if math.type(key) then
     check.fail "a launch takes a grid and a block, and the rest by name: kernel[{grid, block, shared = bytes}]"
   end
-  check.unknown("launch option", key, { "shared" })
+  check.unknown("launch option", key, { "shared", "stream" })
 end
 
 ---@param self cudalua.Kernel

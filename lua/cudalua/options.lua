@@ -26,6 +26,9 @@ local dtypes = require "cudalua.dtypes"
 ---@field colormap? string
 ---@field min? number
 ---@field max? number
+---@field runs? integer
+---@field abi? "c"|"numba"
+---@field link? cudalua.Link[]
 
 --- Returns the value to keep; or nil, what was expected, and the part of the value that is wrong.
 ---@alias cudalua.OptionReader fun(value: any, key: string): any, string?, any
@@ -130,10 +133,13 @@ local readers = {
   colormap = one_of("gray", "heat"),
   min = finite,
   max = finite,
+  runs = integer(1, 1 << 24),
+  abi = one_of("c", "numba"),
+  link = function(value) return require("cudalua.source.links").read(value) end,
 }
 
 local options = {
-  KERNEL = "target name fastmath lineinfo fma max_threads max_registers",
+  KERNEL = "target name fastmath lineinfo fma max_threads max_registers link",
   LUA = "float checks",
   CUDA_C = "defines include_dirs headers flags",
 }

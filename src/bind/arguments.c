@@ -2,19 +2,21 @@
    Nothing here makes a Lua object before the launch, so no finalizer can run between check and use. */
 #include "bind/array.h"
 #include "bind/code.h"
-#include "bind/value.h"
+#include "bind/struct.h"
+
+#include <string.h>
 
 typedef struct argument {
   lua_State *L;
-  const cudalua_entry *entry;
+  cudalua_entry *entry;
   const cudalua_parameter *parameter;
-  int index, number, labels;
+  int index, number, object;
 } argument;
 
 /* "argument #2 to", or the name that a Lua kernel's compiler gave it. */
 static const char *label(const argument *self) {
   lua_State *L = self->L;
-  if (self->labels && lua_getiuservalue(L, self->labels, 1) == LUA_TTABLE &&
+  if (self->object && lua_getiuservalue(L, self->object, CUDALUA_ENTRY_LABELS) == LUA_TTABLE &&
       lua_rawgeti(L, -1, self->number) == LUA_TSTRING)
     return lua_tostring(L, -1);
   return lua_pushfstring(L, "argument #%d to", self->number);
@@ -23,8 +25,15 @@ static const char *label(const argument *self) {
 static const char *advice(const argument *self, cudalua_mismatch mismatch) {
   const cudalua_parameter *parameter = self->parameter;
   lua_State *L = self->L;
-  if (!parameter->type && parameter->element != CUDALUA_ELEMENT_VOID)
-    return "\n  no dtype matches that parameter's type";
+  if (mismatch == CUDALUA_READ_ONLY)
+    return "\n  the host has lent the array as read-only: pass its :copy(), or only read it, through const";
+  if (mismatch == CUDALUA_NEEDS_ARRAY)
+    return "\n  the kernel's writes would be lost: pass an array of the struct, or make the pointer const";
+  if (parameter->element == CUDALUA_ELEMENT_OTHER && mismatch != CUDALUA_NOT_CONTIGUOUS)
+    return parameter->form == CUDALUA_FORM_VALUE
+               ? "\n  no dtype matches that parameter's type: for a struct, call a dtype from cuda.struct with its "
+                 "fields"
+               : "\n  no dtype matches that parameter's type: for a struct, make one with cuda.struct";
   if (mismatch == CUDALUA_NOT_CONTIGUOUS)
     return "\n  the array is not contiguous: pass its :copy(), or take a cudalua::array<T, N> in the kernel";
   if (mismatch == CUDALUA_NOT_ALIGNED)
@@ -57,6 +66,23 @@ static cudalua_mismatch pack_array(const argument *self, const cudalua_array_obj
   return cudalua_pack_view(self->parameter, &array->view, slot);
 }
 
+/* A struct that is passed through a pointer waits to be uploaded, and its slot says where. */
+static cudalua_mismatch pack_struct(const argument *self, const cudalua_type *type, void *slot) {
+  const cudalua_parameter *parameter = self->parameter;
+  cudalua_entry *entry = self->entry;
+  if (type != parameter->verified || parameter->form == CUDALUA_FORM_ARRAY) return CUDALUA_WRONG_KIND;
+  bool is_indirect = parameter->form == CUDALUA_FORM_POINTER;
+  if (is_indirect && !parameter->is_const && !type->has_pointers) return CUDALUA_NEEDS_ARRAY;
+  size_t start = entry->indirect.size;
+  char *to = is_indirect ? cudalua_text_extend(&entry->indirect, type->size) : slot;
+  if (!to) cudalua_raise(self->L, "out of host memory");
+  if (is_indirect) memcpy(slot, &start, sizeof start);
+  cudalua_pointers pointers = {entry->module->context, to, parameter->const_pointers, &entry->pointed_to};
+  const char *problem = cudalua_store_struct(self->L, self->index, type, to, &pointers);
+  if (problem) cudalua_raise(self->L, "bad %s kernel '%s' (%s)", label(self), entry->name, problem);
+  return CUDALUA_MATCHES;
+}
+
 static void pack(const argument *self, void *slot) {
   const cudalua_array_object *array = cudalua_test(self->L, self->index, &cudalua_array_class);
   cudalua_mismatch mismatch = CUDALUA_WRONG_KIND;
@@ -65,32 +91,90 @@ static void pack(const argument *self, void *slot) {
   else if (cudalua_to_scalar(self->L, self->index, &value))
     mismatch = cudalua_pack_scalar(self->parameter, &value, slot);
   else if (cudalua_test(self->L, self->index, &cudalua_null_class)) mismatch = cudalua_pack_null(self->parameter, slot);
+  else if (cudalua_to_struct(self->L, self->index))
+    mismatch = pack_struct(self, cudalua_to_struct(self->L, self->index), slot);
   if (mismatch != CUDALUA_MATCHES) refuse(self, mismatch);
 }
 
-void cudalua_pack_arguments(lua_State *L, cudalua_entry *entry, int first, int labels) {
-  int given = lua_gettop(L) - first + 1, wanted = entry->count - entry->takes_info;
-  if (given != wanted)
-    cudalua_raise(L, "kernel '%s' takes %d argument%s, got %d", entry->name, wanted, wanted == 1 ? "" : "s", given);
-  for (int i = 0; i < given; i++) {
-    int slot = i + entry->takes_info;
-    pack(&(argument){L, entry, &entry->parameters[slot], first + i, i + 1, labels}, entry->slots[slot]);
-  }
+static cudalua_entry *entry_of(lua_State *L, const cudalua_entry_object *object) {
+  if (!object->entry) cudalua_raise(L, "attempt to use a kernel that was freed");
+  return object->entry;
 }
 
-void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const cudalua_configuration *configuration,
-                         int first, int labels) {
-  cudalua_stream *stream = &cudalua_context_of(L, object->device)->stream;
-  cudalua_entry *entry = object->entry;
+/* This compiles, and so comes before all checks. The code that cudalua writes needs no verifier. */
+static void verify_struct(lua_State *L, const cudalua_entry_object *object, int self, int index, int slot) {
+  const cudalua_array_object *array = cudalua_test(L, index, &cudalua_array_class);
+  const cudalua_type *type = array ? array->view.type : cudalua_to_struct(L, index);
+  cudalua_parameter *parameter = &entry_of(L, object)->parameters[slot];
+  if (!type || type->kind != CUDALUA_KIND_STRUCT || type == parameter->verified ||
+      !cudalua_parameter_may_be_struct(parameter))
+    return;
+  if (lua_getiuservalue(L, self, CUDALUA_ENTRY_VERIFIER) != LUA_TNIL) {
+    lua_pushinteger(L, slot + 1);
+    cudalua_push_type(L, type);
+    lua_call(L, 2, 1);
+    entry_of(L, object);
+  }
+  parameter->const_pointers = (uint64_t)lua_tointeger(L, -1);
+  parameter->verified = type->size == parameter->element_size ? type : NULL;
+  lua_pop(L, 1);
+}
+
+static void clear(cudalua_text *text) {
+  text->size = 0;
+  text->failed = false;
+}
+
+cudalua_entry *cudalua_pack_arguments(lua_State *L, const cudalua_entry_object *object, int first, int self) {
+  cudalua_entry *entry = entry_of(L, object);
+  int given = lua_gettop(L) - first + 1, skipped = entry->takes_info, wanted = entry->count - skipped;
+  if (given != wanted)
+    cudalua_raise(L, "kernel '%s' takes %d argument%s, got %d", entry->name, wanted, wanted == 1 ? "" : "s", given);
+  if (entry->takes_structs) {
+    for (int i = 0; i < given; i++) verify_struct(L, object, self, first + i, i + skipped);
+    clear(&entry->indirect);
+    clear(&entry->pointed_to);
+  }
+  for (int i = 0; i < given; i++)
+    pack(&(argument){L, entry, &entry->parameters[i + skipped], first + i, i + 1, self}, entry->slots[i + skipped]);
+  return entry;
+}
+
+/* Uploads the structs that are passed through pointers, each to a buffer of its own in `uploaded`. */
+static bool upload_structs(lua_State *L, cudalua_entry *entry, int first, cudalua_stream *stream,
+                           cudalua_text *uploaded, cudalua_error *error) {
+  for (int slot = entry->takes_info, index = first; slot < entry->count; slot++, index++) {
+    cudalua_view view = {.type = cudalua_to_struct(L, index)};
+    if (!view.type || entry->parameters[slot].form != CUDALUA_FORM_POINTER) continue;
+    if (!(view.buffer = cudalua_buffer_allocate(stream, view.type->size, error))) return false;
+    if (!cudalua_list_add(uploaded, view.buffer, error)) return cudalua_buffer_release(view.buffer, false), false;
+    if (!cudalua_view_store(&view, entry->indirect.data + *(size_t *)entry->slots[slot], stream, error)) return false;
+    *(void **)entry->slots[slot] = view.buffer->data;
+  }
+  FOR_EACH (cudalua_buffer, buffer, *uploaded)
+    if (!cudalua_touch(stream, *buffer, CUDALUA_EVERYWHERE, error)) return false;
+  FOR_EACH (cudalua_view, view, entry->pointed_to)
+    if (!cudalua_view_touch(*view, stream, error)) return false;
+  return true;
+}
+
+void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first,
+                         int self) {
+  cudalua_context *context = cudalua_context_of(L, object->device);
+  cudalua_entry *entry = cudalua_pack_arguments(L, object, first, self);
+  cudalua_stream *stream = plan->stream ? cudalua_stream_of(L, plan->stream) : cudalua_stream_for(L, context);
   cudalua_geometry geometry;
+  cudalua_text uploaded = {0};
   cudalua_error error;
-  cudalua_pack_arguments(L, entry, first, labels);
-  bool ok = cudalua_entry_geometry(entry, configuration, &geometry, &error);
+  bool ok = cudalua_entry_geometry(entry, &plan->configuration, &geometry, &error) &&
+            (!entry->takes_structs || upload_structs(L, entry, first, stream, &uploaded, &error));
   for (int index = first, top = lua_gettop(L); ok && index <= top; index++) {
     /* Any userdata that has passed the check is one of ours. */
     const cudalua_array_object *array = lua_touserdata(L, index);
-    if (array && array->header.class_of == &cudalua_array_class)
-      ok = cudalua_usage_claim(array->view.buffer->usage, stream, &error);
+    if (array && array->header.class_of == &cudalua_array_class) ok = cudalua_view_touch(&array->view, stream, &error);
   }
-  if (!ok || !cudalua_entry_launch(entry, stream, &geometry, &error)) cudalua_raise_error(L, &error);
+  ok = ok && cudalua_entry_launch(entry, stream, &geometry, &error);
+  FOR_EACH (cudalua_buffer, buffer, uploaded) cudalua_buffer_release(*buffer, false);
+  if (uploaded.data) cudalua_text_free(&uploaded);
+  cudalua_succeed(L, ok, &error);
 }

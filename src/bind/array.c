@@ -9,12 +9,20 @@ cudalua_view *cudalua_check_view(lua_State *L, int index) {
   cudalua_error error;
   if (!cudalua_check_not_forked(&error)) cudalua_raise_error(L, &error);
   cudalua_raise(L, "%s",
-                array->view.buffer ? "attempt to use a view of an array that was freed"
-                                   : "attempt to use an array that was freed");
+                array->is_lent       ? "attempt to use an array that was freed, or that the host has taken back"
+                : array->view.buffer ? "attempt to use a view of an array that was freed"
+                                     : "attempt to use an array that was freed");
 }
 
-cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device, const cudalua_type *type,
-                                     const cudalua_layout *shape) {
+cudalua_view *cudalua_check_writable(lua_State *L, int index) {
+  cudalua_view *view = cudalua_check_view(L, index);
+  if (view->buffer->is_read_only)
+    cudalua_raise(L, "cannot write to an array that the host has lent as read-only\n  write to its :copy()");
+  return view;
+}
+
+static cudalua_view *push_owner(lua_State *L, cudalua_device_object *device, const cudalua_type *type,
+                                const cudalua_layout *shape, cudalua_device *pinner) {
   cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
   array->view.type = type;
   array->view.layout = *shape;
@@ -22,8 +30,13 @@ cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device
   if (!cudalua_layout_pack(&array->view.layout, type->size))
     cudalua_raise(L, "an array of shape {%s} is too large: its size in bytes overflows",
                   cudalua_format_shape(shape, ", ").text);
-  array->view.buffer = cudalua_allocate(L, device, cudalua_view_bytes(&array->view));
+  array->view.buffer = cudalua_allocate(L, device, cudalua_view_bytes(&array->view), pinner);
   return &array->view;
+}
+
+cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device, const cudalua_type *type,
+                                     const cudalua_layout *shape) {
+  return push_owner(L, device, type, shape, NULL);
 }
 
 cudalua_view *cudalua_push_view(lua_State *L, int index, const cudalua_layout *layout) {
@@ -70,10 +83,10 @@ char *cudalua_check_host_data(lua_State *L, int index) {
 }
 
 static int release(lua_State *L, bool is_explicit) {
-  cudalua_array_object *array = cudalua_test(L, 1, &cudalua_array_class);
-  if (!array) array = cudalua_check(L, 1, &cudalua_array_class);
+  cudalua_array_object *array = cudalua_check_owner(L, &cudalua_array_class);
   cudalua_buffer *buffer = array->view.buffer;
-  array->view.buffer = NULL;
+  if (buffer && array->is_lent && is_explicit && !array->header.state->closed) buffer->references++;
+  else array->view.buffer = NULL;
   if (buffer && !array->header.state->closed) cudalua_buffer_release(buffer, is_explicit && array->owns_memory);
   return 0;
 }
@@ -96,6 +109,16 @@ static cudalua_view element_of(const cudalua_view *view, lua_Integer index) {
   return element;
 }
 
+/* Passes the array, the index and any value on. */
+static int index_struct(lua_State *L, const char *function, lua_Integer index) {
+  lua_pushinteger(L, index);
+  lua_replace(L, 2);
+  cudalua_push_internal(L, "cudalua.structs.element", function);
+  lua_insert(L, 1);
+  lua_call(L, lua_gettop(L) - 1, 1);
+  return 1;
+}
+
 static int array_index(lua_State *L) {
   if (lua_type(L, 2) == LUA_TSTRING) return cudalua_index_member(L);
   const cudalua_view *view = cudalua_check_view(L, 1);
@@ -106,16 +129,17 @@ static int array_index(lua_State *L) {
     cudalua_push_view(L, 1, &element.layout);
     return 1;
   }
+  if (view->type->kind == CUDALUA_KIND_STRUCT) return index_struct(L, "get", index);
   char bytes[CUDALUA_LARGEST_SCALAR];
   cudalua_error error;
-  if (!cudalua_view_read(&element, bytes, &error)) cudalua_raise_error(L, &error);
+  cudalua_succeed(L, cudalua_view_read(&element, bytes, cudalua_stream_near(L, view), &error), &error);
   cudalua_scalar value = cudalua_scalar_load(view->type, bytes);
   cudalua_push_scalar(L, &value);
   return 1;
 }
 
 static int array_newindex(lua_State *L) {
-  const cudalua_view *view = cudalua_check_view(L, 1);
+  const cudalua_view *view = cudalua_check_writable(L, 1);
   if (lua_type(L, 2) == LUA_TSTRING) cudalua_raise(L, "cannot assign to field %s of an array", cudalua_describe(L, 2));
   lua_Integer index = check_index(L);
   if (index < 1 || index > view->layout.shape[0])
@@ -124,13 +148,12 @@ static int array_newindex(lua_State *L) {
   if (view->layout.ndim > 1)
     cudalua_raise(L, "cannot assign to a row of %s[%s]\n  use a[%lld]:assign(x) or a[%lld]:fill(value)",
                   view->type->name, cudalua_format_shape(&view->layout, ",").text, index, index);
+  if (view->type->kind == CUDALUA_KIND_STRUCT) return index_struct(L, "set", index);
   char bytes[CUDALUA_LARGEST_SCALAR];
   if (!cudalua_store_value(L, 3, view->type, bytes)) cudalua_raise_misfit(L, 3, view->type, "");
   cudalua_view element = element_of(view, index);
   cudalua_error error;
-  bool ok = cudalua_view_fills_directly(&element, bytes) ? cudalua_view_fill(&element, bytes, &error)
-                                                         : cudalua_view_write(&element, bytes, &error);
-  if (!ok) cudalua_raise_error(L, &error);
+  cudalua_succeed(L, cudalua_view_fill(&element, bytes, cudalua_stream_near(L, view), &error), &error);
   return 0;
 }
 
@@ -210,6 +233,20 @@ static int core_empty(lua_State *L) {
   return 1;
 }
 
+/* Takes the CPU, the shape, the dtype and the GPU that locks the memory. */
+static int core_pinned(lua_State *L) {
+  cudalua_layout shape;
+  cudalua_check_shape(L, 2, false, &shape);
+  cudalua_device *gpu = cudalua_context_of(L, cudalua_check(L, 4, &cudalua_device_class))->device;
+  push_owner(L, cudalua_check(L, 1, &cudalua_device_class), cudalua_check_type(L, 3), &shape, gpu);
+  return 1;
+}
+
+static int core_check_writable(lua_State *L) {
+  cudalua_check_writable(L, 1);
+  return 0;
+}
+
 static int core_shape(lua_State *L) {
   cudalua_layout layout;
   cudalua_check_shape(L, 1, false, &layout);
@@ -226,7 +263,7 @@ static int core_dense_pair(lua_State *L) {
       !cudalua_layout_is_contiguous(&b->view.layout))
     return 0;
   cudalua_push_device(L, a->view.buffer->context->device);
-  lua_pushinteger(L, a->view.type->element << 8 | b->view.type->element);
+  lua_pushinteger(L, (lua_Integer)a->view.type->number << 32 | b->view.type->number);
   lua_pushinteger(L, cudalua_layout_size(&a->view.layout));
   return 3;
 }
@@ -244,14 +281,20 @@ static int core_traits(lua_State *L) {
   const cudalua_layout *layout = &array->view.layout;
   int last = layout->ndim - 1;
   bool has_unit_stride = layout->strides[last] == 1;
-  return push_integer(L, array->view.type->element << 8 | has_unit_stride << 5 | cudalua_layout_is_small(layout) << 4 |
-                             layout->ndim);
+  return push_integer(L, (int64_t)array->view.type->number << 8 | array->view.buffer->is_read_only << 6 |
+                             has_unit_stride << 5 | cudalua_layout_is_small(layout) << 4 | layout->ndim);
 }
 
 void cudalua_open_arrays(lua_State *L) {
-  static const luaL_Reg functions[] = {{"empty", core_empty},           {"shape", core_shape},
-                                       {"dense_pair", core_dense_pair}, {"is_usable", core_is_usable},
-                                       {"traits", core_traits},         {0}};
+  static const luaL_Reg functions[] = {{"empty", core_empty},
+                                       {"shape", core_shape},
+                                       {"dense_pair", core_dense_pair},
+                                       {"is_usable", core_is_usable},
+                                       {"traits", core_traits},
+                                       {"pinned", core_pinned},
+                                       {"check_writable", core_check_writable},
+                                       {"recast", cudalua_array_recast},
+                                       {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &cudalua_array_class);
 }

@@ -10,6 +10,7 @@ typedef struct cudalua_array_object {
   cudalua_header header;
   cudalua_view view; /* its buffer is null once this object is freed */
   bool owns_memory;
+  bool is_lent; /* by the host: it then keeps its buffer until it is collected, so that it can be revoked */
 } cudalua_array_object;
 
 extern const cudalua_class cudalua_array_class;
@@ -21,6 +22,12 @@ static inline bool cudalua_array_is_usable(const cudalua_array_object *array) {
 /* Raises unless the value is an array that can be used. Making any Lua object may run a finalizer that
    frees the array, so a caller checks again after that. */
 cudalua_view *cudalua_check_view(lua_State *L, int index);
+/* The same, for an array that is about to be written to. */
+cudalua_view *cudalua_check_writable(lua_State *L, int index);
+/* Where work on the view goes. */
+static inline cudalua_stream *cudalua_stream_near(lua_State *L, const cudalua_view *view) {
+  return cudalua_stream_for(L, view->buffer->context);
+}
 /* Pushes a contiguous array with the layout's shape. */
 cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device, const cudalua_type *type,
                                      const cudalua_layout *shape);
@@ -36,5 +43,7 @@ int cudalua_array_slice(lua_State *L);
 int cudalua_array_view(lua_State *L);
 int cudalua_array_reshape(lua_State *L);
 int cudalua_array_transpose(lua_State *L);
+/* And the core's function that views an array's bytes as another dtype. */
+int cudalua_array_recast(lua_State *L);
 
 #endif

@@ -33,14 +33,30 @@ static cudalua_strings read_strings(lua_State *L, int request, const char *field
   return (cudalua_strings){items, count};
 }
 
+/* The list holds each input's kind and then its bytes. Leaves a userdata on the stack. */
+static void read_inputs(lua_State *L, int index, cudalua_request *request) {
+  lua_getfield(L, index, "inputs");
+  request->input_count = lua_rawlen(L, -1) / 2;
+  cudalua_input *inputs = lua_newuserdatauv(L, (request->input_count + 1) * sizeof *inputs, 0);
+  for (size_t i = 0; i < request->input_count; i++, lua_pop(L, 2)) {
+    lua_rawgeti(L, -2, 2 * (lua_Integer)i + 1);
+    lua_rawgeti(L, -3, 2 * (lua_Integer)i + 2);
+    inputs[i].kind = luaL_checkstring(L, -2);
+    inputs[i].bytes.data = luaL_checklstring(L, -1, &inputs[i].bytes.size);
+  }
+  lua_remove(L, -2);
+  request->inputs = inputs;
+}
+
 static cudalua_request read_request(lua_State *L, int index) {
-  static const char *const outputs[] = {"loadable", "ptx", "cubin", "ltoir", NULL};
+  static const char *const outputs[] = {"loadable", "ptx", "cubin", "ltoir", "object", NULL};
   static const char *const fields[] = {"source", "architecture", "output", "needs_toolkit", "uncached"};
   cudalua_request request = {.header_names = read_strings(L, index, "header_names")};
   request.header_texts = read_strings(L, index, "header_texts");
   request.flags = read_strings(L, index, "flags");
   request.kernels = read_strings(L, index, "kernels");
   request.variables = read_strings(L, index, "variables");
+  read_inputs(L, index, &request);
   for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) lua_getfield(L, index, fields[i]);
   request.source = luaL_checkstring(L, -5);
   request.architecture = (int)lua_tointeger(L, -4);
@@ -83,7 +99,7 @@ static int core_toolchain(lua_State *L) {
 static int core_cache(lua_State *L) {
   cudalua_cache_summary summary;
   cudalua_error error;
-  bool usable = cudalua_cache_summarize(&summary, &error);
+  bool usable = cudalua_cache_summarize(&summary, lua_toboolean(L, 1), &error);
   lua_pushboolean(L, usable);
   if (usable)
     lua_pushfstring(L, "%s (%I entries, %s)", summary.folder, (lua_Integer)summary.entries,
@@ -96,10 +112,11 @@ static int core_load(lua_State *L) {
   cudalua_device_object *device = cudalua_check(L, 1, &cudalua_device_class);
   cudalua_span code;
   code.data = luaL_checklstring(L, 2, &code.size);
+  bool has_variables = lua_toboolean(L, 3);
   code_object *object = cudalua_new(L, &code_class);
   cudalua_error error;
   object->device = device;
-  object->module = cudalua_module_load(cudalua_context_of(L, device), code, &error);
+  object->module = cudalua_module_load(cudalua_context_of(L, device), code, has_variables, &error);
   if (!object->module) cudalua_raise_error(L, &error);
   return 1;
 }
@@ -132,10 +149,12 @@ static cudalua_name read_name(lua_State *L) {
 }
 
 static int core_entry(lua_State *L) {
-  lua_settop(L, 8);
+  lua_settop(L, 9);
   cudalua_entry_object *object = cudalua_new(L, &cudalua_entry_class);
   lua_pushvalue(L, 8);
-  lua_setiuservalue(L, -2, 1);
+  lua_setiuservalue(L, -2, CUDALUA_ENTRY_LABELS);
+  lua_pushvalue(L, 9);
+  lua_setiuservalue(L, -2, CUDALUA_ENTRY_VERIFIER);
   cudalua_name name = read_name(L);
   cudalua_error error;
   object->device = check_code(L, 1)->device;
@@ -197,19 +216,26 @@ static int entry_make_cooperative(lua_State *L) {
   return 0;
 }
 
+static int entry_make_random(lua_State *L) {
+  cudalua_entry *entry = check_entry(L);
+  entry->function.draws = entry->takes_info;
+  return 0;
+}
+
 static int entry_check(lua_State *L) {
-  cudalua_pack_arguments(L, check_entry(L), 2, 1);
+  cudalua_pack_arguments(L, cudalua_check(L, 1, &cudalua_entry_class), 2, 1);
   return 0;
 }
 
 const cudalua_class cudalua_entry_class = {
     .name = "entry",
     .size = sizeof(cudalua_entry_object),
-    .user_values = 1,
+    .user_values = CUDALUA_ENTRY_VERIFIER,
     .metamethods = (const luaL_Reg[]){{"__gc", entry_free}, {0}},
     .methods = (const luaL_Reg[]){{"free", entry_free},
                                   {"report", entry_report},
                                   {"check", entry_check},
+                                  {"make_random", entry_make_random},
                                   {"make_cooperative", entry_make_cooperative},
                                   {0}},
 };

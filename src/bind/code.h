@@ -5,7 +5,11 @@
 #include "bind/device.h"
 #include "core/entry.h"
 
-/* Holds a reference to each of the entry's modules. Its user value is a list of the arguments' names, or nil. */
+/* An entry's user values, each of which may be nil: a list of the arguments' names, and a function that takes a
+   parameter's position and a struct dtype, raises unless their layouts agree, and returns the const pointers. */
+enum { CUDALUA_ENTRY_LABELS = 1, CUDALUA_ENTRY_VERIFIER };
+
+/* Holds a reference to each of the entry's modules. */
 typedef struct cudalua_entry_object {
   cudalua_header header;
   cudalua_entry *entry; /* null once freed */
@@ -14,11 +18,17 @@ typedef struct cudalua_entry_object {
 
 extern const cudalua_class cudalua_entry_class;
 
-/* Checks the arguments from `first` to the top of the stack, and launches. `labels` is the stack index of
-   the entry's object, or 0. */
-void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const cudalua_configuration *configuration,
-                         int first, int labels);
+/* A launch's configuration, and its stream if it names one. */
+typedef struct cudalua_plan {
+  cudalua_configuration configuration;
+  cudalua_stream_object *stream;
+} cudalua_plan;
+
+/* Checks the arguments from `first` to the top of the stack, and launches. `self` is the stack index of the entry's
+   object; it may be 0 if the entry has no labels and takes no structs. */
+void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first,
+                         int self);
 /* The check alone. It leaves the arguments in the entry's slots. */
-void cudalua_pack_arguments(lua_State *L, cudalua_entry *entry, int first, int labels);
+cudalua_entry *cudalua_pack_arguments(lua_State *L, const cudalua_entry_object *object, int first, int self);
 
 #endif

@@ -6,6 +6,7 @@
 #include "cuda/gpu.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Keys in the registry. */
 static const char state_key = 0, devices_key = 0, choices_key = 0;
@@ -22,13 +23,16 @@ cudalua_state *cudalua_state_of(lua_State *L) {
 static int close_state(lua_State *L) {
   cudalua_state *state = lua_touserdata(L, 1);
   state->closed = true;
-  for (cudalua_device_object *object = state->devices; object; object = object->next) {
-    cudalua_error error;
-    if (object->context && !cudalua_context_close(object->context, &error))
-      fprintf(stderr, "cudalua: %s\n", error.message);
-    object->context = NULL;
-  }
+  cudalua_error error;
+  if (cudalua_client_close(&state->client, &error)) return 0;
+  fprintf(stderr, "cudalua: %s\n", error.message);
+  if (state->fault_is_fatal) exit(1);
   return 0;
+}
+
+/* The stock interpreter answers Ctrl-C by setting a hook. */
+static const void *hook_of(const cudalua_client *client) {
+  return (const void *)lua_gethook(((const cudalua_state *)client)->main_thread);
 }
 
 cudalua_device_object *cudalua_push_device(lua_State *L, cudalua_device *device) {
@@ -39,8 +43,6 @@ cudalua_device_object *cudalua_push_device(lua_State *L, cudalua_device *device)
     object->device = device;
     lua_pushvalue(L, -1);
     lua_rawsetp(L, -3, device);
-    object->next = object->header.state->devices;
-    object->header.state->devices = object;
   }
   lua_remove(L, -2);
   return lua_touserdata(L, -1);
@@ -49,29 +51,39 @@ cudalua_device_object *cudalua_push_device(lua_State *L, cudalua_device *device)
 cudalua_context *cudalua_context_of(lua_State *L, cudalua_device_object *object) {
   cudalua_error error;
   if (object->context && !cudalua_forked) return object->context;
-  cudalua_context *context = cudalua_context_open(object->device, &error);
+  cudalua_context *context = cudalua_context_open(&object->header.state->client, object->device, &error);
   if (!context) cudalua_raise_error(L, &error);
   return object->context = context;
 }
 
-cudalua_device_object *cudalua_chosen_device(lua_State *L, const cudalua_state *state) {
+static struct cudalua_choice to_choice(lua_State *L, int index) {
+  cudalua_stream_object *stream = cudalua_test(L, index, &cudalua_stream_class);
+  return (struct cudalua_choice){stream ? stream->device : cudalua_test(L, index, &cudalua_device_class), stream};
+}
+
+struct cudalua_choice cudalua_choice_of(lua_State *L, const cudalua_state *state) {
   if (!state->coroutines_chose) return state->current;
   lua_rawgetp(L, LUA_REGISTRYINDEX, &choices_key);
   lua_pushthread(L);
   lua_rawget(L, -2);
-  cudalua_device_object *own = lua_touserdata(L, -1);
+  struct cudalua_choice own = to_choice(L, -1);
   lua_pop(L, 2);
-  return own ? own : state->current;
+  return own.device ? own : state->current;
 }
 
 cudalua_device_object *cudalua_current_device(lua_State *L, const cudalua_state *state) {
-  cudalua_device_object *chosen = cudalua_chosen_device(L, state);
+  cudalua_device_object *chosen = cudalua_choice_of(L, state).device;
   if (chosen) return chosen;
   cudalua_push_internal(L, "cudalua.devices", "default");
   lua_call(L, 0, 1);
   chosen = cudalua_check(L, -1, &cudalua_device_class);
   lua_pop(L, 1);
-  return chosen->header.state->current = chosen;
+  return chosen->header.state->current.device = chosen;
+}
+
+cudalua_stream *cudalua_stream_for(lua_State *L, cudalua_context *context) {
+  struct cudalua_choice choice = cudalua_choice_of(L, (const cudalua_state *)context->client);
+  return choice.stream && choice.device->context == context ? cudalua_stream_of(L, choice.stream) : context->stream;
 }
 
 static cudalua_device_object *self(lua_State *L) { return cudalua_check(L, 1, &cudalua_device_class); }
@@ -137,7 +149,7 @@ static int device_memory(lua_State *L) {
 static int device_trim(lua_State *L) {
   cudalua_context *context = cudalua_context_of(L, self(L));
   cudalua_error error;
-  if (!cudalua_stream_drain(&context->stream, &error)) cudalua_raise_error(L, &error);
+  cudalua_succeed(L, cudalua_context_drain(context, &error), &error);
   cudalua_pool_trim(context);
   return 0;
 }
@@ -145,6 +157,7 @@ static int device_trim(lua_State *L) {
 const cudalua_class cudalua_device_class = {
     .name = "device",
     .size = sizeof(cudalua_device_object),
+    .user_values = 1,
     .metamethods = (const luaL_Reg[]){{"__tostring", device_tostring}, {0}},
     .methods = (const luaL_Reg[]){{"memory", device_memory}, {"trim", device_trim}, {0}},
     .properties = (const luaL_Reg[]){{"kind", device_kind},
@@ -184,7 +197,7 @@ static int core_current(lua_State *L) {
   return 1;
 }
 
-/* Sets a coroutine's choice, which may be nil, and returns its former choice. */
+/* Sets a coroutine's choice, which is a device, a stream or nil, and returns its former choice. */
 static int core_choose(lua_State *L) {
   cudalua_state *state = cudalua_state_of(L);
   lua_settop(L, 2);
@@ -195,9 +208,19 @@ static int core_choose(lua_State *L) {
   lua_pushvalue(L, 2);
   lua_rawset(L, 3);
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
-  if (lua_rawequal(L, 1, -1)) state->current = cudalua_test(L, 2, &cudalua_device_class);
+  if (lua_rawequal(L, 1, -1)) state->current = to_choice(L, 2);
   else state->coroutines_chose = true;
   lua_pop(L, 1);
+  return 1;
+}
+
+/* The running coroutine's choice, or else the main thread's; nil if neither has made one. */
+static int core_choice(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &choices_key);
+  lua_pushthread(L);
+  if (lua_rawget(L, -2) != LUA_TNIL) return 1;
+  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+  lua_rawget(L, -3);
   return 1;
 }
 
@@ -209,8 +232,32 @@ static int core_running(lua_State *L) {
 static int core_synchronize(lua_State *L) {
   cudalua_device_object *object = lua_isnone(L, 1) ? cudalua_current_device(L, cudalua_state_of(L)) : self(L);
   cudalua_error error;
-  if (!cudalua_stream_synchronize(&cudalua_context_of(L, object)->stream, &error)) cudalua_raise_error(L, &error);
+  cudalua_succeed(L, cudalua_context_synchronize(cudalua_context_of(L, object), &error), &error);
   return 0;
+}
+
+static int core_seed(lua_State *L) {
+  cudalua_client *client = &cudalua_state_of(L)->client;
+  if (client->recording)
+    cudalua_raise(L, "cannot seed inside cuda.graph, whose draws are fresh at each launch\n  seed before launching it");
+  client->key_counter = cudalua_mix((uint64_t)luaL_checkinteger(L, 1));
+  return 0;
+}
+
+static int core_make_faults_fatal(lua_State *L) {
+  cudalua_state_of(L)->fault_is_fatal = true;
+  return 0;
+}
+
+/* The devices that have been used. */
+static int core_open_devices(lua_State *L) {
+  cudalua_context *context;
+  lua_newtable(L);
+  LIST_FOREACH (context, &cudalua_state_of(L)->client.contexts, link) {
+    cudalua_push_device(L, context->device);
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+  }
+  return 1;
 }
 
 static int core_driver(lua_State *L) {
@@ -240,13 +287,21 @@ void cudalua_open_devices(lua_State *L) {
                                        {"problem", core_problem},
                                        {"current", core_current},
                                        {"choose", core_choose},
+                                       {"choice", core_choice},
                                        {"running", core_running},
                                        {"synchronize", core_synchronize},
+                                       {"seed", core_seed},
+                                       {"make_faults_fatal", core_make_faults_fatal},
+                                       {"open_devices", core_open_devices},
                                        {"driver", core_driver},
                                        {"driver_version", core_driver_version},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
-  *(cudalua_state *)lua_newuserdatauv(L, sizeof(cudalua_state), 0) = (cudalua_state){0};
+  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+  lua_State *main_thread = lua_tothread(L, -1);
+  lua_pop(L, 1);
+  *(cudalua_state *)lua_newuserdatauv(L, sizeof(cudalua_state), 0) =
+      (cudalua_state){.client.alarm = hook_of, .main_thread = main_thread};
   lua_pushcfunction(L, close_state);
   set_metafield(L, "__gc");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &state_key);

@@ -5,26 +5,39 @@
 #include "bind/object.h"
 #include "core/buffer.h"
 
-/* One for each device that a Lua state has named. It lasts as long as the state. */
+/* One for each device that a Lua state has named. It lasts as long as the state. Its user value is its
+   default stream's object, once that has been asked for. */
 typedef struct cudalua_device_object {
   cudalua_header header;
   cudalua_device *device;
   cudalua_context *context;   /* null until first needed */
   size_t step_at, collect_at; /* the bytes in use at which Lua's collector is next run */
-  struct cudalua_device_object *next;
 } cudalua_device_object;
 
-extern const cudalua_class cudalua_device_class;
+typedef struct cudalua_stream_object {
+  cudalua_header header;
+  cudalua_stream *stream; /* null once freed */
+  cudalua_device_object *device;
+} cudalua_stream_object;
+
+extern const cudalua_class cudalua_device_class, cudalua_stream_class;
 
 cudalua_device_object *cudalua_push_device(lua_State *L, cudalua_device *device);
-/* The running coroutine's device, or null if none has been chosen yet. */
-cudalua_device_object *cudalua_chosen_device(lua_State *L, const cudalua_state *state);
-/* The same, choosing the default if need be. */
+/* The running coroutine's. Its device is null if none has been chosen yet. */
+struct cudalua_choice cudalua_choice_of(lua_State *L, const cudalua_state *state);
+/* Its device, choosing the default if need be. */
 cudalua_device_object *cudalua_current_device(lua_State *L, const cudalua_state *state);
 /* Raises if the device is unusable. */
 cudalua_context *cudalua_context_of(lua_State *L, cudalua_device_object *object);
 
-/* Allocates for a Lua object. This may run finalizers. */
-cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes);
+/* Where a context's work goes: the current stream if it is on that device, or else the default one. */
+cudalua_stream *cudalua_stream_for(lua_State *L, cudalua_context *context);
+/* Raises if the stream was freed. */
+cudalua_stream *cudalua_stream_of(lua_State *L, const cudalua_stream_object *object);
+/* Pushes a stream object that has no stream yet. */
+cudalua_stream_object *cudalua_push_stream_object(lua_State *L, cudalua_device_object *device);
+
+/* Allocates for a Lua object, with a GPU to pin host memory or else null. This may run finalizers. */
+cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes, cudalua_device *pinner);
 
 #endif

@@ -12,10 +12,11 @@ typedef struct kernel_object {
   cudalua_entry_object *bound;
 } kernel_object;
 
-/* Its user value is the kernel. */
+enum { LAUNCHER_KERNEL = 1, LAUNCHER_STREAM };
+
 typedef struct launcher_object {
   cudalua_header header;
-  cudalua_configuration configuration;
+  cudalua_plan plan;
   kernel_object *kernel;
 } launcher_object;
 
@@ -51,24 +52,31 @@ static int check_sides(lua_State *L, int index, const char *what, lua_Integer le
   return count;
 }
 
-/* The key and its value are on top of the stack. */
-static void read_option(lua_State *L, cudalua_configuration *configuration) {
+/* The key and its value are on top of the stack. Only a launcher, which is below them, has a stream. */
+static void read_option(lua_State *L, cudalua_plan *plan) {
+  const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
   lua_Integer bytes;
-  if (lua_type(L, -2) != LUA_TSTRING || strcmp(lua_tostring(L, -2), "shared") != 0) {
+  if (strcmp(key, "stream") == 0) {
+    plan->stream = cudalua_test(L, -1, &cudalua_stream_class);
+    if (!plan->stream) cudalua_raise(L, "'stream' is a stream from cuda.stream(), got %s", cudalua_describe(L, -1));
+    lua_pushvalue(L, -1);
+    lua_setiuservalue(L, -4, LAUNCHER_STREAM);
+  } else if (strcmp(key, "shared") != 0) {
     cudalua_push_internal(L, "cudalua.kernel", "refuse_launch_key");
     lua_pushvalue(L, -3);
     lua_call(L, 1, 0);
-  } else if (cudalua_to_integer(L, -1, &bytes) && bytes >= 0) configuration->shared_bytes = bytes;
+  } else if (cudalua_to_integer(L, -1, &bytes) && bytes >= 0) plan->configuration.shared_bytes = bytes;
   else cudalua_raise(L, "'shared' is a count of bytes, got %s", cudalua_describe(L, -1));
 }
 
-static void read_configuration(lua_State *L, int index, cudalua_configuration *configuration) {
+static void read_plan(lua_State *L, int index, cudalua_plan *plan) {
+  cudalua_configuration *configuration = &plan->configuration;
   int found = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     lua_Integer key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
     if (key == 1) check_sides(L, lua_gettop(L), "a grid", 0, configuration->grid);
     else if (key == 2) check_sides(L, lua_gettop(L), "a block", 1, configuration->block);
-    else read_option(L, configuration);
+    else read_option(L, plan);
     found += key != 0;
   }
   if (found != 2) cudalua_raise(L, "a launch needs a grid and a block: kernel[{grid, block}](...)");
@@ -83,13 +91,13 @@ static void read_cover(lua_State *L, int index, cudalua_configuration *configura
 }
 
 /* For the kernel at index 1. */
-static cudalua_configuration *push_launcher(lua_State *L) {
+static cudalua_plan *push_launcher(lua_State *L) {
   kernel_object *kernel = cudalua_check(L, 1, &kernel_class);
   launcher_object *launcher = cudalua_new(L, &launcher_class);
   launcher->kernel = kernel;
   lua_pushvalue(L, 1);
-  lua_setiuservalue(L, -2, 1);
-  return &launcher->configuration;
+  lua_setiuservalue(L, -2, LAUNCHER_KERNEL);
+  return &launcher->plan;
 }
 
 static int kernel_index(lua_State *L) {
@@ -98,14 +106,14 @@ static int kernel_index(lua_State *L) {
   if (type != LUA_TTABLE)
     cudalua_raise(L, "a kernel is indexed with a table, got %s\n  launch it as kernel[{grid, block}](...)",
                   cudalua_describe(L, 2));
-  read_configuration(L, 2, push_launcher(L));
+  read_plan(L, 2, push_launcher(L));
   return 1;
 }
 
 static int kernel_forall(lua_State *L) {
   cudalua_check(L, 1, &kernel_class);
   if (lua_gettop(L) != 2) cudalua_raise(L, "'forall' takes one count or one shape: kernel:forall(n)(...)");
-  read_cover(L, 2, push_launcher(L));
+  read_cover(L, 2, &push_launcher(L)->configuration);
   return 1;
 }
 
@@ -120,8 +128,16 @@ static const cudalua_class kernel_class = {
 /* A target names a kind of device, so the current device is used when it is of that kind. */
 static cudalua_device_object *device_for(lua_State *L, const cudalua_state *state, cudalua_device_object *target) {
   if (!target) return cudalua_current_device(L, state);
-  cudalua_device_object *chosen = cudalua_chosen_device(L, state);
+  cudalua_device_object *chosen = cudalua_choice_of(L, state).device;
   return chosen && chosen->device->ops == target->device->ops ? chosen : target;
+}
+
+static cudalua_device_object *device_of_stream(lua_State *L, const cudalua_stream_object *stream,
+                                               const cudalua_device_object *target) {
+  if (target && target->device->ops != stream->device->device->ops)
+    cudalua_raise(L, "the kernel's target is '%s', and the stream is on %s", target->device->kind,
+                  stream->device->device->label);
+  return stream->device;
 }
 
 /* Has no axis as many as CUDALUA_SMALL threads? */
@@ -139,10 +155,12 @@ static bool is_small(const cudalua_configuration *configuration) {
 /* The dispatcher takes the device, whether the launch is small, the launcher and the arguments. */
 static int launcher_call(lua_State *L) {
   const launcher_object *launcher = cudalua_check(L, 1, &launcher_class);
-  cudalua_device_object *device = device_for(L, launcher->header.state, launcher->kernel->target);
+  cudalua_device_object *target = launcher->kernel->target;
+  cudalua_device_object *device = launcher->plan.stream ? device_of_stream(L, launcher->plan.stream, target)
+                                                        : device_for(L, launcher->header.state, target);
   const cudalua_entry_object *bound = launcher->kernel->bound;
-  if (bound && bound->device == device && bound->entry) {
-    cudalua_launch_with(L, bound, &launcher->configuration, 2, 0);
+  if (bound && bound->device == device && bound->entry && !bound->entry->takes_structs) {
+    cudalua_launch_with(L, bound, &launcher->plan, 2, 0);
     return 0;
   }
   int count = lua_gettop(L);
@@ -150,7 +168,7 @@ static int launcher_call(lua_State *L) {
   lua_getiuservalue(L, -1, KERNEL_DISPATCHER);
   lua_replace(L, -2);
   cudalua_push_device(L, device->device);
-  lua_pushboolean(L, is_small(&launcher->configuration));
+  lua_pushboolean(L, is_small(&launcher->plan.configuration));
   lua_rotate(L, 1, 3);
   lua_call(L, count + 2, 0);
   return 0;
@@ -162,7 +180,7 @@ static void add_sides(cudalua_text *text, const int64_t sides[3]) {
 
 static int launcher_tostring(lua_State *L) {
   const cudalua_configuration *configuration =
-      &((launcher_object *)cudalua_check(L, 1, &launcher_class))->configuration;
+      &((launcher_object *)cudalua_check(L, 1, &launcher_class))->plan.configuration;
   cudalua_text *text = cudalua_push_scratch(L, 1);
   lua_getiuservalue(L, 1, 1);
   cudalua_text_format(text, "launch of %s with %s ", luaL_tolstring(L, -1, NULL),
@@ -179,7 +197,7 @@ static int launcher_tostring(lua_State *L) {
 static const cudalua_class launcher_class = {
     .name = "launcher",
     .size = sizeof(launcher_object),
-    .user_values = 1,
+    .user_values = LAUNCHER_STREAM,
     .metamethods = (const luaL_Reg[]){{"__call", launcher_call}, {"__tostring", launcher_tostring}, {0}},
 };
 
@@ -218,10 +236,9 @@ static int core_bind(lua_State *L) {
 static int core_launch(lua_State *L) {
   const cudalua_entry_object *object = cudalua_check(L, 1, &cudalua_entry_class);
   const launcher_object *launcher = cudalua_test(L, 2, &launcher_class);
-  cudalua_configuration configuration = {0};
-  if (!launcher) read_configuration(L, 2, &configuration);
-  if (!object->entry) cudalua_raise(L, "attempt to use a kernel that was freed");
-  cudalua_launch_with(L, object, launcher ? &launcher->configuration : &configuration, 3, 1);
+  cudalua_plan plan = {0};
+  if (!launcher) read_plan(L, 2, &plan);
+  cudalua_launch_with(L, object, launcher ? &launcher->plan : &plan, 3, 1);
   return 0;
 }
 
@@ -230,7 +247,7 @@ static int core_launch_if(lua_State *L) {
   const cudalua_entry_object *object = cudalua_check(L, 1, &cudalua_entry_class);
   const launcher_object *launcher = cudalua_check(L, 2, &launcher_class);
   bool fits = lua_toboolean(L, 3);
-  if (fits) cudalua_launch_with(L, object, &launcher->configuration, 4, 1);
+  if (fits) cudalua_launch_with(L, object, &launcher->plan, 4, 1);
   lua_pushboolean(L, fits);
   return 1;
 }
@@ -238,8 +255,8 @@ static int core_launch_if(lua_State *L) {
 /* What `forall` makes, but for no kernel, and whether it is small. */
 static int core_cover(lua_State *L) {
   launcher_object *launcher = cudalua_new(L, &launcher_class);
-  read_cover(L, 1, &launcher->configuration);
-  lua_pushboolean(L, is_small(&launcher->configuration));
+  read_cover(L, 1, &launcher->plan.configuration);
+  lua_pushboolean(L, is_small(&launcher->plan.configuration));
   return 2;
 }
 

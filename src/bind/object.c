@@ -22,7 +22,8 @@ int cudalua_index_member(lua_State *L) {
 
 static int refuse_assignment(lua_State *L) {
   const cudalua_header *header = lua_touserdata(L, 1);
-  cudalua_raise(L, "cannot assign to field %s of a %s", cudalua_describe(L, 2), header->class_of->name);
+  cudalua_raise(L, "cannot assign to field %s of %s %s", cudalua_describe(L, 2),
+                strspn(header->class_of->name, "aeio") ? "an" : "a", header->class_of->name);
 }
 
 void cudalua_define_class(lua_State *L, const cudalua_class *class_of) {
@@ -66,6 +67,11 @@ void *cudalua_check(lua_State *L, int index, const cudalua_class *class_of) {
   return header;
 }
 
+void *cudalua_check_owner(lua_State *L, const cudalua_class *class_of) {
+  void *object = cudalua_test(L, 1, class_of);
+  return object ? object : cudalua_check(L, 1, class_of);
+}
+
 void cudalua_push_report(lua_State *L, int list_size, int fields) {
   lua_createtable(L, list_size, fields);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &report_metatable);
@@ -94,7 +100,8 @@ cudalua_text *cudalua_push_scratch(lua_State *L, int count) {
       { 0 }                                                                                                            \
     }                                                                                                                  \
   }
-static const cudalua_class wrappers[] = {WRAPPER("module"), WRAPPER("array function")};
+static const cudalua_class wrappers[] = {WRAPPER("module"), WRAPPER("array function"), WRAPPER("element"),
+                                         WRAPPER("device function")};
 enum { WRAPPER_COUNT = sizeof wrappers / sizeof *wrappers };
 
 static const cudalua_class *check_wrapper(lua_State *L) {

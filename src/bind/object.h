@@ -2,16 +2,22 @@
 #ifndef CUDALUA_OBJECT_BINDING_H
 #define CUDALUA_OBJECT_BINDING_H
 
-#include "core/text.h"
+#include "core/context.h"
 
 #include <lauxlib.h>
 #include <lua.h>
 
 /* One for each Lua state. */
 typedef struct cudalua_state {
+  cudalua_client client; /* first, so that it leads here */
+  lua_State *main_thread;
   bool closed;
-  bool coroutines_chose; /* some coroutine has a current device of its own */
-  struct cudalua_device_object *current, *devices;
+  bool fault_is_fatal;   /* one that is pending at the close ends the process with status 1 */
+  bool coroutines_chose; /* some coroutine has a choice of its own */
+  struct cudalua_choice {
+    struct cudalua_device_object *device;
+    struct cudalua_stream_object *stream; /* null for the device's default one */
+  } current;                              /* the main thread's */
 } cudalua_state;
 
 typedef struct cudalua_class {
@@ -34,6 +40,8 @@ void cudalua_define_class(lua_State *L, const cudalua_class *class_of);
 /* Pushes a zeroed object. It gets its resource afterwards, so that no error can leak that. */
 void *cudalua_new(lua_State *L, const cudalua_class *class_of);
 void *cudalua_check(lua_State *L, int index, const cudalua_class *class_of);
+/* The object at index 1, for a `free` that must also work while the state is closing. */
+void *cudalua_check_owner(lua_State *L, const cudalua_class *class_of);
 
 static inline void *cudalua_test(lua_State *L, int index, const cudalua_class *class_of) {
   cudalua_header *header = lua_touserdata(L, index);
@@ -56,6 +64,12 @@ _Noreturn void cudalua_raise_error(lua_State *L, const cudalua_error *error);
 const char *cudalua_describe(lua_State *L, int index);
 /* Raises "bad argument #n to 'function' (`expected` expected, got ...)". */
 _Noreturn void cudalua_raise_argument(lua_State *L, int number, const char *function, const char *expected, int index);
+/* Raises the error unless `ok`. */
+static inline void cudalua_succeed(lua_State *L, bool ok, const cudalua_error *error) {
+  if (!ok) cudalua_raise_error(L, error);
+}
+/* Raises if a method has more than `most` arguments after its object. */
+void cudalua_limit_arguments(lua_State *L, const char *method, int most);
 /* A float with an integer's value counts; a string does not. */
 bool cudalua_to_integer(lua_State *L, int index, lua_Integer *value);
 
@@ -66,7 +80,10 @@ void cudalua_push_internal(lua_State *L, const char *module, const char *name);
 void cudalua_open_objects(lua_State *L);
 void cudalua_open_errors(lua_State *L);
 void cudalua_open_devices(lua_State *L);
+void cudalua_open_streams(lua_State *L);
+void cudalua_open_graphs(lua_State *L);
 void cudalua_open_values(lua_State *L);
+void cudalua_open_structs(lua_State *L);
 void cudalua_open_arrays(lua_State *L);
 void cudalua_open_transfers(lua_State *L);
 void cudalua_open_tables(lua_State *L);
@@ -74,6 +91,7 @@ void cudalua_open_code(lua_State *L);
 void cudalua_open_launches(lua_State *L);
 void cudalua_open_files(lua_State *L);
 void cudalua_open_libm(lua_State *L);
+void cudalua_open_embedding(lua_State *L);
 
 /* Chunks of the library's own Lua code have names that start with this. */
 #define CUDALUA_CHUNK_PREFIX "=[cudalua]/"

@@ -3,11 +3,12 @@
 #include "bind/embedded.h"
 #include "bind/object.h"
 #include "core/file.h"
+#include "core/process.h"
+#include "cudalua.h"
 
 #include <lualib.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 /* The registry's name for that `require`, by which the tests reach private modules. */
 static const char require_key[] = "cudalua.require";
@@ -105,9 +106,7 @@ static int core_setting(lua_State *L) {
 }
 
 static int core_clock(lua_State *L) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  lua_pushnumber(L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
+  lua_pushnumber(L, cudalua_clock());
   return 1;
 }
 
@@ -120,7 +119,10 @@ static void push_core(lua_State *L) {
   cudalua_open_objects(L);
   cudalua_open_errors(L);
   cudalua_open_devices(L);
+  cudalua_open_streams(L);
+  cudalua_open_graphs(L);
   cudalua_open_values(L);
+  cudalua_open_structs(L);
   cudalua_open_arrays(L);
   cudalua_open_transfers(L);
   cudalua_open_tables(L);
@@ -128,6 +130,7 @@ static void push_core(lua_State *L) {
   cudalua_open_launches(L);
   cudalua_open_files(L);
   cudalua_open_libm(L);
+  cudalua_open_embedding(L);
 }
 
 /* The base functions are C functions with no upvalues, so those of a scratch state serve this one. */
@@ -180,7 +183,6 @@ static void install_require(lua_State *L) {
   lua_setfield(L, LUA_REGISTRYINDEX, require_key);
 }
 
-__attribute__((visibility("default"))) int luaopen_cudalua(lua_State *L);
 int luaopen_cudalua(lua_State *L) {
   luaL_checkversion(L);
   if (lua_getfield(L, LUA_REGISTRYINDEX, require_key) == LUA_TNIL) install_require(L);

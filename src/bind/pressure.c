@@ -26,16 +26,22 @@ static void relieve(lua_State *L, cudalua_device_object *object, size_t bytes) {
   object->step_at = next < object->collect_at ? next : object->collect_at;
 }
 
-cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes) {
+static cudalua_buffer *attempt(lua_State *L, cudalua_context *context, size_t bytes, cudalua_device *pinner,
+                               cudalua_error *error) {
+  return pinner && bytes > 0 ? cudalua_buffer_pin(context, pinner, bytes, error)
+                             : cudalua_buffer_allocate(cudalua_stream_for(L, context), bytes, error);
+}
+
+cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes, cudalua_device *pinner) {
   cudalua_context *context = cudalua_context_of(L, object);
   bool may_fit = bytes <= context->total_memory;
   if (may_fit && context->in_use + bytes > object->step_at && lua_gc(L, LUA_GCISRUNNING) == 1)
     relieve(L, object, bytes);
   cudalua_error error;
-  cudalua_buffer *buffer = cudalua_buffer_allocate(context, bytes, &error);
+  cudalua_buffer *buffer = attempt(L, context, bytes, pinner, &error);
   if (!buffer && error.kind == CUDALUA_ERROR_MEMORY && may_fit) {
     collect_fully(L, object, bytes);
-    buffer = cudalua_buffer_allocate(context, bytes, &error);
+    buffer = attempt(L, context, bytes, pinner, &error);
   }
   if (!buffer) cudalua_raise_error(L, &error);
   return buffer;

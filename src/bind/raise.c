@@ -1,5 +1,6 @@
 /* Raises errors at the user's file and line. */
 #include "bind/array.h"
+#include "bind/struct.h"
 #include "core/parameter.h"
 
 #include <stdarg.h>
@@ -36,8 +37,15 @@ void cudalua_raise(lua_State *L, const char *format, ...) {
   cudalua_raise_error(L, &error);
 }
 
+static int do_nothing(lua_State *L) { return lua_gettop(L); }
+
 void cudalua_raise_error(lua_State *L, const cudalua_error *error) {
   luaL_checkstack(L, 2, NULL);
+  if (error->kind == CUDALUA_ERROR_INTERRUPTED) {
+    /* A call runs the hook that ended the wait, which would otherwise raise a second error later. */
+    lua_pushcfunction(L, do_nothing);
+    lua_call(L, 0, 0);
+  }
   if (error->kind == CUDALUA_ERROR_PLACED_FAULT) lua_pushliteral(L, "");
   else cudalua_push_where(L);
   lua_pushstring(L, error->message);
@@ -52,6 +60,8 @@ const char *cudalua_describe(lua_State *L, int index) {
   const cudalua_array_object *array = cudalua_test(L, index, &cudalua_array_class);
   if (array)
     return lua_pushfstring(L, "%s array", cudalua_format_array_type(array->view.type, array->view.layout.ndim).text);
+  const cudalua_type *structure = cudalua_to_struct(L, index);
+  if (structure) return lua_pushfstring(L, "%s value", structure->name);
   if (type == LUA_TSTRING && lua_rawlen(L, index) <= LONGEST_QUOTE)
     return lua_pushfstring(L, "'%s'", lua_tostring(L, index));
   if (type == LUA_TNUMBER || type == LUA_TBOOLEAN || type == LUA_TNIL) return luaL_tolstring(L, index, NULL);
@@ -59,7 +69,8 @@ const char *cudalua_describe(lua_State *L, int index) {
   if (type == LUA_TUSERDATA && luaL_getmetafield(L, index, "__name") != LUA_TNIL) {
     const char *name = lua_tostring(L, -1), *prefix = "cudalua.";
     if (name && strncmp(name, prefix, strlen(prefix)) == 0) name += strlen(prefix);
-    const char *described = lua_pushfstring(L, "a %s", name ? name : "userdata");
+    if (!name) name = "userdata";
+    const char *described = lua_pushfstring(L, "%s %s", strspn(name, "aeio") ? "an" : "a", name);
     lua_remove(L, -2);
     return described;
   }
@@ -69,6 +80,12 @@ const char *cudalua_describe(lua_State *L, int index) {
 void cudalua_raise_argument(lua_State *L, int number, const char *function, const char *expected, int index) {
   cudalua_raise(L, "bad argument #%d to '%s' (%s expected, got %s)", number, function, expected,
                 cudalua_describe(L, index));
+}
+
+void cudalua_limit_arguments(lua_State *L, const char *method, int most) {
+  if (lua_gettop(L) - 1 > most)
+    cudalua_raise(L, "'%s' takes at most %d argument%s here, got %d", method, most, most == 1 ? "" : "s",
+                  lua_gettop(L) - 1);
 }
 
 bool cudalua_to_integer(lua_State *L, int index, lua_Integer *value) {

@@ -1,6 +1,6 @@
 /* Host arrays from nested Lua tables and from progressions, and nested tables from host arrays. */
 #include "bind/array.h"
-#include "bind/value.h"
+#include "bind/struct.h"
 #include "cpu/cpu.h"
 
 #include <string.h>
@@ -30,17 +30,31 @@ static const cudalua_type *natural_type(cudalua_kind kind) {
   return &cudalua_types[elements[kind]];
 }
 
+/* A table with keys and no list part is a struct, where one is expected. */
+static bool is_list(const reader *self) {
+  lua_State *L = self->L;
+  if (!lua_istable(L, -1)) return false;
+  if (self->infers || self->type->kind != CUDALUA_KIND_STRUCT || self->layout.ndim == 0 || lua_rawlen(L, -1) > 0)
+    return true;
+  lua_pushnil(L);
+  if (!lua_next(L, -2)) return true;
+  lua_pop(L, 2);
+  return false;
+}
+
 /* Follows the first elements down, for the shape and for a first guess at the dtype. */
 static void measure(reader *self, int index) {
   lua_State *L = self->L;
   int top = lua_gettop(L);
-  for (lua_pushvalue(L, index); lua_istable(L, -1); lua_rawgeti(L, -1, 1)) {
+  for (lua_pushvalue(L, index); is_list(self); lua_rawgeti(L, -1, 1)) {
     if (self->layout.ndim == CUDALUA_ABI_MAX_DIMS)
       cudalua_raise(L, "the tables are nested more than %d deep, which is the most axes an array has",
                     CUDALUA_ABI_MAX_DIMS);
     self->layout.shape[self->layout.ndim++] = (int64_t)lua_rawlen(L, -1);
   }
   cudalua_scalar first;
+  const cudalua_type *structure = cudalua_to_struct(L, -1);
+  if (self->infers && structure && !structure->has_pointers) self->type = structure, self->infers = false;
   if (self->infers) self->type = natural_type(cudalua_to_scalar(L, -1, &first) ? first.kind : CUDALUA_KIND_FLOAT);
   lua_settop(L, top);
 }
@@ -148,21 +162,25 @@ static void push_list(lua_State *L, const cudalua_view *view, int depth, size_t 
   for (int64_t i = 1; i <= length; i++) {
     if (depth < view->layout.ndim - 1) push_list(L, view, depth + 1, offset);
     else {
-      if (!data || type->kind == CUDALUA_KIND_COMPLEX) data = cudalua_view_data(cudalua_check_view(L, 1));
+      if (!data || type->kind >= CUDALUA_KIND_COMPLEX) data = cudalua_view_data(cudalua_check_view(L, 1));
       if (type->element == CUDALUA_ELEMENT_FLOAT64) lua_pushnumber(L, *(const double *)(data + *offset));
       else if (type->element == CUDALUA_ELEMENT_FLOAT32) lua_pushnumber(L, *(const float *)(data + *offset));
-      else {
-        cudalua_scalar value = cudalua_scalar_load(type, data + *offset);
-        cudalua_push_scalar(L, &value);
-      }
+      else
+        cudalua_push_element(L, type,
+                             type->kind == CUDALUA_KIND_STRUCT
+                                 ? memcpy(lua_touserdata(L, 2), data + *offset, type->size)
+                                 : data + *offset);
       *offset += type->size;
     }
     lua_rawseti(L, -2, i);
   }
 }
 
+/* Making a value may run a finalizer that frees the array, so an element is first copied to the scratch at index 2. */
 static int core_to_table(lua_State *L) {
   size_t offset = 0;
+  lua_settop(L, 1);
+  lua_newuserdatauv(L, cudalua_check_view(L, 1)->type->size, 0);
   cudalua_check_host_data(L, 1);
   push_list(L, cudalua_check_view(L, 1), 0, &offset);
   return 1;

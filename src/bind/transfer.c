@@ -1,29 +1,36 @@
 /* The copies and fills that need no kernel, and the layout work for those that do. */
 #include "bind/array.h"
-#include "bind/value.h"
+#include "bind/struct.h"
 #include "core/strided.h"
 
-static void succeed(lua_State *L, bool ok, const cudalua_error *error) {
-  if (!ok) cudalua_raise_error(L, error);
-}
+#include <string.h>
 
 static int core_copy(lua_State *L) {
-  const cudalua_view *to = cudalua_check_view(L, 1), *from = cudalua_check_view(L, 2);
+  const cudalua_view *to = cudalua_check_writable(L, 1), *from = cudalua_check_view(L, 2);
   luaL_argcheck(L, cudalua_layout_same_shape(&to->layout, &from->layout), 2, "the shapes differ");
   cudalua_error error;
   bool direct = cudalua_view_copies_directly(to, from);
-  succeed(L, !direct || cudalua_view_copy(to, from, &error), &error);
+  cudalua_stream *stream = cudalua_stream_for(L, cudalua_view_copier(to, from));
+  cudalua_succeed(L, !direct || cudalua_view_copy(to, from, stream, &error), &error);
   lua_pushboolean(L, direct);
   return 1;
 }
 
+/* Room for one element: `small`, or else a userdata, which is pushed. */
+static char *room_for(lua_State *L, const cudalua_type *type, char small[CUDALUA_LARGEST_SCALAR]) {
+  return type->size <= CUDALUA_LARGEST_SCALAR ? small : lua_newuserdatauv(L, type->size, 0);
+}
+
+/* With no value, it fills with zero bytes. */
 static int core_fill(lua_State *L) {
-  const cudalua_view *view = cudalua_check_view(L, 1);
-  char element[CUDALUA_LARGEST_SCALAR];
-  if (!cudalua_store_value(L, 2, view->type, element)) cudalua_raise_misfit(L, 2, view->type, "");
+  bool has_value = lua_gettop(L) > 1;
+  char small[CUDALUA_LARGEST_SCALAR], *element = room_for(L, cudalua_check_view(L, 1)->type, small);
+  const cudalua_view *view = cudalua_check_writable(L, 1);
+  memset(element, 0, view->type->size);
+  if (has_value && !cudalua_store_value(L, 2, view->type, element)) cudalua_raise_misfit(L, 2, view->type, "");
   cudalua_error error;
   bool direct = cudalua_view_fills_directly(view, element);
-  succeed(L, !direct || cudalua_view_fill(view, element, &error), &error);
+  cudalua_succeed(L, !direct || cudalua_view_fill(view, element, cudalua_stream_near(L, view), &error), &error);
   lua_pushboolean(L, direct);
   return 1;
 }
@@ -32,7 +39,7 @@ static int core_multiply(lua_State *L) {
   const cudalua_view *c = cudalua_check_view(L, 1), *a = cudalua_check_view(L, 2), *b = cudalua_check_view(L, 3);
   cudalua_error error;
   bool has_library = c->buffer->context->device->ops->multiply != NULL;
-  succeed(L, !has_library || cudalua_view_multiply(c, a, b, &error), &error);
+  cudalua_succeed(L, !has_library || cudalua_view_multiply(c, a, b, cudalua_stream_near(L, c), &error), &error);
   lua_pushboolean(L, has_library);
   return 1;
 }
@@ -76,7 +83,8 @@ static int core_read(lua_State *L) {
   size_t size = cudalua_view_bytes(check_contiguous(L));
   char *bytes = luaL_buffinitsize(L, &buffer, size);
   cudalua_error error;
-  succeed(L, cudalua_view_read(check_contiguous(L), bytes, &error), &error);
+  const cudalua_view *view = check_contiguous(L);
+  cudalua_succeed(L, cudalua_view_read(view, bytes, cudalua_stream_near(L, view), &error), &error);
   luaL_pushresultsize(&buffer, size);
   return 1;
 }
@@ -87,23 +95,29 @@ static int core_write(lua_State *L) {
   const cudalua_view *view = check_contiguous(L);
   luaL_argcheck(L, size == cudalua_view_bytes(view), 2, "the sizes differ");
   cudalua_error error;
-  succeed(L, cudalua_view_write(view, bytes, &error), &error);
+  cudalua_succeed(L, cudalua_view_write(view, bytes, cudalua_stream_near(L, view), &error), &error);
   return 0;
 }
 
-/* Makes bytes from outside into valid elements: of the host's byte order, and 0 or 1 for a bool. */
+/* Makes bytes from outside into valid elements: 0 or 1 for a bool, and of the host's byte order. Only an array of
+   booleans may have strides. */
 static int core_normalize(lua_State *L) {
-  char *data = cudalua_check_host_data(L, 1);
   const cudalua_view *view = cudalua_check_view(L, 1);
-  size_t bytes = cudalua_view_bytes(view), word = view->type->size >> (view->type->kind == CUDALUA_KIND_COMPLEX);
-  if (lua_toboolean(L, 2)) cudalua_swap_bytes(data, word, bytes / word);
-  if (view->type->kind == CUDALUA_KIND_BOOL)
-    for (size_t i = 0; i < bytes; i++) data[i] = (char)(data[i] != 0);
+  size_t word = view->type->size >> (view->type->kind == CUDALUA_KIND_COMPLEX);
+  cudalua_error error;
+  cudalua_succeed(L, cudalua_usage_drain(view->buffer->usage, &error), &error);
+  if (view->type->kind == CUDALUA_KIND_BOOL) {
+    cudalua_strided booleans = {view->buffer->data, view->type, view->layout}, bytes = booleans;
+    bytes.type = &cudalua_types[CUDALUA_ELEMENT_UINT8];
+    cudalua_strided_copy(&booleans, &bytes);
+  } else if (lua_toboolean(L, 2))
+    cudalua_swap_bytes(cudalua_check_host_data(L, 1), word, cudalua_view_bytes(view) / word);
   return 0;
 }
 
 /* A read for tostring, which must leave a fault pending. */
 static int core_peek(lua_State *L) {
+  char small[CUDALUA_LARGEST_SCALAR], *bytes = room_for(L, cudalua_check_view(L, 1)->type, small);
   const cudalua_view *view = cudalua_check_view(L, 1);
   cudalua_view element = *view;
   for (int i = 2; element.layout.ndim > 0; i++) {
@@ -111,25 +125,28 @@ static int core_peek(lua_State *L) {
     luaL_argcheck(L, index >= 1 && index <= element.layout.shape[0], i, "out of range");
     cudalua_layout_drop(&element.layout, 0, index - 1);
   }
-  char bytes[CUDALUA_LARGEST_SCALAR];
   cudalua_error error;
-  succeed(L, cudalua_view_peek(&element, bytes, &error), &error);
-  cudalua_scalar value = cudalua_scalar_load(view->type, bytes);
-  cudalua_push_scalar(L, &value);
+  cudalua_succeed(L, cudalua_view_peek(&element, bytes, &error), &error);
+  cudalua_push_element(L, view->type, bytes);
   return 1;
 }
 
+/* Waits as a read of the array would. */
+static int core_settle(lua_State *L) {
+  const cudalua_view *view = cudalua_check_view(L, 1);
+  cudalua_error error;
+  cudalua_succeed(L,
+                  cudalua_stream_synchronize(cudalua_stream_near(L, view), &error) &&
+                      cudalua_usage_settle(view->buffer->usage, &error),
+                  &error);
+  return 0;
+}
+
 void cudalua_open_transfers(lua_State *L) {
-  static const luaL_Reg functions[] = {{"copy", core_copy},
-                                       {"fill", core_fill},
-                                       {"multiply", core_multiply},
-                                       {"overlaps", core_overlaps},
-                                       {"broadcast", core_broadcast},
-                                       {"merge", core_merge},
-                                       {"read", core_read},
-                                       {"write", core_write},
-                                       {"peek", core_peek},
-                                       {"normalize", core_normalize},
-                                       {0}};
+  static const luaL_Reg functions[] = {
+      {"copy", core_copy},         {"fill", core_fill},           {"multiply", core_multiply},
+      {"overlaps", core_overlaps}, {"broadcast", core_broadcast}, {"merge", core_merge},
+      {"read", core_read},         {"write", core_write},         {"peek", core_peek},
+      {"settle", core_settle},     {"normalize", core_normalize}, {0}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -1,6 +1,8 @@
 /* dtypes, complex values and cuda.null, and the passage of single values to and from Lua. */
 #include "bind/value.h"
 
+#include "bind/struct.h"
+
 typedef struct type_object {
   cudalua_header header;
   const cudalua_type *type;
@@ -12,6 +14,14 @@ typedef struct complex_object {
 } complex_object;
 
 static const cudalua_class type_class, complex_class;
+
+void cudalua_add_type(lua_State *L, const cudalua_type *type) {
+  ((type_object *)cudalua_new(L, &type_class))->type = type;
+  lua_pushvalue(L, -2);
+  lua_setiuservalue(L, -2, 1);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, type);
+}
 
 void cudalua_push_type(lua_State *L, const cudalua_type *type) { lua_rawgetp(L, LUA_REGISTRYINDEX, type); }
 
@@ -43,15 +53,24 @@ void cudalua_push_scalar(lua_State *L, const cudalua_scalar *value) {
   }
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): through a struct's fields */
 bool cudalua_store_value(lua_State *L, int index, const cudalua_type *type, void *element) {
   cudalua_scalar value;
+  if (type->kind == CUDALUA_KIND_STRUCT) {
+    int top = lua_gettop(L);
+    bool fits = !cudalua_store_struct(L, lua_absindex(L, index), type, element, NULL);
+    lua_settop(L, top);
+    return fits;
+  }
   if (!cudalua_to_scalar(L, index, &value) || !cudalua_scalar_fits(type, &value)) return false;
-  cudalua_scalar_store(type, element, &value);
+  if (element) cudalua_scalar_store(type, element, &value);
   return true;
 }
 
 void cudalua_raise_misfit(lua_State *L, int index, const cudalua_type *type, const char *place) {
   cudalua_scalar value;
+  if (type->kind == CUDALUA_KIND_STRUCT)
+    cudalua_raise(L, "bad struct%s (%s)", place, cudalua_store_struct(L, lua_absindex(L, index), type, NULL, NULL));
   bool castable = cudalua_to_scalar(L, index, &value);
   const char *given = cudalua_describe(L, index);
   if (!castable) cudalua_raise(L, "%s%s is not a number, a boolean or a complex value", given, place);
@@ -73,6 +92,12 @@ static int type_cast(lua_State *L) {
   const cudalua_type *type = cudalua_check_type(L, 1);
   cudalua_scalar value;
   char element[CUDALUA_LARGEST_SCALAR];
+  if (type->kind >= CUDALUA_KIND_STRUCT) {
+    cudalua_push_internal(L, "cudalua.structs.value", "new");
+    lua_insert(L, 1);
+    lua_call(L, lua_gettop(L) - 1, 1);
+    return 1;
+  }
   if (!cudalua_to_scalar(L, 2, &value))
     cudalua_raise(L, "bad argument #1 to '%s' (number, boolean or complex value expected, got %s)%s", type->name,
                   cudalua_describe(L, 2), lua_isuserdata(L, 2) ? "\n  convert an array with :astype(dtype)" : "");
@@ -86,6 +111,7 @@ static int type_cast(lua_State *L) {
 static const cudalua_class type_class = {
     .name = "dtype",
     .size = sizeof(type_object),
+    .user_values = 1,
     .metamethods = (const luaL_Reg[]){{"__tostring", type_name}, {"__call", type_cast}, {0}},
     .properties = (const luaL_Reg[]){{"name", type_name}, {"size", type_size}, {0}},
 };
@@ -117,8 +143,7 @@ static int core_complex(lua_State *L) {
 }
 
 static int core_fits(lua_State *L) {
-  char element[CUDALUA_LARGEST_SCALAR];
-  lua_pushboolean(L, cudalua_store_value(L, 2, cudalua_check_type(L, 1), element));
+  lua_pushboolean(L, cudalua_store_value(L, 2, cudalua_check_type(L, 1), NULL));
   return 1;
 }
 
@@ -136,10 +161,10 @@ const cudalua_class cudalua_null_class = {
 static void push_type_facts(lua_State *L, const cudalua_type *type) {
   static const char *const kinds[] = {"bool", "signed", "unsigned", "float", "complex"};
   lua_createtable(L, 0, 3);
-  ((type_object *)cudalua_new(L, &type_class))->type = type;
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, type);
+  cudalua_add_type(L, type);
   lua_setfield(L, -2, "dtype");
+  lua_pushinteger(L, (lua_Integer)type->alignment);
+  lua_setfield(L, -2, "alignment");
   lua_pushstring(L, type->c_name);
   lua_setfield(L, -2, "c_name");
   lua_pushstring(L, kinds[type->kind]);

@@ -7,13 +7,15 @@
 
 extern const cudalua_class cudalua_null_class;
 
+/* Pushes a new dtype's object, which keeps the value that was on top of the stack alive. */
+void cudalua_add_type(lua_State *L, const cudalua_type *type);
 void cudalua_push_type(lua_State *L, const cudalua_type *type);
 const cudalua_type *cudalua_check_type(lua_State *L, int index);
 
 /* False if the value is not a number, a boolean or a complex value. */
 bool cudalua_to_scalar(lua_State *L, int index, cudalua_scalar *value);
 void cudalua_push_scalar(lua_State *L, const cudalua_scalar *value);
-/* Stores the Lua value as one element. False if it does not fit the dtype. */
+/* Stores the Lua value as one element, or with none only checks it. False if it does not fit the dtype. */
 bool cudalua_store_value(lua_State *L, int index, const cudalua_type *type, void *element);
 /* For a value that does not fit. `place` says where it stands, or is empty. */
 _Noreturn void cudalua_raise_misfit(lua_State *L, int index, const cudalua_type *type, const char *place);

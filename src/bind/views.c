@@ -1,11 +1,6 @@
 /* The array methods that take views. */
 #include "bind/array.h"
-
-static void limit_arguments(lua_State *L, const char *method, int most) {
-  if (lua_gettop(L) - 1 > most)
-    cudalua_raise(L, "'%s' takes at most %d argument%s here, got %d", method, most, most == 1 ? "" : "s",
-                  lua_gettop(L) - 1);
-}
+#include "bind/value.h"
 
 /* Slices by the first, the last and the step, which stand on the stack from `index`. */
 static void slice(lua_State *L, int index, const char *method, cudalua_layout *layout, int axis) {
@@ -23,7 +18,7 @@ static void slice(lua_State *L, int index, const char *method, cudalua_layout *l
 
 int cudalua_array_slice(lua_State *L) {
   cudalua_layout layout = cudalua_check_view(L, 1)->layout;
-  limit_arguments(L, "slice", 3);
+  cudalua_limit_arguments(L, "slice", 3);
   if (lua_isnone(L, 2)) cudalua_raise_argument(L, 1, "slice", "integer", 2);
   lua_settop(L, 4);
   slice(L, 2, "slice", &layout, 0);
@@ -44,7 +39,7 @@ static void slice_by_table(lua_State *L, int index, cudalua_layout *layout, int 
 int cudalua_array_view(lua_State *L) {
   const cudalua_view *view = cudalua_check_view(L, 1);
   cudalua_layout layout = view->layout;
-  limit_arguments(L, "view", layout.ndim);
+  cudalua_limit_arguments(L, "view", layout.ndim);
   for (int axis = lua_gettop(L) - 2; axis >= 0; axis--) {
     lua_Integer index;
     if (lua_istable(L, axis + 2)) slice_by_table(L, axis + 2, &layout, axis);
@@ -109,5 +104,30 @@ int cudalua_array_transpose(lua_State *L) {
     layout.strides[axis] = from->strides[source - 1];
   }
   cudalua_push_view(L, 1, &layout);
+  return 1;
+}
+
+/* Takes the array, a dtype, an offset in bytes, and then the extent and the stride in bytes of each axis to add.
+   Gives nothing if strides that count elements cannot express that. The view is within the array's elements. */
+int cudalua_array_recast(lua_State *L) {
+  const cudalua_view *view = cudalua_check_view(L, 1);
+  const cudalua_type *type = cudalua_check_type(L, 2);
+  cudalua_layout layout = view->layout;
+  int64_t old_size = (int64_t)view->type->size, size = (int64_t)type->size;
+  for (int axis = 0; axis < layout.ndim; axis++) layout.strides[axis] *= old_size;
+  for (int at = 4; at < lua_gettop(L); at += 2, layout.ndim++) {
+    if (layout.ndim == CUDALUA_ABI_MAX_DIMS)
+      cudalua_raise(L, "the view would have more than %d axes", CUDALUA_ABI_MAX_DIMS);
+    layout.shape[layout.ndim] = luaL_checkinteger(L, at);
+    layout.strides[layout.ndim] = luaL_checkinteger(L, at + 1);
+  }
+  layout.offset = layout.offset * old_size + luaL_checkinteger(L, 3);
+  if (layout.offset % size != 0) return 0;
+  layout.offset /= size;
+  for (int axis = 0; axis < layout.ndim; axis++) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] % size != 0) return 0;
+    layout.strides[axis] /= size;
+  }
+  cudalua_push_view(L, 1, &layout)->type = type;
   return 1;
 }

@@ -1,6 +1,7 @@
 /* Device memory: counted buffers, and the pool that released ones wait in. */
 #include "core/buffer.h"
 
+#include "core/loan.h"
 #include "core/process.h"
 
 #include <stdlib.h>
@@ -20,8 +21,7 @@ static int size_class(size_t bytes, size_t *capacity) {
 
 static void give_to_device(cudalua_buffer *buffer) {
   cudalua_device *device = buffer->context->device;
-  cudalua_error ignored;
-  cudalua_usage_drain(buffer->usage, &ignored);
+  cudalua_usage_finish(buffer->usage);
   device->ops->release(device, buffer->data, buffer->capacity);
 }
 
@@ -46,7 +46,11 @@ static cudalua_buffer *new_buffer(cudalua_context *context, cudalua_error *error
 }
 
 static cudalua_buffer *hand_out(cudalua_buffer *buffer) {
+  const cudalua_client *client = buffer->context->client;
   buffer->references = 1;
+  buffer->freed = buffer->is_gone = buffer->is_temporary = false;
+  buffer->made_in = client->recording ? client->recordings : 0;
+  buffer->recorded_in = 0;
   buffer->context->in_use += buffer->capacity;
   LIST_INSERT_HEAD(&buffer->context->buffers, buffer, link);
   return buffer;
@@ -79,9 +83,19 @@ static bool take_from_device(cudalua_buffer *buffer, size_t bytes, cudalua_error
   return cudalua_context_explain(context, ok, error);
 }
 
-cudalua_buffer *cudalua_buffer_allocate(cudalua_context *context, size_t bytes, cudalua_error *error) {
+/* A buffer that another stream is still using would tie the two streams together, so it is the last choice. */
+static cudalua_buffer *choose(const struct cudalua_buffers *list, const cudalua_stream *stream) {
+  enum { MOST_TRIES = 8 };
+  cudalua_buffer *buffer = LIST_FIRST(list);
+  for (int tries = 1; buffer && tries < MOST_TRIES && cudalua_usage_is_pending(buffer->usage, stream); tries++)
+    buffer = LIST_NEXT(buffer, link);
+  return buffer;
+}
+
+cudalua_buffer *cudalua_buffer_allocate(cudalua_stream *stream, size_t bytes, cudalua_error *error) {
+  cudalua_context *context = stream->context;
   size_t capacity;
-  cudalua_buffer *buffer = LIST_FIRST(&context->pool[size_class(bytes, &capacity)]);
+  cudalua_buffer *buffer = choose(&context->pool[size_class(bytes, &capacity)], stream);
   if (buffer && bytes > 0) {
     LIST_REMOVE(buffer, link);
     context->pooled -= capacity;
@@ -95,66 +109,123 @@ cudalua_buffer *cudalua_buffer_allocate(cudalua_context *context, size_t bytes, 
   return NULL;
 }
 
-cudalua_buffer *cudalua_buffer_borrow(cudalua_context *context, void *data, cudalua_usage *usage,
-                                      void (*give_back)(void *), void *lender, cudalua_error *error) {
+cudalua_buffer *cudalua_buffer_borrow(cudalua_context *context, void *data, void (*give_back)(void *), void *lender,
+                                      cudalua_error *error) {
   cudalua_buffer *buffer = new_buffer(context, error);
   if (!buffer) return NULL;
   buffer->data = data;
-  buffer->usage = usage;
   buffer->give_back = give_back;
   buffer->lender = lender;
   return hand_out(buffer);
 }
 
-/* Other programs need the host's memory too, so the CPU device pools only a part of it. */
+typedef struct pin {
+  cudalua_device *gpu;
+  void *data;
+  size_t bytes;
+} pin;
+
+static void unpin(void *lender) {
+  pin *self = lender;
+  self->gpu->ops->release_mapped(self->gpu, self->data, self->bytes);
+  free(self);
+}
+
+cudalua_buffer *cudalua_buffer_pin(cudalua_context *host, cudalua_device *gpu, size_t bytes, cudalua_error *error) {
+  pin *self = malloc(sizeof *self);
+  if (!self) return (void)cudalua_fail_memory(error), NULL;
+  *self = (pin){gpu, NULL, bytes};
+  cudalua_loans_sweep(host->client);
+  if (bytes > host->total_memory) cudalua_error_set(error, CUDALUA_ERROR_MEMORY, "%s", "");
+  else if (gpu->ops->allocate_mapped(gpu, bytes, &self->data, error)) {
+    cudalua_buffer *buffer = cudalua_buffer_borrow(host, self->data, unpin, self, error);
+    if (!buffer) return unpin(self), NULL;
+    buffer->is_pinned = true;
+    host->in_use += buffer->capacity = bytes;
+    return buffer;
+  }
+  if (error->kind == CUDALUA_ERROR_MEMORY) explain_shortage(host, bytes, error);
+  free(self);
+  return NULL;
+}
+
+/* Other programs need the host's memory too, so the CPU device pools only a part of it. Code outside may still have
+   work pending on memory that it was given. */
 static bool suits_pool(const cudalua_buffer *buffer) {
   const cudalua_context *context = buffer->context;
   size_t capacity;
   size_class(buffer->capacity, &capacity);
-  return capacity == buffer->capacity &&
+  return capacity == buffer->capacity && !buffer->give_back && !buffer->is_exported &&
          (!context->device->is_host || context->pooled + capacity <= context->total_memory / 8);
 }
 
-static void put_in_pool(cudalua_buffer *pooled) {
-  size_t capacity;
-  LIST_INSERT_HEAD(&pooled->context->pool[size_class(pooled->capacity, &capacity)], pooled, link);
-  pooled->context->pooled += capacity;
+static void give_up_now(cudalua_buffer *buffer) {
+  if (buffer->give_back) {
+    cudalua_usage_finish(buffer->usage);
+    buffer->give_back(buffer->lender);
+  } else if (buffer->data) give_to_device(buffer);
 }
 
-/* While views still refer to the buffer, the memory moves to the pool under a new record. */
-static void free_memory(cudalua_buffer *buffer) {
-  cudalua_error ignored;
-  cudalua_buffer *heir = NULL;
-  buffer->freed = true;
-  if (buffer->give_back) buffer->give_back(buffer->lender);
-  else if (suits_pool(buffer) && (heir = new_buffer(buffer->context, &ignored))) {
-    heir->data = buffer->data;
-    heir->capacity = buffer->capacity;
-    heir->own_usage = buffer->own_usage;
-    put_in_pool(heir);
-  } else if (buffer->data) give_to_device(buffer);
+/* Takes a record that nothing else refers to. */
+static void dispose(cudalua_buffer *buffer) {
+  cudalua_context *context = buffer->context;
+  size_t capacity;
+  if (suits_pool(buffer)) {
+    LIST_INSERT_HEAD(&context->pool[size_class(buffer->capacity, &capacity)], buffer, link);
+    context->pooled += capacity;
+  } else if (buffer->give_back && cudalua_usage_poll(buffer->usage))
+    LIST_INSERT_HEAD(&context->client->returning, buffer, link);
+  else {
+    give_up_now(buffer);
+    free(buffer);
+  }
+}
+
+/* While views still refer to the buffer, the memory leaves under a new record. */
+static void dispose_shared(cudalua_buffer *buffer) {
+  cudalua_buffer *heir = malloc(sizeof *heir);
+  if (!heir) {
+    give_up_now(buffer);
+    return;
+  }
+  *heir = *buffer;
+  if (buffer->usage == &buffer->own_usage) heir->usage = &heir->own_usage;
+  dispose(heir);
+}
+
+static bool take_memory(cudalua_buffer *buffer) {
+  if (buffer->is_gone) return false;
+  buffer->context->in_use -= buffer->capacity;
+  return buffer->freed = buffer->is_gone = true;
+}
+
+static bool is_own_to_recording(const cudalua_buffer *buffer) {
+  const cudalua_client *client = buffer->context->client;
+  return client->recording && buffer->made_in == client->recordings && buffer->recorded_in == client->recordings;
 }
 
 void cudalua_buffer_release(cudalua_buffer *buffer, bool free_now) {
   if (cudalua_forked) return;
-  bool last = --buffer->references == 0;
-  if (last) LIST_REMOVE(buffer, link);
-  if (!buffer->freed && (last || free_now)) {
-    buffer->context->in_use -= buffer->capacity;
-    if (last && suits_pool(buffer)) {
-      put_in_pool(buffer);
-      return;
-    }
-    free_memory(buffer);
+  if (--buffer->references == 0) {
+    LIST_REMOVE(buffer, link);
+    if (take_memory(buffer)) dispose(buffer);
+    else free(buffer);
+  } else if (free_now) {
+    buffer->freed = true;
+    buffer->is_temporary = is_own_to_recording(buffer) && !buffer->give_back;
+    if (!buffer->is_temporary && !buffer->is_exported && take_memory(buffer)) dispose_shared(buffer);
   }
-  if (last) free(buffer);
+}
+
+void cudalua_buffer_revoke(cudalua_buffer *buffer) {
+  if (!cudalua_forked && take_memory(buffer)) give_up_now(buffer);
 }
 
 void cudalua_buffers_destroy(cudalua_context *context) {
   for (cudalua_buffer *buffer = LIST_FIRST(&context->buffers), *next; buffer; buffer = next) {
     next = LIST_NEXT(buffer, link);
-    buffer->references = 1;
-    cudalua_buffer_release(buffer, true);
+    cudalua_buffer_revoke(buffer);
+    free(buffer);
   }
   cudalua_pool_trim(context);
 }

@@ -102,15 +102,16 @@ static int by_last_use(const void *a, const void *b) {
   return (first > second) - (first < second);
 }
 
-static void prune(int folder) {
+/* Past the limit, removes the entries that were used least lately, down to three quarters of it. */
+static void prune(int folder, size_t limit) {
   cudalua_text list = {0};
   size_t bytes;
   list_entries(folder, &list, &bytes);
   entry *entries = (entry *)list.data;
   size_t count = list.size / sizeof *entries;
-  if (entries && bytes > size_limit) {
+  if (entries && bytes >= limit) {
     qsort(entries, count, sizeof *entries, by_last_use);
-    for (size_t i = 0; i < count && bytes > size_limit / 4 * 3; i++) {
+    for (size_t i = 0; i < count && bytes >= limit / 4 * 3; i++) {
       unlinkat(folder, entries[i].name, 0);
       bytes -= entries[i].size;
     }
@@ -145,14 +146,15 @@ void cudalua_cache_put(const cudalua_text *key, const cudalua_text *value) {
   entry added;
   XXH64_hash_t sum = checksum(name_entry(key, &added), value);
   cudalua_span parts[] = {{value->data, value->size}, {&sum, sizeof sum}};
-  prune(folder);
+  prune(folder, size_limit);
   cudalua_file_replace(folder, added.name, CUDALUA_FILE_SCRATCH, parts, 2);
   close(folder);
 }
 
-bool cudalua_cache_summarize(cudalua_cache_summary *summary, cudalua_error *error) {
+bool cudalua_cache_summarize(cudalua_cache_summary *summary, bool clears, cudalua_error *error) {
   int folder = open_folder(summary->folder, error);
   if (folder < 0) return false;
+  if (clears) prune(folder, 0);
   cudalua_text list = {0};
   list_entries(folder, &list, &summary->bytes);
   summary->entries = list.size / sizeof(entry);

@@ -15,6 +15,6 @@ typedef struct cudalua_cache_summary {
 } cudalua_cache_summary;
 
 /* False, with the reason, if there is no usable cache. */
-bool cudalua_cache_summarize(cudalua_cache_summary *summary, cudalua_error *error);
+bool cudalua_cache_summarize(cudalua_cache_summary *summary, bool clears, cudalua_error *error);
 
 #endif

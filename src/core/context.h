@@ -1,36 +1,38 @@
-/* A context is one Lua state's share of a device: its stream, its memory, its code and its faults.
-   One thread uses it at a time. */
+/* A client is what one Lua state holds, and a context is its share of one device: streams, memory, code and
+   faults. One thread uses a client at a time. */
 #ifndef CUDALUA_CONTEXT_H
 #define CUDALUA_CONTEXT_H
 
-#include "core/device.h"
-
-#include <sys/queue.h>
+#include "core/stream.h"
 
 #define CUDALUA_SIZE_CLASSES 512
 #define CUDALUA_NAME_LENGTH 128
 
-typedef struct cudalua_context cudalua_context;
-
-/* Work on a stream is numbered, so that work known to be done needs no further wait. */
-typedef struct cudalua_stream {
-  cudalua_context *context;
-  void *handle;
-  uint64_t queued, finished;
-} cudalua_stream;
-
-/* The last work that touched a resource. */
-typedef struct cudalua_usage {
-  cudalua_stream *stream;
-  uint64_t ticket;
-} cudalua_usage;
-
 LIST_HEAD(cudalua_buffers, cudalua_buffer);
 LIST_HEAD(cudalua_modules, cudalua_module);
 
+/* All zeros is a client with no contexts. */
+typedef struct cudalua_client {
+  LIST_HEAD(, cudalua_context) contexts;
+  struct cudalua_buffers returning; /* borrowed memory that only pending work still needs */
+  LIST_HEAD(, cudalua_export) exports;
+  struct cudalua_graph *recording; /* while set, work is added to it instead of being queued */
+  uint64_t recordings;             /* how many have begun */
+  uint64_t key_counter;            /* see CUDALUA_KEY_STEP */
+  /* If this is set, a wait is given up when its result changes. */
+  const void *(*alarm)(const struct cudalua_client *);
+} cudalua_client;
+
 struct cudalua_context {
+  LIST_ENTRY(cudalua_context) link;
+  cudalua_client *client;
   cudalua_device *device;
-  cudalua_stream stream;
+
+  cudalua_stream *stream;      /* the default one */
+  cudalua_stream *last_stream; /* where work was last queued */
+  LIST_HEAD(, cudalua_stream) streams;
+  LIST_HEAD(, cudalua_event) events;
+  LIST_HEAD(, cudalua_graph) graphs;
 
   struct cudalua_buffers buffers;                    /* in use */
   struct cudalua_buffers pool[CUDALUA_SIZE_CLASSES]; /* released, by size */
@@ -46,30 +48,24 @@ struct cudalua_context {
   const void *last_entry;
 };
 
-cudalua_context *cudalua_context_open(cudalua_device *device, cudalua_error *error);
-/* Waits for pending work and frees all that the context holds. False if there was a fault to deliver. */
-bool cudalua_context_close(cudalua_context *context, cudalua_error *error);
+cudalua_context *cudalua_context_open(cudalua_client *client, cudalua_device *device, cudalua_error *error);
+/* Waits for pending work and frees all that the client holds. False if there were faults to deliver. */
+bool cudalua_client_close(cudalua_client *client, cudalua_error *error);
+
 /* Makes the fault record, which kernels need. Harmless twice. */
 bool cudalua_context_prepare_faults(cudalua_context *context, cudalua_error *error);
 /* Passes a device's result on; after a crash, adds the kernel that is the likely cause. */
 bool cudalua_context_explain(const cudalua_context *context, bool ok, cudalua_error *error);
 
-/* Waits for the stream, and leaves any fault pending. */
-bool cudalua_stream_drain(cudalua_stream *stream, cudalua_error *error);
-/* Waits for the stream, and fails with the pending fault if there is one. */
-bool cudalua_stream_synchronize(cudalua_stream *stream, cudalua_error *error);
-
-static inline bool cudalua_usage_is_pending(const cudalua_usage *usage) {
-  return usage->stream && usage->ticket > usage->stream->finished;
-}
-/* Waits for the resource's last work. */
-bool cudalua_usage_drain(const cudalua_usage *usage, cudalua_error *error);
-
-/* Call before queueing work on a resource: orders it after the resource's work on other streams. */
-static inline bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, cudalua_error *error) {
-  if (usage->stream != stream && !cudalua_usage_drain(usage, error)) return false;
-  *usage = (cudalua_usage){stream, ++stream->queued};
-  return true;
-}
+/* Waits for every stream, and leaves any fault pending. */
+bool cudalua_context_drain(cudalua_context *context, cudalua_error *error);
+/* Is no work known to be pending? */
+bool cudalua_context_is_idle(const cudalua_context *context);
+/* Call after a wait. Releases what finished work held, and fails with the pending fault if there is one. */
+bool cudalua_context_deliver(cudalua_context *context, cudalua_error *error);
+/* Drains and delivers. */
+bool cudalua_context_synchronize(cudalua_context *context, cudalua_error *error);
+/* Fails while a graph is being recorded. `doing` is such as "wait for the device". */
+bool cudalua_context_check_live(const cudalua_context *context, const char *doing, cudalua_error *error);
 
 #endif

@@ -28,6 +28,7 @@ typedef struct cudalua_function {
   int shared_bytes;
   unsigned dynamic_shared_allowed;
   bool is_cooperative; /* all its blocks must run at once */
+  bool draws;          /* it needs a key for random numbers */
 } cudalua_function;
 
 /* A name that was asked for when some code was compiled. */
@@ -48,6 +49,13 @@ typedef struct cudalua_launch {
   cudalua_status *status;
 } cudalua_launch;
 
+/* Points the launch at copies of its arguments, which it makes in `room`. */
+size_t cudalua_launch_copy_size(const cudalua_launch *launch);
+void cudalua_launch_copy(cudalua_launch *launch, void *room);
+
+/* How long a wait may take, in milliseconds. */
+enum { CUDALUA_NO_WAIT = 0, CUDALUA_FOREVER = -1 };
+
 /* Work that takes a stream is only queued, and runs in the stream's order. */
 typedef struct cudalua_device_ops {
   /* Says why the device is unusable, if that can be told without opening it. */
@@ -60,13 +68,33 @@ typedef struct cudalua_device_ops {
   /* Host memory that kernels can reach at the same address. */
   bool (*allocate_mapped)(cudalua_device *, size_t bytes, void **data, cudalua_error *);
   void (*release_mapped)(cudalua_device *, void *data, size_t bytes);
+  /* Can its kernels reach this address? */
+  bool (*reaches)(cudalua_device *, const void *data);
 
   bool (*stream_create)(cudalua_device *, void **stream, cudalua_error *);
   void (*stream_destroy)(cudalua_device *, void *stream);
-  bool (*stream_wait)(cudalua_device *, void *stream, cudalua_error *);
+  bool (*stream_wait)(cudalua_device *, void *stream, int patience, bool *is_done, cudalua_error *);
+  /* Holds later work back until the event's latest recording is reached. The event is of a device with these ops. */
+  bool (*stream_follow)(cudalua_device *, void *stream, void *event, cudalua_error *);
+
+  /* An event may be recorded again on the same stream, and destroyed while work still refers to it. */
+  bool (*event_create)(cudalua_device *, bool is_timed, void **event, cudalua_error *);
+  void (*event_destroy)(cudalua_device *, void *event);
+  bool (*event_record)(cudalua_device *, void *event, void *stream, cudalua_error *);
+  bool (*event_wait)(cudalua_device *, void *event, int patience, bool *is_done, cudalua_error *);
+  /* For timed events that have been reached. */
+  bool (*event_interval)(cudalua_device *, void *earlier, void *later, double *seconds, cudalua_error *);
+
+  /* Null on a device that gains nothing from graphs. Between the first two, the stream's work is only noted. */
+  bool (*capture_begin)(cudalua_device *, void *stream, cudalua_error *);
+  bool (*capture_end)(cudalua_device *, void *stream, void **graph, cudalua_error *);
+  bool (*graph_launch)(cudalua_device *, void *stream, void *graph, cudalua_error *);
+  void (*graph_destroy)(cudalua_device *, void *graph);
 
   /* Either end may be host memory, which the caller may reuse once it has waited for the stream. */
   bool (*copy)(cudalua_device *, void *stream, void *to, const void *from, size_t bytes, cudalua_error *);
+  /* From ordinary host memory, which the caller may reuse at once. */
+  bool (*write)(cudalua_device *, void *stream, void *to, const void *from, size_t bytes, cudalua_error *);
   /* Repeats a pattern of 1, 2 or 4 bytes. */
   bool (*fill)(cudalua_device *, void *stream, void *to, cudalua_span pattern, size_t count, cudalua_error *);
   /* Null on a device whose memory the host cannot reach. With `value`, `from` is that one element. */
@@ -93,6 +121,7 @@ struct cudalua_device {
   char label[24]; /* "cuda:0" */
   char name[256];
   bool is_host;
+  int ordinal;      /* CUDA's; -1 for the CPU */
   int architecture; /* 90 for compute capability 9.0; 0 for the CPU */
   cudalua_limits limits;
 };

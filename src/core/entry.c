@@ -13,6 +13,8 @@ void cudalua_entry_destroy(cudalua_entry *entry) {
   free(entry->parameters);
   free(entry->slots);
   free(entry->packed);
+  cudalua_text_free(&entry->pointed_to);
+  cudalua_text_free(&entry->indirect);
   free(entry);
 }
 
@@ -32,6 +34,7 @@ static bool read_signature(cudalua_entry *entry, const char *signature, cudalua_
   for (; ok && (size_t)entry->count < count; entry->count++) {
     entry->parameters[entry->count] = cudalua_parameter_decode(codes[entry->count]);
     place(&entry->parameters[entry->count], &entry->packed_size);
+    entry->takes_structs |= cudalua_parameter_may_be_struct(&entry->parameters[entry->count]);
   }
   free(codes);
   return ok || cudalua_fail_memory(error);
@@ -139,21 +142,26 @@ bool cudalua_entry_geometry(const cudalua_entry *entry, const cudalua_configurat
 bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
                           cudalua_error *error) {
   cudalua_context *context = stream->context;
-  if (geometry->grid[0] == 0 || geometry->grid[1] == 0 || geometry->grid[2] == 0) return true;
-  if (!cudalua_usage_claim(&entry->module->usage, stream, error) ||
-      !cudalua_usage_claim(&entry->describer->usage, stream, error))
+  if (geometry->grid[0] == 0 || geometry->grid[1] == 0 || geometry->grid[2] == 0) {
+    if (entry->function.draws && !context->client->recording) context->client->key_counter += CUDALUA_KEY_STEP;
+    return true;
+  }
+  if (!cudalua_module_touch(entry->module, stream, error) ||
+      (entry->describer != entry->module && !cudalua_module_touch(entry->describer, stream, error)))
     return false;
   if (entry->takes_info)
-    *(cudalua_launch_info *)entry->packed = (cudalua_launch_info){context->status, geometry->shared_bytes};
-  cudalua_launch launch = {.function = &entry->function,
-                           .geometry = *geometry,
-                           .name = entry->name,
-                           .arguments = entry->slots,
-                           .argument_count = entry->count,
-                           .packed = {entry->packed, entry->packed_size},
-                           .status = context->status};
-  if (!context->device->ops->launch(context->device, stream->handle, &launch, error))
-    return cudalua_context_explain(context, false, error);
+    *(cudalua_launch_info *)entry->packed =
+        (cudalua_launch_info){.status = context->status, .shared_bytes = geometry->shared_bytes};
+  cudalua_command command;
+  command.kind = CUDALUA_LAUNCH;
+  command.launch = (cudalua_launch){.function = &entry->function,
+                                    .geometry = *geometry,
+                                    .name = entry->name,
+                                    .arguments = entry->slots,
+                                    .argument_count = entry->count,
+                                    .packed = {entry->packed, entry->packed_size},
+                                    .status = context->status};
+  if (!cudalua_submit(stream, &command, error)) return false;
   if (context->last_entry != entry) {
     context->last_entry = entry;
     memcpy(context->last_kernel, entry->name, sizeof entry->name);

@@ -12,11 +12,14 @@ typedef struct cudalua_entry {
   cudalua_function function;
   char name[CUDALUA_NAME_LENGTH];
   bool takes_info; /* the first parameter is a cudalua_launch_info, for which no argument is given */
+  bool takes_structs;
   int count;
   cudalua_parameter *parameters;
   void **slots; /* where each argument is packed */
   void *packed;
   size_t packed_size;
+  /* For one launch: the structs that it takes through pointers, and a list of the views that its structs point to. */
+  cudalua_text indirect, pointed_to;
 } cudalua_entry;
 
 /* A launch as the user asked for it. */

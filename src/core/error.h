@@ -13,6 +13,7 @@ typedef enum cudalua_error_kind {
   CUDALUA_ERROR_CRASH,        /* a kernel has just ended the device's context */
   CUDALUA_ERROR_FAULT,        /* a kernel's own report */
   CUDALUA_ERROR_PLACED_FAULT, /* the same, starting with the file and line that it comes from */
+  CUDALUA_ERROR_INTERRUPTED,  /* a wait was given up, and the work goes on */
   CUDALUA_ERROR_REJECTED      /* the compiler refused the source; its log says why */
 } cudalua_error_kind;
 

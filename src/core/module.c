@@ -2,6 +2,7 @@
 #include "core/module.h"
 
 #include "core/entry.h"
+#include "core/graph.h"
 #include "core/process.h"
 
 #include <stdlib.h>
@@ -9,10 +10,11 @@
 /* A program that drops kernels and never waits is made to wait once this many are pending. */
 enum { RETIRED_LIMIT = 64 };
 
-cudalua_module *cudalua_module_load(cudalua_context *context, cudalua_span code, cudalua_error *error) {
+cudalua_module *cudalua_module_load(cudalua_context *context, cudalua_span code, bool has_variables,
+                                    cudalua_error *error) {
   cudalua_device *device = context->device;
   if (context->retired_modules >= RETIRED_LIMIT) {
-    if (!cudalua_stream_drain(&context->stream, error)) return NULL;
+    if (!cudalua_context_drain(context, error)) return NULL;
     cudalua_modules_sweep(context);
   }
   if (!cudalua_context_prepare_faults(context, error)) return NULL;
@@ -24,6 +26,7 @@ cudalua_module *cudalua_module_load(cudalua_context *context, cudalua_span code,
   }
   module->context = context;
   module->references = 1;
+  module->has_variables = has_variables;
   LIST_INSERT_HEAD(&context->modules, module, link);
   return module;
 }
@@ -42,15 +45,20 @@ static void unload(cudalua_module *module) {
 void cudalua_module_release(cudalua_module *module) {
   if (cudalua_forked || --module->references > 0) return;
   /* Unloading may wait for the whole device, which a finalizer must not do. */
-  const cudalua_stream *stream = &module->context->stream;
-  if (stream->finished < stream->queued) module->context->retired_modules++;
-  else unload(module);
+  if (cudalua_context_is_idle(module->context)) unload(module);
+  else module->context->retired_modules++;
+}
+
+bool cudalua_module_touch(cudalua_module *module, cudalua_stream *stream, cudalua_error *error) {
+  cudalua_graph *recording = module->context->client->recording;
+  if (recording) return cudalua_graph_keep_module(recording, module, error);
+  return !module->has_variables || cudalua_usage_claim(&module->usage, stream, CUDALUA_EVERYWHERE, error);
 }
 
 void cudalua_modules_sweep(cudalua_context *context) {
   for (cudalua_module *module = LIST_FIRST(&context->modules), *next; module; module = next) {
     next = LIST_NEXT(module, link);
-    if (module->references > 0 || cudalua_usage_is_pending(&module->usage)) continue;
+    if (module->references > 0) continue;
     context->retired_modules--;
     unload(module);
   }
@@ -89,7 +97,10 @@ bool cudalua_module_variable(const cudalua_name *name, cudalua_view *view, cudal
   cudalua_lookup lookup = {home->loaded, name->describer->loaded, name->index, name->symbol};
   void *data;
   if (!describe_variable(name, view, error) || !device->ops->find_variable(device, &lookup, &data, error)) return false;
-  view->buffer = cudalua_buffer_borrow(home->context, data, &home->usage, release_lender, home, error);
-  if (view->buffer) home->references++;
-  return view->buffer != NULL;
+  view->buffer = cudalua_buffer_borrow(home->context, data, release_lender, home, error);
+  if (!view->buffer) return false;
+  view->buffer->usage = &home->usage;
+  home->has_variables = true;
+  home->references++;
+  return true;
 }

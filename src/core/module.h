@@ -9,13 +9,18 @@ typedef struct cudalua_module {
   cudalua_context *context;
   void *loaded;
   int references;
-  cudalua_usage usage; /* of its code and of its variables */
+  bool has_variables;
+  uint64_t recorded_in; /* as for a buffer */
+  cudalua_usage usage;  /* of its variables */
   LIST_HEAD(, cudalua_entry) entries;
 } cudalua_module;
 
 /* Returns a module with one reference. */
-cudalua_module *cudalua_module_load(cudalua_context *context, cudalua_span code, cudalua_error *error);
+cudalua_module *cudalua_module_load(cudalua_context *context, cudalua_span code, bool has_variables,
+                                    cudalua_error *error);
 void cudalua_module_release(cudalua_module *module);
+/* As cudalua_touch. Launches from one module are ordered only if they share its variables. */
+bool cudalua_module_touch(cudalua_module *module, cudalua_stream *stream, cudalua_error *error);
 
 /* A kernel or a variable, as a compile reported it. */
 typedef struct cudalua_name {
@@ -28,7 +33,7 @@ typedef struct cudalua_name {
 /* Fills in a view of the variable, whose buffer keeps the module loaded. */
 bool cudalua_module_variable(const cudalua_name *name, cudalua_view *view, cudalua_error *error);
 
-/* Unloads the released modules whose work is done. */
+/* Unloads the released modules of a context that is idle. */
 void cudalua_modules_sweep(cudalua_context *context);
 /* For a context that is closing, with no work pending. */
 void cudalua_modules_destroy(cudalua_context *context);

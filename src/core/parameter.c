@@ -42,6 +42,7 @@ static void format_element(const cudalua_parameter *parameter, char *text, size_
       "uint", "ulonglong", "__half", "__nv_bfloat16", "float",    "double"};
   const cudalua_type *type = parameter->type;
   if (parameter->element == CUDALUA_ELEMENT_VOID) snprintf(text, size, "void");
+  else if (parameter->verified && !type) snprintf(text, size, "%s", parameter->verified->name);
   else if (!type) snprintf(text, size, "<type of %zu bytes>", parameter->element_size);
   else if (parameter->lanes) snprintf(text, size, "%s%d", vectors[type->element], parameter->lanes);
   else if (parameter->any_sign) snprintf(text, size, "%s", type->size == 1 ? "char" : "enum");
@@ -50,7 +51,7 @@ static void format_element(const cudalua_parameter *parameter, char *text, size_
 
 cudalua_type_text cudalua_format_parameter(const cudalua_parameter *parameter) {
   cudalua_type_text result;
-  char element[48];
+  char element[72];
   const char *qualifier = parameter->is_const ? "const " : "";
   format_element(parameter, element, sizeof element);
   if (parameter->form == CUDALUA_FORM_ARRAY)
@@ -83,6 +84,7 @@ cudalua_mismatch cudalua_pack_scalar(const cudalua_parameter *parameter, const c
 }
 
 static bool takes_dtype(const cudalua_parameter *parameter, const cudalua_type *type) {
+  if (type == parameter->verified) return true;
   if (!parameter->type) return parameter->element == CUDALUA_ELEMENT_VOID;
   if (parameter->lanes && parameter->form == CUDALUA_FORM_ARRAY) return false;
   /* cuFloatComplex and cuDoubleComplex are float2 and double2. */
@@ -105,6 +107,7 @@ cudalua_mismatch cudalua_pack_view(const cudalua_parameter *parameter, const cud
     }
   } else if (!cudalua_layout_is_contiguous(layout)) return CUDALUA_NOT_CONTIGUOUS;
   if (parameter->element_alignment && (uintptr_t)data & (parameter->element_alignment - 1)) return CUDALUA_NOT_ALIGNED;
+  if (view->buffer->is_read_only && !parameter->is_const) return CUDALUA_READ_ONLY;
   memcpy(slot, &data, sizeof data);
   return CUDALUA_MATCHES;
 }

@@ -1,7 +1,8 @@
-/* Notices forks. */
+/* The process's clock and its forks. */
 #include "core/process.h"
 
 #include <pthread.h>
+#include <time.h>
 
 bool cudalua_forked;
 
@@ -17,4 +18,10 @@ bool cudalua_check_not_forked(cudalua_error *error) {
   return !cudalua_forked ||
          cudalua_fail(error, "cudalua cannot be used after a fork, because the parent process had used it\n"
                              "  fork before its first use, or start a new program in the child");
+}
+
+double cudalua_clock(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

@@ -1,4 +1,4 @@
-/* Notices forks: neither a CUDA context nor the CPU device's threads survive one. */
+/* The process's clock, and its forks: neither a CUDA context nor the CPU device's threads survive one. */
 #ifndef CUDALUA_PROCESS_H
 #define CUDALUA_PROCESS_H
 
@@ -9,5 +9,7 @@ extern bool cudalua_forked;
 
 void cudalua_watch_forks(void);
 bool cudalua_check_not_forked(cudalua_error *error);
+/* Monotonic seconds. */
+double cudalua_clock(void);
 
 #endif

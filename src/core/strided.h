@@ -12,7 +12,8 @@ typedef struct cudalua_strided {
   cudalua_layout layout;
 } cudalua_strided;
 
-/* The two have one shape and do not overlap. A source whose strides are all 0 fills. */
+/* The two have one shape, and overlap only if each element is converted in place. A source whose strides are all 0
+ * fills. */
 void cudalua_strided_copy(const cudalua_strided *to, const cudalua_strided *from);
 /* Reverses the bytes of each of `count` words. */
 void cudalua_swap_bytes(void *data, size_t word_size, size_t count);

@@ -27,6 +27,10 @@ static void add_request(cudalua_text *key, const cudalua_request *request) {
   add_strings(key, request->flags);
   add_strings(key, request->kernels);
   add_strings(key, request->variables);
+  for (const cudalua_input *input = request->inputs; input < request->inputs + request->input_count; input++) {
+    add_field(key, input->kind, strlen(input->kind));
+    add_field(key, input->bytes.data, input->bytes.size);
+  }
 }
 
 static bool unpack_image(const cudalua_text *packed, cudalua_image *image) {

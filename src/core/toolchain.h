@@ -2,7 +2,7 @@
 #ifndef CUDALUA_TOOLCHAIN_H
 #define CUDALUA_TOOLCHAIN_H
 
-#include "core/text.h"
+#include "core/file.h"
 
 typedef struct cudalua_strings {
   const char *const *items;
@@ -13,15 +13,24 @@ typedef enum cudalua_output {
   CUDALUA_OUTPUT_LOADABLE,
   CUDALUA_OUTPUT_PTX,
   CUDALUA_OUTPUT_CUBIN,
-  CUDALUA_OUTPUT_LTOIR
+  CUDALUA_OUTPUT_LTOIR,
+  CUDALUA_OUTPUT_OBJECT /* an input for a later link */
 } cudalua_output;
+
+/* Compiled code to link with. Its kind is "object", or for a GPU "cubin", "ptx", "ltoir", "fatbin" or "library". */
+typedef struct cudalua_input {
+  const char *kind;
+  cudalua_span bytes; /* a zero byte follows them */
+} cudalua_input;
 
 typedef struct cudalua_request {
   const char *source;
   cudalua_strings header_names, header_texts; /* the names are relative, and no part of one starts with a dot */
   cudalua_strings flags;                      /* in the toolchain's own spelling */
   cudalua_strings kernels, variables;         /* C++ names to report on */
-  int architecture;                           /* 90 for sm_90; 0 for the CPU */
+  const cudalua_input *inputs;
+  size_t input_count;
+  int architecture; /* 90 for sm_90; 0 for the CPU */
   cudalua_output output;
   bool needs_toolkit; /* the source includes headers that were not given */
   bool uncached;      /* the source reads files that the request does not hold */

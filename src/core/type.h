@@ -16,7 +16,9 @@ typedef enum cudalua_kind {
   CUDALUA_KIND_SIGNED,
   CUDALUA_KIND_UNSIGNED,
   CUDALUA_KIND_FLOAT,
-  CUDALUA_KIND_COMPLEX
+  CUDALUA_KIND_COMPLEX,
+  CUDALUA_KIND_STRUCT,
+  CUDALUA_KIND_POINTER /* only a struct's field has it */
 } cudalua_kind;
 
 typedef struct cudalua_type {
@@ -25,11 +27,24 @@ typedef struct cudalua_type {
   size_t size;
   enum cudalua_element element;
   cudalua_kind kind;
+  int number; /* among its Lua state's dtypes: `element`, for those that are built in */
+  size_t alignment;
+  bool has_pointers;
+  const struct cudalua_type *target; /* a pointer's */
+  int field_count;
+  const struct cudalua_field *fields;
 } cudalua_type;
+
+typedef struct cudalua_field {
+  const char *name;
+  const cudalua_type *type;
+  size_t offset;
+  size_t count; /* 0 unless it is a fixed-size array */
+} cudalua_field;
 
 extern const cudalua_type cudalua_types[CUDALUA_TYPE_COUNT];
 
-/* A value at the widest of its kind. Booleans and unsigned values use `integer` too. */
+/* A number or a boolean at the widest of its kind. Booleans and unsigned values use `integer` too. */
 typedef struct cudalua_scalar {
   cudalua_kind kind;
   union {

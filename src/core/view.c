@@ -9,19 +9,22 @@ static cudalua_strided strided(const cudalua_view *view) {
   return (cudalua_strided){view->buffer->data, view->type, view->layout};
 }
 
-static void byte_bounds(const cudalua_view *view, uintptr_t *start, uintptr_t *end) {
+/* For a view that is not empty. */
+static cudalua_range range_of(const cudalua_view *view) {
   int64_t lowest, highest;
   cudalua_layout_bounds(&view->layout, &lowest, &highest);
-  *start = (uintptr_t)view->buffer->data + (uintptr_t)lowest * view->type->size;
-  *end = (uintptr_t)view->buffer->data + (uintptr_t)(highest + 1) * view->type->size;
+  uintptr_t data = (uintptr_t)view->buffer->data, size = view->type->size;
+  return (cudalua_range){data + (uintptr_t)lowest * size, data + (uintptr_t)(highest + 1) * size};
 }
 
 bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b) {
   if (context_of(a) != context_of(b) || cudalua_view_bytes(a) == 0 || cudalua_view_bytes(b) == 0) return false;
-  uintptr_t a_start, a_end, b_start, b_end;
-  byte_bounds(a, &a_start, &a_end);
-  byte_bounds(b, &b_start, &b_end);
-  return a_start < b_end && b_start < a_end;
+  cudalua_range first = range_of(a), second = range_of(b);
+  return first.start < second.end && second.start < first.end;
+}
+
+bool cudalua_view_touch(const cudalua_view *view, cudalua_stream *stream, cudalua_error *error) {
+  return cudalua_view_bytes(view) == 0 || cudalua_touch(stream, view->buffer, range_of(view), error);
 }
 
 bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from) {
@@ -30,22 +33,30 @@ bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *fr
           cudalua_layout_is_contiguous(&from->layout));
 }
 
-bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua_error *error) {
+cudalua_context *cudalua_view_copier(const cudalua_view *to, const cudalua_view *from) {
+  return context_of(is_on_host(to) ? from : to);
+}
+
+/* The driver would wait inside a copy to or from ordinary memory, where nothing can interrupt it. */
+static bool copy_across(const cudalua_view *to, const cudalua_view *from, cudalua_stream *stream,
+                        const cudalua_command *command, cudalua_error *error) {
+  if (to->buffer->is_pinned || from->buffer->is_pinned)
+    return cudalua_submit(stream, command, error) && cudalua_stream_mark(stream, error);
+  return cudalua_stream_wait_on(stream, NULL, error) && cudalua_context_deliver(context_of(from), error) &&
+         cudalua_submit(stream, command, error) && cudalua_stream_await(stream, stream->queued, error);
+}
+
+bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua_stream *stream, cudalua_error *error) {
   size_t bytes = cudalua_view_bytes(to);
   if (bytes == 0) return true;
-  cudalua_context *context = context_of(is_on_host(to) ? from : to);
-  cudalua_device *device = context->device;
-  cudalua_stream *stream = &context->stream;
-  bool crosses = context_of(to) != context_of(from);
-  if (crosses && !cudalua_stream_synchronize(&context_of(from)->stream, error)) return false;
-  if (!cudalua_usage_claim(to->buffer->usage, stream, error) ||
-      !cudalua_usage_claim(from->buffer->usage, stream, error))
-    return false;
-  cudalua_strided target = strided(to), source = strided(from);
-  bool ok = device->is_host ? device->ops->copy_strided(device, stream->handle, &target, &source, NULL, error)
-                            : device->ops->copy(device, stream->handle, cudalua_view_data(to), cudalua_view_data(from),
-                                                bytes, error);
-  return cudalua_context_explain(context, ok, error) && (!crosses || cudalua_stream_drain(stream, error));
+  if (!cudalua_view_touch(to, stream, error) || !cudalua_view_touch(from, stream, error)) return false;
+  if (stream->context->device->is_host)
+    return cudalua_submit(stream, &(cudalua_command){CUDALUA_STRIDED, .strided = {strided(to), strided(from), ""}},
+                          error);
+  cudalua_command command = {CUDALUA_COPY, .copy = {cudalua_view_data(to), cudalua_view_data(from), bytes}};
+  return context_of(to) == context_of(from) || stream->context->client->recording
+             ? cudalua_submit(stream, &command, error)
+             : copy_across(to, from, stream, &command, error);
 }
 
 /* The shortest of 1, 2 and 4 bytes that the element is a repetition of; 0 if there is none. */
@@ -56,54 +67,78 @@ static size_t period(const cudalua_type *type, const char *element) {
 }
 
 bool cudalua_view_fills_directly(const cudalua_view *view, const void *element) {
-  return is_on_host(view) || cudalua_view_bytes(view) == 0 ||
+  return (is_on_host(view) && view->type->size <= CUDALUA_LARGEST_SCALAR) || cudalua_layout_size(&view->layout) <= 1 ||
          (cudalua_layout_is_contiguous(&view->layout) && period(view->type, element) > 0);
 }
 
-bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_error *error) {
-  size_t bytes = cudalua_view_bytes(view);
+bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_stream *stream, cudalua_error *error) {
+  size_t bytes = cudalua_view_bytes(view), size = period(view->type, element);
+  cudalua_command command;
   if (bytes == 0) return true;
-  cudalua_context *context = context_of(view);
-  cudalua_device *device = context->device;
-  if (!cudalua_usage_claim(view->buffer->usage, &context->stream, error)) return false;
-  cudalua_span pattern = {element, period(view->type, element)};
-  if (pattern.size > 0 && cudalua_layout_is_contiguous(&view->layout)) {
-    bool ok = device->ops->fill(device, context->stream.handle, cudalua_view_data(view), pattern, bytes / pattern.size,
-                                error);
-    return cudalua_context_explain(context, ok, error);
+  if (size > 0 && cudalua_layout_is_contiguous(&view->layout)) {
+    command = (cudalua_command){CUDALUA_FILL, .fill = {cudalua_view_data(view), "", size, bytes / size}};
+    memcpy(command.fill.pattern, element, size);
+  } else if (bytes == view->type->size) return cudalua_view_store(view, element, stream, error);
+  else {
+    command = (cudalua_command){CUDALUA_STRIDED, .strided = {strided(view), {.type = view->type}, ""}};
+    cudalua_layout_broadcast(&command.strided.from.layout, &view->layout);
+    memcpy(command.strided.value, element, view->type->size);
   }
-  cudalua_strided target = strided(view), source = {.type = view->type};
-  cudalua_layout_broadcast(&source.layout, &view->layout);
-  return device->ops->copy_strided(device, context->stream.handle, &target, &source, element, error);
+  return cudalua_view_touch(view, stream, error) && cudalua_submit(stream, &command, error);
 }
 
-bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const cudalua_view *b, cudalua_error *error) {
-  cudalua_context *context = context_of(c);
-  cudalua_stream *stream = &context->stream;
-  const cudalua_strided operands[] = {strided(c), strided(a), strided(b)};
-  return cudalua_usage_claim(c->buffer->usage, stream, error) && cudalua_usage_claim(a->buffer->usage, stream, error) &&
-         cudalua_usage_claim(b->buffer->usage, stream, error) &&
-         context->device->ops->multiply(context->device, stream->handle, &context->matrix_library, operands, error);
+bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const cudalua_view *b, cudalua_stream *stream,
+                           cudalua_error *error) {
+  cudalua_command command = {CUDALUA_MULTIPLY, .multiply = {strided(c), strided(a), strided(b)}};
+  return cudalua_view_touch(c, stream, error) && cudalua_view_touch(a, stream, error) &&
+         cudalua_view_touch(b, stream, error) && cudalua_submit(stream, &command, error);
 }
 
-static bool transfer(const cudalua_view *view, void *to, const void *from, cudalua_error *error) {
-  cudalua_context *context = context_of(view);
-  cudalua_device *device = context->device;
+/* For a view whose work is done. The copy cannot be left running, since `to` is the caller's. */
+static bool fetch(const cudalua_view *view, void *to, cudalua_stream *idle, cudalua_error *error) {
+  cudalua_device *device = idle->context->device;
   size_t bytes = cudalua_view_bytes(view);
-  return bytes == 0 || (cudalua_usage_claim(view->buffer->usage, &context->stream, error) &&
-                        cudalua_context_explain(
-                            context, device->ops->copy(device, context->stream.handle, to, from, bytes, error), error));
+  bool is_done, ok = true;
+  if (bytes > 0 && is_on_host(view)) memcpy(to, cudalua_view_data(view), bytes);
+  else if (bytes > 0)
+    ok = device->ops->copy(device, idle->handle, to, cudalua_view_data(view), bytes, error) &&
+         device->ops->stream_wait(device, idle->handle, CUDALUA_FOREVER, &is_done, error);
+  return cudalua_context_explain(idle->context, ok, error);
+}
+
+bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_stream *stream, cudalua_error *error) {
+  return cudalua_stream_synchronize(stream, error) && cudalua_usage_settle(view->buffer->usage, error) &&
+         fetch(view, to, stream, error);
 }
 
 bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error) {
-  return transfer(view, to, cudalua_view_data(view), error) && cudalua_stream_drain(&context_of(view)->stream, error);
+  cudalua_stream *stream = context_of(view)->stream;
+  return cudalua_context_check_live(stream->context, "wait for the device", error) &&
+         cudalua_usage_drain(view->buffer->usage, error) && cudalua_stream_await(stream, stream->queued, error) &&
+         fetch(view, to, stream, error);
 }
 
-bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_error *error) {
-  return transfer(view, to, cudalua_view_data(view), error) &&
-         cudalua_stream_synchronize(&context_of(view)->stream, error);
+bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_stream *stream, cudalua_error *error) {
+  cudalua_client *client = stream->context->client;
+  struct cudalua_graph *recording = client->recording;
+  cudalua_command command = {CUDALUA_WRITE, .copy = {cudalua_view_data(view), from, cudalua_view_bytes(view)}};
+  client->recording = NULL;
+  bool ok =
+      command.copy.bytes == 0 || (cudalua_view_touch(view, stream, error) && cudalua_submit(stream, &command, error));
+  client->recording = recording;
+  return ok;
 }
 
-bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_error *error) {
-  return transfer(view, cudalua_view_data(view), from, error) && cudalua_stream_drain(&context_of(view)->stream, error);
+/* A graph copies the bytes from a buffer of its own. */
+bool cudalua_view_store(const cudalua_view *view, const void *from, cudalua_stream *stream, cudalua_error *error) {
+  if (!stream->context->client->recording) return cudalua_view_write(view, from, stream, error);
+  cudalua_view frozen = *view;
+  frozen.layout.offset = 0;
+  if (!(frozen.buffer = cudalua_buffer_allocate(stream, cudalua_view_bytes(view), error))) return false;
+  cudalua_command command = {CUDALUA_COPY,
+                             .copy = {cudalua_view_data(view), frozen.buffer->data, cudalua_view_bytes(view)}};
+  bool ok = cudalua_view_write(&frozen, from, stream, error) && cudalua_view_touch(&frozen, stream, error) &&
+            cudalua_view_touch(view, stream, error) && cudalua_submit(stream, &command, error);
+  cudalua_buffer_release(frozen.buffer, false);
+  return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef CUDALUA_VIEW_H
 #define CUDALUA_VIEW_H
 
-#include "core/buffer.h"
+#include "core/command.h"
 
 typedef struct cudalua_view {
   cudalua_buffer *buffer;
@@ -23,21 +23,29 @@ static inline size_t cudalua_view_bytes(const cudalua_view *view) {
 /* Might writing to one change the other? */
 bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b);
 
+/* As cudalua_touch, for the view's own bytes. */
+bool cudalua_view_touch(const cudalua_view *view, cudalua_stream *stream, cudalua_error *error);
+
 /* Can the copy be made with no kernel? The two have one shape. */
 bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from);
-/* For views that copy directly and do not overlap. A copy between devices waits for both. */
-bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua_error *error);
+/* Whose stream a copy goes on: a GPU's, if either view is on one. */
+cudalua_context *cudalua_view_copier(const cudalua_view *to, const cudalua_view *from);
+/* For views that copy directly and do not overlap. A copy between devices waits, unless its host end is pinned. */
+bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua_stream *stream, cudalua_error *error);
 
 /* Can the view be filled with this element with no kernel? */
 bool cudalua_view_fills_directly(const cudalua_view *view, const void *element);
-bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_error *error);
+bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_stream *stream, cudalua_error *error);
 
 /* c = a b, for views that suit the device's `multiply`. */
-bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const cudalua_view *b, cudalua_error *error);
+bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const cudalua_view *b, cudalua_stream *stream,
+                           cudalua_error *error);
 
-/* Each moves a contiguous view's bytes. All wait for the device, but only reading delivers its fault. */
+/* Each moves a contiguous view's bytes. Reading waits for the stream and delivers its fault; peeking only waits. */
+bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_stream *stream, cudalua_error *error);
 bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error);
-bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_error *error);
-bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_error *error);
+/* Storing is work like any other. Writing is for a new array, and happens even while a graph is being recorded. */
+bool cudalua_view_store(const cudalua_view *view, const void *from, cudalua_stream *stream, cudalua_error *error);
+bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_stream *stream, cudalua_error *error);
 
 #endif

@@ -67,7 +67,16 @@ static bool write_sources(const job *self) {
     const char *text = request->header_texts.items[i];
     if (!write_file(self, request->header_names.items[i], text, strlen(text))) return false;
   }
+  for (size_t i = 0; i < request->input_count; i++) {
+    char name[48];
+    snprintf(name, sizeof name, ".input%zu.o", i);
+    if (!write_file(self, name, request->inputs[i].bytes.data, request->inputs[i].bytes.size)) return false;
+  }
   cudalua_text source = {0};
+  if (request->output == CUDALUA_OUTPUT_OBJECT) {
+    cudalua_text_format(&source, "%s", request->source);
+    return write_text(self, ".source.cc", &source);
+  }
   cudalua_text_format(&source,
                       "%s\n\n#line 1 \"__nv_name_map\"\nextern \"C\" __attribute__((visibility(\"default\"))) "
                       "const cudalua_cpu_symbol cudalua_cpu_symbols[] = {\n",
@@ -95,6 +104,8 @@ static bool run(const job *self, const char *input, const char *output, const ch
   for (size_t i = 0; i < self->request->flags.count; i++)
     cudalua_text_format(&command, "%s%c", self->request->flags.items[i], 0);
   cudalua_text_format(&command, "%s/%s%c-o%c%s/%s%c", self->path, input, 0, 0, self->path, output, 0);
+  for (size_t i = 0; last_flags == link_flags && i < self->request->input_count; i++)
+    cudalua_text_format(&command, "%s/.input%zu.o%c", self->path, i, 0);
   add_words(&command, last_flags);
   bool ok = cudalua_command_run(&command, &self->image->parts[CUDALUA_PART_LOG], self->error);
   cudalua_text_free(&command);
@@ -110,7 +121,8 @@ static bool translate(const job *self) {
   if (ok && cudalua_rewrite(text, &rewritten)) cudalua_text_add(&self->image->parts[CUDALUA_PART_GLOBALS], "1", 1);
   cudalua_text_free(&preprocessed);
   return ok && write_text(self, ".rewritten.ii", &rewritten) &&
-         run(self, ".rewritten.ii", ".module.so", is_clang ? clang_flags : gnu_flags, link_flags,
+         run(self, ".rewritten.ii", ".module.so", is_clang ? clang_flags : gnu_flags,
+             self->request->output == CUDALUA_OUTPUT_OBJECT ? "-c" : link_flags,
              &self->image->parts[CUDALUA_PART_CODE]);
 }
 
@@ -145,7 +157,7 @@ static bool compile(const cudalua_request *request, cudalua_image *image, cudalu
                         "cannot make a scratch folder in %s: %s\n  set TMPDIR to a folder that can be written to",
                         scratch, strerror(errno));
   self.folder = open(self.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  bool ok = write_sources(&self) && translate(&self) && read_names(&self);
+  bool ok = write_sources(&self) && translate(&self) && (request->output == CUDALUA_OUTPUT_OBJECT || read_names(&self));
   if (self.folder >= 0) close(self.folder);
   nftw(self.path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
   return ok;

@@ -1,5 +1,6 @@
 /* The CPU device's operations. */
 #include "cpu/cpu.h"
+#include "cpu/event.h"
 #include "cpu/object.h"
 #include "cpu/queue.h"
 #include "cpu/rendezvous.h"
@@ -64,6 +65,11 @@ static void cpu_release(cudalua_device *device, void *data, size_t bytes) {
   else munmap(data, bytes);
 }
 
+static bool cpu_reaches(cudalua_device *device, const void *data) {
+  (void)device;
+  return data != NULL;
+}
+
 static bool cpu_stream_create(cudalua_device *device, void **stream, cudalua_error *error) {
   (void)device;
   *stream = cudalua_queue_create();
@@ -75,9 +81,9 @@ static void cpu_stream_destroy(cudalua_device *device, void *stream) {
   cudalua_queue_destroy(stream);
 }
 
-static bool cpu_stream_wait(cudalua_device *device, void *stream, cudalua_error *error) {
+static bool cpu_stream_wait(cudalua_device *device, void *stream, int patience, bool *is_done, cudalua_error *error) {
   (void)device, (void)error;
-  cudalua_queue_wait(stream);
+  *is_done = cudalua_queue_wait(stream, patience);
   return true;
 }
 
@@ -115,6 +121,28 @@ static bool cpu_copy(cudalua_device *device, void *stream, void *to, const void 
   cudalua_strided target = run_of(to, CUDALUA_ELEMENT_UINT8, bytes, 1);
   cudalua_strided source = run_of(from, CUDALUA_ELEMENT_UINT8, bytes, 1);
   return cpu_copy_strided(device, stream, &target, &source, NULL, error);
+}
+
+typedef struct write_task {
+  cudalua_task task;
+  void *to;
+  size_t size;
+  char bytes[];
+} write_task;
+
+static void run_write(cudalua_task *task, cudalua_worker *worker) {
+  (void)worker;
+  memcpy(((write_task *)task)->to, ((write_task *)task)->bytes, ((write_task *)task)->size);
+}
+
+static bool cpu_write(cudalua_device *device, void *stream, void *to, const void *from, size_t bytes,
+                      cudalua_error *error) {
+  if (cudalua_queue_is_idle(stream)) return cpu_copy(device, stream, to, from, bytes, error);
+  write_task *task = malloc(sizeof *task + bytes);
+  if (!task) return cudalua_fail_memory(error);
+  *task = (write_task){{.run = run_write}, to, bytes};
+  memcpy(task->bytes, from, bytes);
+  return cudalua_queue_submit(stream, &task->task, error);
 }
 
 static bool cpu_fill(cudalua_device *device, void *stream, void *to, cudalua_span pattern, size_t count,
@@ -155,11 +183,10 @@ static bool cpu_find_function(cudalua_device *device, const cudalua_lookup *look
   return cpu_find_variable(device, lookup, &function->handle[HANDLE_KERNEL], error);
 }
 
-/* The arguments' pointers follow it, and then the packed arguments, aligned. */
+/* The launch's arguments follow it. */
 typedef struct launch_task {
   cudalua_task task;
   cudalua_grid grid;
-  void *arguments[];
 } launch_task;
 
 static void run_launch(cudalua_task *task, cudalua_worker *worker) {
@@ -180,16 +207,13 @@ static void describe_grid(const cudalua_launch *launch, cudalua_grid *grid) {
 
 static bool cpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
   (void)device;
-  size_t head = sizeof(launch_task) + (size_t)launch->argument_count * sizeof(void *);
-  launch_task *task = malloc(head + ALIGNMENT + launch->packed.size);
+  launch_task *task = malloc(sizeof *task + cudalua_launch_copy_size(launch));
   if (!task) return cudalua_fail_memory(error);
-  char *packed = (char *)task + head;
-  packed = memcpy(packed + (0 - (uintptr_t)packed) % ALIGNMENT, launch->packed.data, launch->packed.size);
-  for (int i = 0; i < launch->argument_count; i++)
-    task->arguments[i] = packed + ((const char *)launch->arguments[i] - (const char *)launch->packed.data);
-  task->task.run = run_launch;
+  cudalua_launch own = *launch;
+  cudalua_launch_copy(&own, task + 1);
+  task->task = (cudalua_task){.run = run_launch};
   describe_grid(launch, &task->grid);
-  task->grid.block.arguments = task->arguments;
+  task->grid.block.arguments = own.arguments;
   return cudalua_queue_submit(stream, &task->task, error);
 }
 
@@ -201,10 +225,18 @@ static const cudalua_device_ops ops = {
     .release = cpu_release,
     .allocate_mapped = cpu_allocate,
     .release_mapped = cpu_release,
+    .reaches = cpu_reaches,
     .stream_create = cpu_stream_create,
     .stream_destroy = cpu_stream_destroy,
     .stream_wait = cpu_stream_wait,
+    .stream_follow = cudalua_cpu_stream_follow,
+    .event_create = cudalua_cpu_event_create,
+    .event_destroy = cudalua_cpu_event_destroy,
+    .event_record = cudalua_cpu_event_record,
+    .event_wait = cudalua_cpu_event_wait,
+    .event_interval = cudalua_cpu_event_interval,
     .copy = cpu_copy,
+    .write = cpu_write,
     .fill = cpu_fill,
     .copy_strided = cpu_copy_strided,
     .load = cpu_load,
@@ -222,6 +254,7 @@ static cudalua_device cpu = {
     .label = "cpu",
     .name = "CPU",
     .is_host = true,
+    .ordinal = -1,
     .limits = {.max_threads_per_block = CUDALUA_CPU_BLOCK_LIMIT,
                .max_block = {1024, 1024, 64},
                .max_grid = {INT_MAX, 65535, 65535},

@@ -2,6 +2,7 @@
 #include "cpu/queue.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 /* A script that launches faster than the device runs is held back, as a driver would hold it. */
 enum { PENDING_LIMIT = 1024 };
@@ -34,10 +35,10 @@ static void serve(cudalua_worker *worker, void *argument) {
       continue;
     }
     queue->first = task->next;
-    pthread_mutex_unlock(&queue->lock);
+    if (!task->is_signal) pthread_mutex_unlock(&queue->lock);
     task->run(task, worker);
+    if (!task->is_signal) pthread_mutex_lock(&queue->lock);
     free(task);
-    pthread_mutex_lock(&queue->lock);
     if (--queue->pending % (PENDING_LIMIT / 2) == 0) pthread_cond_broadcast(&queue->progressed);
   }
   pthread_mutex_unlock(&queue->lock);
@@ -62,11 +63,23 @@ bool cudalua_queue_submit(cudalua_queue *queue, cudalua_task *task, cudalua_erro
 
 bool cudalua_queue_is_idle(cudalua_queue *queue) { return queue->pending == 0; }
 
-void cudalua_queue_wait(cudalua_queue *queue) {
-  if (cudalua_queue_is_idle(queue)) return;
+bool cudalua_wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *lock, int patience) {
+  if (patience == CUDALUA_NO_WAIT) return false;
+  if (patience == CUDALUA_FOREVER) return pthread_cond_wait(condition, lock) == 0;
+  /* The wall clock will do, since a wait that ends early or late is only begun again. */
+  struct timespec until;
+  clock_gettime(CLOCK_REALTIME, &until);
+  long nanoseconds = until.tv_nsec + patience * 1000000L;
+  until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+  return pthread_cond_timedwait(condition, lock, &until) == 0;
+}
+
+bool cudalua_queue_wait(cudalua_queue *queue, int patience) {
+  if (cudalua_queue_is_idle(queue)) return true;
   pthread_mutex_lock(&queue->lock);
-  while (queue->pending > 0) pthread_cond_wait(&queue->progressed, &queue->lock);
+  while (queue->pending > 0 && cudalua_wait_for_signal(&queue->progressed, &queue->lock, patience)) continue;
   pthread_mutex_unlock(&queue->lock);
+  return cudalua_queue_is_idle(queue);
 }
 
 void cudalua_queue_destroy(cudalua_queue *queue) {

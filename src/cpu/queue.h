@@ -7,6 +7,7 @@
 /* The start of a block from malloc, which the queue frees. */
 typedef struct cudalua_task {
   void (*run)(struct cudalua_task *, cudalua_worker *);
+  bool is_signal; /* it runs under the queue's lock, so whoever it wakes finds it already counted as done */
   struct cudalua_task *next;
 } cudalua_task;
 
@@ -16,6 +17,10 @@ cudalua_queue *cudalua_queue_create(void);
 void cudalua_queue_destroy(cudalua_queue *queue);
 bool cudalua_queue_submit(cudalua_queue *queue, cudalua_task *task, cudalua_error *error);
 bool cudalua_queue_is_idle(cudalua_queue *queue);
-void cudalua_queue_wait(cudalua_queue *queue);
+/* Is the queue idle, after waiting as long as `patience` allows? */
+bool cudalua_queue_wait(cudalua_queue *queue, int patience);
+
+/* One wait on a condition. False if the patience ran out. */
+bool cudalua_wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *lock, int patience);
 
 #endif

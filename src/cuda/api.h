@@ -1,4 +1,4 @@
-/* The parts of the CUDA Driver API, NVRTC and cuBLAS that cudalua calls, so that building needs no toolkit.
+/* The parts of the CUDA Driver API, NVRTC, nvJitLink and cuBLAS that cudalua calls, so that building needs no toolkit.
    tests/native/check_declarations.cc compares them with NVIDIA's headers. */
 #ifndef CUDALUA_CUDA_API_H
 #define CUDALUA_CUDA_API_H
@@ -14,6 +14,10 @@
   X(CUDA_ERROR_STUB_LIBRARY, 34)                                                                                       \
   X(CUDA_ERROR_NO_DEVICE, 100)                                                                                         \
   X(CUDA_ERROR_NOT_FOUND, 500)                                                                                         \
+  X(CUDA_ERROR_NOT_READY, 600)                                                                                         \
+  X(CU_EVENT_DISABLE_TIMING, 2)                                                                                        \
+  X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                                                                 \
+  X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                                                                            \
   X(CU_STREAM_NON_BLOCKING, 1)                                                                                         \
   X(CU_MEMHOSTALLOC_PORTABLE, 1)                                                                                       \
   X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                                                      \
@@ -78,6 +82,21 @@
   X(cuStreamCreate, (void **, unsigned))                                                                               \
   X(cuStreamDestroy, (void *))                                                                                         \
   X(cuStreamSynchronize, (void *))                                                                                     \
+  X(cuStreamQuery, (void *))                                                                                           \
+  X(cuStreamWaitEvent, (void *, void *, unsigned))                                                                     \
+  X(cuEventCreate, (void **, unsigned))                                                                                \
+  X(cuEventDestroy, (void *))                                                                                          \
+  X(cuEventRecord, (void *, void *))                                                                                   \
+  X(cuEventQuery, (void *))                                                                                            \
+  X(cuEventSynchronize, (void *))                                                                                      \
+  X(cuEventElapsedTime, (float *, void *, void *))                                                                     \
+  X(cuStreamBeginCapture, (void *, int))                                                                               \
+  X(cuStreamEndCapture, (void *, void **))                                                                             \
+  X(cuGraphInstantiateWithFlags, (void **, void *, unsigned long long))                                                \
+  X(cuGraphDestroy, (void *))                                                                                          \
+  X(cuGraphLaunch, (void *, void *))                                                                                   \
+  X(cuGraphExecDestroy, (void *))                                                                                      \
+  X(cuPointerGetAttribute, (void *, int, const void *))                                                                \
   X(cuModuleLoadDataEx, (void **, const void *, unsigned, int *, void **))                                             \
   X(cuModuleUnload, (void *))                                                                                          \
   X(cuModuleGetFunction, (void **, void *, const char *))                                                              \
@@ -113,6 +132,27 @@
   X(nvrtcGetCUBIN, (void *, char *))                                                                                   \
   X(nvrtcGetLTOIRSize, (void *, size_t *))                                                                             \
   X(nvrtcGetLTOIR, (void *, char *))
+
+#define CUDALUA_LINKER_CONSTANTS(X)                                                                                    \
+  X(NVJITLINK_INPUT_CUBIN, 1)                                                                                          \
+  X(NVJITLINK_INPUT_PTX, 2)                                                                                            \
+  X(NVJITLINK_INPUT_LTOIR, 3)                                                                                          \
+  X(NVJITLINK_INPUT_FATBIN, 4)                                                                                         \
+  X(NVJITLINK_INPUT_OBJECT, 5)                                                                                         \
+  X(NVJITLINK_INPUT_LIBRARY, 6)
+
+/* Each returns an nvJitLinkResult. */
+#define CUDALUA_LINKER_FUNCTIONS(X)                                                                                    \
+  X(nvJitLinkCreate, (void **, unsigned, const char **))                                                               \
+  X(nvJitLinkDestroy, (void **))                                                                                       \
+  X(nvJitLinkAddData, (void *, int, const void *, size_t, const char *))                                               \
+  X(nvJitLinkComplete, (void *))                                                                                       \
+  X(nvJitLinkGetLinkedCubinSize, (void *, size_t *))                                                                   \
+  X(nvJitLinkGetLinkedCubin, (void *, void *))                                                                         \
+  X(nvJitLinkGetLinkedPtxSize, (void *, size_t *))                                                                     \
+  X(nvJitLinkGetLinkedPtx, (void *, char *))                                                                           \
+  X(nvJitLinkGetErrorLogSize, (void *, size_t *))                                                                      \
+  X(nvJitLinkGetErrorLog, (void *, char *))
 
 #define CUDALUA_CUBLAS_CONSTANTS(X)                                                                                    \
   X(CUBLAS_OP_N, 0)                                                                                                    \

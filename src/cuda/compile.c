@@ -1,5 +1,6 @@
 /* NVRTC as a toolchain. */
 #include "cuda/gpu.h"
+#include "cuda/link.h"
 #include "cuda/nvrtc.h"
 
 #include <stdio.h>
@@ -39,6 +40,7 @@ static bool choose_target(job *self) {
   self->output = self->request->output;
   if (self->output == CUDALUA_OUTPUT_LOADABLE)
     self->output = self->architecture == wanted ? CUDALUA_OUTPUT_CUBIN : CUDALUA_OUTPUT_PTX;
+  else if (self->output == CUDALUA_OUTPUT_OBJECT) self->output = CUDALUA_OUTPUT_LTOIR;
   else if (self->architecture != wanted) self->architecture = 0;
   if (self->architecture) return true;
   cudalua_error_set(self->error, CUDALUA_ERROR_GENERAL, "NVRTC %d.%d does not support sm_%d\n  it supports",
@@ -83,6 +85,7 @@ static void write_flags(const job *self, cudalua_text *flags) {
     cudalua_text_format(flags, "-arch=%s_%d%c", self->output == CUDALUA_OUTPUT_CUBIN ? "sm" : "compute",
                         self->architecture, 0);
   if (self->output == CUDALUA_OUTPUT_LTOIR) cudalua_text_format(flags, "-dlto%c", 0);
+  if (request->input_count > 0 && !has_flag(request, "rdc")) cudalua_text_format(flags, "-rdc=true%c", 0);
   /* Otherwise NVRTC starts the driver, to consult a cache of its own. */
   if (nvrtc->major * 100 + nvrtc->minor >= 1209) cudalua_text_format(flags, "--no-cache%c", 0);
   for (size_t i = 0; i < request->flags.count; i++) cudalua_text_format(flags, "%s%c", request->flags.items[i], 0);
@@ -168,10 +171,9 @@ static bool read_code(const job *self, cudalua_image *image) {
   return true;
 }
 
-static bool compile(const cudalua_request *request, cudalua_image *image, cudalua_error *error) {
-  job self = {.nvrtc = cudalua_nvrtc_load(error), .request = request, .error = error};
-  if (!self.nvrtc || !choose_target(&self) ||
-      !check(&self, "nvrtcCreateProgram",
+static bool translate(job self, cudalua_image *image) {
+  const cudalua_request *request = self.request;
+  if (!check(&self, "nvrtcCreateProgram",
              self.nvrtc->nvrtcCreateProgram(&self.program, request->source, "kernel.cu",
                                             (int)request->header_names.count, request->header_texts.items,
                                             request->header_names.items)))
@@ -181,6 +183,29 @@ static bool compile(const cudalua_request *request, cudalua_image *image, cudalu
   self.nvrtc->nvrtcDestroyProgram(&self.program);
   cudalua_text_free(&self.expressions);
   return ok;
+}
+
+/* The source is compiled to PTX, which lists its kernels, and if calls can be inlined across the link, to LTO-IR too.
+ */
+static bool translate_and_link(job self, cudalua_image *image) {
+  bool optimises = cudalua_link_has_ltoir(self.request), gives_ptx = optimises && self.output == CUDALUA_OUTPUT_PTX;
+  cudalua_image ltoir = {0};
+  self.output = CUDALUA_OUTPUT_PTX;
+  bool ok = translate(self, image);
+  self.output = CUDALUA_OUTPUT_LTOIR;
+  ok = ok && (!optimises || translate(self, &ltoir));
+  const cudalua_text *own = optimises ? &ltoir.parts[CUDALUA_PART_CODE] : &image->parts[CUDALUA_PART_PTX];
+  ok = ok && cudalua_text_check(own, self.error) &&
+       cudalua_link(self.request, (cudalua_input){optimises ? "ltoir" : "ptx", {own->data, own->size}},
+                    self.architecture, gives_ptx, image, self.error);
+  cudalua_image_free(&ltoir);
+  return ok;
+}
+
+static bool compile(const cudalua_request *request, cudalua_image *image, cudalua_error *error) {
+  job self = {.nvrtc = cudalua_nvrtc_load(error), .request = request, .error = error};
+  if (!self.nvrtc || !choose_target(&self)) return false;
+  return request->input_count > 0 ? translate_and_link(self, image) : translate(self, image);
 }
 
 const cudalua_toolchain cudalua_nvrtc_toolchain = {identify, compile};

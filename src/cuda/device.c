@@ -1,29 +1,11 @@
-/* A GPU's operations. Each makes the primary context current, and leaves the thread's own as it was. */
-#include "cuda/device.h"
-
+/* A GPU's operations on memory and code. */
 #include "cuda/blas.h"
 #include "cuda/gpu.h"
+#include "cuda/streams.h"
+#include "cuda/visit.h"
 
 #include <pthread.h>
 #include <string.h>
-
-/* One operation on a GPU. After a driver call has failed, later ones in the same visit are skipped. */
-typedef struct visit {
-  cudalua_gpu_device *gpu;
-  int result;
-  bool pushed;
-} visit;
-
-#define CALL(at, function, ...)                                                                                        \
-  ((at).result = (at).result == CUDA_SUCCESS ? (at).gpu->driver->function(__VA_ARGS__) : (at).result)
-
-static visit enter(cudalua_device *device) {
-  visit at = {.gpu = (cudalua_gpu_device *)device};
-  void *current = NULL;
-  CALL(at, cuCtxGetCurrent, &current);
-  if (current != at.gpu->context) at.pushed = CALL(at, cuCtxPushCurrent, at.gpu->context) == CUDA_SUCCESS;
-  return at;
-}
 
 static bool is_fatal(int result) {
 #define MATCHES(name, value) result == (name) ||
@@ -31,7 +13,7 @@ static bool is_fatal(int result) {
 #undef MATCHES
 }
 
-static bool report(const visit *at, const char *doing, cudalua_error *error) {
+bool cudalua_visit_report(const visit *at, const char *doing, cudalua_error *error) {
   const char *label = at->gpu->base.label;
   if (!is_fatal(at->result)) return cudalua_driver_fail(doing, at->result, error);
   if (atomic_exchange(&at->gpu->lost, true))
@@ -41,13 +23,6 @@ static bool report(const visit *at, const char *doing, cudalua_error *error) {
   cudalua_error_append(error, "\n  the context of %s is lost, with its arrays, until the program is restarted", label);
   error->kind = CUDALUA_ERROR_CRASH;
   return false;
-}
-
-/* With no `error`, a failure is ignored: finalizers run after a crash, and while the process exits. */
-static bool leave(const visit *at, const char *doing, cudalua_error *error) {
-  void *popped;
-  if (at->pushed) at->gpu->driver->cuCtxPopCurrent(&popped);
-  return at->result == CUDA_SUCCESS || (error && report(at, doing, error));
 }
 
 static bool gpu_open(cudalua_device *device, cudalua_error *error) {
@@ -92,22 +67,11 @@ static void gpu_release_mapped(cudalua_device *device, void *data, size_t bytes)
   leave(&at, NULL, NULL);
 }
 
-static bool gpu_stream_create(cudalua_device *device, void **stream, cudalua_error *error) {
+static bool gpu_reaches(cudalua_device *device, const void *data) {
+  void *address = NULL;
   visit at = enter(device);
-  CALL(at, cuStreamCreate, stream, CU_STREAM_NON_BLOCKING);
-  return leave(&at, "creating a stream", error);
-}
-
-static void gpu_stream_destroy(cudalua_device *device, void *stream) {
-  visit at = enter(device);
-  CALL(at, cuStreamDestroy, stream);
-  leave(&at, NULL, NULL);
-}
-
-static bool gpu_stream_wait(cudalua_device *device, void *stream, cudalua_error *error) {
-  visit at = enter(device);
-  CALL(at, cuStreamSynchronize, stream);
-  return leave(&at, "waiting for the GPU", error);
+  CALL(at, cuPointerGetAttribute, &address, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, data);
+  return leave(&at, NULL, NULL) && address == data;
 }
 
 static bool gpu_copy(cudalua_device *device, void *stream, void *to, const void *from, size_t bytes,
@@ -229,10 +193,22 @@ const cudalua_device_ops cudalua_gpu_ops = {
     .release = gpu_release,
     .allocate_mapped = gpu_allocate_mapped,
     .release_mapped = gpu_release_mapped,
-    .stream_create = gpu_stream_create,
-    .stream_destroy = gpu_stream_destroy,
-    .stream_wait = gpu_stream_wait,
+    .reaches = gpu_reaches,
+    .stream_create = cudalua_gpu_stream_create,
+    .stream_destroy = cudalua_gpu_stream_destroy,
+    .stream_wait = cudalua_gpu_stream_wait,
+    .stream_follow = cudalua_gpu_stream_follow,
+    .event_create = cudalua_gpu_event_create,
+    .event_destroy = cudalua_gpu_event_destroy,
+    .event_record = cudalua_gpu_event_record,
+    .event_wait = cudalua_gpu_event_wait,
+    .event_interval = cudalua_gpu_event_interval,
+    .capture_begin = cudalua_gpu_capture_begin,
+    .capture_end = cudalua_gpu_capture_end,
+    .graph_launch = cudalua_gpu_graph_launch,
+    .graph_destroy = cudalua_gpu_graph_destroy,
     .copy = gpu_copy,
+    .write = gpu_copy, /* the driver stages ordinary memory before it returns */
     .fill = gpu_fill,
     .load = gpu_load,
     .unload = gpu_unload,

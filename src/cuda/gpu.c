@@ -39,7 +39,8 @@ static int read_attributes(cudalua_gpu_device *gpu) {
 
 static int describe(const cudalua_driver *driver, int ordinal) {
   cudalua_gpu_device *gpu = &gpus[ordinal];
-  gpu->base = (cudalua_device){.ops = &cudalua_gpu_ops, .toolchain = &cudalua_nvrtc_toolchain, .kind = "cuda"};
+  gpu->base = (cudalua_device){
+      .ops = &cudalua_gpu_ops, .toolchain = &cudalua_nvrtc_toolchain, .kind = "cuda", .ordinal = ordinal};
   gpu->driver = driver;
   snprintf(gpu->base.label, sizeof gpu->base.label, "cuda:%d", ordinal);
   int result = driver->cuDeviceGet(&gpu->handle, ordinal);

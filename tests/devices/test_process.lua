@@ -10,6 +10,11 @@ local WORK = [[
   kept = cuda.zeros(1 << 18, "int32")
   cuda.kernel("__global__ void k(int *p) { __syncthreads(); atomicAdd(p, 1); }")[{2, 8}](kept)
   assert(kept[1] == 16)
+  stream, pinned = cuda.stream(), cuda.pinned(1 << 18, "int32")
+  graph = cuda.graph(function() pinned:assign(kept) end)
+  cuda.use(stream)
+  graph:launch()
+  event = stream:record()
 ]]
 
 tests["use after a fork is an error that names it"] = function()
@@ -30,13 +35,16 @@ tests["1000 Lua states leave no memory behind"] = function()
   local output, status = host(1, 1000, WORK .. [[
     if ... == 100 or ... == 1000 then
       local status = io.open "/proc/self/status":read "a"
-      print(status:match "VmRSS:%s*(%d+)" * 1024, status:match "Threads:%s*(%d+)")
+      cuda.synchronize()
+      local used = cuda.device().kind == "cuda" and cuda.device():memory().total - cuda.device():memory().free or 0
+      print(status:match "VmRSS:%s*(%d+)" * 1024, status:match "Threads:%s*(%d+)", used)
     end]])
   t.equal(status, 0, output)
-  local early, early_threads, late, late_threads = output:match "(%d+)%s+(%d+)%s+(%d+)%s+(%d+)"
-  t.equal(late_threads, early_threads)
-  -- AddressSanitizer holds freed memory back, and finds leaks itself.
-  assert(os.getenv "ASAN_OPTIONS" or late - early < 8 << 20, output)
+  local early, early_threads, early_used, late, late_threads, late_used = output:match(("(%d+)%s+"):rep(6))
+  -- A stream's thread starts only if work has to wait.
+  assert(late_threads - early_threads <= 2 and late_used - early_used <= 0, output)
+  -- The sanitizers hold freed memory back, and AddressSanitizer finds leaks itself.
+  assert(os.getenv "ASAN_OPTIONS" or os.getenv "TSAN_OPTIONS" or late - early < 8 << 20, output)
 end
 
 tests["a finalizer that outlives the module gets an error"] = function()

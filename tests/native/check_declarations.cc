@@ -1,6 +1,7 @@
 // Compiles only if cudalua's declarations agree with NVIDIA's headers.
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <nvJitLink.h>
 #include <nvrtc.h>
 
 #include "cuda/api.h"
@@ -31,6 +32,8 @@ template <class Result, class... Ours, class... Theirs> constexpr bool same(int 
 CUDALUA_DRIVER_FUNCTIONS(FUNCTION)
 CUDALUA_NVRTC_FUNCTIONS(FUNCTION)
 CUDALUA_NVRTC_CONSTANTS(CONSTANT)
+CUDALUA_LINKER_FUNCTIONS(FUNCTION)
+CUDALUA_LINKER_CONSTANTS(CONSTANT)
 CUDALUA_CUBLAS_CONSTANTS(CONSTANT)
 // Some of the fatal errors are newer than CUDA 12's headers.
 #if CUDA_VERSION >= 13000

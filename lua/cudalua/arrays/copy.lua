@@ -11,11 +11,13 @@ local copy = {}
 ---@param to cudalua.Array
 ---@param from cudalua.Array
 local function copy_within(to, from)
+  if to.dtype ~= from.dtype then from = dtypes.convertible(from, to.dtype) end
   if core.copy(to, from) then return end
   to, from = core.merge(to, from)
   local launch, types, rank = require("cudalua.builtin").launch, { to.dtype, from.dtype }, to.ndim
   local height, width = to.shape[rank - 1] or 1, to.shape[rank]
-  if rank <= 3 and math.min(height, width) >= 16 and from.strides[rank - 1] == 1 and to.strides[rank] == 1 then
+  local suits_tiles = rank <= 3 and math.min(height, width) >= 16 and to.dtype.size <= 16
+  if suits_tiles and from.strides[rank - 1] == 1 and to.strides[rank] == 1 then
     local shape = { -1, height, width }
     local tiles = to.size // (height * width) * ((height + 31) // 32) * ((width + 31) // 32)
     launch("transpose.cu", "transpose<%s, %s>", types, to.device, 256 * tiles, to:reshape(shape), from:reshape(shape))
@@ -60,7 +62,8 @@ end
 ---@param device cudalua.Device
 ---@return cudalua.Array
 function copy.deliver(staged, device)
-  if device == staged.device then return staged end
+  -- A graph makes its arrays afresh at each launch, so there even the CPU copies.
+  if device == staged.device and not core.is_recording() then return staged end
   local _ <close> = staged
   return copy.moved(staged, device)
 end
@@ -69,7 +72,7 @@ end
 ---@param array cudalua.Array
 ---@return cudalua.Array
 function copy.on_host(array)
-  core.synchronize(array.device)
+  core.settle(array)
   if array.device == core.cpu() and array.is_contiguous then return array:view() end
   return copy.moved(array, core.cpu())
 end
@@ -101,14 +104,15 @@ end
 ---@return cudalua.Array
 function copy.to_host(array)
   check.receiver("to_host", "array", array)
-  core.synchronize(array.device)
+  if not core.is_recording() then core.settle(array) end
   return copy.moved(array, core.cpu())
 end
 
 ---@param array cudalua.Array
----@param value number|boolean|cudalua.Complex
+---@param value any
 ---@return cudalua.Array
 function copy.fill(array, value)
+  if check.kind(value) == "element" then value = array.dtype(value) end
   if core.fill(array, value) then return array end
   local one <close> = core.empty(array.device, 1, array.dtype)
   one[1] = value
@@ -119,7 +123,7 @@ end
 ---@param array cudalua.Array
 ---@param source cudalua.Array
 local function assign_array(array, source)
-  local spread = core.broadcast(source, array.shape)
+  local spread = core.broadcast(dtypes.convertible(source, array.dtype), array.shape)
   if not spread then check.fail("cannot assign shape %s to an array of shape %s", source.shape, array.shape) end
   ---@cast spread cudalua.Array
   if not core.overlaps(array, source) then
@@ -135,6 +139,7 @@ end
 ---@return cudalua.Array
 function copy.assign(array, source)
   check.receiver("assign", "array", array)
+  core.check_writable(array)
   if type(source) ~= "table" and check.kind(source) ~= "array" then
     check.fail(
       "bad argument #1 to 'assign' (table or array expected, got %s)\n  set every element with :fill(value)",

@@ -28,29 +28,47 @@ function create.empty(shape, dtype)
   return core.empty(core.current(), shape, dtypes.check(dtype, float64))
 end
 
----@param array cudalua.Array
----@param number integer
+---@param array cudalua.Array a contiguous one
 ---@return cudalua.Array
-local function filled(array, number) return copy.fill(array, array.dtype(number)) end
+local function zeroed(array)
+  core.fill(array)
+  return array
+end
+
+--- With no GPU to lock it for, this is ordinary memory.
+---@param shape cudalua.Shape
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.pinned(shape, dtype)
+  local gpu = core.current()
+  if gpu.kind == "cpu" and core.setting "CUDALUA_DEVICE" ~= "cpu" then gpu = core.gpus()[1] end
+  local can_lock = gpu and gpu.kind == "cuda" and not core.problem(gpu)
+  return (can_lock and core.pinned or core.empty)(core.cpu(), shape, dtypes.check(dtype, float64), can_lock and gpu or nil)
+end
 
 ---@param shape cudalua.Shape
 ---@param dtype? cudalua.DType|string
 ---@return cudalua.Array
-function create.zeros(shape, dtype) return filled(create.empty(shape, dtype), 0) end
+function create.zeros(shape, dtype) return zeroed(create.empty(shape, dtype)) end
 
 ---@param shape cudalua.Shape
 ---@param dtype? cudalua.DType|string
 ---@return cudalua.Array
-function create.ones(shape, dtype) return filled(create.empty(shape, dtype), 1) end
+function create.ones(shape, dtype)
+  local array = create.empty(shape, dtype)
+  return copy.fill(array, dtypes.numeric("'ones'", array.dtype)(1))
+end
 
 ---@param shape cudalua.Shape
----@param value number|boolean|cudalua.Complex
+---@param value any
 ---@param dtype? cudalua.DType|string
 ---@return cudalua.Array
 function create.full(shape, value, dtype)
-  local natural = dtypes.natural(value)
-  if not natural then check.refuse(2, "full", "number, boolean or complex value", value) end
-  return copy.fill(create.empty(shape, dtypes.check(dtype, natural)), value)
+  local natural = dtypes.natural(value) or core.struct_of(value)
+  if not natural and not (dtype ~= nil and dtypes.facts[dtypes.check(dtype)].fields) then
+    check.refuse(2, "full", "number, boolean or complex value", value)
+  end
+  return copy.fill(create.empty(shape, dtype == nil and natural or dtype), value)
 end
 
 ---@param array cudalua.Array
@@ -64,7 +82,7 @@ end
 ---@return cudalua.Array
 function create.zeros_like(array)
   check.argument(1, "zeros_like", "array", array)
-  return filled(create.empty_like(array), 0)
+  return zeroed(create.empty_like(array))
 end
 
 ---@param first integer
@@ -115,7 +133,7 @@ function create.range(first, last, step, dtype)
   if not count then check.fail("the range from %s to %s by %s has too many values", first, last, step) end
   ---@cast count integer
   local device = core.current()
-  return copy.deliver(core.progression(first, step, count, chosen), device)
+  return copy.deliver(core.progression(first, step, count, dtypes.numeric("'range'", chosen)), device)
 end
 
 ---@param first number
@@ -128,7 +146,8 @@ function create.linspace(first, last, count, dtype)
   local length = check.to_integer(count)
   if not length or length < 0 then check.refuse(3, "linspace", "count", count) end
   local device, step = core.current(), (last + 0.0 - first) / (count - 1)
-  return copy.deliver(core.progression(first + 0.0, step, count, dtypes.check(dtype, float64), last), device)
+  local chosen = dtypes.numeric("'linspace'", dtypes.check(dtype, float64))
+  return copy.deliver(core.progression(first + 0.0, step, count, chosen, last), device)
 end
 
 ---@param bytes string
@@ -144,7 +163,7 @@ function create.from_bytes(bytes, dtype, shape)
   local flat <close> = core.empty(core.cpu(), #bytes // chosen.size, chosen)
   local shaped = shape ~= nil and flat:reshape(shape) or flat
   core.write(flat, bytes)
-  core.normalize(flat, false)
+  require("cudalua.structs.bytes").normalize(flat)
   return copy.moved(shaped, device)
 end
 

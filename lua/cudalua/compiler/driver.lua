@@ -4,6 +4,7 @@ local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local Builder = require "cudalua.compiler.builder"
 local Captures = require "cudalua.compiler.infer.captures"
+local dtypes = require "cudalua.dtypes"
 local graph = require "cudalua.compiler.back.graph"
 local intrinsics = require "cudalua.compiler.intrinsics.init"
 local ir = require "cudalua.compiler.ir"
@@ -13,6 +14,7 @@ local find_ranges, emit = require "cudalua.compiler.back.ranges", require "cudal
 
 Builder.call = require "cudalua.compiler.infer.calls"
 Builder.cast = require("cudalua.compiler.intrinsics.numeric").cast
+Builder.store_struct = require("cudalua.compiler.infer.structs").store
 Builder.to_record = require("cudalua.compiler.infer.tables").to_record
 
 local MOST_PARAMETERS = 100
@@ -52,11 +54,16 @@ end
 ---@param is_lua_float? boolean a float64 or complex128 that came from Lua, and so gives way to float32
 ---@return cudalua.Value
 function driver.input(b, dtype, variable, is_lua_float)
+  if dtypes.facts[dtype].fields then
+    local pointer = b:node("input", "pointer", { input = "&" .. variable, dtype = dtype })
+    local place = arrays.packed(b, pointer, { b:constant(1) }, "local")
+    return arrays.with(place, { kind = "element", shape = {}, strides = {}, read_only = "it is a copy of the argument" })
+  end
   local type = arrays.element_type(dtype)
   local function part(suffix)
     return b:node("input", is_lua_float and type == "f64" and b.float or type, { input = variable .. suffix })
   end
-  if dtype.name:find "^complex" then return { kind = "complex", real = part ".real", imag = part ".imag" } end
+  if dtypes.facts[dtype].kind == "complex" then return { kind = "complex", real = part ".real", imag = part ".imag" } end
   return arrays.bounded(part "", dtype)
 end
 

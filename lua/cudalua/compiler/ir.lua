@@ -12,6 +12,8 @@
 ---@field value? any a constant's
 ---@field detail? any see `ir.ops`
 ---@field dtype? cudalua.DType what a pointer, a descriptor or a parameter holds
+---@field is_read_only? boolean a descriptor's elements are const
+---@field foreign? cudalua.Declaration the function that an effect calls
 ---@field low? integer an integer's bounds, where they are known
 ---@field high? integer
 ---@field path? string the Lua file and line that it comes from
@@ -100,6 +102,7 @@ ir.ops = {
   counter = "pure", -- (index, start, limit, step): the index, known to lie between start and limit
   advance = "pure", -- (offset, index, stride): offset + (index - 1) * stride; detail: it fits in 32 bits
   displace = "pure", -- (pointer, bytes)
+  member = "pure", -- (pointer, offset, bytes) a pointer to a `dtype` that lies that far into the element
 
   load = "reads", -- (pointer, offset) detail: "real" or "imag" for a part of a complex element
 

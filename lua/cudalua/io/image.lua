@@ -42,7 +42,7 @@ local function check_drawable(array, colormap)
   if #shape < 2 or #shape > 3 or channels > 4 or array.size == 0 or math.max(shape[1], shape[2]) >= 1 << 31 then
     check.fail("a picture has shape {height, width} or {height, width, 1 to 4}, with at least one pixel; got %s", shape)
   end
-  if dtypes.facts[array.dtype].kind == "complex" then
+  if dtypes.facts[dtypes.numeric("drawing", array.dtype)].kind == "complex" then
     check.fail("a picture cannot be made of %s values\n  draw their real parts or their magnitudes", array.dtype)
   end
   if channels > 1 and colormap == "heat" then

@@ -10,22 +10,46 @@ local WHOLE_UP_TO, MOST_VALUES = 100, 400
 local EXACT_BELOW = 1e10
 local DIGITS = { float16 = 4, bfloat16 = 3, float32 = 7, complex64 = 7 }
 
+local MOST_IN_FIELD = 8
+
+local element
+
+---@param value any
+---@param fields cudalua.Field[]
+---@return string
+local function struct(value, fields)
+  local parts = {}
+  for i, field in ipairs(fields) do
+    local items = {}
+    for k = 1, math.min(field.count or 0, MOST_IN_FIELD + 1) do
+      items[k] = k > MOST_IN_FIELD and "..." or element(value[field.name][k], field.dtype)
+    end
+    local text = field.count and "{" .. table.concat(items, ", ") .. "}" or element(value[field.name], field.dtype)
+    parts[i] = ("%s = %s"):format(field.name:find "^[%a_][%w_]*$" and field.name or ("[%q]"):format(field.name), text)
+  end
+  return "{" .. table.concat(parts, ", ") .. "}"
+end
+
 ---@param value any
 ---@param dtype cudalua.DType
 ---@return string
-local function element(value, dtype)
-  local digits = DIGITS[dtype.name]
+function element(value, dtype)
+  local digits, facts = DIGITS[dtype.name], dtypes.facts[dtype]
+  if facts.fields then return struct(value, facts.fields) end
+  if facts.target then return core.is_usable(value) and core.describe(value) or tostring(value) end
   local function rounded(x)
     if x - x ~= 0 or x % 1 == 0 and math.abs(x) < EXACT_BELOW then return x end
     return tonumber(("%." .. digits .. "g"):format(x)) + 0.0
   end
   if dtype.name == "uint64" and value < 0 then return ("%u"):format(value) end
   if not digits then return tostring(value) end
-  if dtypes.facts[dtype].kind == "complex" then
+  if facts.kind == "complex" then
     return tostring(core.complex(rounded(value.real), rounded(value.imag)))
   end
   return tostring(rounded(value))
 end
+
+listing.element = element
 
 --- How many items are shown at each end of a long axis.
 ---@param array cudalua.Array
@@ -59,7 +83,8 @@ local function list(array, edge, index)
     i = i + 1
   end
   index[axis] = nil
-  return "{" .. table.concat(parts, is_last and ", " or ",\n" .. (" "):rep(axis)) .. "}"
+  local is_one_line = is_last and not dtypes.facts[array.dtype].fields
+  return "{" .. table.concat(parts, is_one_line and ", " or ",\n" .. (" "):rep(axis)) .. "}"
 end
 
 ---@param array cudalua.Array
@@ -67,7 +92,8 @@ end
 function listing.__tostring(array)
   if not core.is_usable(array) then return "array (freed)" end
   local title = ("%s[%s] on %s"):format(array.dtype, table.concat(array.shape, ","), array.device)
-  return title .. (array.ndim > 1 and "\n" or " ") .. list(array, choose_edge(array), {})
+  local values = list(array, choose_edge(array), {})
+  return title .. ((array.ndim > 1 or dtypes.facts[array.dtype].fields) and "\n" or " ") .. values
 end
 
 return listing

@@ -6,7 +6,31 @@ local MOST_DEPTH = 16
 local WORDS = { True = true, False = false }
 local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}" }
 
+local ESCAPES = { n = "\n", r = "\r", t = "\t" }
+local HEX_DIGITS = { x = 2, u = 4, U = 8 }
+
 local parse_value
+
+--- The escapes are those that Python's repr writes.
+---@param text string
+---@param at integer just after the opening quote
+---@param quote string
+---@return string? value
+---@return integer? after
+local function parse_string(text, at, quote)
+  local parts = {}
+  while true do
+    local plain, stop, after = text:match("^([^\\" .. quote .. "]*)(.)()", at)
+    if not plain then return nil end
+    parts[#parts + 1] = plain
+    if stop == quote then return table.concat(parts), after end
+    local letter = text:sub(after, after)
+    local digits = HEX_DIGITS[letter] or 0
+    local code = text:sub(after + 1, after + digits):match "^%x+$"
+    if digits > 0 and not (code and tonumber(code, 16) <= 0x10ffff) then return nil end
+    parts[#parts + 1], at = code and utf8.char(tonumber(code, 16)) or ESCAPES[letter] or letter, after + 1 + digits
+  end
+end
 
 --- A tuple or a list becomes a Lua list, and a dictionary a table.
 ---@param text string
@@ -44,8 +68,8 @@ function parse_value(text, at, depth)
   at = text:match("^%s*()", at)
   local closer = CLOSERS[text:sub(at, at)]
   if closer and depth < MOST_DEPTH then return parse_items(text, at + 1, closer, depth + 1) end
-  local _, quoted, after_quote = text:match("^u?(['\"])(.-)%1()", at)
-  if quoted then return quoted, after_quote end
+  local quote, after_quote = text:match("^u?(['\"])()", at)
+  if quote then return parse_string(text, after_quote, quote) end
   local digits, after_digits = text:match("^(%-?%d+)L?()", at)
   if digits then return tonumber(digits), after_digits end
   local word, after_word = text:match("^(%a+)()", at)

@@ -2,38 +2,27 @@
 
 local core = require "cudalua.core"
 local copy = require "cudalua.arrays.copy"
+local descr = require "cudalua.io.descr"
 local dtypes = require "cudalua.dtypes"
 local literal = require "cudalua.io.literal"
 
 local npy = { MAGIC = "\147NUMPY" }
 
 local HEADER_LIMIT, ALIGNMENT, MOST_AXES = 1 << 20, 64, 8
-local HOST_ORDER = string.pack("=i2", 1):byte() == 1 and "<" or ">"
 
---- NumPy's code for each dtype, such as "f4", and the reverse. It has no bfloat16.
-local codes, by_code = {}, {}
-for dtype, facts in pairs(dtypes.facts) do
-  local letter = ({ bool = "b", signed = "i", unsigned = "u", float = "f", complex = "c" })[facts.kind]
-  if dtype.name ~= "bfloat16" then
-    codes[dtype], by_code[letter .. dtype.size] = letter .. dtype.size, dtype
-  end
-end
-by_code["?"] = dtypes.named.bool
-
+--- The oldest version that can hold the header is used: 2 allows a long one, and 3 names that are not ASCII.
 ---@param array cudalua.Array
 ---@return string? header
 ---@return string? problem
 function npy.header(array)
-  local dtype, shape = array.dtype, array.shape
-  if not codes[dtype] then return nil, ('the format has no %s\n  save its :astype("float32")'):format(dtype) end
-  local text = ("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s%s), }"):format(
-    dtype.size == 1 and "|" or HOST_ORDER,
-    codes[dtype],
-    table.concat(shape, ", "),
-    #shape == 1 and "," or ""
-  )
-  local padding = (" "):rep(-(#npy.MAGIC + 4 + #text + 1) % ALIGNMENT)
-  return npy.MAGIC .. string.pack("<BBs2", 1, 0, text .. padding .. "\n")
+  local shape, type, problem = array.shape, descr.write(array.dtype)
+  if not type then return nil, problem end
+  local extents = table.concat(shape, ", ") .. (#shape == 1 and "," or "")
+  local text = ("{'descr': %s, 'fortran_order': False, 'shape': (%s), }"):format(type, extents)
+  local version = text:find "[\128-\255]" and 3 or #text + 2 * ALIGNMENT < 1 << 16 and 1 or 2
+  if #text + ALIGNMENT > HEADER_LIMIT then return nil, ("its header would take over %d bytes"):format(HEADER_LIMIT) end
+  local padding = (" "):rep(-(#npy.MAGIC + (version == 1 and 4 or 6) + #text + 1) % ALIGNMENT)
+  return npy.MAGIC .. string.pack(version == 1 and "<BBs2" or "<BBs4", version, 0, text .. padding .. "\n")
 end
 
 ---@param path string
@@ -55,7 +44,10 @@ local function read_header(path, size)
     return nil, ("its header takes %d bytes, and the limit is %d"):format(length, HEADER_LIMIT)
   end
   if offset + length > size then return nil, "the file is cut short" end
-  local header = literal.parse(core.read_file(path, offset, length) or "")
+  local text = core.read_file(path, offset, length) or ""
+  -- Before version 3, the text is Latin-1.
+  if major < 3 then text = text:gsub("[\128-\255]", function(byte) return utf8.char(byte:byte()) end) end
+  local header = literal.parse(text)
   if
     type(header) ~= "table"
     or header.descr == nil
@@ -65,17 +57,6 @@ local function read_header(path, size)
     return nil, "its header is malformed"
   end
   return header, offset + length
-end
-
----@param descr any
----@return cudalua.DType? dtype
----@return string order_or_problem
-local function read_descr(descr)
-  if type(descr) ~= "string" then return nil, "it holds records, which have no dtype here" end
-  local order, code = descr:match "^([<>|=]?)(.*)$"
-  if code:find "^O" then return nil, "it holds pickled Python objects, which are never loaded" end
-  if not by_code[code] then return nil, ("its type %s matches no dtype"):format(core.describe(descr)) end
-  return by_code[code], order
 end
 
 --- Checked before anything is allocated. Floats count, since they do not wrap.
@@ -109,18 +90,23 @@ function npy.read(path, size)
     return nil, offset --[[@as string]]
   end
   ---@cast offset integer
-  local dtype, order = read_descr(header.descr)
-  if not dtype then return nil, order end
-  local problem = check_shape(header.shape, dtype.size, size - offset)
+  local item, problem = descr.read(header.descr)
+  if not item then return nil, problem end
+  problem = check_shape(header.shape, item.size, size - offset)
   if problem then return nil, problem end
   local shape, rank = { 1 }, #header.shape
   for axis, extent in ipairs(header.shape) do
     shape[header.fortran_order and rank + 1 - axis or axis] = extent
   end
-  local stored = core.empty(core.cpu(), shape, dtype)
-  problem = select(2, core.read_into(path, offset, stored))
+  local stored = core.empty(core.cpu(), shape, item.dtype)
+  local raw <close> = item.fields and core.empty(core.cpu(), stored.size * item.size, dtypes.named.uint8) or nil
+  problem = select(2, core.read_into(path, offset, raw or stored))
   if problem then return nil, problem end
-  core.normalize(stored, order:find "[<>]" ~= nil and order ~= HOST_ORDER)
+  if raw then
+    require("cudalua.structs.bytes").repack(stored, raw, item)
+  else
+    core.normalize(stored, item.is_swapped)
+  end
   if not header.fortran_order then return stored end
   local _ <close> = stored
   return copy.copy(stored:transpose())

@@ -6,7 +6,6 @@ local expressions = require "cudalua.compiler.back.expressions"
 local format = require "cudalua.format"
 local make_guard = require "cudalua.compiler.back.guard"
 local Program = require "cudalua.source.program"
-local seeds = require "cudalua.seeds"
 local Unit = require "cudalua.source.unit"
 
 local LONGEST_TITLE = 120
@@ -22,7 +21,11 @@ function code.includes(body, ...)
     files[#files + 1] = body.needs[need] and need .. ".cuh" or nil
   end
   files[#files + 1] = body.needs.grid_barrier and "grid.cuh" or nil
-  return '#include "' .. table.concat(files, '"\n#include "') .. '"\n'
+  local text = '#include "' .. table.concat(files, '"\n#include "') .. '"\n'
+  for _, declared in ipairs(body.foreign) do
+    text = text .. (text:find(declared.wrapper, 1, true) and "" or declared.wrapper)
+  end
+  return text
 end
 
 --- The parameters that the guard's results fill.
@@ -42,7 +45,6 @@ function code.parameters(body)
     add(expressions.c_type(node), expressions.name(node), label)
   end
   if body.spilled[1] then add("const long long *", "spilled", "list in") end
-  if body.needs.random then add("unsigned long long", "key", "seed for") end
   return declarations, names, labels
 end
 
@@ -55,7 +57,7 @@ function code.block(body, title, position)
   local ending = format.c_string(("\n  in %s, %%t"):format((title:sub(1, LONGEST_TITLE):gsub("%%", "%%%%"))))
   return ("{\n  [[maybe_unused]] const char *const ending = %s;\n%s%s%s\n}\n"):format(
     ending,
-    body.needs.random and ("  cudalua::generator random(key, %s);\n"):format(position) or "",
+    body.needs.random and ("  cudalua::generator random(cudalua::key_of(info), %s);\n"):format(position) or "",
     body.needs.grid_barrier and "  cudalua::grid_barrier grid_barrier(info.status);\n" or "",
     body.text
   )
@@ -97,25 +99,37 @@ end
 function code.form(device, body, captures)
   local bind = make_guard(captures, body)
   local function nothing() end
-  return { guard = bind(spiller(device), seeds.next_key), probe = bind(nothing, nothing), device = device }
+  return { guard = bind(spiller(device)), probe = bind(nothing), device = device }
 end
 
---- Compiles generated source for a device, and returns an entry for each of its kernels.
----@param device cudalua.Device
+--- The source's program, with what the body's foreign functions need linked.
 ---@param source string
+---@param body cudalua.Body
 ---@param options cudalua.Options
----@param symbols string[]
----@param name string the kernels' name in messages
----@param labels string[]
----@return cudalua.Entry[] entries
----@return cudalua.Image
-function code.load(device, source, options, symbols, name, labels)
-  local unit, entries = Unit.open(Program.generated(source, options), device, symbols), {}
-  for i, symbol in ipairs(symbols) do
-    entries[i] = unit:entry(symbol, name, labels)
+---@return cudalua.Program
+function code.program(source, body, options)
+  local program = Program.generated(source, options)
+  for _, declared in ipairs(body.foreign) do
+    program:link_with(declared)
   end
+  return program
+end
+
+--- Compiles a generated program for a device, and returns its one kernel.
+---@param device cudalua.Device
+---@param program cudalua.Program
+---@param body cudalua.Body
+---@param name string the kernel's name in messages
+---@param labels string[]
+---@return cudalua.Entry entry
+---@return cudalua.Image
+function code.load(device, program, body, name, labels)
+  local unit = Unit.open(program, device, { code.symbol(name) })
+  local entry = unit:entry(code.symbol(name), name, labels)
   unit:free()
-  return entries, unit.image
+  if body.needs.grid_barrier then entry:make_cooperative() end
+  if body.needs.random then entry:make_random() end
+  return entry, unit.image
 end
 
 return code

@@ -23,6 +23,9 @@ local function entrance(declared, fn, name)
     local callee, arguments = driver.import(b, "function", 0, fn, name), {}
     for i, parameter in ipairs(declared) do
       local traits = { dtype = parameter.dtype, ndim = parameter.ndim, is_small = false, has_unit_stride = false }
+      if dtypes.facts[parameter.dtype].fields and parameter.ndim == 0 then
+        check.fail("code for other programs takes %s in arrays only, as in %s[:]", parameter.dtype, parameter.dtype)
+      end
       arguments[i] = parameter.ndim > 0 and driver.input_array(b, traits, "a" .. i)
         or driver.input(b, parameter.dtype, "a" .. i)
     end
@@ -41,6 +44,7 @@ end
 ---@param options cudalua.Options
 ---@return string source
 ---@return boolean is_kernel
+---@return cudalua.Body
 function export.source(fn, options)
   if not options.signature then
     check.fail "compiling a Lua function needs the option 'signature', such as \"void(float32[:], int64)\""
@@ -67,8 +71,11 @@ function export.source(fn, options)
   local captured, captured_names = code.parameters(body)
   table.move(captured, 1, #captured, #declarations + 1, declarations)
   table.move(captured_names, 1, #captured, #names + 1, names)
+  if body.needs.random then
+    declarations[#declarations + 1], names[#names + 1] = "unsigned long long key", "key"
+  end
   local result, list = declared.result and dtypes.facts[declared.result].c_name, table.concat(declarations, ", ")
-  local arguments = "cudalua::foreign_launch()"
+  local arguments = ("cudalua::foreign_launch(%s)"):format(body.needs.random and "key" or "0")
   for _, word in ipairs { result and "result" or false, table.unpack(names) } do
     arguments = arguments .. (word and ", " .. word or "")
   end
@@ -85,7 +92,8 @@ function export.source(fn, options)
     result,
     arguments
   ) or ('extern "C" __global__ void %s(%s) { lua_body(%s); }\n'):format(symbol, list, arguments)),
-    not result
+    not result,
+    body
 end
 
 return export

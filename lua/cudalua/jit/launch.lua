@@ -36,7 +36,7 @@ end
 ---@param value cudalua.Value
 ---@param declared? cudalua.Declared
 local function apply_declaration(value, declared)
-  if not declared or declared.ndim > 0 then return end
+  if not declared or value.kind ~= "scalar" and value.kind ~= "complex" then return end
   for _, node in ipairs(value.kind == "complex" and { value.real, value.imag } or { value }) do
     node.type = arrays.element_type(declared.dtype)
   end
@@ -101,9 +101,8 @@ local function compile(job, name, device)
     table.concat(declarations, ", "),
     code.block(body, job.title, code.THREAD_POSITION)
   )
-  local entries, image = code.load(device, form.source, job.options, { symbol }, name, labels)
-  form.entry, form.ptx, form.is_small = entries[1], image.ptx ~= "" and image.ptx or nil, job.is_small_launch
-  if body.needs.grid_barrier then form.entry:make_cooperative() end
+  local entry, image = code.load(device, code.program(form.source, body, job.options), body, name, labels)
+  form.entry, form.ptx, form.is_small = entry, image.ptx ~= "" and image.ptx or nil, job.is_small_launch
   return form
 end
 

@@ -8,8 +8,10 @@ local MOST_AXES = 8
 
 ---@class cudalua.Declared
 ---@field dtype cudalua.DType
----@field ndim integer 0 for a scalar
----@field text string
+---@field ndim? integer 0 for a scalar or a pointer
+---@field is_pointer? boolean
+---@field is_const? boolean
+---@field text? string
 
 ---@class cudalua.Signature
 ---@field [integer] cudalua.Declared
@@ -18,29 +20,34 @@ local MOST_AXES = 8
 local signature = {}
 
 ---@param text string
-local function refuse(text)
-  check.fail('the signature %s is malformed\n  write it like "void(float64, uint8[:,:], uint32)"', core.describe(text))
+---@param example string
+---@return cudalua.Signature
+local function parse(text, example)
+  local function refuse() check.fail('the signature %s is malformed\n  write it like "%s"', core.describe(text), example) end
+  local result, rest = text:gsub("%f[%w_]const%s+", "&"):gsub("%s", ""):match "^([%w_]+)%((.*)%)$"
+  if not result then refuse() end
+  local parsed, at = { result = result ~= "void" and dtypes.check(result) or nil }, 1
+  while at <= #rest do
+    local const, name, after = rest:match("^(&?)([%w_]+)()", at)
+    local suffix = name and (rest:match("^%b[]", after) or rest:match("^%*?", after)) or refuse()
+    local ndim, is_foreign = #suffix // 2, example:find "%*" ~= nil
+    local spelled = is_foreign and (suffix == "" and "" or "*") or ndim > 0 and ("[%s]"):format((":"):rep(ndim, ",")) or ""
+    at = after + #suffix
+    if ndim > MOST_AXES or suffix ~= spelled or const ~= "" and suffix ~= "*" or at <= #rest and not rest:find("^,.", at) then
+      refuse()
+    end
+    local dtype = (suffix == "" and not is_foreign and dtypes.check_any or dtypes.check)(name)
+    parsed[#parsed + 1] = { dtype = dtype, ndim = ndim, is_pointer = suffix == "*", is_const = const ~= "", text = name .. suffix }
+    at = at + 1
+  end
+  return parsed
 end
 
 ---@param text string
 ---@param proto cudalua.Prototype the function that it describes
 ---@return cudalua.Signature
 function signature.parse(text, proto)
-  local result, rest = text:gsub("%s", ""):match "^([%w_]+)%((.*)%)$"
-  if not result then refuse(text) end
-  local parsed = { result = result ~= "void" and dtypes.check(result) or nil }
-  while rest ~= "" do
-    local name, axes, after = rest:match "^([%w_]+)(%b[])(.*)"
-    if not name then
-      name, axes, after = rest:match "^([%w_]+)()(.*)"
-    end
-    local ndim = type(axes) == "string" and #axes // 2 or 0
-    local spelled = ndim > 0 and ("[%s]"):format((":"):rep(ndim, ",")) or ""
-    if not name or ndim > MOST_AXES or ndim > 0 and axes ~= spelled or not (after == "" or after:find "^,.") then
-      refuse(text)
-    end
-    parsed[#parsed + 1], rest = { dtype = dtypes.check(name), ndim = ndim, text = name .. spelled }, after:sub(2)
-  end
+  local parsed = parse(text, "void(float64, uint8[:,:], uint32)")
   if #parsed ~= proto.parameters then
     check.fail(
       "the signature and the function differ in their counts of parameters: %d and %d",
@@ -49,6 +56,25 @@ function signature.parse(text, proto)
     )
   end
   return parsed
+end
+
+--- For a C function, which takes pointers where a Lua function takes arrays.
+---@param text string
+---@return cudalua.Signature
+function signature.parse_foreign(text) return parse(text, "float32(const float32*, int32)") end
+
+---@param dtype cudalua.DType
+---@return any
+local function zero(dtype)
+  local facts, fields = dtypes.facts[dtype], {}
+  if facts.target then return core.empty(core.cpu(), 0, facts.target) end
+  for _, field in ipairs(facts.fields or {}) do
+    fields[field.name] = field.count and {} or zero(field.dtype)
+    for i = 1, field.count or 0 do
+      fields[field.name][i] = zero(field.dtype)
+    end
+  end
+  return dtype(facts.fields and fields or 0)
 end
 
 --- Arguments of the declared types.
@@ -61,7 +87,7 @@ function signature.samples(declared)
     for axis = 1, parameter.ndim do
       shape[axis] = 0
     end
-    samples[i] = parameter.ndim > 0 and core.empty(core.cpu(), shape, parameter.dtype) or parameter.dtype(0)
+    samples[i] = parameter.ndim > 0 and core.empty(core.cpu(), shape, parameter.dtype) or zero(parameter.dtype)
   end
   return samples
 end

@@ -28,7 +28,7 @@ end
 local function run_length(inputs, results)
   local widest = 1
   for _, input in ipairs(inputs) do
-    widest = math.max(widest, input.dtype.size)
+    widest = math.max(widest, facts[input.dtype].fields and 16 or input.dtype.size)
   end
   for _, dtype in ipairs(results) do
     widest = math.max(widest, dtype.size)
@@ -114,12 +114,13 @@ function elementwise.run(operation, device, list, request)
     else
       scalars[#scalars + 1] = value
     end
-    variant[i + 2] = call.stored[i] and call.stored[i].name .. (call.read_as[i] and call.read_as[i].name or "") or "-"
+    variant[i + 2] = call.stored[i] and facts[call.stored[i]].key .. (call.read_as[i] and call.read_as[i].name or "") or "-"
   end
   for i, input in ipairs(inputs) do
     inputs[i] = prepared(input, shape, outputs)
   end
   for i, output in ipairs(outputs) do
+    core.check_writable(output)
     call.store_in = call.store_in or {}
     call.store_in[i], variant[#variant + 1] = output.dtype, "into " .. output.dtype.name
   end

@@ -49,8 +49,8 @@ local function entrance(operation, call, results)
     local callee, arguments, nodes, places = driver.import(b, "function", 0, operation.fn, operation.name), {}, {}, {}
     for i = 1, call.count do
       local dtype = call.read_as[i] or call.stored[i]
-      arguments[i] = call.stored[i]
-          and driver.input(b, dtype, ("cudalua::cast<%s>(x%d)"):format(facts[dtype].c_name, i))
+      local variable = dtype ~= call.stored[i] and ("cudalua::cast<%s>(x%d)"):format(facts[dtype].c_name, i) or "x" .. i
+      arguments[i] = dtype and driver.input(b, dtype, variable)
         or driver.import(b, "argument", i, call.given[i], "argument " .. i)
     end
     local returned = b:call(callee, arguments, operation.name)
@@ -124,8 +124,8 @@ function functor.compile(operation, family, device, call, engine)
     table.concat(names, ", "),
     statement
   )
-  form.entry, form.results =
-    code.load(device, source, operation.options, { symbol }, operation.name, labels)[1], results
+  form.entry = code.load(device, code.program(source, body, operation.options), body, operation.name, labels)
+  form.results = results
   return form
 end
 

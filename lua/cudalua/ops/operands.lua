@@ -19,8 +19,9 @@ local is_array = operands.is_array
 ---@param name string the operation's
 ---@param list table with its count in `n`
 ---@param target? cudalua.Device
+---@param takes_structs? boolean
 ---@return cudalua.Device
-function operands.gather(name, list, target)
+function operands.gather(name, list, target, takes_structs)
   local device
   for i = 1, list.n do
     local there = is_array(list[i]) and list[i].device
@@ -41,7 +42,9 @@ function operands.gather(name, list, target)
   device = device or core.device_for(target)
   for i = 1, list.n do
     if type(list[i]) == "table" then list[i] = copy.deliver(core.from_table(list[i]), device) end
-    if not (is_array(list[i]) or dtypes.natural(list[i])) then
+    if is_array(list[i]) then
+      if not takes_structs then dtypes.numeric(name, list[i].dtype) end
+    elseif not (dtypes.natural(list[i]) or takes_structs and core.struct_of(list[i])) then
       check.refuse(i, name, "array, table or number", list[i])
     end
   end

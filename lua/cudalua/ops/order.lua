@@ -45,7 +45,7 @@ function order.cumsum(array, axis)
   check.receiver("cumsum", "array", array)
   local shape = operands.fold("cumsum", array, axis == nil and array.ndim or axis)
   local input <close> = copy.packed(array)
-  local out = core.empty(array.device, array.shape, operands.summing(array.dtype))
+  local out = core.empty(array.device, array.shape, operands.summing(dtypes.numeric("'cumsum'", array.dtype)))
   if out.size > 0 then scan(out, input, shape) end
   return operands.narrowed(out, array)
 end
@@ -94,7 +94,7 @@ end
 local function sort(name, array, keeps_indices)
   check.receiver(name, "array", array)
   local device, dtype, count = array.device, array.dtype, array.shape[array.ndim]
-  if dtypes.facts[dtype].kind == "complex" then
+  if dtypes.facts[dtypes.numeric(("'%s'"):format(name), dtype)].kind == "complex" then
     check.fail("%s values have no order, so they cannot be sorted", dtype)
   end
   local input <close> = copy.packed(array)

@@ -5,7 +5,6 @@ local builtin = require "cudalua.builtin"
 local check = require "cudalua.check"
 local dtypes = require "cudalua.dtypes"
 local operands = require "cudalua.ops.operands"
-local seeds = require "cudalua.seeds"
 
 local DIGITS = { float16 = 11, bfloat16 = 8, float32 = 24, float64 = 53 }
 
@@ -13,7 +12,7 @@ local random = {}
 
 ---@param seed integer
 function random.seed(seed)
-  seeds.set(check.to_integer(seed) or check.refuse(1, "seed", "integer", seed) --[[@as integer]])
+  core.seed(check.to_integer(seed) or check.refuse(1, "seed", "integer", seed) --[[@as integer]])
 end
 
 for _, name in ipairs { "uniform", "normal" } do
@@ -22,16 +21,7 @@ for _, name in ipairs { "uniform", "normal" } do
     if not DIGITS[dtype.name] then check.fail("'%s' makes floats, not %s", name, dtype) end
     local out, each = core.empty(core.current(), shape, dtype), dtype.size == 8 and 2 or 4
     local kernel = ("draw_floats<%%s, %d, %s>"):format(DIGITS[dtype.name], name == "normal")
-    builtin.launch(
-      "draw.cu",
-      kernel,
-      { dtype },
-      out.device,
-      (out.size + each - 1) // each,
-      out,
-      out.size,
-      seeds.next_key()
-    )
+    builtin.launch("draw.cu", kernel, { dtype }, out.device, (out.size + each - 1) // each, out, out.size)
     return out
   end
 end
@@ -55,18 +45,7 @@ function random.integers(low, high, shape, given)
     check.fail("the interval from %d to %d is empty", low, high)
   end
   local out = core.empty(core.current(), shape, dtype)
-  builtin.launch(
-    "draw.cu",
-    "draw_integers<%s>",
-    { dtype },
-    out.device,
-    out.size,
-    out,
-    out.size,
-    seeds.next_key(),
-    low,
-    high
-  )
+  builtin.launch("draw.cu", "draw_integers<%s>", { dtype }, out.device, out.size, out, out.size, low, high)
   return out
 end
 

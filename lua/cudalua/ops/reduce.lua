@@ -116,7 +116,7 @@ local BEATS = {
 local function define(name, plan)
   reduce[name] = function(array, axis)
     check.receiver(name, "array", array)
-    local fn, dtype, identity, is_indexed = plan(array.dtype)
+    local fn, dtype, identity, is_indexed = plan(dtypes.numeric(("'%s'"):format(name), array.dtype))
     local result, count = run(name, elementwise.operation(name, fn), array, axis, dtype, identity, is_indexed)
     if axis == nil then return name == "mean" and result[1] / count or result[1] end
     return operands.narrowed(name == "mean" and result / count or result, array)

@@ -57,7 +57,7 @@ end
 function selection.take(array, given)
   check.receiver("take", "array", array)
   local list = table.pack(array, given)
-  local device, indices = operands.gather("take", list), list[2]
+  local device, indices = operands.gather("take", list, nil, true), list[2]
   if not (operands.is_array(indices) and (operands.is_integer(indices.dtype) or indices.size == 0)) then
     check.refuse(1, "take", "array of integers", indices)
   end
@@ -76,7 +76,7 @@ end
 function selection.filter(array, given)
   check.receiver("filter", "array", array)
   local list = table.pack(array, given)
-  local device, mask = operands.gather("filter", list), list[2]
+  local device, mask = operands.gather("filter", list, nil, true), list[2]
   if not (operands.is_array(mask) and (mask.dtype == named.bool or mask.size == 0)) then
     check.refuse(1, "filter", "array of booleans", mask)
   end

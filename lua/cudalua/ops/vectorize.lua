@@ -59,7 +59,7 @@ function vectorize.vectorize(given_fn, given)
   function contents.call(...)
     local list = table.pack(...)
     if list.n ~= arity then check.fail("'%s' takes %s, got %d", name, takes, list.n) end
-    return elementwise.run(operation, operands.gather(name, list, target), list, { dtype = chosen.dtype })
+    return elementwise.run(operation, operands.gather(name, list, target, true), list, { dtype = chosen.dtype })
   end
 
   function contents.into(...)
@@ -72,7 +72,7 @@ function vectorize.vectorize(given_fn, given)
         check.fail("the outputs have different shapes, %s and %s", outputs[1].shape, outputs[i].shape)
       end
     end
-    local device = operands.gather(name, list, target)
+    local device = operands.gather(name, list, target, true)
     return elementwise.run(
       operation,
       device,

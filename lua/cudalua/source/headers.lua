@@ -193,6 +193,18 @@ function headers.gather(source, options, reads_disk)
   return self
 end
 
+--- A copy of gathered headers that also holds a file of kernels/, and that file's name.
+---@param gathered cudalua.Headers
+---@param path string
+---@return cudalua.Headers
+---@return string
+function headers.with_library(gathered, path)
+  local name = "cudalua/" .. path
+  local more = { names = { name, table.unpack(gathered.names) } }
+  more.texts = { core.embedded("kernels/" .. path), table.unpack(gathered.texts) }
+  return setmetatable(more, { __index = gathered }), name
+end
+
 --- For source that cudalua wrote, which includes files of kernels/ only.
 ---@param source string
 ---@return cudalua.Headers

@@ -8,7 +8,7 @@ local headers = require "cudalua.source.headers"
 
 local SOURCE_NAME = "kernel.cu"
 --- The toolchains describe kernels in code that follows the source, where the source's macros would still apply.
-local EPILOGUE = ("cudalua cpu describe signature parameters contents run call "):gsub("(%S+) ", "#undef %1\n")
+local EPILOGUE = ("cudalua cpu describe signature parameters contents run call report codes prototype "):gsub("(%S+) ", "#undef %1\n")
 
 ---@class cudalua.Program
 ---@field source string as it was given
@@ -19,6 +19,9 @@ local EPILOGUE = ("cudalua cpu describe signature parameters contents run call "
 ---@field line integer and on which line it starts
 ---@field is_open boolean the compiler reads the user's headers itself, so nothing can be cached
 ---@field is_generated boolean
+---@field declarations? cudalua.Declaration[] the foreign functions that it calls
+---@field before? string text that a probe puts around the source
+---@field after? string
 local Program = {}
 Program.__index = Program
 
@@ -68,6 +71,7 @@ end
 ---@field architecture? integer
 ---@field output? string
 ---@field flags? string[] beside the program's own
+---@field is_unlinked? boolean foreign functions are left for another linker to find
 
 ---@param device cudalua.Device
 ---@return cudalua.Goal
@@ -84,14 +88,20 @@ end
 function Program:try_build(goal, kernels, variables)
   local gathered, spelled = self.headers, flags.spell(goal.kind, self.options, self.is_open)
   table.move(goal.flags or {}, 1, #(goal.flags or {}), #spelled + 1, spelled)
+  local is_linked = (self.options.link or self.declarations) and not goal.is_unlinked
+  local inputs = is_linked and require("cudalua.source.links").inputs(self, goal) or {}
+  if goal.kind == "cpu" and (inputs[1] or goal.output == "object") then spelled[#spelled + 1] = "-DCUDALUA_LINKED" end
   return core.build(goal.kind, {
-    source = ('#include "cudalua/prelude.cuh"\n%s#line %d %s\n%s\n\n%s'):format(
+    source = ('#include "cudalua/prelude.cuh"\n%s%s#line %d %s\n%s\n\n%s%s'):format(
+      self.before or "",
       flags.macros(self.options),
       self.line,
       format.c_string(self.file),
       gathered.source,
-      EPILOGUE
+      EPILOGUE,
+      self.after or ""
     ),
+    inputs = inputs,
     header_names = gathered.names,
     header_texts = gathered.texts,
     flags = spelled,
@@ -104,10 +114,33 @@ function Program:try_build(goal, kernels, variables)
   })
 end
 
+--- Compiles the source again with questions after it. Returns the answers, or nil if they cannot be asked.
+---@param goal cudalua.Goal
+---@param declarations string C++ that may use kernels/layout.cuh
+---@param list string a C++ type: an instance of describe::codes
+---@return integer[]?
+function Program:probe(goal, declarations, list)
+  local gathered, name = headers.with_library(self.headers, "layout.cuh")
+  local asking = { headers = gathered, before = ('#include "%s"\n'):format(name) }
+  asking.after = ("%s\n__device__ cudalua::describe::report<%s> cudalua_probe;\n"):format(declarations, list)
+  local image, answers = setmetatable(asking, { __index = self }):try_build(goal, {}, { "cudalua_probe" }), {}
+  for digits in image.names:gmatch "Ly(%d+)E" do
+    answers[#answers + 1] = tonumber(digits)
+  end
+  return not image.failure and answers or nil
+end
+
+---@param declared cudalua.Declaration
+function Program:link_with(declared)
+  self.declarations = self.declarations or {}
+  table.insert(self.declarations, declared)
+end
+
 --- Raises the error for an image that has a `failure`.
 ---@param goal cudalua.Goal
 ---@param image cudalua.Image
 function Program:reject(goal, image)
+  if self.options.link or self.declarations then require("cudalua.source.links").explain(self, image) end
   if self.is_generated then
     core.raise(
       "internal error: cudalua wrote code that does not compile. This is a bug in cudalua; please report it, "

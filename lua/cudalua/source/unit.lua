@@ -7,6 +7,16 @@ local diagnostics = require "cudalua.source.diagnostics"
 local Program = require "cudalua.source.program"
 local scan = require "cudalua.source.scan"
 
+---@param ... any
+---@return fun(position: integer, dtype: cudalua.DType): integer
+local function verifier(...)
+  local arguments, verify = { ... }, nil
+  return function(position, dtype)
+    verify = verify or require "cudalua.structs.verify"(table.unpack(arguments))
+    return verify(position, dtype)
+  end
+end
+
 ---@class cudalua.Described
 ---@field code cudalua.Code the one that was compiled with this name
 ---@field index integer
@@ -59,7 +69,7 @@ function Unit.open(program, device, guesses)
   end
   if image.failure then program:reject(goal, image) end
   local self = { program = program, device = device, goal = goal, image = image, kernels = {}, variables = {} }
-  self.home = core.load(device, image.code)
+  self.home = core.load(device, image.code, image.globals ~= "")
   record(self.kernels, guesses, image, self.home)
   return setmetatable(self, Unit)
 end
@@ -158,7 +168,8 @@ function Unit:entry(name, display, labels)
     found.signature,
     display or name,
     self.program.options.max_threads,
-    labels
+    labels,
+    not self.program.is_generated and verifier(self.program, self.goal, name) or nil
   ),
     found.image
 end

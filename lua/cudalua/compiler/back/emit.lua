@@ -1,5 +1,6 @@
 --- Writes the IR as the body of a C++ function. Variables are declared first, so that `goto` may pass them.
 
+local check = require "cudalua.check"
 local dtypes = require "cudalua.dtypes"
 local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
@@ -16,6 +17,7 @@ local MOST_LISTED_PARAMETERS = 32
 ---@field parameters cudalua.Node[] each is the variable that `expressions.name` gives
 ---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
 ---@field needs table<string, true> among "info", "random", "atomic" and "grid_barrier"
+---@field foreign cudalua.Declaration[] the functions from cuda.declare_device that it calls
 ---@field storage {shared: integer, ["local"]: integer} bytes
 
 ---@class cudalua.Emitter: cudalua.Body
@@ -145,6 +147,7 @@ function Emitter:operation(node)
   if statements[node.op] then return statements[node.op](self, node) end
   self:write("  %s%s;", node.uses and name(node) .. " = " or "", expressions.rules[node.op](node))
   if node.op == "effect" then self.needs[node.detail:match "^([%w_]+)%." or ""] = true end
+  if node.foreign and not check.contains(self.foreign, node.foreign) then table.insert(self.foreign, node.foreign) end
   if node.op ~= "atomic" then return end
   self.needs.atomic = true
   if node.uses and node.detail.in_loop then
@@ -262,8 +265,8 @@ end
 ---@param results? string[] where the function's results go; with none, it returns its one result
 ---@return cudalua.Body
 return function(blocks, floating, results)
-  local self =
-    { lines = {}, parameters = {}, slots = {}, needs = {}, storage = { shared = 0, ["local"] = 0 }, results = results }
+  local self = { lines = {}, parameters = {}, slots = {}, needs = {}, foreign = {}, results = results }
+  self.storage = { shared = 0, ["local"] = 0 }
   setmetatable(self, Emitter):choose_parameters(floating)
   self:declare_floating(floating)
   self:declare_variables(blocks)

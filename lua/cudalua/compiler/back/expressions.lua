@@ -22,7 +22,8 @@ end
 function expressions.c_type(node)
   if node.type == "int" then return is_narrow(node) and "int" or "long long" end
   if node.type == "descriptor" then
-    return ("cudalua::array<%s, %d>"):format(dtypes.facts[node.dtype].c_name, node.detail)
+    local element = (node.is_read_only and "const " or "") .. dtypes.facts[node.dtype].c_name
+    return ("cudalua::array<%s, %d>"):format(element, node.detail)
   end
   return C_TYPES[node.type] or dtypes.facts[node.dtype].c_name .. " *"
 end
@@ -225,7 +226,11 @@ function rules.atomic(node)
   )
 end
 
-function rules.data(node) return name(node[1]) .. ".data" end
+function rules.member(node)
+  return ("(%s)((char *)(%s + %s) + %s)"):format(expressions.c_type(node), name(node[1]), name(node[2]), name(node[3]))
+end
+
+function rules.data(node) return ("(%s)%s.data"):format(expressions.c_type(node), name(node[1])) end
 
 function rules.extent(node) return ("%s.shape[%d]"):format(name(node[1]), node.detail - 1) end
 

@@ -18,6 +18,7 @@ local READS = {
   length = "$v = rawlen($p)",
   count = "$v = count($p)",
   stand_in = "$v = stand_ins[$p]",
+  fields = "_, $v = struct_of($p)",
 }
 
 --- Each is true if the value does not fit.
@@ -25,6 +26,7 @@ local MISFITS = {
   equal = "$v ~= $e",
   table = 'type($v) ~= "table"',
   complex = 'class($v) ~= "cudalua.complex"',
+  struct = "struct_of($v) ~= $e",
   code = "code_of[$v] ~= $e",
   array = "traits($v) ~= $e",
   alias = "not rawequal($v, $a)",
@@ -44,6 +46,7 @@ local helpers = {
   class = getmetatable,
   code_of = bytecode.of,
   traits = core.traits,
+  struct_of = core.struct_of,
   rawequal = rawequal,
   number_type = math.type,
 }
@@ -60,7 +63,7 @@ function helpers.are_distinct(objects)
 end
 
 local helper_names = check.sorted_keys(helpers)
-local PREAMBLE = ("local K, H, spill, fresh_key = ...\nlocal %s = H.%s\n"):format(
+local PREAMBLE = ("local K, H, spill = ...\nlocal %s = H.%s\n"):format(
   table.concat(helper_names, ", "),
   table.concat(helper_names, ", H.")
 )
@@ -94,10 +97,10 @@ local function variables(sources)
 end
 
 --- The guard takes the function and the arguments that were imported, in their order. It is made by a second
---- call, which gives it the functions that upload the spilled numbers and that give a key for random draws.
+--- call, which gives it the function that uploads the spilled numbers.
 ---@param captures cudalua.Captures
 ---@param body cudalua.Body
----@return fun(spill: function, fresh_key: function): function
+---@return fun(spill: function): function
 return function(captures, body)
   local constants, lines, roots, locals = {}, {}, {}, { "_" }
   local function constant(value)
@@ -125,7 +128,6 @@ return function(captures, body)
   roots[#roots + 1], lines[#lines + 1] = "surplus", "if surplus ~= nil then return false end"
   local results = { "true", body.parameters[1] and variables(body.parameters) }
   if body.spilled[1] then results[#results + 1] = ("spill { %s }"):format(variables(body.spilled)) end
-  if body.needs.random then results[#results + 1] = "fresh_key()" end
   local text = ("%sreturn function(%s)\nlocal %s\n%s%s\nreturn %s\nend"):format(
     PREAMBLE,
     table.concat(roots, ", "),
@@ -135,5 +137,5 @@ return function(captures, body)
     table.concat(results, ", ")
   )
   local chunk = assert(load(text, "=[cudalua]/guard", "t", {}))
-  return function(spill, fresh_key) return chunk(constants, helpers, spill, fresh_key) end
+  return function(spill) return chunk(constants, helpers, spill) end
 end

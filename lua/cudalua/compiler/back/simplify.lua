@@ -80,7 +80,7 @@ function simplify.repeats(blocks)
     local key = ("%s %s %s %d %d %d"):format(
       node.op,
       node.type,
-      node.detail,
+      node.detail or node.dtype,
       node[1].id,
       node[2] and node[2].id or 0,
       node[3] and node[3].id or 0

@@ -17,6 +17,7 @@ local arrays = {}
 ---@field ndim integer
 ---@field is_small boolean
 ---@field has_unit_stride boolean
+---@field is_read_only? boolean
 
 ---@param traits integer as `core.traits` packs them
 ---@return cudalua.Traits
@@ -26,6 +27,7 @@ function arrays.read_traits(traits)
     ndim = traits & 15,
     is_small = traits & 16 ~= 0,
     has_unit_stride = traits & 32 ~= 0,
+    is_read_only = traits & 64 ~= 0,
   }
 end
 
@@ -58,10 +60,11 @@ end
 ---@param traits cudalua.Traits
 ---@return cudalua.Value
 function arrays.described(b, descriptor, traits)
-  descriptor.dtype, descriptor.detail = traits.dtype, traits.ndim
+  descriptor.dtype, descriptor.detail, descriptor.is_read_only = traits.dtype, traits.ndim, traits.is_read_only
   local array =
     { kind = "array", dtype = traits.dtype, shape = {}, strides = {}, is_small = traits.is_small, space = "global" }
   array.pointer, array.offset = b:node("data", "pointer", { descriptor, dtype = traits.dtype }), b:constant(0)
+  array.read_only = traits.is_read_only and "the host has lent it as read-only" or nil
   local most = traits.is_small and ir.SMALL - 1 or 1 << 62
   for axis = 1, traits.ndim do
     array.shape[axis] = b:node("extent", "int", { descriptor, detail = axis, low = 0, high = most })
@@ -140,10 +143,12 @@ function arrays.row(b, array, index, name)
   })
 end
 
+--- The value at an element's place. A struct stays there, and the value refers to it.
 ---@param b cudalua.Builder
 ---@param place cudalua.Value
 ---@return cudalua.Value
-local function load(b, place)
+function arrays.load(b, place)
+  if dtypes.facts[place.dtype].fields then return arrays.with(place, { kind = "element" }) end
   local function part(detail)
     return b:add("load", arrays.element_type(place.dtype), { place.pointer, place.offset, detail = detail })
   end
@@ -160,7 +165,7 @@ end
 ---@return cudalua.Value
 function arrays.element(b, array, key, names)
   local row = arrays.row(b, array, values.integer(b, key, names[2], "an array's index"), names[1])
-  return #row.shape > 0 and row or load(b, row)
+  return #row.shape > 0 and row or arrays.load(b, row)
 end
 
 --- Checks that a value can be stored in an array of the dtype, and returns its parts: one, or two if it is complex.
@@ -173,6 +178,7 @@ end
 ---@return cudalua.Node?
 function arrays.storable(b, dtype, value, name, role)
   local kind, type = dtypes.facts[dtype].kind, arrays.element_type(dtype)
+  if kind == "struct" then b:fail("%s cannot be a struct: use one field of %s at a time", role, dtype) end
   if type == "int" then return values.integer(b, value, name, role) end
   value = values.present(b, value, name)
   if kind == "complex" and value.kind == "complex" then
@@ -228,8 +234,17 @@ function arrays.store(b, array, key, value, names)
   end
   arrays.check_writable(b, array, names[1])
   local index = values.integer(b, key, names[2], "an array's index")
-  local first, imag = arrays.storable(b, array.dtype, value, names[3], "a value stored in " .. mention)
-  local place = arrays.row(b, array, index, names[1])
+  arrays.store_at(b, arrays.row(b, array, index, names[1]), value, names[3], "a value stored in " .. mention)
+end
+
+---@param b cudalua.Builder
+---@param place cudalua.Value an array with no axes
+---@param value cudalua.Value
+---@param name any the value's
+---@param role string as for `storable`
+function arrays.store_at(b, place, value, name, role)
+  if dtypes.facts[place.dtype].fields then return b:store_struct(place, value, name, role) end
+  local first, imag = arrays.storable(b, place.dtype, value, name, role)
   b:add("store", nil, { place.pointer, place.offset, first, detail = imag and "real" })
   if imag then b:add("store", nil, { place.pointer, place.offset, imag, detail = "imag" }) end
 end

@@ -5,6 +5,7 @@ local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.check"
+local dtypes = require "cudalua.dtypes"
 local ir = require "cudalua.compiler.ir"
 local stand_ins = require "cudalua.stand_ins"
 local values = require "cudalua.compiler.infer.values"
@@ -15,13 +16,13 @@ local MOST_READS = 50000
 ---@class cudalua.Source
 ---@field number integer
 ---@field parent? cudalua.Source
----@field how "function"|"argument"|"upvalue"|"field"|"raw"|"metatable"|"length"|"count"|"stand_in"
+---@field how "function"|"argument"|"upvalue"|"field"|"raw"|"metatable"|"length"|"count"|"stand_in"|"fields"
 ---@field key any
 ---@field path string names the read in every compile of this code
 ---@field pattern string the path with every list's index the same
 ---@field name string for messages
 ---@field always_varies boolean it is an argument, or lies within one
----@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"alias"|"stand_in"
+---@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"alias"|"stand_in"|"struct"
 ---@field expected? any
 ---@field children table<string, table<any, cudalua.Value>>
 
@@ -75,7 +76,7 @@ function Captures:source(parent, how, key, name)
   local source = { number = #self.sources + 1, parent = parent, how = how, key = key, name = name, children = {} }
   source.path = (parent and parent.path or "") .. step
   source.pattern = (parent and parent.pattern or "") .. (is_listed and "/*" or step)
-  source.always_varies = how == "argument" or how == "field" and parent ~= nil and parent.always_varies
+  source.always_varies = how == "argument" or how:find "^field" ~= nil and parent ~= nil and parent.always_varies
   self.sources[source.number] = source
   return source
 end
@@ -147,6 +148,41 @@ function Captures:array(source, array)
   )
 end
 
+--- One field of a struct value, or one item of that field. A float there is no longer a Lua float.
+---@param owner {source: cudalua.Source}
+---@param key any
+---@param value any
+---@param dtype cudalua.DType
+---@return cudalua.Value
+function Captures:member(owner, key, value, dtype)
+  local read, type = self:read(owner, "field", key, value), arrays.element_type(dtype)
+  local function typed(node)
+    if node.op == "constant" then return self.b:constant(node.value, type) end
+    node.type = type
+    return node
+  end
+  if read.kind == "complex" then return { kind = "complex", real = typed(read.real), imag = typed(read.imag) } end
+  return value == core.null and values.NIL or read.kind == "scalar" and typed(read) or read
+end
+
+---@param source cudalua.Source
+---@param value userdata
+---@return cudalua.Value
+function Captures:struct(source, value)
+  local dtype, given = core.struct_of(value)
+  local owner, fields = { source = self:source(source, "fields", "", source.name) }, {}
+  source.test, source.expected, owner.source.test = "struct", dtype, "table"
+  for _, field in ipairs(dtypes.facts[dtype].fields) do
+    local list = field.count and { source = self:source(owner.source, "field", field.name, source.name) }
+    local items = {}
+    for i = 1, field.count or 0 do
+      list.source.test, items[i] = "table", self:member(list, i, given[field.name][i], field.dtype)
+    end
+    fields[field.name] = list and values.frozen(items) or self:member(owner, field.name, given[field.name], field.dtype)
+  end
+  return values.frozen(fields)
+end
+
 ---@param source cudalua.Source
 ---@param value any
 ---@return cudalua.Value
@@ -154,6 +190,7 @@ function Captures:import(source, value)
   local kind = check.kind(value)
   if kind == "number" or kind == "boolean" then return self:scalar(source, value) end
   if kind == "array" then return self:array(source, value) end
+  if kind == "struct" then return self:struct(source, value) end
   if kind == "complex" then
     source.test = "complex"
     local parent = { source = source }

@@ -132,7 +132,7 @@ function joiners.boolean(site, paths, _, varies) return join_scalars(site, paths
 
 function joiners.array(site, paths, first)
   ---@type table<string, any>
-  local joined = { kind = "array", is_small = first.is_small, whole = first.whole or nil, read_only = first.read_only }
+  local joined = { is_small = first.is_small, whole = first.whole or nil, read_only = first.read_only }
   for _, array in ipairs(paths) do
     if array then
       if array.dtype ~= first.dtype or #array.shape ~= #first.shape then return conflict(site, first, array) end
@@ -236,8 +236,15 @@ function joiners.constant(site, paths, first)
   return first
 end
 
-local FAMILIES =
-  { complex = "number", array = "array", ["function"] = "function", record = "table", host = "table", choice = "table" }
+local FAMILIES = {
+  complex = "number",
+  array = "array",
+  element = "array",
+  ["function"] = "function",
+  record = "table",
+  host = "table",
+  choice = "table",
+}
 
 ---@param value cudalua.Value
 ---@return string

@@ -218,6 +218,7 @@ function tables.index(b, object, key, names)
   if object.kind == "array" then
     return key.kind == "string" and arrays.member(b, object, known, names[1]) or arrays.element(b, object, key, names)
   end
+  if object.kind == "element" then return require("cudalua.compiler.infer.structs").index(b, object, key) end
   if values.is_table(object) then
     if key.kind == "nil" or known ~= known then return NIL end
     if known ~= nil then return constant_field(b, object, key) end
@@ -307,6 +308,10 @@ function tables.assign(b, object, key, value, names)
   local target, known = values.present(b, object, names[1]), values.known(values.usable(b, key, names[2]))
   if target.kind == "array" then
     arrays.store(b, target, key, value, names)
+    return object
+  end
+  if target.kind == "element" then
+    require("cudalua.compiler.infer.structs").assign(b, target, key, value, names)
     return object
   end
   if not values.is_table(target) then b:fail("attempt to index %s", values.mention(target, names[1])) end

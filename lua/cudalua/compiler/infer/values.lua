@@ -15,6 +15,7 @@
 ---   intrinsic  name, apply
 ---   dtype      dtype
 ---   array      see infer/arrays.lua
+---   element    an array with no axes: a reference to a struct in memory
 ---   unusable   problem: why using it is an error; perhaps name: the function that it is
 ---@class cudalua.Value
 ---@field kind string
@@ -50,6 +51,7 @@ values.LUA_TYPES = {
   intrinsic = "function",
   dtype = "userdata",
   array = "userdata",
+  element = "userdata",
 }
 
 ---@param array cudalua.Value
@@ -62,6 +64,7 @@ function values.array_type(array) return ("%s[%s]"):format(array.dtype, (":"):re
 function values.describe(value)
   if value.kind == "scalar" then return TYPE_NAMES[value.type] end
   if value.kind == "optional" then return values.describe(value.inner) .. " or nil" end
+  if value.kind == "element" then return ("an element of %s"):format(value.dtype) end
   if value.kind ~= "array" then return KIND_NAMES[value.kind] end
   return ("%s %s array"):format(value.dtype.name:find "^i" and "an" or "a", values.array_type(value))
 end

@@ -53,6 +53,9 @@ local ADVICE = {
 ---@param object any
 ---@return cudalua.Value?
 function intrinsics.recognise(b, object)
+  if getmetatable(object) == "cudalua.device function" then
+    return require "cudalua.compiler.intrinsics.foreign"(core.unwrap("device function", object))
+  end
   local name = public_names[object] or standard[object] or standard[core.c_code(object)]
   if not name then return nil end
   if positions[name] then return positions[name](b) end

@@ -5,6 +5,7 @@ local arrays = require "cudalua.compiler.infer.arrays"
 local dtypes = require "cudalua.dtypes"
 local math_rules = require "cudalua.math_rules"
 local operators = require "cudalua.compiler.infer.operators"
+local structs = require "cudalua.compiler.infer.structs"
 local values = require "cudalua.compiler.infer.values"
 
 ---@type table<string, cudalua.Intrinsic>
@@ -185,6 +186,7 @@ end
 ---@return cudalua.Value
 local function cast(b, dtype, given)
   local name, kind = "cuda." .. dtype.name, dtypes.facts[dtype].kind
+  if kind == "struct" or kind == "pointer" then return structs.construct(b, dtype, given) end
   arguments.count(b, given, name, 1)
   local value = arguments.element(b, given, 1, name)
   local real, imag = value.real or value, value.imag or b:constant(0)

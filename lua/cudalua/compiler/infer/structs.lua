@@ -1,0 +1,165 @@
+--- Structs inside kernels. An array's element is a reference to memory; a struct that is made or passed by value is
+--- a table whose fields have their dtypes' types.
+
+local arrays = require "cudalua.compiler.infer.arrays"
+local define = require "cudalua.structs.define"
+local dtypes = require "cudalua.dtypes"
+local tables = require "cudalua.compiler.infer.tables"
+local values = require "cudalua.compiler.infer.values"
+
+local structs = {}
+
+--- The field as an array, which has no axes unless the field has a count.
+---@param b cudalua.Builder
+---@param place cudalua.Value
+---@param field cudalua.Field
+---@return cudalua.Value
+local function field_of(b, place, field)
+  local pointer = b:add("member", "pointer", { place.pointer, place.offset, b:constant(field.offset), dtype = field.dtype })
+  local array = arrays.packed(b, pointer, { b:constant(field.count or 1) }, place.space)
+  array.read_only = place.read_only
+  return field.count and array or arrays.with(array, { shape = {}, strides = {} })
+end
+
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param key cudalua.Value
+---@return cudalua.Field
+local function look_up(b, dtype, key)
+  if key.kind ~= "string" then b:fail("the fields of %s are reached by name, got %s", dtype, values.describe(key)) end
+  local problem, field = define.look_up(dtype, key.text)
+  if problem then b:fail("%s", problem) end
+  return field
+end
+
+---@param b cudalua.Builder
+---@param place cudalua.Value
+---@param key cudalua.Value
+---@return cudalua.Value
+function structs.index(b, place, key)
+  local field = look_up(b, place.dtype, key)
+  return field.count and field_of(b, place, field) or arrays.load(b, field_of(b, place, field))
+end
+
+local read
+
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param value cudalua.Value
+---@param role string
+---@return cudalua.Value
+local function read_item(b, dtype, value, role)
+  local facts = dtypes.facts[dtype]
+  if facts.fields then return read(b, dtype, value, nil, role) end
+  if facts.target and value.kind ~= "nil" and not (value.kind == "array" and value.dtype == facts.target) then
+    b:fail("%s must be an array of %s, got %s", role, facts.target, values.describe(value))
+  end
+  if facts.target then return value end
+  arrays.storable(b, dtype, value, nil, role)
+  return b:cast(dtype, { value })
+end
+
+---@param b cudalua.Builder
+---@param field cudalua.Field
+---@param value cudalua.Value
+---@param role string
+---@return cudalua.Value
+local function read_field(b, field, value, role)
+  if not field.count then return read_item(b, field.dtype, value, role) end
+  value = values.present(b, value)
+  local length = (value.kind == "array" or values.is_table(value)) and tables.length(b, value)
+  if not length or length.value ~= field.count then
+    b:fail("%s must be a list of %d, got %s", role, field.count, values.describe(value))
+  end
+  local items = {}
+  for i = 1, field.count do
+    items[i] = read_item(b, field.dtype, tables.index(b, value, b:constant(i), {}), role)
+  end
+  return values.frozen(items)
+end
+
+--- A table or an element as a struct's value, with every field read and cast.
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param value cudalua.Value
+---@param name any
+---@param role string
+---@return cudalua.Value
+function read(b, dtype, value, name, role)
+  value = values.present(b, value, name)
+  if not (values.is_table(value) or value.kind == "element" and value.dtype == dtype) then
+    b:fail("%s must be a table with the fields of %s, got %s", role, dtype, values.mention(value, name))
+  end
+  for key in pairs(value.fields or {}) do
+    look_up(b, dtype, values.literal(b, key))
+  end
+  local fields = {}
+  for _, field in ipairs(dtypes.facts[dtype].fields) do
+    local given = tables.index(b, value, values.literal(b, field.name), { name })
+    fields[field.name] = read_field(b, field, given, ("field '%s' of %s"):format(field.name, dtype))
+  end
+  return values.frozen(fields)
+end
+
+--- Calls a struct dtype.
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param given cudalua.Value[]
+---@return cudalua.Value
+function structs.construct(b, dtype, given)
+  if #given ~= 1 or not dtypes.facts[dtype].fields then b:fail("%s cannot be called like this in a kernel", dtype) end
+  return read(b, dtype, given[1], nil, ("the argument to %s"):format(dtype))
+end
+
+--- The value has been through `read_field`.
+---@param b cudalua.Builder
+---@param place cudalua.Value
+---@param field cudalua.Field
+---@param value cudalua.Value
+local function write_field(b, place, field, value)
+  local array = field_of(b, place, field)
+  for i = 1, field.count or 1 do
+    local at = field.count and arrays.row(b, array, b:constant(i)) or array
+    arrays.store_at(b, at, field.count and value.fields[i] or value, nil, "a field")
+  end
+end
+
+---@param b cudalua.Builder
+---@param place cudalua.Value
+---@return cudalua.Node
+function structs.address(b, place)
+  return b:add("member", "pointer", { place.pointer, place.offset, b:constant(0), dtype = place.dtype })
+end
+
+--- Stores a whole struct. All of a table is read before any of it is written, since it may refer to the same place.
+---@param b cudalua.Builder
+---@param place cudalua.Value
+---@param value cudalua.Value
+---@param name any
+---@param role string
+function structs.store(b, place, value, name, role)
+  value = values.present(b, value, name)
+  if value.kind == "element" and value.dtype == place.dtype then
+    b:add("effect", nil, { structs.address(b, place), structs.address(b, value), detail = "cudalua::lua::copy_record" })
+    return
+  end
+  local whole = read(b, place.dtype, value, name, role)
+  for _, field in ipairs(dtypes.facts[place.dtype].fields) do
+    write_field(b, place, field, whole.fields[field.name])
+  end
+end
+
+---@param b cudalua.Builder
+---@param place cudalua.Value
+---@param key cudalua.Value
+---@param value cudalua.Value
+---@param names any[] the element's, the key's and the value's
+function structs.assign(b, place, key, value, names)
+  local field = look_up(b, place.dtype, key)
+  local role = ("field '%s' of %s"):format(field.name, place.dtype)
+  if place.read_only then b:fail("cannot write to %s: %s", role, place.read_only) end
+  if field.count then return write_field(b, place, field, read_field(b, field, value, role)) end
+  arrays.store_at(b, field_of(b, place, field), value, names[3], role)
+end
+
+return structs

@@ -1,0 +1,44 @@
+/* A command is one piece of work for a device. All work is submitted here, to be queued or recorded. */
+#ifndef CUDALUA_COMMAND_H
+#define CUDALUA_COMMAND_H
+
+#include "core/buffer.h"
+
+typedef struct cudalua_command {
+  enum {
+    CUDALUA_LAUNCH,
+    CUDALUA_COPY,
+    CUDALUA_WRITE,
+    CUDALUA_FILL,
+    CUDALUA_STRIDED,
+    CUDALUA_MULTIPLY,
+    CUDALUA_REPLAY
+  } kind;
+  union {
+    cudalua_launch launch;
+    struct {
+      void *to;
+      const void *from;
+      size_t bytes;
+    } copy; /* also for a write, which is never recorded */
+    struct {
+      void *to;
+      char pattern[4];
+      size_t size, count;
+    } fill;
+    struct {
+      cudalua_strided to, from; /* with no base, `from` is the value */
+      char value[CUDALUA_LARGEST_SCALAR];
+    } strided;
+    cudalua_strided multiply[3];
+    void *replay; /* the device's own graph */
+  };
+} cudalua_command;
+
+/* Call for all the memory that a command uses, and then submit it. */
+bool cudalua_touch(cudalua_stream *stream, cudalua_buffer *buffer, cudalua_range range, cudalua_error *error);
+bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);
+/* Hands a command to the device as it is. */
+bool cudalua_command_issue(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);
+
+#endif

@@ -1,0 +1,124 @@
+/* Links a GPU's code with nvJitLink. */
+#include "cuda/link.h"
+
+#include "cuda/library.h"
+#include "cuda/nvrtc.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { CUDALUA_LINKER_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
+
+static struct { CUDALUA_LINKER_FUNCTIONS(CUDALUA_DECLARE_FUNCTION) } linker;
+static const cudalua_nvrtc *nvrtc;
+static cudalua_error failure;
+static bool ready;
+
+/* Every release of a major version has the names of its first. */
+static void *find(void *library, const char *name) {
+  char versioned[64];
+  snprintf(versioned, sizeof versioned, "__%s_%d_0", name, nvrtc->major);
+  return dlsym(library, versioned);
+}
+
+static bool judge(void *library, const char *path) {
+  (void)path;
+#define FIND(name, parameters) (*(void **)&linker.name = find(library, #name)) &&
+  return CUDALUA_LINKER_FUNCTIONS(FIND) true;
+#undef FIND
+}
+
+/* It cannot read the LTO-IR of a newer NVRTC, so the one that came with NVRTC is tried first: in the same folder,
+   or in the next one among NVIDIA's Python packages. */
+static void load_once(void) {
+  static const char *const folders[] = {".", "../../nvjitlink/lib"};
+  cudalua_text searched = {0};
+  if (!(nvrtc = cudalua_nvrtc_load(&failure))) return;
+  const char *slash = strrchr(nvrtc->path, '/');
+  for (size_t i = 0; slash && !ready && i < sizeof folders / sizeof *folders; i++) {
+    char file[PATH_MAX + 64];
+    snprintf(file, sizeof file, "%.*s/%s/libnvJitLink.so.%d", (int)(slash - nvrtc->path), nvrtc->path, folders[i],
+             nvrtc->major);
+    ready = cudalua_library_offer(file, judge);
+  }
+  ready = ready || cudalua_library_search("nvJitLink", (const int[]){nvrtc->major, 0}, judge, &searched);
+  cudalua_error_set(&failure, CUDALUA_ERROR_GENERAL,
+                    "linking for a GPU needs libnvJitLink.so.%d, which was not found beside NVRTC or in %s\n"
+                    "  install the CUDA toolkit or NVIDIA's nvJitLink package",
+                    nvrtc->major, cudalua_text_string(&searched));
+  cudalua_text_free(&searched);
+}
+
+bool cudalua_link_has_ltoir(const cudalua_request *request) {
+  for (size_t i = 0; i < request->input_count; i++)
+    if (strcmp(request->inputs[i].kind, "ltoir") == 0) return true;
+  return false;
+}
+
+static int add(void *handle, cudalua_input input) {
+  static const char *const kinds[] = {
+      [NVJITLINK_INPUT_CUBIN] = "cubin",   [NVJITLINK_INPUT_PTX] = "ptx",       [NVJITLINK_INPUT_LTOIR] = "ltoir",
+      [NVJITLINK_INPUT_FATBIN] = "fatbin", [NVJITLINK_INPUT_OBJECT] = "object", [NVJITLINK_INPUT_LIBRARY] = "library"};
+  int kind = NVJITLINK_INPUT_CUBIN;
+  while (kind < NVJITLINK_INPUT_LIBRARY && strcmp(kinds[kind], input.kind) != 0) kind++;
+  return linker.nvJitLinkAddData(handle, kind, input.bytes.data, input.bytes.size + (kind == NVJITLINK_INPUT_PTX),
+                                 input.kind);
+}
+
+/* LTO generates the code, so it must be told of the options that NVRTC would have applied to that. */
+static int create(void **handle, const cudalua_request *request, int architecture, bool gives_ptx) {
+  char target[32];
+  const char *options[8] = {target}, *registers = NULL;
+  unsigned count = 1;
+  bool fuses = true, has_lines = false;
+  snprintf(target, sizeof target, "-arch=sm_%d", architecture);
+  for (size_t i = 0; i < request->flags.count; i++) {
+    const char *flag = request->flags.items[i];
+    if (strncmp(flag, "--maxrregcount=", strlen("--maxrregcount=")) == 0) registers = flag + 1;
+    if (strncmp(flag, "-arch=sm_", strlen("-arch=sm_")) == 0) options[0] = flag;
+    fuses &= strcmp(flag, "--fmad=false") != 0;
+    has_lines |= strcmp(flag, "-lineinfo") == 0;
+  }
+  if (cudalua_link_has_ltoir(request)) options[count++] = "-lto";
+  if (gives_ptx) options[count++] = "-ptx";
+  if (registers) options[count++] = registers;
+  if (!fuses) options[count++] = "-fma=0";
+  if (has_lines) options[count++] = "-lineinfo";
+  return linker.nvJitLinkCreate(handle, count, options);
+}
+
+static int fetch(void *handle, int (*get_size)(void *, size_t *), int (*get)(void *, char *), bool is_text,
+                 cudalua_text *part) {
+  size_t size = 0;
+  int result = get_size(handle, &size);
+  char *room = result == 0 && size > 0 ? cudalua_text_extend(part, size) : NULL;
+  if (room) result = get(handle, memset(room, 0, size));
+  if (room && is_text) part->size = strlen(part->data);
+  return result;
+}
+
+static int get_cubin(void *handle, char *to) { return linker.nvJitLinkGetLinkedCubin(handle, to); }
+
+bool cudalua_link(const cudalua_request *request, cudalua_input own, int architecture, bool gives_ptx,
+                  cudalua_image *image, cudalua_error *error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load_once);
+  if (!ready) return *error = failure, false;
+  void *handle = NULL;
+  cudalua_text linked = {0};
+  int result = create(&handle, request, architecture, gives_ptx);
+  if (result == 0) result = add(handle, own);
+  for (size_t i = 0; result == 0 && i < request->input_count; i++) result = add(handle, request->inputs[i]);
+  if (result == 0) result = linker.nvJitLinkComplete(handle);
+  if (result == 0)
+    result = gives_ptx ? fetch(handle, linker.nvJitLinkGetLinkedPtxSize, linker.nvJitLinkGetLinkedPtx, true, &linked)
+                       : fetch(handle, linker.nvJitLinkGetLinkedCubinSize, get_cubin, false, &linked);
+  if (handle && result != 0)
+    fetch(handle, linker.nvJitLinkGetErrorLogSize, linker.nvJitLinkGetErrorLog, true, &image->parts[CUDALUA_PART_LOG]);
+  if (handle) linker.nvJitLinkDestroy(&handle);
+  cudalua_text_free(&image->parts[CUDALUA_PART_CODE]);
+  image->parts[CUDALUA_PART_CODE] = linked;
+  return result == 0 || cudalua_fail_as(error, CUDALUA_ERROR_REJECTED, "nvJitLink failed with status %d", result);
+}

@@ -1,0 +1,12 @@
+/* Links a GPU's code with nvJitLink, which is loaded at the first link. */
+#ifndef CUDALUA_LINK_H
+#define CUDALUA_LINK_H
+
+#include "core/toolchain.h"
+
+bool cudalua_link_has_ltoir(const cudalua_request *request);
+/* Links `own` with the request's inputs, and replaces the image's code. A failure adds to the image's log. */
+bool cudalua_link(const cudalua_request *request, cudalua_input own, int architecture, bool gives_ptx,
+                  cudalua_image *image, cudalua_error *error);
+
+#endif

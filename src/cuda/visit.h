@@ -1,0 +1,35 @@
+/* A visit is one operation on a GPU. It makes the primary context current, and leaves the thread's own as it was. */
+#ifndef CUDALUA_VISIT_H
+#define CUDALUA_VISIT_H
+
+#include "cuda/device.h"
+
+/* After a driver call has failed, later ones in the same visit are skipped. */
+typedef struct visit {
+  cudalua_gpu_device *gpu;
+  int result;
+  bool pushed;
+} visit;
+
+#define CALL(at, function, ...)                                                                                        \
+  ((at).result = (at).result == CUDA_SUCCESS ? (at).gpu->driver->function(__VA_ARGS__) : (at).result)
+
+static inline visit enter(cudalua_device *device) {
+  visit at = {.gpu = (cudalua_gpu_device *)device};
+  void *current = NULL;
+  CALL(at, cuCtxGetCurrent, &current);
+  if (current != at.gpu->context) at.pushed = CALL(at, cuCtxPushCurrent, at.gpu->context) == CUDA_SUCCESS;
+  return at;
+}
+
+/* Describes the visit's failure, and returns false. */
+bool cudalua_visit_report(const visit *at, const char *doing, cudalua_error *error);
+
+/* With no `error`, a failure is ignored: finalizers run after a crash, and while the process exits. */
+static inline bool leave(const visit *at, const char *doing, cudalua_error *error) {
+  void *popped;
+  if (at->pushed) at->gpu->driver->cuCtxPopCurrent(&popped);
+  return at->result == CUDA_SUCCESS || (error && cudalua_visit_report(at, doing, error));
+}
+
+#endif

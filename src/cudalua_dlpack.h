@@ -1,0 +1,26 @@
+/* Exchanges arrays with other libraries through DLPack, with no copy. */
+#ifndef CUDALUA_DLPACK_H
+#define CUDALUA_DLPACK_H
+
+#include "cudalua.h"
+
+#include <dlpack/dlpack.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Pushes an array over a tensor whose data is ready, and takes the tensor over: its deleter is called as
+   cudalua_push_array calls `release`. */
+CUDALUA_API void cudalua_push_dlpack(lua_State *L, DLManagedTensor *tensor);
+
+/* A tensor over the array at a stack index, once pending work on it is done. The memory lasts until the tensor's
+   deleter is called, on any thread, even if the array is freed or L is closed first. Memory that the host has lent
+   lasts only until it is revoked or L is closed. */
+CUDALUA_API DLManagedTensor *cudalua_to_dlpack(lua_State *L, int index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,104 @@
+local t, cuda = require "support", require "cudalua"
+local tests = {}
+
+local LIBRARY, SOURCES = t.build .. "/.libs", t.quote(t.root .. "/src")
+
+local function succeed(command)
+  local output, status = t.shell(command)
+  t.equal(status, 0, command .. "\n" .. output)
+  return output
+end
+
+local function build(compiler, source, rpath)
+  local flags = ("-I%s -L%s -lcudalua $(pkg-config --cflags --libs lua5.4)"):format(SOURCES, t.quote(LIBRARY))
+  local program = t.quote(t.path "program")
+  succeed(("LD_PRELOAD= %s %s -o %s %s %s"):format(compiler, t.quote(source), program, flags, rpath .. t.quote(LIBRARY)))
+  return program
+end
+
+tests["the camera example finds each frame's spot"] = function()
+  local output = succeed(build("cc -Wall -Wextra -Werror", t.root .. "/examples/embedding/camera.c", "-Wl,-rpath,"))
+  t.contains(output, "frame 1: brightest at row 100, column 200", "frame 3: brightest at row 300, column 600")
+end
+
+tests["the CUDA runtime example shares its memory and its stream"] = function()
+  if select(2, t.shell "command -v nvcc") ~= 0 then t.skip "there is no nvcc" end
+  local program = build("nvcc", t.root .. "/examples/embedding/shared_stream.cu", "-Xlinker -rpath,")
+  if t.on_gpu then t.equal(succeed(program), ("the last value is %d\n"):format(3 * ((1 << 20) - 1) + 1)) end
+end
+
+tests["the headers suit strict C and C++"] = function()
+  local has_dlpack = package.searchpath("lend", package.cpath)
+  local source = t.write("use.c", has_dlpack and "#include <cudalua_dlpack.h>\n" or "#include <cudalua.h>\n")
+  for _, compiler in ipairs { "cc -std=c99", "c++ -std=c++11 -x c++" } do
+    local flags = "-Wall -Wextra -Werror -pedantic -fsyntax-only $(pkg-config --cflags lua5.4)"
+    succeed(("%s %s -I%s %s"):format(compiler, flags, SOURCES, t.quote(source)))
+  end
+end
+
+tests["only what the headers declare is exported"] = function()
+  local declared = t.read(t.root .. "/src/cudalua.h") .. t.read(t.root .. "/src/cudalua_dlpack.h")
+  for _, name in ipairs { "libcudalua.so", "cudalua.so" } do
+    local symbols = succeed("nm -D --defined-only " .. t.quote(LIBRARY .. "/" .. name))
+    t.contains(symbols, "luaopen_cudalua", "cudalua_push_array")
+    for symbol in symbols:gmatch "(%S+)\n" do
+      assert(declared:find("CUDALUA_API [^\n]*[ *]" .. symbol .. "%(") or symbol:find "^__[ag]", symbol)
+    end
+  end
+end
+
+tests["a tensor goes to PyTorch or CuPy and back with no copy"] = function()
+  local has_peer = t.on_gpu and select(2, t.shell "python3 -c 'import cupy' || python3 -c 'import torch'") == 0
+  if not has_peer then t.skip "it needs a GPU, and PyTorch or CuPy" end
+  local script = t.quote(t.root .. "/tests/native/dlpack_peer.py")
+  t.equal(
+    succeed(("python3 %s liblua5.4.so.0 %s"):format(script, t.quote(LIBRARY .. "/libcudalua.so"))),
+    "[[-1.0, -1.0], [1.0, 4.0], [2.0, 5.0]] [[-2.0, -2.0], [2.0, 8.0], [4.0, 10.0]]\n"
+  )
+end
+
+local function command(arguments, input)
+  local prefix = ("cd %s && printf %%s %s | CUDALUA_CACHE=own "):format(t.quote(t.path ""), t.quote(input or ""))
+  return t.shell(prefix .. t.quote(t.build .. "/cudalua") .. " " .. arguments)
+end
+
+tests["the command runs scripts with cuda set"] = function()
+  t.write("a b.lua", "print(cuda.range(1, 3):sum(), arg[0], ...); os.exit(3)")
+  t.equal({ command "'a b.lua' x 'y z'" }, { "6\ta b.lua\tx\ty z\n", 3 })
+  t.equal({ command("", "print(cuda.int8(300))") }, { "44\n", 0 })
+  t.equal({ command "--version" }, { "cudalua " .. cuda.version .. "\n", 0 })
+  t.contains(command "--help", "cudalua doctor")
+  local output, status = command "cache empty"
+  t.equal({ output:match "[^\n]*", status }, { "cudalua: 'cache empty' is not a command", 2 })
+end
+
+tests["the REPL outlives a kernel's mistakes"] = function()
+  local output, status = command(
+    "-i",
+    "a = cuda.zeros(2)\ncuda.parallel_for(3, function(i) a[i] = i end)\ncuda.synchronize()\n"
+      .. "cuda.parallel_for(1, function() a[1] = 'x' end)\na:sum() * 14\n"
+  )
+  t.contains(output, "stdin:1: index 3 is out of range", "must be a number", "42.0")
+  t.equal(status, 0)
+end
+
+tests["a fault that nothing waited for makes the command fail"] = function()
+  for _, ending in ipairs { "", "os.exit()", "os.exit(0, true)" } do
+    local output, status = command("-", "local a = cuda.zeros(1); cuda.parallel_for(2, function(i) a[i] = 1 end) " .. ending)
+    t.equal({ status, select(2, output:gsub("index 2 is out of range", "")) }, { 1, 1 })
+  end
+end
+
+tests["doctor runs a kernel, and the cache can be emptied"] = function()
+  local output, status = command "doctor"
+  t.contains(output, "C++ compiler", "test kernel     ran on " .. tostring(cuda.device()))
+  t.equal({ status, command("cache"):find "%(0 entries" }, { 0 })
+  t.write("own/keep.txt", "")
+  t.equal({ command("cache clear"):match "%(%d+ entries", t.read(t.path "own/keep.txt") }, { "(0 entries", "" })
+  local broken = "CUDALUA_DEVICE=cpu CUDALUA_CXX=none CUDALUA_CACHE=off " .. t.quote(t.build .. "/cudalua")
+  output, status = t.shell(broken .. " doctor")
+  t.contains(output, "test kernel     failed: ")
+  t.equal({ status, t.shell(broken .. " cache") }, { 1, "cudalua: the cache is not in use: CUDALUA_CACHE is off\n", 1 })
+end
+
+return tests
