@@ -1,74 +1,109 @@
----@meta
---- The objects that scripts hold.
+---@meta cudalua
+--- cudalua's public interface, for the Lua language server.
 
 ---@alias cudalua.Shape integer|integer[]
 ---@alias cudalua.Scalar number|boolean|cudalua.Complex
----@alias cudalua.ArrayLike cudalua.Array|cudalua.Scalar|table
+---@alias cudalua.ArrayLike cudalua.Array|cudalua.Scalar|any[]
+---@alias cudalua.DTypeLike cudalua.DType|string
+---@alias cudalua.Launcher fun(...: any)
+---@alias cudalua.Index integer|integer[]|cudalua.Array
 
+--- The type of an array's elements. Calling it casts a value, or makes a struct value from a table.
 ---@class cudalua.DType
----@field name string
----@field size integer
----@overload fun(value: cudalua.Scalar): any
+---@field name string # Its name, such as "float32".
+---@field size integer # The bytes of one element.
+---@overload fun(value: any): any
 
 ---@class cudalua.Complex
----@field real number
----@field imag number
+---@field real number # The real part.
+---@field imag number # The imaginary part.
+---@operator add(cudalua.Complex|number): cudalua.Complex
+---@operator sub(cudalua.Complex|number): cudalua.Complex
+---@operator mul(cudalua.Complex|number): cudalua.Complex
+---@operator div(cudalua.Complex|number): cudalua.Complex
+---@operator unm: cudalua.Complex
 
+---@class cudalua.DeviceAttributes
+---@field max_threads_per_block integer # The most threads in a block.
+---@field max_block_dim integer[] # The most threads along x, y and z.
+---@field max_grid_dim integer[] # The most blocks along x, y and z.
+---@field max_shared_memory_per_block integer # Bytes, static and dynamic together.
+---@field multiprocessor_count integer # A GPU's multiprocessors, or the CPU's cores.
+---@field warp_size integer # The lanes in a warp.
+
+---@class cudalua.DeviceMemory
+---@field total integer # The device's bytes.
+---@field free integer # Those that no process holds.
+---@field in_use integer # Those in this Lua state's arrays.
+---@field pooled integer # Those that this Lua state keeps for reuse.
+
+--- A GPU, or the CPU.
 ---@class cudalua.Device
----@field kind "cuda"|"cpu"
----@field name string
----@field compute_capability? integer[]
----@field attributes table<string, any>
----@field memory fun(self: cudalua.Device): {total: integer, free: integer, in_use: integer, pooled: integer}
----@field trim fun(self: cudalua.Device)
+---@field kind "cuda"|"cpu" # Which of the two it is.
+---@field name string # The model.
+---@field compute_capability? integer[] # A GPU's major and minor version.
+---@field attributes cudalua.DeviceAttributes # Its limits.
+---@field memory fun(self: cudalua.Device): cudalua.DeviceMemory # How its memory is used, in bytes.
+---@field trim fun(self: cudalua.Device) # Waits, and gives pooled memory back.
 
+--- Elements of one dtype, on one device. Indices and axes count from 1.
 ---@class cudalua.Array
----@field [integer] any
----@field shape integer[]
----@field strides integer[]
----@field ndim integer
----@field size integer
----@field dtype cudalua.DType
----@field nbytes integer
----@field device cudalua.Device
----@field is_contiguous boolean
----@field ptr integer
+---@field [integer] any # An element, or a view of a row.
+---@field shape integer[] # The extent of each axis.
+---@field strides integer[] # The step along each axis, in elements.
+---@field ndim integer # The number of axes.
+---@field size integer # The number of elements.
+---@field dtype cudalua.DType # The elements' type.
+---@field nbytes integer # The elements' bytes.
+---@field device cudalua.Device # Where it is.
+---@field is_contiguous boolean # Whether it is row-major with no gaps.
+---@field ptr integer # The first element's address.
+--- A view of part of the first axis, both ends included.
 ---@field slice fun(self: cudalua.Array, first: integer, last?: integer, step?: integer): cudalua.Array
+--- A view, from an index or a {first, last, step} for each axis.
 ---@field view fun(self: cudalua.Array, ...: integer|integer[]): cudalua.Array
+--- A view in another shape; one extent may be -1.
 ---@field reshape fun(self: cudalua.Array, shape: cudalua.Shape): cudalua.Array
+--- A view with the axes in that order, or reversed.
 ---@field transpose fun(self: cudalua.Array, ...: integer|integer[]): cudalua.Array
----@field copy fun(self: cudalua.Array): cudalua.Array
----@field astype fun(self: cudalua.Array, dtype: cudalua.DType|string): cudalua.Array
----@field fill fun(self: cudalua.Array, value: cudalua.Scalar): cudalua.Array
----@field assign fun(self: cudalua.Array, source: cudalua.Array|table): cudalua.Array
----@field to_table fun(self: cudalua.Array): table
----@field to_bytes fun(self: cudalua.Array): string
----@field to fun(self: cudalua.Array, device: cudalua.Device|string): cudalua.Array
----@field to_host fun(self: cudalua.Array): cudalua.Array
----@field save fun(self: cudalua.Array, path: string, options?: table)
----@field show fun(self: cudalua.Array, options?: table)
----@field eq fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
----@field ne fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
----@field lt fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
----@field le fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
----@field gt fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
----@field ge fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array
----@field map fun(self: cudalua.Array, fn: function, options?: table): cudalua.Array, ...
----@field sum fun(self: cudalua.Array, axis?: integer): any
----@field prod fun(self: cudalua.Array, axis?: integer): any
----@field mean fun(self: cudalua.Array, axis?: integer): any
----@field min fun(self: cudalua.Array, axis?: integer): any
----@field max fun(self: cudalua.Array, axis?: integer): any
----@field argmin fun(self: cudalua.Array, axis?: integer): any
----@field argmax fun(self: cudalua.Array, axis?: integer): any
----@field any fun(self: cudalua.Array, axis?: integer): any
----@field all fun(self: cudalua.Array, axis?: integer): any
----@field cumsum fun(self: cudalua.Array, axis?: integer): cudalua.Array
----@field sorted fun(self: cudalua.Array): cudalua.Array
----@field argsort fun(self: cudalua.Array): cudalua.Array
----@field take fun(self: cudalua.Array, indices: cudalua.Array|table): cudalua.Array
+--- A view of a struct's field; further names go into nested structs.
+---@field field fun(self: cudalua.Array, name: string, ...: string): cudalua.Array
+---@field copy fun(self: cudalua.Array): cudalua.Array # A contiguous copy.
+---@field astype fun(self: cudalua.Array, dtype: cudalua.DTypeLike): cudalua.Array # A copy, cast to a dtype.
+---@field fill fun(self: cudalua.Array, value: any): cudalua.Array # Sets every element.
+--- Copies a table or an array into it.
+---@field assign fun(self: cudalua.Array, source: cudalua.Array|any[]): cudalua.Array
+---@field to_table fun(self: cudalua.Array): table # The elements, as nested lists.
+---@field to_bytes fun(self: cudalua.Array): string # The elements' bytes, in row-major order.
+---@field to fun(self: cudalua.Array, device: cudalua.Device|string): cudalua.Array # A copy on a device.
+---@field to_host fun(self: cudalua.Array): cudalua.Array # A copy on the CPU.
+---@field save fun(self: cudalua.Array, path: string, options?: cudalua.PictureOptions) # Writes a .npy or .png file.
+---@field show fun(self: cudalua.Array, options?: cudalua.PictureOptions) # Draws it in the terminal.
+---@field eq fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it equals the other.
+---@field ne fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it differs.
+---@field lt fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is less.
+---@field le fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is less or equal.
+---@field gt fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is greater.
+---@field ge fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is greater or equal.
+--- Applies a function to each element, in one kernel.
+---@field map fun(self: cudalua.Array, fn: function, options?: cudalua.VectorizeOptions): cudalua.Array, ...
+---@field sum fun(self: cudalua.Array, axis?: integer): any # The sum, or an array of sums along an axis.
+---@field prod fun(self: cudalua.Array, axis?: integer): any # The product, or an array of them.
+---@field mean fun(self: cudalua.Array, axis?: integer): any # The mean, or an array of them.
+---@field min fun(self: cudalua.Array, axis?: integer): any # The least element, or an array of them.
+---@field max fun(self: cudalua.Array, axis?: integer): any # The greatest element, or an array of them.
+---@field argmin fun(self: cudalua.Array, axis?: integer): any # The first index of the least element.
+---@field argmax fun(self: cudalua.Array, axis?: integer): any # The first index of the greatest element.
+---@field any fun(self: cudalua.Array, axis?: integer): any # Whether any element is true, or not zero.
+---@field all fun(self: cudalua.Array, axis?: integer): any # Whether every element is true, or not zero.
+---@field cumsum fun(self: cudalua.Array, axis?: integer): cudalua.Array # Running sums, by default along the last axis.
+---@field sorted fun(self: cudalua.Array): cudalua.Array # A copy, ascending along the last axis.
+---@field argsort fun(self: cudalua.Array): cudalua.Array # The indices that sort the last axis.
+--- The elements or rows at some indices.
+---@field take fun(self: cudalua.Array, indices: cudalua.Array|any[]): cudalua.Array
+--- The elements or rows where a mask is true.
 ---@field filter fun(self: cudalua.Array, mask: cudalua.Array|boolean[]): cudalua.Array
----@field free fun(self: cudalua.Array)
+---@field free fun(self: cudalua.Array) # Releases it now.
 ---@operator add(cudalua.ArrayLike): cudalua.Array
 ---@operator sub(cudalua.ArrayLike): cudalua.Array
 ---@operator mul(cudalua.ArrayLike): cudalua.Array
@@ -85,13 +120,347 @@
 ---@operator bnot: cudalua.Array
 ---@operator len: integer
 
----@class cudalua.Kernel
----@field [table] fun(...: any)
----@field forall fun(self: cudalua.Kernel, shape: cudalua.Shape): fun(...: any)
----@field inspect fun(self: cudalua.Kernel, ...: any): table
----@field free fun(self: cudalua.Kernel)
+--- A grid and a block, each an integer or {x, y, z}.
+---@class cudalua.LaunchConfiguration
+---@field [1] cudalua.Shape # The blocks in the grid.
+---@field [2] cudalua.Shape # The threads in a block.
+---@field shared? integer # Bytes of dynamic shared memory.
+---@field stream? cudalua.Stream # Where to queue the launch.
 
+---@class cudalua.Inspection
+---@field source string # The CUDA C++.
+---@field signature string # The parameters' types.
+---@field shared_bytes integer # A block's static shared memory.
+---@field ptx? string # On a GPU, the PTX.
+---@field registers? integer # On a GPU, a thread's registers.
+---@field local_bytes? integer # On a GPU, a thread's local memory.
+
+--- Launch it as kernel[{grid, block}](...).
+---@class cudalua.Kernel
+---@field [cudalua.LaunchConfiguration] cudalua.Launcher # A launcher, which can be called many times.
+--- A launcher with at least one thread for each index; the last extent is x.
+---@field forall fun(self: cudalua.Kernel, shape: cudalua.Shape): cudalua.Launcher
+--- Compiles for some arguments, and launches nothing.
+---@field inspect fun(self: cudalua.Kernel, ...: any): cudalua.Inspection
+---@field free fun(self: cudalua.Kernel) # Releases its code.
+
+--- Kernels and variables from one source.
 ---@class cudalua.Module
----@field kernel fun(self: cudalua.Module, name: string): cudalua.Kernel
----@field global fun(self: cudalua.Module, name: string): cudalua.Array
----@field free fun(self: cudalua.Module)
+---@field kernel fun(self: cudalua.Module, name: string): cudalua.Kernel # One of its kernels.
+---@field global fun(self: cudalua.Module, name: string): cudalua.Array # A device variable, as an array.
+---@field free fun(self: cudalua.Module) # Releases it, with its kernels and variables.
+
+--- A function of arrays, from cuda.vectorize or cuda.guvectorize.
+---@class cudalua.Vectorized: function
+--- Takes the outputs and then the inputs, and writes in place.
+---@field into fun(self: cudalua.Vectorized, ...: cudalua.ArrayLike): ...
+---@field free fun(self: cudalua.Vectorized) # Releases it.
+---@overload fun(...: cudalua.ArrayLike): ...
+
+--- A C function that Lua kernels can call.
+---@class cudalua.DeviceFunction
+---@overload fun(...: any): any
+
+--- A queue of work for one device.
+---@class cudalua.Stream
+---@field synchronize fun(self: cudalua.Stream) # Waits for its work.
+---@field is_done fun(self: cudalua.Stream): boolean # Whether its work has finished.
+---@field record fun(self: cudalua.Stream): cudalua.Event # An event after its work so far.
+---@field wait fun(self: cudalua.Stream, event: cudalua.Event) # Holds its later work back until an event.
+---@field free fun(self: cudalua.Stream) # Gives it up; queued work still runs.
+
+--- A point in a stream's work.
+---@class cudalua.Event
+---@field synchronize fun(self: cudalua.Event) # Waits until it is reached.
+---@field is_done fun(self: cudalua.Event): boolean # Whether it has been reached.
+--- Waits for both, and gives the seconds between.
+---@field since fun(self: cudalua.Event, earlier: cudalua.Event): number
+---@field free fun(self: cudalua.Event) # Releases it.
+
+--- Recorded work.
+---@class cudalua.Graph
+---@field launch fun(self: cudalua.Graph) # Queues the work on the current stream.
+---@field free fun(self: cudalua.Graph) # Releases it, and its hold on arrays and kernels.
+
+---@class cudalua.Timing
+---@field median number # The median run's seconds.
+---@field min number # The shortest run's seconds.
+---@field max number # The longest run's seconds.
+---@field runs integer # How many runs were timed.
+
+--- Code to link with. Give one of the fields.
+---@class cudalua.LinkItem
+---@field source? string # CUDA C++ text.
+---@field ptx? string # PTX text.
+---@field cubin? string # A relocatable CUBIN's bytes.
+---@field ltoir? string # LTO-IR's bytes.
+---@field file? string # The path of a .cu, .cuh, .ptx, .cubin, .ltoir, .fatbin, .o or .a file.
+
+---@class cudalua.KernelOptions
+---@field target? "cuda"|"cpu" # The kind of device that it always runs on.
+---@field name? string # The kernel to take from a source; else its name in messages.
+---@field fastmath? boolean # Use a GPU's faster, less exact math.
+---@field fma? boolean # If false, a product and a sum are never fused.
+---@field lineinfo? boolean # Add line numbers for NVIDIA's tools.
+---@field max_threads? integer # The largest block, 1 to 1024.
+---@field max_registers? integer # A thread's registers, 16 to 255.
+---@field link? cudalua.LinkItem|cudalua.LinkItem[] # Other code to link with.
+
+---@class cudalua.SourceOptions: cudalua.KernelOptions
+---@field defines? table<string, string|number|boolean> # Macros, by name.
+---@field headers? table<string, string> # The text of headers, by name.
+---@field include_dirs? string[] # Folders to look for headers in.
+---@field flags? string[] # Further NVRTC flags.
+
+---@class cudalua.FunctionOptions: cudalua.KernelOptions
+---@field float? "float32"|"float64" # The width of Lua floats.
+---@field checks? boolean # If false, indices and divisors are not checked.
+
+---@class cudalua.JitOptions: cudalua.FunctionOptions
+---@field signature? string # The types, such as "void(float32[:], int32)".
+
+---@class cudalua.VectorizeOptions: cudalua.FunctionOptions
+---@field dtype? cudalua.DTypeLike # The dtype of the results.
+
+---@class cudalua.CompileOptions: cudalua.SourceOptions, cudalua.JitOptions
+---@field arch? string # The architecture, such as "sm_80".
+---@field output? "ptx"|"cubin"|"ltoir"|"cuda" # The kind of code; by default PTX.
+
+---@class cudalua.DeclareOptions
+---@field link? cudalua.LinkItem|cudalua.LinkItem[] # The code that defines the function.
+---@field abi? "c"|"numba" # Under "numba", it returns a status and takes its result's address first.
+
+---@class cudalua.ReduceOptions
+---@field init? cudalua.Scalar # A value that joins each result once.
+
+---@class cudalua.PictureOptions
+---@field colormap? "gray"|"heat" # The colours for one channel.
+---@field min? number # The value drawn darkest.
+---@field max? number # The value drawn brightest.
+
+---@class cudalua.BenchmarkOptions
+---@field runs? integer # How many calls to time; by default 20.
+
+---@class cudalua.Dim3
+---@field x integer # Along x, the axis of neighbouring threads.
+---@field y integer # Along y.
+---@field z integer # Along z.
+
+---@alias cudalua.AtomicUpdate fun(array: cudalua.Array, index: cudalua.Index, value: number|cudalua.Array): any
+
+--- Each updates an element, and returns its old value.
+---@class cudalua.atomic
+---@field add cudalua.AtomicUpdate # Adds the value.
+---@field sub cudalua.AtomicUpdate # Subtracts the value.
+---@field min cudalua.AtomicUpdate # Keeps the lesser, or a NaN.
+---@field max cudalua.AtomicUpdate # Keeps the greater, or a NaN.
+---@field nanmin cudalua.AtomicUpdate # Keeps the lesser, skipping a NaN.
+---@field nanmax cudalua.AtomicUpdate # Keeps the greater, skipping a NaN.
+---@field band cudalua.AtomicUpdate # Bitwise and.
+---@field bor cudalua.AtomicUpdate # Bitwise or.
+---@field bxor cudalua.AtomicUpdate # Bitwise exclusive or.
+---@field inc cudalua.AtomicUpdate # Counts up, and from the value round to 0.
+---@field dec cudalua.AtomicUpdate # Counts down, and from 0 round to the value.
+---@field exch cudalua.AtomicUpdate # Replaces the element.
+---@field store cudalua.AtomicUpdate # Writes the element.
+---@field load fun(array: cudalua.Array, index: integer|integer[]): any # Reads the element.
+--- Replaces the element if it is the expected one.
+---@field cas fun(array: cudalua.Array, index: cudalua.Index, expected: any, new: any): any
+--- The same as cas, on the first element.
+---@field compare_and_swap fun(array: cudalua.Array, expected: number, new: number): any
+
+---@alias cudalua.MathOperand number|cudalua.Complex|cudalua.Array
+---@alias cudalua.Math1 fun(x: cudalua.MathOperand): any
+---@alias cudalua.Math2 fun(x: cudalua.MathOperand, y: cudalua.MathOperand): any
+
+--- Functions of numbers or whole arrays, which also work in kernels.
+---@class cudalua.math
+---@field sin cudalua.Math1 # The sine.
+---@field cos cudalua.Math1 # The cosine.
+---@field tan cudalua.Math1 # The tangent.
+---@field asin cudalua.Math1 # The arc sine.
+---@field acos cudalua.Math1 # The arc cosine.
+---@field atan cudalua.Math1 # The arc tangent.
+---@field sinh cudalua.Math1 # The hyperbolic sine.
+---@field cosh cudalua.Math1 # The hyperbolic cosine.
+---@field tanh cudalua.Math1 # The hyperbolic tangent.
+---@field asinh cudalua.Math1 # The inverse of sinh.
+---@field acosh cudalua.Math1 # The inverse of cosh.
+---@field atanh cudalua.Math1 # The inverse of tanh.
+---@field exp cudalua.Math1 # Raises e to x.
+---@field exp2 cudalua.Math1 # Raises 2 to x.
+---@field exp10 cudalua.Math1 # Raises 10 to x.
+---@field expm1 cudalua.Math1 # Gives exp(x) - 1, accurately near 0.
+---@field log cudalua.Math1 # The natural logarithm.
+---@field log2 cudalua.Math1 # The logarithm to base 2.
+---@field log10 cudalua.Math1 # The logarithm to base 10.
+---@field log1p cudalua.Math1 # Gives log(1 + x), accurately near 0.
+---@field logb cudalua.Math1 # The binary exponent.
+---@field sqrt cudalua.Math1 # The square root.
+---@field rsqrt cudalua.Math1 # The reciprocal of the square root.
+---@field cbrt cudalua.Math1 # The cube root.
+---@field erf cudalua.Math1 # The error function.
+---@field erfc cudalua.Math1 # Gives 1 - erf(x).
+---@field tgamma cudalua.Math1 # The gamma function.
+---@field lgamma cudalua.Math1 # The logarithm of the gamma function's magnitude.
+---@field floor cudalua.Math1 # Rounds down, to a float.
+---@field ceil cudalua.Math1 # Rounds up, to a float.
+---@field trunc cudalua.Math1 # Rounds toward zero, to a float.
+---@field round cudalua.Math1 # Rounds to nearest, with halves away from zero.
+---@field rint cudalua.Math1 # Rounds to nearest, with halves to even.
+---@field nearbyint cudalua.Math1 # The same as rint.
+---@field fabs cudalua.Math1 # The magnitude, as a float.
+---@field abs cudalua.Math1 # The magnitude.
+---@field conj cudalua.Math1 # The complex conjugate.
+---@field isnan cudalua.Math1 # Whether it is a NaN.
+---@field isinf cudalua.Math1 # Whether it is infinite.
+---@field isfinite cudalua.Math1 # Whether it is neither infinite nor a NaN.
+---@field signbit cudalua.Math1 # Whether its sign bit is set.
+---@field popcount cudalua.Math1 # The ones among an integer's 64 bits.
+---@field clz cudalua.Math1 # The leading zeros of an integer's 64 bits.
+---@field ctz cudalua.Math1 # The trailing zeros of an integer's 64 bits.
+---@field pow cudalua.Math2 # Raises x to y.
+---@field hypot cudalua.Math2 # The length of the vector (x, y).
+---@field fmod cudalua.Math2 # The remainder of a quotient rounded toward zero.
+---@field remainder cudalua.Math2 # The remainder of a quotient rounded to nearest.
+---@field fmin cudalua.Math2 # The lesser, skipping a NaN.
+---@field fmax cudalua.Math2 # The greater, skipping a NaN.
+---@field fdim cudalua.Math2 # Gives x - y, or 0 if that is negative.
+---@field copysign cudalua.Math2 # The magnitude of x with the sign of y.
+---@field min cudalua.Math2 # The lesser, or a NaN.
+---@field max cudalua.Math2 # The greater, or a NaN.
+---@field atan2 fun(y: cudalua.MathOperand, x: cudalua.MathOperand): any # The angle of the point (x, y).
+--- Gives x * y + z, rounded once.
+---@field fma fun(x: cudalua.MathOperand, y: cudalua.MathOperand, z: cudalua.MathOperand): any
+--- Keeps x between low and high.
+---@field clamp fun(x: cudalua.MathOperand, low: cudalua.MathOperand, high: cudalua.MathOperand): any
+
+---@class cudalua.random
+---@field seed fun(seed: integer) # Makes later draws repeatable, in kernels too.
+--- Floats from 0 up to, but not including, 1.
+---@field uniform fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+--- Standard normal floats; in a kernel, with no arguments, one of them.
+---@field normal fun(shape?: cudalua.Shape, dtype?: cudalua.DTypeLike): any
+--- Integers, with both ends included.
+---@field integers fun(low: integer, high: integer, shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+
+--- GPU programming for Lua 5.4.
+---@class cudalua
+---@field version string # The library's version.
+---@field atomic cudalua.atomic # Atomic operations, for kernels and the host.
+---@field math cudalua.math # C's math functions, and a few more.
+---@field random cudalua.random # Random arrays, and the seed.
+---@field devices fun(): cudalua.Device[] # The GPUs, and then the CPU.
+---@field device fun(name?: string|cudalua.Device): cudalua.Device # The current device, or "cpu", "cuda" or "cuda:N".
+--- Makes a device or a stream current, until the returned guard is closed.
+---@field use fun(choice: string|cudalua.Device|cudalua.Stream): table
+---@field is_available fun(): boolean # Whether a GPU is usable.
+---@field synchronize fun() # Waits for the current device, and raises a pending fault.
+---@field doctor fun(): string # A report on the driver, the compilers, the devices and the cache.
+---@field bool cudalua.DType # Booleans, a byte each.
+---@field int8 cudalua.DType # Signed integers of 8 bits.
+---@field int16 cudalua.DType # Signed integers of 16 bits.
+---@field int32 cudalua.DType # Signed integers of 32 bits.
+---@field int64 cudalua.DType # Signed integers of 64 bits.
+---@field uint8 cudalua.DType # Unsigned integers of 8 bits.
+---@field uint16 cudalua.DType # Unsigned integers of 16 bits.
+---@field uint32 cudalua.DType # Unsigned integers of 32 bits.
+---@field uint64 cudalua.DType # Unsigned integers of 64 bits.
+---@field float16 cudalua.DType # Floats of 16 bits.
+---@field bfloat16 cudalua.DType # Floats of 16 bits, with float32's range.
+---@field float32 cudalua.DType # Floats of 32 bits.
+---@field float64 cudalua.DType # Floats of 64 bits.
+---@field complex64 cudalua.DType # Complex values with float32 parts.
+---@field complex128 cudalua.DType # Complex values with float64 parts.
+---@field complex fun(real: number, imag?: number): cudalua.Complex # Makes a complex value.
+--- A dtype with C's layout; a field is {name, dtype} or {name, dtype, count}.
+---@field struct fun(name: string, fields: table[]): cudalua.DType
+---@field pointer fun(dtype: cudalua.DTypeLike): cudalua.DType # The dtype of a struct's field that points to an array.
+---@field null userdata # A null pointer, for a CUDA C parameter or a pointer field.
+--- Copies nested lists, or an array, to the current device.
+---@field to_device fun(source: any[]|cudalua.Array, dtype?: cudalua.DTypeLike): cudalua.Array
+---@field empty fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array # An array that is not initialised.
+---@field zeros fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array # An array of zeros.
+---@field ones fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array # An array of ones.
+---@field full fun(shape: cudalua.Shape, value: any, dtype?: cudalua.DTypeLike): cudalua.Array # An array of one value.
+---@field empty_like fun(a: cudalua.Array): cudalua.Array # Not initialised, with an array's shape, dtype and device.
+---@field zeros_like fun(a: cudalua.Array): cudalua.Array # Zeros, with an array's shape, dtype and device.
+--- The values of a numeric for loop.
+---@field range fun(first: number, last: number, step?: number, dtype?: cudalua.DTypeLike): cudalua.Array
+--- Evenly spaced values, with both ends included.
+---@field linspace fun(first: number, last: number, count: integer, dtype?: cudalua.DTypeLike): cudalua.Array
+--- An array of a string's bytes.
+---@field from_bytes fun(bytes: string, dtype: cudalua.DTypeLike, shape?: cudalua.Shape): cudalua.Array
+---@field load fun(path: string): cudalua.Array # Reads a .npy or PNG file.
+--- A cpu array in page-locked memory, not initialised.
+---@field pinned fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+--- Takes a where the mask is true, and b elsewhere.
+---@field where fun(mask: cudalua.ArrayLike, a: cudalua.ArrayLike, b: cudalua.ArrayLike): cudalua.Array
+--- Turns a function of single values into one of arrays.
+---@field vectorize fun(fn: function, options?: cudalua.VectorizeOptions): cudalua.Vectorized
+--- Turns a function of rows or blocks into one of arrays, by a layout such as "(n),(n)->()".
+---@field guvectorize fun(fn: function, layout: string, options?: cudalua.VectorizeOptions): cudalua.Vectorized
+--- Calls fn(i, j, ...) on the device, for each index of a shape.
+---@field parallel_for fun(shape: cudalua.Shape, fn: function, options?: cudalua.FunctionOptions)
+--- Makes a reduction from an associative, commutative function.
+---@field reduce fun(fn: function, options?: cudalua.ReduceOptions): (fun(a: cudalua.Array|any[], axis?: integer): any)
+--- Counts each integer from first to last.
+---@field bincount fun(a: cudalua.Array|any[], first: integer, last: integer): cudalua.Array
+--- Counts the elements in bins of equal width.
+---@field histogram fun(a: cudalua.Array|any[], bins: integer, min: number, max: number): cudalua.Array
+--- Multiplies the matrices in the last two axes.
+---@field matmul fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any
+---@field dot fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any # Multiplies vectors or matrices.
+---@field jit fun(fn: function, options?: cudalua.JitOptions): cudalua.Kernel # Makes a kernel from a Lua function.
+---@field kernel fun(source: string, options?: cudalua.SourceOptions): cudalua.Kernel # Compiles a kernel from CUDA C++.
+--- Compiles CUDA C++ that has several kernels, or variables.
+---@field module fun(source: string, options?: cudalua.SourceOptions): cudalua.Module
+--- Gives code for a GPU, and the compiler's log. It needs no GPU.
+---@field compile fun(source: string|function, options?: cudalua.CompileOptions): string, string
+--- Declares a C function for Lua kernels, with a signature such as "float32(const float32*, int32)".
+---@field declare_device fun(name: string, signature: string, options?: cudalua.DeclareOptions): cudalua.DeviceFunction
+---@field stream fun(): cudalua.Stream # A new stream on the current device.
+---@field current_stream fun(): cudalua.Stream # The stream that takes work now.
+---@field graph fun(fn: function): cudalua.Graph # Records the work that a function issues, and runs none of it.
+--- Warms up, and then times the device's work for a function.
+---@field benchmark fun(fn: function, options?: cudalua.BenchmarkOptions): cudalua.Timing
+---@field clock fun(): number # Monotonic wall-clock seconds; it does not wait for the device.
+--- In kernels: the thread's place in the grid, from 1, with x first.
+---@field grid fun(axes: 1|2|3): integer, integer, integer
+--- In kernels: the number of threads along each axis of the grid.
+---@field gridsize fun(axes: 1|2|3): integer, integer, integer
+---@field threadIdx cudalua.Dim3 # In kernels: the thread's place in its block, from 1.
+---@field blockIdx cudalua.Dim3 # In kernels: the block's place in the grid, from 1.
+---@field blockDim cudalua.Dim3 # In kernels: the threads in a block.
+---@field gridDim cudalua.Dim3 # In kernels: the blocks in the grid.
+---@field laneid integer # In kernels: the thread's place in its warp, 1 to 32.
+---@field warpsize integer # The lanes in a warp: 32.
+--- In kernels: a block's array, not initialised.
+---@field shared_array fun(shape: cudalua.Shape, dtype: cudalua.DTypeLike): cudalua.Array
+--- In kernels: a thread's array, not initialised.
+---@field local_array fun(shape: cudalua.Shape, dtype: cudalua.DTypeLike): cudalua.Array
+--- In kernels: an array on the launch's shared memory, from an offset in bytes.
+---@field dynamic_shared_array fun(dtype: cudalua.DTypeLike, shape?: cudalua.Shape, offset?: integer): cudalua.Array
+---@field syncthreads fun() # In kernels: waits for the block's threads.
+---@field syncthreads_count fun(test: boolean): integer # In kernels: a barrier that counts those passing true.
+---@field syncthreads_and fun(test: boolean): boolean # In kernels: a barrier that tells whether all passed true.
+---@field syncthreads_or fun(test: boolean): boolean # In kernels: a barrier that tells whether any passed true.
+---@field syncwarp fun(mask?: integer) # In kernels: waits for the warp's lanes.
+---@field syncgrid fun() # In kernels: waits for the whole grid. It needs a GPU.
+---@field threadfence fun() # In kernels: orders this thread's writes for the device.
+---@field threadfence_block fun() # In kernels: orders this thread's writes for its block.
+---@field threadfence_system fun() # In kernels: orders this thread's writes for the system.
+---@field shfl_sync fun(mask: integer, value: any, lane: integer): any # In kernels: the value of a lane, 1 to 32.
+---@field shfl_up_sync fun(mask: integer, value: any, distance: integer): any # In kernels: a lower lane's value.
+---@field shfl_down_sync fun(mask: integer, value: any, distance: integer): any # In kernels: a higher lane's value.
+--- In kernels: the value of the lane whose number from 0 differs in those bits.
+---@field shfl_xor_sync fun(mask: integer, value: any, bits: integer): any
+---@field ballot_sync fun(mask: integer, test: boolean): integer # In kernels: the mask of the lanes that passed true.
+---@field all_sync fun(mask: integer, test: boolean): boolean # In kernels: whether all the lanes passed true.
+---@field any_sync fun(mask: integer, test: boolean): boolean # In kernels: whether any lane passed true.
+--- In kernels: the mask of the lanes that passed the same number.
+---@field match_any_sync fun(mask: integer, value: number): integer
+---@field activemask fun(): integer # In kernels: the mask of the lanes that are running together.
+local cuda = {}
+
+return cuda
