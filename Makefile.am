@@ -30,8 +30,8 @@ core_sources = \
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh kernels/draw.cu \
   kernels/elementwise.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/layout.cuh kernels/lua.cuh \
-  kernels/matmul.cu kernels/pack.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu \
-  kernels/sort.cu kernels/transpose.cu kernels/types.cuh \
+  kernels/matmul.cu kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh \
+  kernels/reduce.cuh kernels/scan.cu kernels/sort.cu kernels/transpose.cu kernels/types.cuh \
   kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh \
   kernels/cpu/runtime.h kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
@@ -47,7 +47,8 @@ embedded_files = \
   lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/expressions.lua \
   lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua \
   lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/ranges.lua \
-  lua/cudalua/compiler/back/simplify.lua \
+  lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua \
+  lua/cudalua/compiler/back/versions.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua \
   lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua \
@@ -113,6 +114,11 @@ cudalua: src/cli/cudalua.in Makefile
 cudalua.pc: src/cudalua.pc.in Makefile
 	$(AM_V_GEN)$(fill_in) $(srcdir)/src/cudalua.pc.in >$@.new && mv $@.new $@
 
+install-exec-hook:
+	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.la"
+uninstall-hook:
+	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.so"
+
 embedded.c: $(embedded_files) build-aux/embed Makefile
 	$(AM_V_GEN)$(srcdir)/build-aux/embed $(srcdir) $(embedded_files) >$@.new && mv $@.new $@
 CLEANFILES = embedded.c cudalua cudalua.pc $(EXTRA_LTLIBRARIES)
@@ -133,6 +139,7 @@ tests_native_host_LDADD = $(LUA_LIBS)
 # The benchmarks' baselines, which bench/run builds.
 EXTRA_LTLIBRARIES = bench/bare.la
 bench_bare_la_LDFLAGS = $(test_module_flags)
+bench_bare_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=off
 
 check-local:
 	$(LUA) $(srcdir)/tests/all.lua '$(PATTERN)'

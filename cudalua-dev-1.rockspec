@@ -19,7 +19,6 @@ build = {
     ../../configure --prefix="$(PREFIX)" --libdir="$(PREFIX)/host/lib" --includedir="$(PREFIX)/host/include" \
       LUA="$(LUA)" LUA_CFLAGS="-I$(LUA_INCDIR)" LUA_LIBS=" " &&
     make clean && make -j"`nproc`" luaexecdir="$(LIBDIR)"]],
-  install_command = [[
-    make -C build/rock install luaexecdir="$(LIBDIR)" && find "$(LIBDIR)" -name '*.la' -delete]],
+  install_command = 'make -C build/rock install luaexecdir="$(LIBDIR)"',
   copy_directories = { "docs", "examples" },
 }

@@ -1,40 +1,29 @@
--- Whole-array operations on 2^28 random float32 values, beside a plain copy of them.
+-- Whole-array operations on 2^28 random float32 values, beside the peers and the memory's limits.
 
-local cuda, measure = require "cudalua", require "measure"
+local measure, work = require "measure", require "work"
 measure.need_gpu "arrays"
 
-local SIDE = 16384
-local a, b = cuda.random.uniform({ SIDE, SIDE }, "float32"), cuda.random.uniform({ SIDE, SIDE }, "float32")
-local bytes, part = cuda.random.integers(0, 255, a.size, "int32"), a:slice(1, SIDE // 4):reshape(-1)
-local fused = cuda.vectorize(function(x, y) return math.sqrt(x * x + y * y) * 2 end)
+local peers, cases, times = measure.peers "arrays", work(16384), {}
+for _, case in ipairs(cases) do
+  times[case[1]] = measure.case(case, 7, 10)
+end
 
-local function near(got, want) return math.abs(got - want) <= 0.03 * want end
-
-for _, case in ipairs {
-  { "a + b", function() return a + b end, function(r) return near(r:mean(), 1) end },
-  { "vectorized sqrt(x*x + y*y) * 2", function() return fused(a, b) end, function(r) return near(r:mean(), 1.53) end },
-  { "sum along rows", function() return a:sum(2) end, function(r) return near(r[9], SIDE / 2) end },
-  { "sum along columns", function() return a:sum(1) end, function(r) return near(r[9], SIDE / 2) end },
-  { "transposed copy", function() return a:transpose():copy() end, function(r) return r[3][77] == a[77][3] end },
-  {
-    "bincount, 256 bins",
-    function() return cuda.bincount(bytes, 0, 255) end,
-    function(r) return r:sum() == a.size end,
-  },
-  { "cumsum", function() return a:reshape(-1):cumsum() end, function(r) return near(r[#r], a.size / 2) end },
-  {
-    "uniform draws",
-    function() return cuda.random.uniform(a.size, "float32") end,
-    function(r) return near(r:mean(), 0.5) end,
-  },
-  {
-    "sorted, 2^26 values",
-    function() return part:sorted() end,
-    function(r) return r:slice(2):ge(r:slice(1, -2)):all() end,
-  },
+-- A copy moves each byte twice, and the formula has four arrays.
+local limits = { ["a copy"] = times.copy, ["one read"] = times.copy / 2, ["its bytes"] = times.copy * 2 }
+peers.reduce = { PyTorch = peers.sum.PyTorch, Numba = peers.reduce.Numba }
+for _, row in ipairs {
+  { "a + b", "PyTorch", 1.02 },
+  { "fused formula", "its bytes", 1.03 },
+  { "sum", "PyTorch", 1.03 },
+  { "sum along rows", "PyTorch", 1.03 },
+  { "sum along columns", "PyTorch", 1.03 },
+  { "reduce", "PyTorch", 1.03 },
+  { "transposed copy", "a copy", 1.25 },
+  { "bincount", "one read", 1.5 },
+  { "cumsum", "PyTorch", 1.0 },
+  { "uniform draws", "PyTorch", 1.0 },
+  { "sorted", "CuPy", 1.5 },
 } do
-  local name, run, is_right = table.unpack(case)
-  assert(is_right(run()), name)
-  local ours, copy = measure.medians(9, function() run():free() end, function() a:copy():free() end)
-  measure.row(name, ours, "a copy", copy)
+  local name, baseline, target = table.unpack(row)
+  measure.row(name, times[name], baseline, limits[baseline] or peers[name][baseline], target, peers[name])
 end

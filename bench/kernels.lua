@@ -32,6 +32,17 @@ __global__ void mandelbrot(float *out, double pixel, int n) {
     im = 2 * re * im + cy, re = next;
   }
   out[y * n + x] = i;
+}
+__global__ void nbody(float *out, const float *bodies, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  float x = bodies[4 * i], y = bodies[4 * i + 1], z = bodies[4 * i + 2], ax = 0, ay = 0, az = 0;
+  for (int j = 0; j < n; j++) {
+    float dx = bodies[4 * j] - x, dy = bodies[4 * j + 1] - y, dz = bodies[4 * j + 2] - z;
+    float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f), pull = bodies[4 * j + 3] * inverse * inverse * inverse;
+    ax += pull * dx, ay += pull * dy, az += pull * dz;
+  }
+  out[4 * i] = ax, out[4 * i + 1] = ay, out[4 * i + 2] = az;
 }]]
 
 local lua = {}
@@ -71,6 +82,19 @@ function lua.mandelbrot(out, pixel, _)
   out[y][x] = i
 end
 
+function lua.nbody(out, bodies, n)
+  local i = cuda.grid(1)
+  if i > n then return end
+  local x, y, z, ax, ay, az = bodies[i][1], bodies[i][2], bodies[i][3], 0, 0, 0
+  for j = 1, n do
+    local dx, dy, dz = bodies[j][1] - x, bodies[j][2] - y, bodies[j][3] - z
+    local inverse = cuda.math.rsqrt(dx * dx + dy * dy + dz * dz + 0.01)
+    local pull = bodies[j][4] * inverse * inverse * inverse
+    ax, ay, az = ax + pull * dx, ay + pull * dy, az + pull * dz
+  end
+  out[i][1], out[i][2], out[i][3] = ax, ay, az
+end
+
 -- Varied values, since a GPU may run faster on zeros.
 local scramble = cuda.jit(function(a)
   local i = cuda.grid(1)
@@ -86,6 +110,8 @@ local count_differences = cuda.jit(function(a, b, count)
   local i = cuda.grid(1)
   if math.abs(a[i] - b[i]) > 1e-4 * math.abs(b[i]) then cuda.atomic.add(count, 1, 1) end
 end)
+
+local peers = measure.peers "kernels"
 
 local function compare(name, configuration, like, ...)
   local arguments, outputs, runs = { ... }, {}, {}
@@ -103,8 +129,8 @@ local function compare(name, configuration, like, ...)
     count_differences:forall(like.size)(outputs[i]:reshape(-1), outputs[1]:reshape(-1), count)
     assert(count[1] <= like.size // 10000, name .. " gives another result in Lua")
   end
-  measure.row(name .. " in Lua, checks on", checked / 5, "CUDA C", native / 5)
-  measure.row(name .. " in Lua, checks off", unchecked / 5, "CUDA C", native / 5)
+  measure.row(name .. " in Lua, checks on", checked / 5, "CUDA C", native / 5, 1.1)
+  measure.row(name .. " in Lua, checks off", unchecked / 5, "CUDA C", native / 5, 1.03, peers[name])
 end
 
 local large, small = square(16384), square(4096)
@@ -112,3 +138,5 @@ compare("saxpy", { 1 << 20, 256 }, large:reshape(-1), large:reshape(-1), 2.0, 1 
 compare("stencil", { { 512, 2048 }, { 32, 8 } }, large, large, 16384)
 compare("product", { { 256, 256 }, { 16, 16 } }, small, small, 4096)
 compare("mandelbrot", { { 128, 512 }, { 32, 8 } }, small, 3 / 4096, 4096)
+local bodies = square(1024):reshape({ -1, 4 }):slice(1, 1 << 17)
+compare("nbody", { 512, 256 }, bodies, bodies, #bodies)

@@ -1,4 +1,4 @@
--- The cost of a four-argument launch, beside the bare driver and CuPy, and of a kernel that is cached.
+-- The cost of a four-argument launch, of small array operations, and of a kernel that is cached.
 
 local cuda, bare, measure = require "cudalua", require "bare", require "measure"
 measure.need_gpu "launch"
@@ -33,9 +33,23 @@ local driver, ours, in_lua = measure.medians(
   launching(saxpy_in_lua)
 )
 assert(y[32] == 3 * LAUNCHES * (ROUNDS + 1))
-measure.row("launch, CUDA C kernel", ours / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES)
-measure.row("launch, Lua kernel", in_lua / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES)
-measure.row("launch, CuPy", measure.peers "launch"["CuPy"], "cuLaunchKernel", driver / LAUNCHES)
+local peers = measure.peers "launch"
+measure.row("launch, CUDA C kernel", ours / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES, 1.2, peers.launch)
+measure.row("launch, Lua kernel", in_lua / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES, 1.4)
+
+local a, b = cuda.random.uniform(1024, "float32"), cuda.random.uniform(1024, "float32")
+local total = 0
+for _, value in ipairs(a:to_table()) do
+  total = total + value
+end
+assert((a + b)[7] == cuda.float32(a[7] + b[7]) and math.abs(a:sum() - total) < 1e-3)
+for _, case in ipairs {
+  { "a + b on 1,024 values", function() return a + b end, peers.add },
+  { "sum of 1,024 values, read back", function() return a:sum() end, peers.sum },
+} do
+  local best = case[3].PyTorch and case[3].PyTorch < (case[3].CuPy or math.huge) and "PyTorch" or "CuPy"
+  measure.row(case[1], measure.each(9, 5000, case[2]), best, case[3][best], 0.75, case[3])
+end
 
 local fresh = 0
 local compiled, cached = measure.medians(5, function()

@@ -27,12 +27,45 @@ function measure.medians(rounds, ...)
   return table.unpack(medians)
 end
 
--- The seconds that peers.py reports for a group of measurements, by name. A peer that is missing has none.
+-- The same for one call each, timed in batches.
+function measure.each(rounds, repeats, ...)
+  local batches = { ... }
+  for i, run in ipairs(batches) do
+    batches[i] = function()
+      for _ = 1, repeats do
+        run()
+      end
+    end
+  end
+  local times = { measure.medians(rounds, table.unpack(batches)) }
+  for i, seconds in ipairs(times) do
+    times[i] = seconds / repeats
+  end
+  return table.unpack(times)
+end
+
+-- Checks a case of work.lua, and returns its time. Each result is freed at once, as the peers' are.
+function measure.case(case, rounds, repeats)
+  local function run(is_right)
+    local result = case[2]()
+    assert(not is_right or is_right(result), case[1])
+    if not math.type(result) then result:free() end
+  end
+  run(case[3])
+  return (measure.each(rounds, repeats, run))
+end
+
+function measure.quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
+
+-- The seconds that peers.py reports for a group, by work and then by peer. A peer that is missing has none.
 function measure.peers(group)
-  local pipe <close> = assert(io.popen(("python3 '%s/peers.py' %s"):format(measure.folder:gsub("'", "'\\''"), group)))
-  local seconds = {}
-  for name, value in pipe:read "a":gmatch "([^\n\t]+)\t(%S+)" do
-    seconds[name] = tonumber(value)
+  local seconds = setmetatable({}, { __index = function() return {} end })
+  if os.getenv "BENCH_PEERS" == "off" then return seconds end
+  cuda.device():trim()
+  local pipe <close> = assert(io.popen(("python3 %s %s"):format(measure.quote(measure.folder .. "/peers.py"), group)))
+  for work, peer, value in pipe:read "a":gmatch "([^\n\t]+)\t([^\t]+)\t(%S+)" do
+    seconds[work] = seconds[work]
+    seconds[work][peer] = tonumber(value)
   end
   return seconds
 end
@@ -42,17 +75,17 @@ local function duration(seconds)
   return seconds < 1 and ("%.3f ms"):format(seconds * 1e3) or ("%.3f s"):format(seconds)
 end
 
-function measure.row(work, seconds, baseline_name, baseline)
-  if not (seconds and baseline) then return print(("%-46s not measured"):format(work)) end
-  print(
-    ("%-46s %11s %6.2f x %s (%s)"):format(
-      work,
-      duration(seconds),
-      seconds / baseline,
-      baseline_name,
-      duration(baseline)
-    )
-  )
+-- Prints a time as a ratio to its baseline, whether that meets the target if there is one, and the peers' times.
+function measure.row(work, seconds, baseline_name, baseline, target, peers)
+  local others = {}
+  for peer, time in pairs(peers or {}) do
+    others[#others + 1] = peer ~= baseline_name and peer .. " " .. duration(time) or nil
+  end
+  table.sort(others)
+  local ratio = baseline and ("%5.2f x %s (%s)"):format(seconds / baseline, baseline_name, duration(baseline))
+  local verdict = target and baseline and ("%s %.2f"):format(seconds / baseline < target + 0.005 and "meets" or "MISSES", target)
+  local line = ("%-38s %10s  %-38s %-12s%s"):format(work, duration(seconds), ratio or "no " .. baseline_name, verdict or "", table.concat(others, ", "))
+  print((line:gsub(" +$", "")))
 end
 
 -- Ends a benchmark that means nothing on the CPU device.

@@ -4,17 +4,28 @@
 
 namespace cudalua {
 
-template <class To, class From> __global__ void transpose(array<To, 3> to, array<const From, 3> from) {
-  __shared__ To tile[32][33];
-  const long long height = to.shape[1], width = to.shape[2], across = (width + 31) / 32, down = (height + 31) / 32;
-  const long long n = blockIdx.x / across / down, top = blockIdx.x / across % down * 32,
-                  left = blockIdx.x % across * 32;
-  const int lane = threadIdx.x % 32, first = threadIdx.x / 32;
-  for (int i = first; i < 32; i += 8)
-    if (top + lane < height && left + i < width) tile[i][lane] = cast<To>(from(n, top + lane, left + i));
+template <class To, class From, int Side> __global__ void transpose(array<To, 3> to, array<const From, 3> from) {
+  constexpr int STEP = 256 / Side;
+  __shared__ To tile[Side][Side + 1];
+  const unsigned across = (unsigned)((to.shape[2] + Side - 1) / Side),
+                 down = (unsigned)((to.shape[1] + Side - 1) / Side);
+  const long long n = blockIdx.x / across / down, top = (long long)(blockIdx.x / across % down) * Side;
+  const long long left = (long long)(blockIdx.x % across) * Side;
+  const int height = (int)min(to.shape[1] - top, (long long)Side),
+            width = (int)min(to.shape[2] - left, (long long)Side);
+  const int lane = threadIdx.x % Side, first = threadIdx.x / Side;
+  const From *source = &from(n, top + lane, left + first);
+  To *target = &to(n, top + first, left + lane);
+  From values[Side / STEP];
+#pragma unroll
+  for (int i = 0; i < Side; i += STEP)
+    values[i / STEP] = lane < height && first + i < width ? source[i * from.strides[2]] : From{};
+#pragma unroll
+  for (int i = 0; i < Side; i += STEP) tile[first + i][lane] = cast<To>(values[i / STEP]);
   __syncthreads();
-  for (int i = first; i < 32; i += 8)
-    if (top + i < height && left + lane < width) to(n, top + i, left + lane) = tile[lane][i];
+#pragma unroll
+  for (int i = 0; i < Side; i += STEP)
+    if (first + i < height && lane < width) target[i * to.strides[1]] = tile[lane][first + i];
 }
 
 } // namespace cudalua

@@ -110,11 +110,13 @@ function Library:kernel(name, owns_library)
   )
   backing:entry(self:unit().device)
   self.owned[backing] = true
-  return core.new_kernel(backing, function(device, _, launcher, ...)
+  local object
+  object = core.new_kernel(backing, function(device, _, launcher, ...)
     local entry = backing:entry(device)
-    core.bind(launcher, entry)
+    core.bind(object, entry)
     core.launch(entry, launcher, ...)
   end, self.target)
+  return object
 end
 
 ---@param library cudalua.Library

@@ -62,7 +62,7 @@ function devices.default()
   if default then return default end
   local device, remark = devices.find_default()
   if not device then check.fail("%s", remark) end
-  if remark then core.warn("running on the CPU, because " .. remark:gsub(" %(.*", "")) end
+  if remark then core.warn("running on the CPU, because " .. remark:gsub(" %(.*", ""), true) end
   default = device
   return device --[[@as cudalua.Device]]
 end

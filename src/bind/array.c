@@ -242,6 +242,13 @@ static int core_pinned(lua_State *L) {
   return 1;
 }
 
+/* An array of one element that the device writes and the host reads directly. It counts as no device memory. */
+static int core_slot(lua_State *L) {
+  cudalua_device_object *device = cudalua_check(L, 1, &cudalua_device_class);
+  push_owner(L, device, cudalua_check_type(L, 2), &(cudalua_layout){.ndim = 1, .shape = {1}}, device->device);
+  return 1;
+}
+
 static int core_check_writable(lua_State *L) {
   cudalua_check_writable(L, 1);
   return 0;
@@ -292,6 +299,7 @@ void cudalua_open_arrays(lua_State *L) {
                                        {"is_usable", core_is_usable},
                                        {"traits", core_traits},
                                        {"pinned", core_pinned},
+                                       {"slot", core_slot},
                                        {"check_writable", core_check_writable},
                                        {"recast", cudalua_array_recast},
                                        {0}};

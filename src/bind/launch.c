@@ -4,12 +4,14 @@
 
 #include <string.h>
 
-enum { KERNEL_BACKING = 1, KERNEL_DISPATCHER, KERNEL_BOUND };
+enum { KERNEL_BACKING = 1, KERNEL_DISPATCHER, KERNEL_LAUNCHER, KERNEL_BOUND, KERNEL_GUARD, KERNEL_FUNCTION };
 
 typedef struct kernel_object {
   cudalua_header header;
   cudalua_device_object *target;
   cudalua_entry_object *bound;
+  bool has_guard, is_small; /* a Lua kernel's entry suits only what its guard passes, and launches of that size */
+  const cudalua_plan *last; /* that of its last launcher, which serves again for an equal one */
 } kernel_object;
 
 enum { LAUNCHER_KERNEL = 1, LAUNCHER_STREAM };
@@ -52,15 +54,13 @@ static int check_sides(lua_State *L, int index, const char *what, lua_Integer le
   return count;
 }
 
-/* The key and its value are on top of the stack. Only a launcher, which is below them, has a stream. */
+/* The key and its value are on top of the stack. */
 static void read_option(lua_State *L, cudalua_plan *plan) {
   const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
   lua_Integer bytes;
   if (strcmp(key, "stream") == 0) {
     plan->stream = cudalua_test(L, -1, &cudalua_stream_class);
     if (!plan->stream) cudalua_raise(L, "'stream' is a stream from cuda.stream(), got %s", cudalua_describe(L, -1));
-    lua_pushvalue(L, -1);
-    lua_setiuservalue(L, -4, LAUNCHER_STREAM);
   } else if (strcmp(key, "shared") != 0) {
     cudalua_push_internal(L, "cudalua.kernel", "refuse_launch_key");
     lua_pushvalue(L, -3);
@@ -71,11 +71,11 @@ static void read_option(lua_State *L, cudalua_plan *plan) {
 
 static void read_plan(lua_State *L, int index, cudalua_plan *plan) {
   cudalua_configuration *configuration = &plan->configuration;
-  int found = 0;
+  int found = 0, value = lua_gettop(L) + 2;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     lua_Integer key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
-    if (key == 1) check_sides(L, lua_gettop(L), "a grid", 0, configuration->grid);
-    else if (key == 2) check_sides(L, lua_gettop(L), "a block", 1, configuration->block);
+    if (key == 1) check_sides(L, value, "a grid", 0, configuration->grid);
+    else if (key == 2) check_sides(L, value, "a block", 1, configuration->block);
     else read_option(L, plan);
     found += key != 0;
   }
@@ -90,14 +90,32 @@ static void read_cover(lua_State *L, int index, cudalua_configuration *configura
   configuration->covers = true;
 }
 
-/* For the kernel at index 1. */
-static cudalua_plan *push_launcher(lua_State *L) {
+static bool are_equal(const cudalua_plan *a, const cudalua_plan *b) {
+  const cudalua_configuration *x = &a->configuration, *y = &b->configuration;
+  return memcmp(x->grid, y->grid, sizeof x->grid) == 0 && memcmp(x->block, y->block, sizeof x->block) == 0 &&
+         x->shared_bytes == y->shared_bytes && x->covers == y->covers && a->stream == b->stream;
+}
+
+/* For the kernel at index 1. Any stream is in the table at index 2. */
+static int push_launcher(lua_State *L, const cudalua_plan *plan) {
   kernel_object *kernel = cudalua_check(L, 1, &kernel_class);
+  if (kernel->last && are_equal(kernel->last, plan)) {
+    lua_getiuservalue(L, 1, KERNEL_LAUNCHER);
+    return 1;
+  }
+  if (plan->stream) lua_getfield(L, 2, "stream");
+  else lua_pushnil(L);
   launcher_object *launcher = cudalua_new(L, &launcher_class);
+  launcher->plan = *plan;
   launcher->kernel = kernel;
+  lua_insert(L, -2);
+  lua_setiuservalue(L, -2, LAUNCHER_STREAM);
   lua_pushvalue(L, 1);
   lua_setiuservalue(L, -2, LAUNCHER_KERNEL);
-  return &launcher->plan;
+  lua_pushvalue(L, -1);
+  lua_setiuservalue(L, 1, KERNEL_LAUNCHER);
+  kernel->last = &launcher->plan;
+  return 1;
 }
 
 static int kernel_index(lua_State *L) {
@@ -106,21 +124,23 @@ static int kernel_index(lua_State *L) {
   if (type != LUA_TTABLE)
     cudalua_raise(L, "a kernel is indexed with a table, got %s\n  launch it as kernel[{grid, block}](...)",
                   cudalua_describe(L, 2));
-  read_plan(L, 2, push_launcher(L));
-  return 1;
+  cudalua_plan plan = {0};
+  read_plan(L, 2, &plan);
+  return push_launcher(L, &plan);
 }
 
 static int kernel_forall(lua_State *L) {
   cudalua_check(L, 1, &kernel_class);
   if (lua_gettop(L) != 2) cudalua_raise(L, "'forall' takes one count or one shape: kernel:forall(n)(...)");
-  read_cover(L, 2, &push_launcher(L)->configuration);
-  return 1;
+  cudalua_plan plan = {0};
+  read_cover(L, 2, &plan.configuration);
+  return push_launcher(L, &plan);
 }
 
 static const cudalua_class kernel_class = {
     .name = "kernel",
     .size = sizeof(kernel_object),
-    .user_values = KERNEL_BOUND,
+    .user_values = KERNEL_FUNCTION,
     .metamethods = (const luaL_Reg[]){{"__index", kernel_index}, {0}},
     .methods = (const luaL_Reg[]){{"forall", kernel_forall}, {0}},
 };
@@ -152,6 +172,23 @@ static bool is_small(const cudalua_configuration *configuration) {
   return true;
 }
 
+/* The stack holds the launcher and the arguments. False, with the stack as it was, if the guard rejects them. */
+static bool launch_guarded(lua_State *L, const launcher_object *launcher) {
+  int top = lua_gettop(L), kernel = top + 1, entry = top + 2;
+  if (launcher->kernel->is_small != is_small(&launcher->plan.configuration) || !lua_checkstack(L, top + LUA_MINSTACK))
+    return false;
+  const cudalua_entry_object *bound = launcher->kernel->bound;
+  lua_getiuservalue(L, 1, LAUNCHER_KERNEL);
+  for (int value = KERNEL_BOUND; value <= KERNEL_FUNCTION; value++) lua_getiuservalue(L, kernel, value);
+  for (int index = 2; index <= top; index++) lua_pushvalue(L, index);
+  lua_call(L, top, LUA_MULTRET);
+  bool fits = lua_toboolean(L, entry + 1);
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  if (fits) cudalua_launch_with(L, bound, &launcher->plan, entry + 2, entry);
+  else lua_settop(L, top);
+  return fits;
+}
+
 /* The dispatcher takes the device, whether the launch is small, the launcher and the arguments. */
 static int launcher_call(lua_State *L) {
   const launcher_object *launcher = cudalua_check(L, 1, &launcher_class);
@@ -159,7 +196,10 @@ static int launcher_call(lua_State *L) {
   cudalua_device_object *device = launcher->plan.stream ? device_of_stream(L, launcher->plan.stream, target)
                                                         : device_for(L, launcher->header.state, target);
   const cudalua_entry_object *bound = launcher->kernel->bound;
-  if (bound && bound->device == device && bound->entry && !bound->entry->takes_structs) {
+  bool is_bound = bound && bound->device == device && bound->entry;
+  if (is_bound && launcher->kernel->has_guard) {
+    if (launch_guarded(L, launcher)) return 0;
+  } else if (is_bound && !bound->entry->takes_structs) {
     cudalua_launch_with(L, bound, &launcher->plan, 2, 0);
     return 0;
   }
@@ -223,12 +263,15 @@ static int core_device_for(lua_State *L) {
   return 1;
 }
 
+/* Takes a kernel and its entry, or nil. For a Lua kernel, the guard, the function and `is_small` follow. */
 static int core_bind(lua_State *L) {
-  kernel_object *kernel = ((launcher_object *)cudalua_check(L, 1, &launcher_class))->kernel;
-  kernel->bound = cudalua_check(L, 2, &cudalua_entry_class);
-  lua_getiuservalue(L, 1, 1);
-  lua_pushvalue(L, 2);
-  lua_setiuservalue(L, -2, KERNEL_BOUND);
+  kernel_object *kernel = cudalua_check(L, 1, &kernel_class);
+  lua_settop(L, 5);
+  kernel->bound = cudalua_test(L, 2, &cudalua_entry_class);
+  kernel->has_guard = !lua_isnil(L, 3);
+  kernel->is_small = lua_toboolean(L, 5);
+  lua_pop(L, 1);
+  for (int value = KERNEL_FUNCTION; value >= KERNEL_BOUND; value--) lua_setiuservalue(L, 1, value);
   return 0;
 }
 

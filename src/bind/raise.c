@@ -4,6 +4,7 @@
 #include "core/parameter.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -140,7 +141,10 @@ static int core_describe(lua_State *L) {
   return 1;
 }
 
+/* With a second argument, only the first such warning in the process is given. */
 static int core_warn(lua_State *L) {
+  static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+  if (lua_toboolean(L, 2) && atomic_flag_test_and_set(&has_warned)) return 0;
   fprintf(stderr, "cudalua: %s\n", luaL_checkstring(L, 1));
   return 0;
 }

@@ -60,13 +60,22 @@ static void measure(reader *self, int index) {
 }
 
 /* A key beside the list's, such as 0, would be data lost in silence. So would the nils that table.pack's "n"
-   counts, and a proxy's elements. Keys come in no set order, so all are looked at. */
+   counts, and a proxy's elements. Keys come in no set order, so all are looked at, except that walking a
+   long list would cost more than reading it. Its walk starts near its end, where Lua's array part gives way to the
+   other keys; only in a long list that Lua keeps among those can a key other than 0 go unseen. */
 static void check_keys(const reader *self, int depth, lua_Integer length) {
   lua_State *L = self->L;
   if (length == 0 && luaL_getmetafield(L, -1, "__len") != LUA_TNIL)
     cudalua_raise(L, "the table%s has a __len metamethod and no elements of its own\n  copy them into a plain list",
                   position(self, depth));
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+  enum { LONG_LIST = 4096, TAIL = 256 };
+  bool skips = length >= LONG_LIST;
+  if (skips) {
+    skips = lua_rawgeti(L, -1, 0) == LUA_TNIL;
+    skips = lua_rawgeti(L, -2, length - TAIL) != LUA_TNIL && skips;
+    lua_pop(L, 2);
+  }
+  for (skips ? lua_pushinteger(L, length - TAIL) : lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
     if (lua_isinteger(L, -2) && (lua_Unsigned)lua_tointeger(L, -2) - 1 < (lua_Unsigned)length) continue;
     bool is_count = lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "n") == 0;
     if (is_count && lua_isinteger(L, -1) && lua_tointeger(L, -1) == length) continue;
@@ -107,6 +116,20 @@ static bool store_other(reader *self) {
   return true;
 }
 
+/* Reads the doubles of the list on top of the stack, popping them in batches. Returns how many came before any
+   other value. */
+static lua_Integer read_doubles(lua_State *L, lua_Integer length, double *to) {
+  enum { BATCH = 16 };
+  int list = lua_gettop(L);
+  lua_Integer done = 0;
+  for (; done < length && lua_rawgeti(L, list, done + 1) == LUA_TNUMBER; done++) {
+    to[done] = lua_tonumber(L, -1);
+    if (done % BATCH == BATCH - 1) lua_settop(L, list);
+  }
+  lua_settop(L, list);
+  return done;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): at most one level for each axis */
 static bool read_list(reader *self, int depth) {
   lua_State *L = self->L;
@@ -119,7 +142,10 @@ static bool read_list(reader *self, int depth) {
   }
   check_keys(self, depth, length);
   bool is_last = depth == self->layout.ndim - 1;
-  for (lua_Integer i = 1; i <= length; i++) {
+  lua_Integer done =
+      is_last && self->type->element == CUDALUA_ELEMENT_FLOAT64 ? read_doubles(L, length, (double *)self->next) : 0;
+  if (done > 0) self->next += (size_t)done * sizeof(double);
+  for (lua_Integer i = done + 1; i <= length; i++) {
     self->at[depth] = i;
     int type = lua_rawgeti(L, -1, i);
     if (!(is_last ? store_common(self, type) || store_other(self) : read_list(self, depth + 1))) return false;
@@ -159,12 +185,20 @@ static void push_list(lua_State *L, const cudalua_view *view, int depth, size_t 
   if (length > INT32_MAX) cudalua_raise(L, "an axis of %lld elements is too long for a Lua table", (long long)length);
   cudalua_push_report(L, (int)length, 0);
   const char *data = NULL;
+  if (depth == view->layout.ndim - 1 && type->element == CUDALUA_ELEMENT_FLOAT64 && length > 0) {
+    const double *from = (const double *)(cudalua_view_data(cudalua_check_view(L, 1)) + *offset);
+    for (int64_t i = 0; i < length; i++) {
+      lua_pushnumber(L, from[i]);
+      lua_rawseti(L, -2, i + 1);
+    }
+    *offset += (size_t)length * sizeof *from;
+    return;
+  }
   for (int64_t i = 1; i <= length; i++) {
     if (depth < view->layout.ndim - 1) push_list(L, view, depth + 1, offset);
     else {
       if (!data || type->kind >= CUDALUA_KIND_COMPLEX) data = cudalua_view_data(cudalua_check_view(L, 1));
-      if (type->element == CUDALUA_ELEMENT_FLOAT64) lua_pushnumber(L, *(const double *)(data + *offset));
-      else if (type->element == CUDALUA_ELEMENT_FLOAT32) lua_pushnumber(L, *(const float *)(data + *offset));
+      if (type->element == CUDALUA_ELEMENT_FLOAT32) lua_pushnumber(L, *(const float *)(data + *offset));
       else
         cudalua_push_element(L, type,
                              type->kind == CUDALUA_KIND_STRUCT

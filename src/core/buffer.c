@@ -131,20 +131,20 @@ static void unpin(void *lender) {
   free(self);
 }
 
-cudalua_buffer *cudalua_buffer_pin(cudalua_context *host, cudalua_device *gpu, size_t bytes, cudalua_error *error) {
+cudalua_buffer *cudalua_buffer_pin(cudalua_context *context, cudalua_device *gpu, size_t bytes, cudalua_error *error) {
   pin *self = malloc(sizeof *self);
   if (!self) return (void)cudalua_fail_memory(error), NULL;
   *self = (pin){gpu, NULL, bytes};
-  cudalua_loans_sweep(host->client);
-  if (bytes > host->total_memory) cudalua_error_set(error, CUDALUA_ERROR_MEMORY, "%s", "");
+  cudalua_loans_sweep(context->client);
+  if (bytes > context->total_memory) cudalua_error_set(error, CUDALUA_ERROR_MEMORY, "%s", "");
   else if (gpu->ops->allocate_mapped(gpu, bytes, &self->data, error)) {
-    cudalua_buffer *buffer = cudalua_buffer_borrow(host, self->data, unpin, self, error);
+    cudalua_buffer *buffer = cudalua_buffer_borrow(context, self->data, unpin, self, error);
     if (!buffer) return unpin(self), NULL;
     buffer->is_pinned = true;
-    host->in_use += buffer->capacity = bytes;
+    if (context->device != gpu) context->in_use += buffer->capacity = bytes;
     return buffer;
   }
-  if (error->kind == CUDALUA_ERROR_MEMORY) explain_shortage(host, bytes, error);
+  if (error->kind == CUDALUA_ERROR_MEMORY) explain_shortage(context, bytes, error);
   free(self);
   return NULL;
 }

@@ -16,7 +16,8 @@ typedef struct cudalua_buffer {
   bool is_temporary; /* it was made and freed within one recording, and the graph still needs its memory */
   bool is_exported;  /* code outside has been given its memory */
   bool is_gone;      /* its memory has been given up */
-  bool is_read_only, is_pinned;
+  bool is_read_only;
+  bool is_pinned;                  /* it is host memory that a GPU can reach, whichever of them its context is for */
   uint64_t made_in, recorded_in;   /* the numbers of recordings, or 0 */
   cudalua_usage *usage;            /* `own_usage`, unless the memory is a module's */
   void (*give_back)(void *lender); /* set if the memory is borrowed */
@@ -29,8 +30,8 @@ cudalua_buffer *cudalua_buffer_allocate(cudalua_stream *stream, size_t bytes, cu
 /* `give_back` is called once no array and no work needs the memory, but not if this fails. */
 cudalua_buffer *cudalua_buffer_borrow(cudalua_context *context, void *data, void (*give_back)(void *), void *lender,
                                       cudalua_error *error);
-/* Memory of a host context that a GPU has locked. */
-cudalua_buffer *cudalua_buffer_pin(cudalua_context *host, cudalua_device *gpu, size_t bytes, cudalua_error *error);
+/* Host memory that the GPU has locked, for the CPU's context or for that GPU's. */
+cudalua_buffer *cudalua_buffer_pin(cudalua_context *context, cudalua_device *gpu, size_t bytes, cudalua_error *error);
 /* Waits for its work, and gives the memory up whoever still holds the buffer. */
 void cudalua_buffer_revoke(cudalua_buffer *buffer);
 /* Drops a reference. With `free_now`, the memory goes at once, and other holders find the buffer freed. */

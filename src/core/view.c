@@ -99,7 +99,7 @@ static bool fetch(const cudalua_view *view, void *to, cudalua_stream *idle, cuda
   cudalua_device *device = idle->context->device;
   size_t bytes = cudalua_view_bytes(view);
   bool is_done, ok = true;
-  if (bytes > 0 && is_on_host(view)) memcpy(to, cudalua_view_data(view), bytes);
+  if (bytes > 0 && (is_on_host(view) || view->buffer->is_pinned)) memcpy(to, cudalua_view_data(view), bytes);
   else if (bytes > 0)
     ok = device->ops->copy(device, idle->handle, to, cudalua_view_data(view), bytes, error) &&
          device->ops->stream_wait(device, idle->handle, CUDALUA_FOREVER, &is_done, error);

@@ -116,4 +116,52 @@ tests["print writes as Lua does"] = function()
   end, "at most 4 values that may be nil")
 end
 
+-- Checks are moved ahead of loads, and out of loops. Neither may change what is stored, or which fault is first.
+tests["loops fault at the interpreter's turn, with its stores done"] = function()
+  local loops = {
+    function(a, b, first, last, k)
+      for i = first, last do
+        a[i] = a[i] + b[i + k]
+      end
+    end,
+    function(a, b, first, last, k)
+      for i = last, first, -2 do
+        a[(i - 1) * k + 1] = b[9 - i] + b[k]
+      end
+    end,
+    function(a, b, first, last, k)
+      for i = first, last do
+        if i > k then a[i - k] = b[b[i] % 11] + a[i * i % 9] end
+      end
+    end,
+    function(a, b, first, last, k)
+      for i = first, last, k > 0 and k or -1 do
+        a[1] = a[1] + b[i] + b[2 * i]
+        if a[1] > 150 then break end
+      end
+    end,
+  }
+  local function guarded(list)
+    local function at(i) return list[i] and i or error(("index %d is"):format(i), 0) end
+    return setmetatable({}, {
+      __index = function(_, i) return list[at(i)] end,
+      __newindex = function(_, i, value) list[at(i)] = value end,
+    })
+  end
+  math.randomseed(8)
+  for _, loop in ipairs(loops) do
+    local kernel = cuda.jit(loop)[{ 1, 1 }]
+    for _ = 1, 150 do
+      local a, b = t.list(8, function(i) return i end), t.list(9, function(i) return 10 * i end)
+      local on_device, first, last, k = cuda.to_device(a), math.random(0, 4), math.random(0, 10), math.random(-1, 4)
+      kernel(on_device, cuda.to_device(b), first, last, k)
+      local ok, fault = pcall(loop, guarded(a), guarded(b), first, last, k)
+      local device_ok, device_fault = pcall(cuda.synchronize)
+      t.equal({ device_ok, not device_ok and device_fault:match "index %S+ is" or nil }, { ok, fault })
+      t.same(on_device, a)
+    end
+  end
+  t.contains(cuda.jit(loops[1]):inspect(cuda.zeros(1), cuda.zeros(1), 1, 1, 1).source, "goto slow")
+end
+
 return tests

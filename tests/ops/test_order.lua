@@ -11,6 +11,8 @@ local SHAPES = {
   { 2048 },
   { 2049 },
   { 2, 4097 },
+  { 6145 },
+  { 2, 8193 },
   { 130, 3 },
   { 2, 0, 3 },
   { 3, 5, 7 },
@@ -33,6 +35,12 @@ tests["cumsum agrees with plain Lua along every axis"] = function()
     end
   end
   t.equal(cuda.ones({ 4200, 2 }, "bool"):cumsum(1)[4200][2], 4200)
+end
+
+tests["cumsum carries across groups of tiles"] = function()
+  local count = 257 * 4096 + 5
+  local sums = cuda.ones({ 2, count }, "int8"):cumsum()
+  t.equal(sums:eq(cuda.range(1, count)):all(), true)
 end
 
 tests["sorting is stable, with NaN last"] = function()

@@ -4,6 +4,8 @@ local tests = {}
 -- On both sides of a team, a chunk and a second pass.
 local SHAPES =
   { { 1 }, { 5 }, { 257 }, { 8191 }, { 8192 }, { 8193 }, { 33, 31 }, { 257, 3 }, { 2, 300, 33 }, { 3, 1, 2, 4 } }
+-- Wide enough for a thread to take several columns.
+SHAPES[#SHAPES + 1] = { 258, 132 }
 
 local function number(value) return value == true and 1 or value or 0 end
 

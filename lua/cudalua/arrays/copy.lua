@@ -18,9 +18,10 @@ local function copy_within(to, from)
   local height, width = to.shape[rank - 1] or 1, to.shape[rank]
   local suits_tiles = rank <= 3 and math.min(height, width) >= 16 and to.dtype.size <= 16
   if suits_tiles and from.strides[rank - 1] == 1 and to.strides[rank] == 1 then
-    local shape = { -1, height, width }
-    local tiles = to.size // (height * width) * ((height + 31) // 32) * ((width + 31) // 32)
-    launch("transpose.cu", "transpose<%s, %s>", types, to.device, 256 * tiles, to:reshape(shape), from:reshape(shape))
+    local shape, side = { -1, height, width }, to.dtype.size <= 4 and math.min(height, width) >= 64 and 64 or 32
+    local tiles = to.size // (height * width) * ((height + side - 1) // side) * ((width + side - 1) // side)
+    local name = ("transpose<%%s, %%s, %d>"):format(side)
+    launch("transpose.cu", name, types, to.device, 256 * tiles, to:reshape(shape), from:reshape(shape))
   else
     launch("copy.cu", "copy<%s, %s, " .. rank .. ">", types, to.device, math.min(to.size, 1 << 28), to, from)
   end

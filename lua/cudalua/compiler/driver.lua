@@ -8,6 +8,7 @@ local dtypes = require "cudalua.dtypes"
 local graph = require "cudalua.compiler.back.graph"
 local intrinsics = require "cudalua.compiler.intrinsics.init"
 local ir = require "cudalua.compiler.ir"
+local schedule = require "cudalua.compiler.back.schedule"
 local simplify = require "cudalua.compiler.back.simplify"
 
 local find_ranges, emit = require "cudalua.compiler.back.ranges", require "cudalua.compiler.back.emit"
@@ -118,6 +119,8 @@ local function run_passes(job, b)
   observe("ranges", blocks)
   local floating = simplify.dead_code(blocks)
   observe("dead code", blocks)
+  schedule(blocks)
+  observe("schedule", blocks)
   local body = emit(blocks, floating, places)
   check_limits(b, body)
   return body

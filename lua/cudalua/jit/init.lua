@@ -80,6 +80,7 @@ end
 
 function LuaKernel:free()
   self.fn, self.recipe, stand_ins[self.object] = nil, nil, nil
+  core.bind(self.object, nil)
 end
 
 ---@param self cudalua.LuaKernel
@@ -88,9 +89,13 @@ local function dispatcher(self)
   local function dispatch(device, is_small, launcher, ...)
     launch.run(self.recipe or self:settle(), device, is_small, launcher, self.fn, ...)
   end
-  if not self.signature then return dispatch end
   return function(device, is_small, launcher, ...)
-    dispatch(device, is_small, launcher, signature.conform(self.signature, self.name, ...))
+    if self.signature then
+      return dispatch(device, is_small, launcher, signature.conform(self.signature, self.name, ...))
+    end
+    dispatch(device, is_small, launcher, ...)
+    local form = self.recipe and self.recipe.last
+    if form then core.bind(self.object, form.entry, form.guard, self.fn, form.is_small) end
   end
 end
 

@@ -9,9 +9,25 @@ local operands = require "cudalua.ops.operands"
 
 local int64, null = dtypes.named.int64, core.null
 --- As in kernels/scan.cu and kernels/sort.cu.
-local ROW_TILE, COLUMN_TILE, SORT_TILE, LONGEST_SHORT_ROW = 2048, 64, 2048, 256
+local THREADS, ROUNDS, COLUMN_TILE, LONGEST_SHORT_ROW = 256, 8, 64, 256
 
 local order = {}
+
+---@param out cudalua.Array
+---@param input cudalua.Array
+---@param rows integer
+---@param count integer in each
+local function scan_rows(out, input, rows, count)
+  local size, device = out.dtype.size, out.device
+  local round = THREADS * 16 // size
+  local rounds = count <= 2 * round and 1 or ROUNDS
+  local tiles = (count + rounds * round - 1) // (rounds * round)
+  local words = 1 + rows * (tiles + tiles // THREADS) * size // 4
+  local state <close> = tiles > 1 and core.empty(device, words, dtypes.named.uint64) or nil
+  if state then core.fill(state) end
+  local name = ("scan_rows<%%s, %%s, %d>"):format(rounds)
+  builtin.launch("scan.cu", name, { out.dtype, input.dtype }, device, THREADS * rows * tiles, out, input, count, state or null)
+end
 
 --- Scans the middle axis of a contiguous {outer, count, inner}.
 ---@param out cudalua.Array
@@ -19,18 +35,13 @@ local order = {}
 ---@param shape integer[]
 local function scan(out, input, shape)
   local outer, count, inner = table.unpack(shape)
-  local by_rows = inner == 1 and count > COLUMN_TILE
-  local tile, types, device = by_rows and ROW_TILE or COLUMN_TILE, { out.dtype, input.dtype }, out.device
-  local tiles = { outer, (count + tile - 1) // tile, inner }
+  if inner == 1 and count > COLUMN_TILE then return scan_rows(out, input, outer, count) end
+  local tiles, types = { outer, (count + COLUMN_TILE - 1) // COLUMN_TILE, inner }, { out.dtype, input.dtype }
   local jobs = outer * tiles[2] * inner
   local function pass(to, totals)
-    if by_rows then
-      builtin.launch("scan.cu", "scan_rows<%s, %s>", types, device, 256 * jobs, to, totals, input, count)
-    else
-      builtin.launch("scan.cu", "scan_columns<%s, %s>", types, device, jobs, to, totals, input, count, inner, jobs)
-    end
+    builtin.launch("scan.cu", "scan_columns<%s, %s>", types, out.device, jobs, to, totals, input, count, inner, jobs)
   end
-  local totals <close> = tiles[2] > 1 and core.empty(device, jobs, out.dtype) or nil
+  local totals <close> = tiles[2] > 1 and core.empty(out.device, jobs, out.dtype) or nil
   if totals then
     pass(null, totals)
     scan(totals, totals, tiles)
@@ -56,33 +67,19 @@ end
 ---@param indices? cudalua.Array
 local function radix_sort(input, values, indices)
   local device, dtype, count = input.device, input.dtype, input.shape[input.ndim]
-  local rows, tiles = input.size // count, (count + SORT_TILE - 1) // SORT_TILE
-  local counts <close> = core.empty(device, rows * 256 * tiles, int64)
+  local items = count <= 4 * THREADS and 4 or dtype.size == 8 and 12 or indices and 16 or 32
+  local blocks = input.size // count * ((count + THREADS * items - 1) // (THREADS * items))
+  local counts <close> = core.empty(device, 256 * blocks, int64)
   local spare <close> = core.empty(device, input.size, dtype)
   local spare_indices <close> = indices and core.empty(device, input.size, int64)
+  local function launch(name, ...) builtin.launch("sort.cu", name, { dtype }, device, THREADS * blocks, ...) end
+  local move = ("move_digits<%%s, %d, %s>"):format(items, indices ~= nil)
   local from = { input, null }
   for byte = 0, dtype.size - 1 do
     local to = (dtype.size - byte) % 2 == 1 and { values, indices or null } or { spare, spare_indices or null }
-    local function pass(out)
-      builtin.launch(
-        "sort.cu",
-        "sort_digit<%s>",
-        { dtype },
-        device,
-        32 * rows * tiles,
-        out,
-        to[2],
-        from[1],
-        from[2],
-        counts,
-        count,
-        rows,
-        8 * byte
-      )
-    end
-    pass(null)
-    scan(counts, counts, { 1, counts.size, 1 })
-    pass(to[1])
+    launch(("count_digits<%%s, %d>"):format(items), counts, from[1], count, 8 * byte)
+    scan_rows(counts, counts, 1, counts.size)
+    launch(move, to[1], to[2], from[1], from[2], counts, count, 8 * byte)
     from = to
   end
 end

@@ -14,90 +14,131 @@ local options = require "cudalua.options"
 local named, facts, ult = dtypes.named, dtypes.facts, math.ult
 --- As in kernels/reduce.cuh.
 local THREADS, ITEMS = 256, 32
+local WIDE_FROM, NONE = 128, {}
 
 local reduce = {}
 
----@param operation cudalua.Operation
----@param input cudalua.Array
----@param dtype cudalua.DType what is accumulated in
----@param is_indexed boolean
+--- A reduction of one dtype on one device.
+---@class cudalua.Reduction
+---@field name string
+---@field operation cudalua.Operation
+---@field device cudalua.Device
+---@field dtype cudalua.DType what is accumulated in
+---@field identity any the result for no values; nil makes that an error
+---@field is_indexed boolean it gives places, not values
+---@field forms table<integer, cudalua.Form> the last used, by the input's dtype and the width
+---@field slot? cudalua.Array where a single result goes, which the host reads with no copy
+
+---@param self cudalua.Reduction
+---@param input cudalua.DType
+---@param width integer
 ---@return cudalua.Form
-local function form_for(operation, input, dtype, is_indexed)
+local function compile(self, input, width)
+  local dtype, operation, is_indexed = self.dtype, self.operation, self.is_indexed
   local stored = is_indexed and { dtype, named.int64, dtype, named.int64 } or { dtype, dtype }
-  local call = {
-    count = #stored,
-    stored = stored,
-    read_as = {},
-    given = {},
-    store_in = { dtype, is_indexed and named.int64 or nil },
-  }
-  local variant = ("reduce %s %s %s"):format(input.device, input.dtype, dtype)
-  return Family.of(operation.fn, operation.key):find(variant, function(family)
-    return functor.compile(
-      operation,
-      family,
-      input.device,
-      call,
-      function()
-        return "reduce.cuh",
-          {
-            ("cudalua::array<const %s, 3> in"):format(facts[input.dtype].c_name),
-            "const long long *indices",
-            facts[dtype].c_name .. " *out",
-            "long long *out_indices, int team, bool across",
-          },
-          ("cudalua::reduce<%s>(apply, in, indices, out, out_indices, team, across)"):format(is_indexed)
-      end
-    )
-  end, operation.fn)
+  local call = { count = #stored, stored = stored, read_as = {}, given = {} }
+  call.store_in = { dtype, is_indexed and named.int64 or nil }
+  local function engine()
+    local parameters = {
+      ("cudalua::array<const %s, 3> in"):format(facts[input].c_name),
+      "const long long *indices",
+      facts[dtype].c_name .. " *out",
+      "long long *out_indices, int team, bool across",
+    }
+    local statement = "cudalua::reduce<%s, %d>(apply, in, indices, out, out_indices, team, across)"
+    return "reduce.cuh", parameters, statement:format(is_indexed, width)
+  end
+  return Family.of(operation.fn, operation.key):find(
+    ("reduce %s %s %s %d"):format(self.device, input, dtype, width),
+    function(family) return functor.compile(operation, family, self.device, call, engine) end,
+    operation.fn
+  )
+end
+
+--- How many neighbouring columns each thread can load at once.
+---@param input cudalua.Array
+---@param inner integer
+---@return integer
+local function width_for(input, inner)
+  local size = input.dtype.size
+  local width, strides = math.min(16 // size, 4), input.strides
+  local is_aligned = (strides[1] | strides[2] | inner) % width == 0 and input.ptr % (width * size) == 0
+  return inner >= WIDE_FROM and strides[3] == 1 and is_aligned and width or 1
 end
 
 --- Folds the middle axis of {outer, count, inner}, which is not empty. Returns the values, or else their indices.
----@param operation cudalua.Operation
+---@param self cudalua.Reduction
 ---@param input cudalua.Array
----@param dtype cudalua.DType
----@param is_indexed boolean
+---@param shape integer[] which this changes
+---@param result? cudalua.Array where they go, if they are to be read at once
 ---@param indices? cudalua.Array the last pass's
 ---@return cudalua.Array
-local function fold(operation, input, dtype, is_indexed, indices)
-  local outer, count, inner = table.unpack(input.shape)
-  local across, team = inner > 1, 1
-  while team * (across and ITEMS or 4) < count and 2 * team * math.min(inner, 32) <= THREADS do
+local function fold(self, input, shape, result, indices)
+  local count, inner, fn = shape[2], shape[3], self.operation.fn
+  local across, team, width = inner > 1, 1, inner > 1 and width_for(input, inner) or 1
+  while team * (across and ITEMS or 4) < count and 2 * team * (inner < 32 and inner or 32) <= THREADS do
     team = 2 * team
   end
-  local shape = { outer, (count + team * ITEMS - 1) // (team * ITEMS), inner }
-  local form, out = form_for(operation, input, dtype, is_indexed), core.empty(input.device, shape, dtype)
-  local places = is_indexed and core.empty(input.device, shape, named.int64) or nil
+  shape[2] = (count + team * ITEMS - 1) // (team * ITEMS)
+  local key, last = (input.dtype == self.dtype and 0 or 8) + width, shape[2] == 1 and result
+  local form = self.forms[key]
+  if not (form and form.probe(fn)) then
+    form = compile(self, input.dtype, width)
+    self.forms[key] = form
+  end
+  local out = not self.is_indexed and last or core.empty(self.device, shape, self.dtype)
+  local places = self.is_indexed and (last or core.empty(self.device, shape, named.int64)) or nil
   core.launch(
     form.entry,
-    { (out.size * team + THREADS - 1) // THREADS, THREADS },
-    functor.arguments(form, operation.fn, {}, { input, indices or core.null, out, places or core.null, team, across })
+    { (shape[1] * shape[2] * inner // width * team + THREADS - 1) // THREADS, THREADS },
+    functor.arguments(form, fn, NONE, { input, indices or core.null, out, places or core.null, team, across })
   )
   if shape[2] == 1 then return places or out end
   local _ <close> = out
-  return fold(operation, out, dtype, is_indexed, places)
+  return fold(self, out, shape, result, places)
 end
 
 --- Returns an array, with one element if there is no axis, and how many values went into each element.
----@param name string
----@param operation cudalua.Operation
+---@param self cudalua.Reduction
 ---@param array cudalua.Array
 ---@param axis any
----@param dtype cudalua.DType
----@param identity any the result for no values; nil makes that an error
----@param is_indexed? boolean
 ---@return cudalua.Array
 ---@return integer
-local function run(name, operation, array, axis, dtype, identity, is_indexed)
+local function to_array(self, array, axis)
   local folded, rest = { 1, array.size, 1 }, { 1 }
   if axis ~= nil then
-    folded, rest = operands.fold(name, array, axis)
+    folded, rest = operands.fold(self.name, array, axis)
   end
-  if folded[2] > 0 then
-    return fold(operation, operands.reshaped(array, folded), dtype, is_indexed or false):reshape(rest), folded[2]
-  end
-  if identity == nil then check.fail("'%s' of no values has no result: the shape is %s", name, array.shape) end
-  return copy.fill(core.empty(array.device, rest, dtype), dtype(identity)), 0
+  local count = folded[2]
+  if count > 0 then return fold(self, operands.reshaped(array, folded), folded):reshape(rest), count end
+  if self.identity == nil then check.fail("'%s' of no values has no result: the shape is %s", self.name, array.shape) end
+  return copy.fill(core.empty(self.device, rest, self.dtype), self.dtype(self.identity)), 0
+end
+
+--- The slot is taken while it is in use, since a finalizer may reduce too.
+---@param self cudalua.Reduction
+---@param array cudalua.Array
+---@return any
+local function to_value(self, array)
+  local shape = { 1, array.size, 1 }
+  if shape[2] == 0 then return to_array(self, array, nil)[1] end
+  local slot = self.slot or core.slot(self.device, self.is_indexed and named.int64 or self.dtype)
+  self.slot = nil
+  local value = fold(self, operands.reshaped(array, shape), shape, slot)[1]
+  self.slot = slot
+  return value
+end
+
+---@generic K, V
+---@param make fun(key: K): V
+---@return table<K, V>
+local function memo(make)
+  return setmetatable({}, {
+    __index = function(known, key)
+      known[key] = make(key)
+      return known[key]
+    end,
+  })
 end
 
 local function add(a, b) return a + b end
@@ -114,11 +155,19 @@ local BEATS = {
 ---@param name string
 ---@param plan fun(dtype: cudalua.DType): function, cudalua.DType, any, boolean?
 local function define(name, plan)
+  local reductions = memo(function(device)
+    return memo(function(input)
+      local fn, dtype, identity, is_indexed = plan(dtypes.numeric(("'%s'"):format(name), input))
+      local self = { name = name, operation = elementwise.operation(name, fn), device = device, forms = {} }
+      self.dtype, self.identity, self.is_indexed = dtype, identity, is_indexed or false
+      return self
+    end)
+  end)
   reduce[name] = function(array, axis)
-    check.receiver(name, "array", array)
-    local fn, dtype, identity, is_indexed = plan(dtypes.numeric(("'%s'"):format(name), array.dtype))
-    local result, count = run(name, elementwise.operation(name, fn), array, axis, dtype, identity, is_indexed)
-    if axis == nil then return name == "mean" and result[1] / count or result[1] end
+    if not operands.is_array(array) then check.receiver(name, "array", array) end
+    local self = reductions[array.device][array.dtype]
+    if axis == nil then return name == "mean" and to_value(self, array) / array.size or to_value(self, array) end
+    local result, count = to_array(self, array, axis)
     return operands.narrowed(name == "mean" and result / count or result, array)
   end
 end
@@ -163,17 +212,28 @@ function reduce.reduce(given_fn, given)
   local fn, init = jit.check_function(1, "reduce", given_fn), options.read(given, "init").init
   if debug.getinfo(fn, "u").nparams ~= 2 then check.fail "the function for 'reduce' must take two parameters" end
   local operation = elementwise.operation("reduce", fn)
+  local known = memo(function() return {} end)
+
+  --- What the function gives for the dtype is what is accumulated in, and its captures may change that.
+  local function reduction_for(device, input)
+    local self = known[device][input]
+    if self and self.sample.probe(fn) then return self end
+    local none = core.empty(device, 0, input)
+    local dtype = operands.common { elementwise.run(operation, device, table.pack(none, none), {}), init }
+    self = { name = "reduce", operation = operation, device = device, dtype = dtype, identity = init, forms = {} }
+    self.is_indexed, self.sample, known[device][input] = false, operation.last_form, self
+    return self
+  end
+
   local function call(source, axis)
     local list = table.pack(source)
     local device, array = operands.gather("reduce", list), list[1]
     check.argument(1, "reduce", "array", array)
-    -- What the function gives for this dtype is what is accumulated in.
-    local none = core.empty(device, 0, array.dtype)
-    local dtype = elementwise.run(operation, device, table.pack(none, none), {}).dtype
-    dtype = operands.common { core.empty(device, 0, dtype), init }
-    local result, count = run("reduce", operation, array, axis, dtype, init)
+    local self = reduction_for(device, array.dtype)
+    if axis == nil and init == nil then return to_value(self, array) end
+    local result, count = to_array(self, array, axis)
     if init ~= nil and count > 0 then
-      result = elementwise.run(operation, device, table.pack(dtype(init), result), { dtype = dtype })
+      result = elementwise.run(operation, device, table.pack(self.dtype(init), result), { dtype = self.dtype })
     end
     if axis == nil then return result[1] end
     return result

@@ -91,9 +91,21 @@ function selection.filter(array, given)
 end
 
 local function count_globally(counts, values, bin_of, low, high)
-  for i = grid(1), #values, gridsize(1) do
-    local bin = bin_of(values[i], low, high, #counts)
+  local function tally(value)
+    local bin = bin_of(value, low, high, #counts)
     if bin then add(counts, bin, 1) end
+  end
+  -- Four loads are in flight at once, which an atomic between them would prevent.
+  local quarter = #values // 4
+  for i = grid(1), quarter, gridsize(1) do
+    local a, b, c, d = values[i], values[i + quarter], values[i + 2 * quarter], values[i + 3 * quarter]
+    tally(a)
+    tally(b)
+    tally(c)
+    tally(d)
+  end
+  for i = 4 * quarter + grid(1), #values, gridsize(1) do
+    tally(values[i])
   end
 end
 

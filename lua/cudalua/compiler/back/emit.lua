@@ -4,6 +4,7 @@ local check = require "cudalua.check"
 local dtypes = require "cudalua.dtypes"
 local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
+local find_version = require "cudalua.compiler.back.versions"
 local format = require "cudalua.format"
 
 local name, c_type = expressions.name, expressions.c_type
@@ -24,6 +25,8 @@ local MOST_LISTED_PARAMETERS = 32
 ---@field lines string[]
 ---@field slots table<cudalua.Node, integer>
 ---@field results? string[] where the function's results go; with none, it returns its one result
+---@field versions table<cudalua.Block, cudalua.Version> the loop that a block is in, if it is written twice
+---@field is_fast? boolean its copy with fewer checks is being written
 ---@field path? string
 ---@field line? integer
 local Emitter = {}
@@ -173,6 +176,16 @@ function Emitter:pass_arguments(exit)
   end
 end
 
+--- A jump within a loop that is written twice stays in its copy, and does not make the loop's test again.
+---@param target cudalua.Block
+---@param from cudalua.Block
+---@return string
+function Emitter:label(target, from)
+  local version = self.versions[from]
+  if not (version and version.has[target]) then return "block" .. target.position end
+  return (self.is_fast and "fast" or version.blocks[1] == target and "slow" or "block") .. target.position
+end
+
 ---@param block cudalua.Block
 function Emitter:exit(block)
   local exit = block.exit
@@ -184,11 +197,12 @@ function Emitter:exit(block)
     return self:write("  return%s;", not self.results and exit[1] and " " .. name(exit[1]) or "")
   end
   if exit.otherwise then
-    self:write("  if (!%s) goto block%d;", name(exit[1]), exit.otherwise.position)
+    self:write("  if (!%s) goto %s;", name(exit[1]), self:label(exit.otherwise, block))
   else
     self:pass_arguments(exit)
   end
-  if exit.target.position ~= block.position + 1 then self:write("  goto block%d;", exit.target.position) end
+  local falls = exit.target.position == block.position + 1 and not self.is_fast
+  if not falls then self:write("  goto %s;", self:label(exit.target, block)) end
 end
 
 ---@param node cudalua.Node
@@ -252,10 +266,34 @@ function Emitter:declare_variables(blocks)
 end
 
 ---@param block cudalua.Block
+---@param skipped table<cudalua.Node, true>
+function Emitter:block(block, skipped)
+  for _, node in ipairs(block.code) do
+    if not skipped[node] then self:operation(node) end
+  end
+  self:exit(block)
+end
+
+--- Writes a loop's test and its copy with fewer checks. The loop as it is follows. They share their variables.
+---@param version cudalua.Version
+function Emitter:fast_loop(version)
+  local header = version.blocks[1].position
+  self:write("  if (!(%s)) goto slow%d;", version.test, header)
+  self.is_fast = true
+  for _, block in ipairs(version.blocks) do
+    self.versions[block] = version
+    self:write("fast%d:;", block.position)
+    self:block(block, version.proven)
+  end
+  self.is_fast = false
+  self:write("slow%d:;", header)
+end
+
+---@param block cudalua.Block
 ---@return boolean
-local function is_jumped_to(block)
-  for _, predecessor in ipairs(block.predecessors) do
-    if predecessor.position ~= block.position - 1 or predecessor.exit.otherwise == block then return true end
+function Emitter:is_jumped_to(block)
+  for _, from in ipairs(block.predecessors) do
+    if from.position ~= block.position - 1 or from.exit.otherwise == block or self.versions[from] then return true end
   end
   return false
 end
@@ -265,17 +303,16 @@ end
 ---@param results? string[] where the function's results go; with none, it returns its one result
 ---@return cudalua.Body
 return function(blocks, floating, results)
-  local self = { lines = {}, parameters = {}, slots = {}, needs = {}, foreign = {}, results = results }
+  local self = { lines = {}, parameters = {}, slots = {}, needs = {}, foreign = {}, versions = {}, results = results }
   self.storage = { shared = 0, ["local"] = 0 }
   setmetatable(self, Emitter):choose_parameters(floating)
   self:declare_floating(floating)
   self:declare_variables(blocks)
   for _, block in ipairs(blocks) do
-    if is_jumped_to(block) then self:write("block%d:;", block.position) end
-    for _, node in ipairs(block.code) do
-      self:operation(node)
-    end
-    self:exit(block)
+    local version = find_version(block)
+    if self:is_jumped_to(block) then self:write("block%d:;", block.position) end
+    if version then self:fast_loop(version) end
+    self:block(block, {})
   end
   self.text = table.concat(self.lines, "\n")
   return self

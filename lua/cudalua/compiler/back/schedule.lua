@@ -1,0 +1,38 @@
+--- Moves checks ahead of the loads that they do not depend on. A check is a branch, so a thread cannot issue the
+--- loads that follow one until it has reached it; with the checks first, its loads are all in flight at once.
+---
+--- Nothing moves above a check that came before it, or across anything that acts, so the first fault stays the same.
+
+local ir = require "cudalua.compiler.ir"
+
+local STOPS = { check = true, whole = true }
+
+---@param block cudalua.Block
+local function schedule(block)
+  local stage_of, stages, floor, highest = {}, {}, 1, 1
+  for _, node in ipairs(block.code) do
+    local stage = node.op == "load" and floor + 1 or floor
+    for _, operand in ipairs(node) do
+      stage = math.max(stage, stage_of[operand] or 0)
+    end
+    if STOPS[node.op] then
+      floor = stage
+    elseif ir.ops[node.op] == "acts" then
+      stage = math.max(stage, highest)
+      floor = stage
+    end
+    stage_of[node], highest, stages[stage] = stage, math.max(highest, stage), stages[stage] or {}
+    table.insert(stages[stage], node)
+  end
+  block.code = {}
+  for stage = 1, highest do
+    table.move(stages[stage] or {}, 1, #(stages[stage] or {}), #block.code + 1, block.code)
+  end
+end
+
+---@param blocks cudalua.Block[]
+return function(blocks)
+  for _, block in ipairs(blocks) do
+    schedule(block)
+  end
+end
