@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -iquote $(srcdir)/kernels $(LUA_CFLAGS) $(PNG_CFLAGS) $(XXHASH_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wmissing-prototypes
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wshadow -Wmissing-prototypes
 
 core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \

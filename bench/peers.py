@@ -114,8 +114,11 @@ def arrays_cupy() -> None:
     def uniform() -> Any:
         return cupy.random.rand(SIDE, SIDE, dtype="float32")
 
+    def formula(x: Any, y: Any, z: Any) -> Any:
+        return cupy.sqrt(x * x + y * y) * 2 + z
+
     large_arrays(report, uniform, cupy, cupy.ascontiguousarray, bins)
-    x, y, z, fused = uniform(), uniform(), uniform(), cupy.fuse(lambda x, y, z: cupy.sqrt(x * x + y * y) * 2 + z)
+    x, y, z, fused = uniform(), uniform(), uniform(), cupy.fuse(formula)
     report("fused formula", lambda: fused(x, y, z), 10, 2.03, mean)
     report("sorted", lambda: cupy.sort(x.reshape(-1)[: 1 << 26]), 10, 0.25, lambda values: values[1 << 24])
 

@@ -32,12 +32,17 @@ template <class T> long long fault_word(T value) { return (long long)value; }
 inline long long fault_word(double value) { return __double_as_longlong(value); }
 inline long long fault_word(float value) { return fault_word((double)value); }
 
+// A call costs the code around it registers, so a kernel has this inline. A function on elements is itself inlined
+// many times over, and asks for a call.
+#ifndef CUDALUA_FAULT_INLINING
+#define CUDALUA_FAULT_INLINING __forceinline__
+#endif
+
 template <class... Word>
-__noinline__ void record_fault(cudalua_status *status, bool has_place, const char *text, const char *ending,
-                               Word... words) {
+CUDALUA_FAULT_INLINING void record_fault(cudalua_status *status, const char *text, const char *ending, Word... words) {
   if (load_now(&status->claimed) || atomicExch(&status->claimed, 1U)) return;
   cudalua_fault *fault = status->fault;
-  fault->has_place = has_place;
+  fault->has_place = *text++ == '1';
   fault->block[0] = blockIdx.x, fault->block[1] = blockIdx.y, fault->block[2] = blockIdx.z;
   fault->thread[0] = threadIdx.x, fault->thread[1] = threadIdx.y, fault->thread[2] = threadIdx.z;
   [[maybe_unused]] long long *value = fault->values;
@@ -59,15 +64,15 @@ inline cudalua_launch_info foreign_launch(unsigned long long key) {
 }
 #endif
 
-// `text` and `ending` together fit the record. Code that runs outside cudalua has no record.
-template <class... Value>
-[[noreturn]] __forceinline__ void fault(cudalua_status *status, bool has_place, const char *text, const char *ending,
-                                        Value... values) {
+// `text` starts with 1 if a file and a line come next, and otherwise with 0. With `ending`, it fits the record. Code
+// that runs outside cudalua has no record.
+template <class... Word>
+[[noreturn]] __forceinline__ void fault(cudalua_status *status, const char *text, const char *ending, Word... words) {
 #ifdef CUDALUA_FOREIGN
-  printf("%s\n", text);
+  printf("%s\n", text + 1);
   __trap();
 #else
-  record_fault(status, has_place, text, ending, fault_word(values)...);
+  record_fault(status, text, ending, words...);
 #endif
   stop();
 }

@@ -6,6 +6,20 @@
 
 namespace cudalua {
 
+// Waiting threads that ask without pause slow the memory system down for those that they wait for.
+inline void pause() {
+#if __CUDA_ARCH__ >= 700
+  __nanosleep(200);
+#endif
+}
+
+// A block spends most of its time waiting, so as many as can be share a multiprocessor.
+#if __CUDA_ARCH__ >= 800
+#define CUDALUA_SCAN_BOUNDS __launch_bounds__(BLOCK_THREADS, 5)
+#else
+#define CUDALUA_SCAN_BOUNDS
+#endif
+
 // A value that one block leaves for others. Each word has 32 bits of it and a flag, so no fence is needed.
 template <class T> struct notice {
   static constexpr int WORDS = sizeof(T) / 4;
@@ -21,7 +35,7 @@ template <class T> struct notice {
     unsigned parts[WORDS];
     for (int i = 0; i < WORDS; i++) {
       unsigned long long word;
-      while (!((word = load_now(&words[i])) >> 32)) continue;
+      while (!((word = load_now(&words[i])) >> 32)) pause();
       parts[i] = (unsigned)word;
     }
     T value;
@@ -50,7 +64,7 @@ template <class T> T sum_before(notice<T> *board, long long tiles, long long til
 // In one pass, with a block for each tile of a row. `state` is zeros, or null if a row is one tile. Blocks take
 // their tiles from a counter, so those that one waits for are already running.
 template <class T, class In, int Rounds>
-__global__ void scan_rows(T *out, const In *in, long long count, unsigned long long *state) {
+__global__ void CUDALUA_SCAN_BOUNDS scan_rows(T *out, const In *in, long long count, unsigned long long *state) {
   constexpr int N = 16 / sizeof(T), TILE = BLOCK_THREADS * Rounds * N;
   __shared__ unsigned ticket;
   if (threadIdx.x == 0) ticket = state ? (unsigned)atomicAdd(state, 1ULL) : blockIdx.x;

@@ -28,7 +28,7 @@ end
 ---@param globals table
 function command.start(globals)
   local exit = globals.os.exit
-  core.make_faults_fatal()
+  core.own_process()
   function globals.os.exit(status, closes)
     local succeeds = status == nil or status == true or status == 0
     local has_waited, ok = pcall(finish)
@@ -77,12 +77,12 @@ local actions = {
     return 0
   end,
 }
-actions["-h"] = actions["--help"]
+actions["-h"], actions.help = actions["--help"], actions["--help"]
 
 ---@param globals table
 function command.run(globals)
   local words = globals.arg
-  local status = actions[words[1]](globals, table.unpack(words, 2))
+  local status = actions[words[1]] and actions[words[1]](globals, table.unpack(words, 2))
   if not status then core.warn(("'%s' is not a command\n%s"):format(table.concat(words, " "), USAGE:sub(1, -2))) end
   globals.os.exit(status or 2)
 end

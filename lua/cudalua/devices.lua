@@ -5,11 +5,18 @@ local check = require "cudalua.check"
 
 local devices = {}
 
+--- What nearly every program goes on to need, and costs nothing while it waits for the driver.
+local function load_ahead()
+  require "cudalua.jit.init"
+  core.toolchain "cuda"
+end
+
 --- A GPU that is there but unusable is a problem; a machine with none is not.
 ---@return cudalua.Device[] gpus
 ---@return string? problem
 ---@return string? absence
 local function find_gpus()
+  core.while_starting(load_ahead)
   local gpus, reason, is_absent = core.gpus()
   if is_absent then return gpus, nil, reason end
   return gpus, reason, nil

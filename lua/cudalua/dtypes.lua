@@ -20,11 +20,14 @@ for i, facts in ipairs(core.dtypes) do
   facts.key = facts.dtype.name
 end
 
+local C_NAMES = { float = "float32", double = "float64", int = "int32", half = "float16", unsigned = "uint32" }
+
 --- Any dtype, even one that no array can have.
 ---@param value any a dtype or its name
 ---@return cudalua.DType
 function dtypes.check_any(value)
   local dtype = dtypes.facts[value] and value or dtypes.named[value] or dtypes.structs[value]
+  if C_NAMES[value] and not dtype then check.fail("unknown dtype '%s'; did you mean '%s'?", value, C_NAMES[value]) end
   if not dtype then check.unknown("dtype", value, dtypes.names) end
   return dtype
 end
@@ -56,7 +59,8 @@ end
 ---@return cudalua.Array
 function dtypes.convertible(array, dtype)
   local from, to = dtypes.facts[array.dtype], dtypes.facts[dtype]
-  if from.layout ~= to.layout then check.fail("cannot convert %s to %s: their fields differ", array.dtype, dtype) end
+  local other = array.dtype.name == dtype.name and "another struct of that name" or dtype
+  if from.layout ~= to.layout then check.fail("cannot convert %s to %s: their fields differ", array.dtype, other) end
   return from ~= to and from.layout and core.recast(array, dtype, 0) or array
 end
 

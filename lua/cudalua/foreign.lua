@@ -42,7 +42,7 @@ local function write_wrapper(self)
     types[i - 1] = c_type(self.prototype[i])
   end
   for i, parameter in ipairs(self.signature) do
-    parameters[i] = (", %s *a%d"):format(dtypes.facts[parameter.dtype].c_name, i)
+    parameters[i] = (", %s *a%d"):format(c_type { dtype = parameter.dtype }, i)
     passed[#passed + 1] = (parameter.is_pointer and "a" or "*a") .. i
   end
   local body = self.abi == "numba" and "return %s;" or self.signature.result and "*result = %s; return 0;" or "%s; return 0;"

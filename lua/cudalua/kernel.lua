@@ -65,7 +65,8 @@ end
 ---@return string
 function kernel.__tostring(self)
   local backing = core.backing(self)
-  return ("kernel '%s' (%s)"):format(backing.name, backing.is_freed and "freed" or backing.language)
+  local name = backing.name == "anonymous" and core.name_of(self) or backing.name
+  return ("kernel '%s' (%s)"):format(name, backing.is_freed and "freed" or backing.language)
 end
 
 return kernel

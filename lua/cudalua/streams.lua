@@ -8,6 +8,12 @@ local DEFAULT_RUNS, WARM_UP_RUNS = 20, 2
 
 local streams = {}
 
+local Timing = {
+  __tostring = function(self)
+    return ("{median = %.4g, min = %.4g, max = %.4g, runs = %d}"):format(self.median, self.min, self.max, self.runs)
+  end,
+}
+
 ---@return cudalua.Stream
 function streams.stream() return core.stream() end
 
@@ -42,7 +48,7 @@ function streams.benchmark(fn, given)
   end
   table.sort(times)
   local median = (times[(runs + 1) // 2] + times[runs // 2 + 1]) / 2
-  return setmetatable({ median = median, min = times[1], max = times[runs], runs = runs }, core.report_metatable)
+  return setmetatable({ median = median, min = times[1], max = times[runs], runs = runs }, Timing)
 end
 
 return streams

@@ -4,7 +4,23 @@
 ---@class cudalua.DTypeFacts
 ---@field dtype cudalua.DType
 ---@field c_name string
----@field kind "bool"|"signed"|"unsigned"|"float"|"complex"
+---@field kind "bool"|"signed"|"unsigned"|"float"|"complex"|"struct"|"pointer"
+---@field key string tells it from any other
+---@field alignment integer
+---@field number? integer the rest are a struct's or a pointer's
+---@field fields? cudalua.Field[]
+---@field by_name table<string, cudalua.Field>
+---@field layout? string equal for structs that differ only in their names
+---@field target? cudalua.DType
+---@field has_pointers? boolean
+---@field depth? integer
+---@field total? integer its fields, with those of the structs in it
+
+---@class cudalua.Field
+---@field name string
+---@field dtype cudalua.DType
+---@field offset integer
+---@field count? integer
 
 --- What a compile gave. Its lists are text, with an item on each line.
 ---@class cudalua.Image
@@ -26,6 +42,7 @@
 ---@field free fun(self: cudalua.Entry)
 ---@field report fun(self: cudalua.Entry): table
 ---@field make_cooperative fun(self: cudalua.Entry)
+---@field make_random fun(self: cudalua.Entry) its launches get keys for random draws
 ---@field check fun(self: cudalua.Entry, ...: any)
 
 ---@class cudalua.core
@@ -50,7 +67,7 @@
 ---@field caller fun(): string?, string?, integer? the user's chunk, its short name and the line
 ---@field name_of fun(value: any): string? the user's variable that holds it
 ---@field describe fun(value: any): string
----@field warn fun(message: string)
+---@field warn fun(message: string, is_once?: boolean)
 ---
 --- Devices
 ---@field gpus fun(): cudalua.Device[], string?, boolean? with none, also why, and whether they are simply absent
@@ -58,12 +75,36 @@
 ---@field problem fun(device: cudalua.Device): string? why it is unusable
 ---@field current fun(): cudalua.Device
 ---@field running fun(): thread
----@field choose fun(coroutine: thread, device: cudalua.Device?): cudalua.Device? returns the former choice
+---@field choose fun(coroutine: thread, choice: any): any a device, a stream or nil; returns the former choice
+---@field choice fun(): any the one that holds for the running coroutine
+---@field while_starting fun(meanwhile: function) calls it only if the driver has yet to start
+---@field open_devices fun(): cudalua.Device[]
+---@field own_process fun() for the cudalua command
+---@field seed fun(seed: integer)
 ---@field synchronize fun(device?: cudalua.Device)
 ---@field driver fun(): boolean, string
 ---@field driver_version fun(): integer
 ---
+--- Streams and graphs
+---@field stream fun(): cudalua.Stream
+---@field default_stream fun(device: cudalua.Device): cudalua.Stream
+---@field check_stream fun(stream: any)
+---@field join fun(stream: cudalua.Stream) holds it back until its device's work so far is done
+---@field record fun(fn: function): cudalua.Graph
+---@field is_recording fun(): boolean
+---
+--- Structs
+---@field new_type fun(facts: table): cudalua.DType
+---@field new_struct fun(dtype: cudalua.DType, fields: table): userdata
+---@field struct_of fun(value: any): cudalua.DType, table nothing if it is no struct value
+---@field check_struct fun(dtype: cudalua.DType, value: any)
+---
 --- Arrays
+---@field pinned fun(cpu: cudalua.Device, shape: any, dtype: cudalua.DType, gpu: any): cudalua.Array
+---@field slot fun(device: cudalua.Device, dtype: cudalua.DType): cudalua.Array one element that the host reads directly
+---@field recast fun(array: cudalua.Array, dtype: cudalua.DType, offset: integer, ...: integer): cudalua.Array or nil
+---@field check_writable fun(array: cudalua.Array)
+---@field settle fun(array: cudalua.Array) waits as a read would
 ---@field complex fun(real: number, imag?: number): cudalua.Complex
 ---@field empty fun(device: cudalua.Device, shape: any, dtype: cudalua.DType, like?: cudalua.Array): cudalua.Array
 ---@field dense_pair fun(a: any, b: any): cudalua.Device?, integer, integer also a key for the dtypes, and the size
@@ -71,7 +112,7 @@
 ---@field traits fun(value: any): integer? what Lua kernels are specialised on, for a usable array
 ---@field is_usable fun(value: any): boolean
 ---@field copy fun(to: cudalua.Array, from: cudalua.Array): boolean false if it needs a kernel
----@field fill fun(array: cudalua.Array, value: any): boolean false if it needs a kernel
+---@field fill fun(array: cudalua.Array, value?: any): boolean false if it needs a kernel
 ---@field multiply fun(c: cudalua.Array, a: cudalua.Array, b: cudalua.Array): boolean false if it needs a kernel
 ---@field shape fun(shape: cudalua.Shape): integer[] checked, as a list
 ---@field overlaps fun(a: cudalua.Array, b: cudalua.Array): boolean
@@ -91,14 +132,14 @@
 --- Code and launches
 ---@field build fun(kind: string, request: table): cudalua.Image
 ---@field toolchain fun(kind: string): boolean, string
----@field cache fun(): boolean, string
----@field load fun(device: cudalua.Device, code: string): cudalua.Code
+---@field cache fun(clears?: boolean): boolean, string
+---@field load fun(device: cudalua.Device, code: string, has_variables?: boolean): cudalua.Code
 ---@field entry fun(home: cudalua.Code, describer: cudalua.Code, index: integer, ...: any): cudalua.Entry
 ---@field variable fun(home: cudalua.Code, describer: cudalua.Code, index: integer, ...: string): cudalua.Array
 ---@field new_kernel fun(backing: cudalua.Backing, dispatcher: function, target?: cudalua.Device): cudalua.Kernel
 ---@field backing fun(kernel: cudalua.Kernel): any
 ---@field device_for fun(target?: cudalua.Device): cudalua.Device
----@field bind fun(launcher: userdata, entry: cudalua.Entry) later launches on that device skip the dispatcher
+---@field bind fun(kernel: cudalua.Kernel, entry?: cudalua.Entry, ...: any) later launches may skip the dispatcher
 ---@field cover fun(shape: cudalua.Shape): userdata, boolean a launcher as by forall, and whether it is small
 ---@field launch_if fun(entry: cudalua.Entry, launcher: userdata, fits: boolean, ...: any): boolean
 ---@field launch fun(entry: cudalua.Entry, configuration: userdata|table, ...: any)

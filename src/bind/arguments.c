@@ -33,7 +33,7 @@ static const char *advice(const argument *self, cudalua_mismatch mismatch) {
     return parameter->form == CUDALUA_FORM_VALUE
                ? "\n  no dtype matches that parameter's type: for a struct, call a dtype from cuda.struct with its "
                  "fields"
-               : "\n  no dtype matches that parameter's type: for a struct, make one with cuda.struct";
+               : "\n  no dtype matches what that parameter points to: if it is a struct, make one with cuda.struct";
   if (mismatch == CUDALUA_NOT_CONTIGUOUS)
     return "\n  the array is not contiguous: pass its :copy(), or take a cudalua::array<T, N> in the kernel";
   if (mismatch == CUDALUA_NOT_ALIGNED)
@@ -83,7 +83,24 @@ static cudalua_mismatch pack_struct(const argument *self, const cudalua_type *ty
   return CUDALUA_MATCHES;
 }
 
-static void pack(const argument *self, void *slot) {
+/* A short way for the commonest numbers. Whatever it declines takes the long one. */
+static bool pack_number(lua_State *L, int index, const cudalua_parameter *parameter, void *slot) {
+  if (parameter->form != CUDALUA_FORM_VALUE || parameter->lanes || lua_type(L, index) != LUA_TNUMBER) return false;
+  if (parameter->element == CUDALUA_ELEMENT_FLOAT64) return *(double *)slot = lua_tonumber(L, index), true;
+  if (parameter->element == CUDALUA_ELEMENT_FLOAT32) {
+    double value = lua_tonumber(L, index);
+    *(float *)slot = (float)value;
+    return value > -0x1p53 && value < 0x1p53; /* a larger integer would be rounded twice */
+  }
+  int is_whole;
+  lua_Integer value = lua_tointegerx(L, index, &is_whole);
+  if (parameter->element == CUDALUA_ELEMENT_INT64) return *(int64_t *)slot = value, is_whole;
+  return parameter->element == CUDALUA_ELEMENT_INT32 && (*(int32_t *)slot = (int32_t)value) == value && is_whole;
+}
+
+/* Returns the argument's view, if it is an array. */
+static const cudalua_view *pack(const argument *self, void *slot) {
+  if (pack_number(self->L, self->index, self->parameter, slot)) return NULL;
   const cudalua_array_object *array = cudalua_test(self->L, self->index, &cudalua_array_class);
   cudalua_mismatch mismatch = CUDALUA_WRONG_KIND;
   cudalua_scalar value;
@@ -94,6 +111,7 @@ static void pack(const argument *self, void *slot) {
   else if (cudalua_to_struct(self->L, self->index))
     mismatch = pack_struct(self, cudalua_to_struct(self->L, self->index), slot);
   if (mismatch != CUDALUA_MATCHES) refuse(self, mismatch);
+  return array ? &array->view : NULL;
 }
 
 static cudalua_entry *entry_of(lua_State *L, const cudalua_entry_object *object) {
@@ -136,7 +154,8 @@ cudalua_entry *cudalua_pack_arguments(lua_State *L, const cudalua_entry_object *
     clear(&entry->pointed_to);
   }
   for (int i = 0; i < given; i++)
-    pack(&(argument){L, entry, &entry->parameters[i + skipped], first + i, i + 1, self}, entry->slots[i + skipped]);
+    entry->views[i] =
+        pack(&(argument){L, entry, &entry->parameters[i + skipped], first + i, i + 1, self}, entry->slots[i + skipped]);
   return entry;
 }
 
@@ -168,11 +187,8 @@ void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const
   cudalua_error error;
   bool ok = cudalua_entry_geometry(entry, &plan->configuration, &geometry, &error) &&
             (!entry->takes_structs || upload_structs(L, entry, first, stream, &uploaded, &error));
-  for (int index = first, top = lua_gettop(L); ok && index <= top; index++) {
-    /* Any userdata that has passed the check is one of ours. */
-    const cudalua_array_object *array = lua_touserdata(L, index);
-    if (array && array->header.class_of == &cudalua_array_class) ok = cudalua_view_touch(&array->view, stream, &error);
-  }
+  for (int i = 0; ok && i < entry->count - entry->takes_info; i++)
+    ok = !entry->views[i] || cudalua_view_touch(entry->views[i], stream, &error);
   ok = ok && cudalua_entry_launch(entry, stream, &geometry, &error);
   FOR_EACH (cudalua_buffer, buffer, uploaded) cudalua_buffer_release(*buffer, false);
   if (uploaded.data) cudalua_text_free(&uploaded);

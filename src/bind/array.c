@@ -288,7 +288,10 @@ static int core_traits(lua_State *L) {
   const cudalua_layout *layout = &array->view.layout;
   int last = layout->ndim - 1;
   bool has_unit_stride = layout->strides[last] == 1;
-  return push_integer(L, (int64_t)array->view.type->number << 8 | array->view.buffer->is_read_only << 6 |
+  enum { WIDEST_ROW = 16 };
+  int64_t width = layout->shape[last];
+  if (last == 0 || !has_unit_stride || width > WIDEST_ROW || layout->strides[last - 1] != width) width = 0;
+  return push_integer(L, width << 48 | (int64_t)array->view.type->number << 8 | array->view.buffer->is_read_only << 6 |
                              has_unit_stride << 5 | cudalua_layout_is_small(layout) << 4 | layout->ndim);
 }
 

@@ -50,7 +50,7 @@ static void read_inputs(lua_State *L, int index, cudalua_request *request) {
 
 static cudalua_request read_request(lua_State *L, int index) {
   static const char *const outputs[] = {"loadable", "ptx", "cubin", "ltoir", "object", NULL};
-  static const char *const fields[] = {"source", "architecture", "output", "needs_toolkit", "uncached"};
+  static const char *const fields[] = {"source", "architecture", "output", "needs_toolkit", "uncached", "is_generated"};
   cudalua_request request = {.header_names = read_strings(L, index, "header_names")};
   request.header_texts = read_strings(L, index, "header_texts");
   request.flags = read_strings(L, index, "flags");
@@ -58,11 +58,12 @@ static cudalua_request read_request(lua_State *L, int index) {
   request.variables = read_strings(L, index, "variables");
   read_inputs(L, index, &request);
   for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) lua_getfield(L, index, fields[i]);
-  request.source = luaL_checkstring(L, -5);
-  request.architecture = (int)lua_tointeger(L, -4);
-  request.output = (cudalua_output)luaL_checkoption(L, -3, "loadable", outputs);
-  request.needs_toolkit = lua_toboolean(L, -2);
-  request.uncached = lua_toboolean(L, -1);
+  request.source = luaL_checkstring(L, -6);
+  request.architecture = (int)lua_tointeger(L, -5);
+  request.output = (cudalua_output)luaL_checkoption(L, -4, "loadable", outputs);
+  request.needs_toolkit = lua_toboolean(L, -3);
+  request.uncached = lua_toboolean(L, -2);
+  request.is_generated = lua_toboolean(L, -1);
   return request;
 }
 

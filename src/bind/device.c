@@ -5,6 +5,8 @@
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,13 +28,23 @@ static int close_state(lua_State *L) {
   cudalua_error error;
   if (cudalua_client_close(&state->client, &error)) return 0;
   fprintf(stderr, "cudalua: %s\n", error.message);
-  if (state->fault_is_fatal) exit(1);
+  if (state->is_command) exit(1);
   return 0;
 }
 
+static volatile sig_atomic_t interrupts;
+
+static void count_interrupt(int number) { interrupts += number == SIGINT; }
+
 /* The stock interpreter answers Ctrl-C by setting a hook. */
-static const void *hook_of(const cudalua_client *client) {
-  return (const void *)lua_gethook(((const cudalua_state *)client)->main_thread);
+static uintptr_t hook_of(const cudalua_client *client) {
+  return (uintptr_t)lua_gethook(((const cudalua_state *)client)->main_thread) + (uintptr_t)interrupts;
+}
+
+bool cudalua_catch_interrupts(const cudalua_state *state) {
+  struct sigaction former;
+  return state->is_command && sigaction(SIGINT, NULL, &former) == 0 && former.sa_handler == SIG_DFL &&
+         signal(SIGINT, count_interrupt) != SIG_ERR;
 }
 
 cudalua_device_object *cudalua_push_device(lua_State *L, cudalua_device *device) {
@@ -83,7 +95,10 @@ cudalua_device_object *cudalua_current_device(lua_State *L, const cudalua_state 
 
 cudalua_stream *cudalua_stream_for(lua_State *L, cudalua_context *context) {
   struct cudalua_choice choice = cudalua_choice_of(L, (const cudalua_state *)context->client);
-  return choice.stream && choice.device->context == context ? cudalua_stream_of(L, choice.stream) : context->stream;
+  if (!choice.stream || choice.device->context != context) return context->stream;
+  if (!choice.stream->stream)
+    cudalua_raise(L, "the current stream was freed\n  go back to the default one with cuda.use(cuda.device())");
+  return choice.stream->stream;
 }
 
 static cudalua_device_object *self(lua_State *L) { return cudalua_check(L, 1, &cudalua_device_class); }
@@ -181,6 +196,21 @@ static int core_gpus(lua_State *L) {
   return 3;
 }
 
+static void *start_driver(void *unused) {
+  cudalua_error ignored;
+  cudalua_gpu_count(&ignored);
+  return unused;
+}
+
+/* If the driver has to be started, calls the function while another thread does that. */
+static int core_while_starting(lua_State *L) {
+  pthread_t thread;
+  if (!cudalua_driver_is_asleep() || pthread_create(&thread, NULL, start_driver, NULL) != 0) return 0;
+  int status = lua_pcall(L, 0, 0, 0);
+  pthread_join(thread, NULL);
+  return status == LUA_OK ? 0 : lua_error(L);
+}
+
 static int core_cpu(lua_State *L) {
   cudalua_push_device(L, cudalua_cpu());
   return 1;
@@ -244,8 +274,8 @@ static int core_seed(lua_State *L) {
   return 0;
 }
 
-static int core_make_faults_fatal(lua_State *L) {
-  cudalua_state_of(L)->fault_is_fatal = true;
+static int core_own_process(lua_State *L) {
+  cudalua_state_of(L)->is_command = true;
   return 0;
 }
 
@@ -283,6 +313,7 @@ static void set_metafield(lua_State *L, const char *name) {
 
 void cudalua_open_devices(lua_State *L) {
   static const luaL_Reg functions[] = {{"gpus", core_gpus},
+                                       {"while_starting", core_while_starting},
                                        {"cpu", core_cpu},
                                        {"problem", core_problem},
                                        {"current", core_current},
@@ -291,7 +322,7 @@ void cudalua_open_devices(lua_State *L) {
                                        {"running", core_running},
                                        {"synchronize", core_synchronize},
                                        {"seed", core_seed},
-                                       {"make_faults_fatal", core_make_faults_fatal},
+                                       {"own_process", core_own_process},
                                        {"open_devices", core_open_devices},
                                        {"driver", core_driver},
                                        {"driver_version", core_driver_version},

@@ -30,6 +30,10 @@ cudalua_device_object *cudalua_current_device(lua_State *L, const cudalua_state 
 /* Raises if the device is unusable. */
 cudalua_context *cudalua_context_of(lua_State *L, cudalua_device_object *object);
 
+/* The REPL prints its results with no handler for Ctrl-C. If this is such a time, lets Ctrl-C end a wait and not the
+   process, and returns true; the caller then restores SIG_DFL. */
+bool cudalua_catch_interrupts(const cudalua_state *state);
+
 /* Where a context's work goes: the current stream if it is on that device, or else the default one. */
 cudalua_stream *cudalua_stream_for(lua_State *L, cudalua_context *context);
 /* Raises if the stream was freed. */

@@ -12,13 +12,15 @@ static const cudalua_class graph_class;
 
 static int graph_launch(lua_State *L) {
   graph_object *object = cudalua_check(L, 1, &graph_class);
-  cudalua_limit_arguments(L, "launch", 0);
+  if (lua_gettop(L) > 1) cudalua_raise(L, "'launch' takes no arguments\n  choose its stream with cuda.use(stream)");
   if (!object->graph) cudalua_raise(L, "attempt to use a graph that was freed");
   cudalua_error error;
   cudalua_stream *stream = cudalua_stream_for(L, cudalua_context_of(L, object->device));
   cudalua_succeed(L, cudalua_graph_launch(object->graph, stream, &error), &error);
   return 0;
 }
+
+static int graph_call(lua_State *L) { cudalua_raise(L, "a graph is not a function\n  run it with graph:launch()"); }
 
 static void release(graph_object *object) {
   if (object->graph && !object->header.state->closed) cudalua_graph_destroy(object->graph);
@@ -42,7 +44,8 @@ static const cudalua_class graph_class = {
     .name = "graph",
     .size = sizeof(graph_object),
     .metamethods =
-        (const luaL_Reg[]){{"__gc", graph_free}, {"__close", graph_free}, {"__tostring", graph_tostring}, {0}},
+        (const luaL_Reg[]){
+            {"__gc", graph_free}, {"__call", graph_call}, {"__close", graph_free}, {"__tostring", graph_tostring}, {0}},
     .methods = (const luaL_Reg[]){{"launch", graph_launch}, {"free", graph_free}, {0}},
 };
 

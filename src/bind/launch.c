@@ -38,6 +38,7 @@ static int64_t check_side(lua_State *L, int index, const char *what, lua_Integer
 /* Returns how many sides were given. */
 static int check_sides(lua_State *L, int index, const char *what, lua_Integer least, int64_t sides[3]) {
   sides[1] = sides[2] = 1;
+  if (lua_isinteger(L, index) && (sides[0] = lua_tointeger(L, index)) >= least) return 1;
   if (lua_type(L, index) != LUA_TTABLE) {
     sides[0] = check_side(L, index, what, least);
     return 1;

@@ -12,7 +12,7 @@ typedef struct cudalua_state {
   cudalua_client client; /* first, so that it leads here */
   lua_State *main_thread;
   bool closed;
-  bool fault_is_fatal;   /* one that is pending at the close ends the process with status 1 */
+  bool is_command;       /* the process is the cudalua command, whose exit status and signals are ours to use */
   bool coroutines_chose; /* some coroutine has a choice of its own */
   struct cudalua_choice {
     struct cudalua_device_object *device;

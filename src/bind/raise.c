@@ -124,11 +124,12 @@ static int core_name_of(lua_State *L) {
   lua_Debug frame;
   const char *name;
   lua_settop(L, 1);
-  if (!find_user(L, &frame)) return 0;
-  for (int i = 1; (name = lua_getlocal(L, &frame, i)); i++)
+  bool has_user = find_user(L, &frame);
+  for (int i = 1; has_user && (name = lua_getlocal(L, &frame, i)); i++)
     if (is_named(L, name)) return 1;
-  lua_getinfo(L, "f", &frame);
-  for (int i = 1; (name = lua_getupvalue(L, 2, i)); i++)
+  if (has_user) lua_getinfo(L, "f", &frame);
+  else lua_pushnil(L);
+  for (int i = 1; has_user && (name = lua_getupvalue(L, 2, i)); i++)
     if (is_named(L, name)) return 1;
   lua_pushglobaltable(L);
   for (lua_pushnil(L); lua_next(L, 3);)

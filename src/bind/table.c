@@ -80,7 +80,8 @@ static void check_keys(const reader *self, int depth, lua_Integer length) {
     bool is_count = lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), "n") == 0;
     if (is_count && lua_isinteger(L, -1) && lua_tointeger(L, -1) == length) continue;
     const char *key = cudalua_describe(L, -2);
-    cudalua_raise(L, "the table%s is not a list from 1 to %lld: it has the key %s", position(self, depth), length, key);
+    cudalua_raise(L, "the table%s is not a list from 1 to %lld: it has the key %s%s", position(self, depth), length,
+                  key, length == 0 && depth > 0 ? "\n  for structs, give their dtype from cuda.struct" : "");
   }
 }
 

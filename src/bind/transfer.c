@@ -3,6 +3,7 @@
 #include "bind/struct.h"
 #include "core/strided.h"
 
+#include <signal.h>
 #include <string.h>
 
 static int core_copy(lua_State *L) {
@@ -126,7 +127,9 @@ static int core_peek(lua_State *L) {
     cudalua_layout_drop(&element.layout, 0, index - 1);
   }
   cudalua_error error;
-  cudalua_succeed(L, cudalua_view_peek(&element, bytes, &error), &error);
+  bool catches = cudalua_catch_interrupts(cudalua_state_of(L)), ok = cudalua_view_peek(&element, bytes, &error);
+  if (catches) signal(SIGINT, SIG_DFL);
+  cudalua_succeed(L, ok, &error);
   cudalua_push_element(L, view->type, bytes);
   return 1;
 }

@@ -45,7 +45,8 @@ static cudalua_buffer *new_buffer(cudalua_context *context, cudalua_error *error
   return buffer;
 }
 
-static cudalua_buffer *hand_out(cudalua_buffer *buffer) {
+static cudalua_buffer *hand_out(cudalua_buffer *buffer, size_t bytes) {
+  buffer->size = bytes;
   const cudalua_client *client = buffer->context->client;
   buffer->references = 1;
   buffer->freed = buffer->is_gone = buffer->is_temporary = false;
@@ -99,12 +100,12 @@ cudalua_buffer *cudalua_buffer_allocate(cudalua_stream *stream, size_t bytes, cu
   if (buffer && bytes > 0) {
     LIST_REMOVE(buffer, link);
     context->pooled -= capacity;
-    return hand_out(buffer);
+    return hand_out(buffer, bytes);
   }
   buffer = new_buffer(context, error);
   if (!buffer) return NULL;
   buffer->capacity = bytes > 0 ? capacity : 0;
-  if (bytes == 0 || take_from_device(buffer, bytes, error)) return hand_out(buffer);
+  if (bytes == 0 || take_from_device(buffer, bytes, error)) return hand_out(buffer, bytes);
   free(buffer);
   return NULL;
 }
@@ -116,7 +117,7 @@ cudalua_buffer *cudalua_buffer_borrow(cudalua_context *context, void *data, void
   buffer->data = data;
   buffer->give_back = give_back;
   buffer->lender = lender;
-  return hand_out(buffer);
+  return hand_out(buffer, 0);
 }
 
 typedef struct pin {

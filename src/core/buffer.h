@@ -10,7 +10,7 @@ typedef struct cudalua_buffer {
   LIST_ENTRY(cudalua_buffer) link;
   cudalua_context *context;
   char *data;
-  size_t capacity;
+  size_t size, capacity; /* the bytes that were asked for, and that it holds; 0 for memory that is lent */
   int references;
   bool freed;        /* arrays can no longer use it */
   bool is_temporary; /* it was made and freed within one recording, and the graph still needs its memory */

@@ -20,7 +20,7 @@ typedef struct cudalua_client {
   uint64_t recordings;             /* how many have begun */
   uint64_t key_counter;            /* see CUDALUA_KEY_STEP */
   /* If this is set, a wait is given up when its result changes. */
-  const void *(*alarm)(const struct cudalua_client *);
+  uintptr_t (*alarm)(const struct cudalua_client *);
 } cudalua_client;
 
 struct cudalua_context {

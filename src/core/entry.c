@@ -12,6 +12,7 @@ void cudalua_entry_destroy(cudalua_entry *entry) {
   if (entry->module->context->last_entry == entry) entry->module->context->last_entry = NULL;
   free(entry->parameters);
   free(entry->slots);
+  free(entry->views);
   free(entry->packed);
   cudalua_text_free(&entry->pointed_to);
   cudalua_text_free(&entry->indirect);
@@ -46,7 +47,8 @@ static bool make_slots(cudalua_entry *entry, cudalua_error *error) {
                         entry->packed_size, PARAMETER_BYTES_LIMIT);
   entry->slots = calloc((size_t)entry->count + 1, sizeof *entry->slots);
   entry->packed = calloc(1, entry->packed_size + 1);
-  if (!entry->slots || !entry->packed) return cudalua_fail_memory(error);
+  entry->views = calloc((size_t)entry->count + 1, sizeof(void *));
+  if (!entry->slots || !entry->views || !entry->packed) return cudalua_fail_memory(error);
   size_t end = 0;
   for (int i = 0; i < entry->count; i++) entry->slots[i] = (char *)entry->packed + place(&entry->parameters[i], &end);
   entry->takes_info = entry->count > 0 && entry->parameters[0].element == CUDALUA_ELEMENT_LAUNCH &&

@@ -15,7 +15,8 @@ typedef struct cudalua_entry {
   bool takes_structs;
   int count;
   cudalua_parameter *parameters;
-  void **slots; /* where each argument is packed */
+  void **slots;               /* where each argument is packed */
+  const cudalua_view **views; /* each argument's, or null; they are set with the slots */
   void *packed;
   size_t packed_size;
   /* For one launch: the structs that it takes through pointers, and a list of the views that its structs point to. */

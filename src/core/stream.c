@@ -118,7 +118,7 @@ static bool wait_once(const cudalua_stream *stream, void *event, int patience, b
 
 bool cudalua_stream_wait_on(const cudalua_stream *stream, void *event, cudalua_error *error) {
   cudalua_client *client = stream->context->client;
-  const void *quiet = client->alarm ? client->alarm(client) : NULL;
+  uintptr_t quiet = client->alarm ? client->alarm(client) : 0;
   bool is_done;
   if (!cudalua_check_not_forked(error)) return false;
   while (wait_once(stream, event, client->alarm ? PATIENCE : CUDALUA_FOREVER, &is_done, error)) {

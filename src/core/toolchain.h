@@ -33,6 +33,7 @@ typedef struct cudalua_request {
   int architecture; /* 90 for sm_90; 0 for the CPU */
   cudalua_output output;
   bool needs_toolkit; /* the source includes headers that were not given */
+  bool is_generated;  /* cudalua wrote the source, so it needs none of the compiler's rarer built-in functions */
   bool uncached;      /* the source reads files that the request does not hold */
 } cudalua_request;
 

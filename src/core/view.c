@@ -24,7 +24,16 @@ bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b) {
 }
 
 bool cudalua_view_touch(const cudalua_view *view, cudalua_stream *stream, cudalua_error *error) {
-  return cudalua_view_bytes(view) == 0 || cudalua_touch(stream, view->buffer, range_of(view), error);
+  cudalua_buffer *buffer = view->buffer;
+  struct cudalua_use *last = buffer->usage->uses;
+  /* Launch after launch on one stream, with the whole buffer already claimed, only the ticket moves. */
+  if (buffer->usage->count == 1 && last->stream == stream && last->ticket > stream->finished && buffer->size > 0 &&
+      last->range.start <= (uintptr_t)buffer->data && last->range.end >= (uintptr_t)buffer->data + buffer->size &&
+      !stream->context->client->recording) {
+    last->ticket = ++stream->queued;
+    return true;
+  }
+  return cudalua_view_bytes(view) == 0 || cudalua_touch(stream, buffer, range_of(view), error);
 }
 
 bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from) {

@@ -88,6 +88,7 @@ static void write_flags(const job *self, cudalua_text *flags) {
   if (request->input_count > 0 && !has_flag(request, "rdc")) cudalua_text_format(flags, "-rdc=true%c", 0);
   /* Otherwise NVRTC starts the driver, to consult a cache of its own. */
   if (nvrtc->major * 100 + nvrtc->minor >= 1209) cudalua_text_format(flags, "--no-cache%c", 0);
+  if (request->is_generated && nvrtc->major * 100 + nvrtc->minor >= 1204) cudalua_text_format(flags, "-minimal%c", 0);
   for (size_t i = 0; i < request->flags.count; i++) cudalua_text_format(flags, "%s%c", request->flags.items[i], 0);
   if (request->needs_toolkit && nvrtc->include_folder[0])
     cudalua_text_format(flags, "-I%s%c-I%s/cccl%c", nvrtc->include_folder, 0, nvrtc->include_folder, 0);

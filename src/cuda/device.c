@@ -101,6 +101,7 @@ static bool gpu_load(cudalua_device *device, cudalua_span code, void **loaded, c
   int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, (void *)(sizeof log - 1)}; /* NOLINT(performance-no-int-to-ptr): as the driver takes it */
   visit at = enter(device);
+  if (memmem(code.data, code.size, "printf", strlen("printf"))) at.gpu->prints = true;
   CALL(at, cuModuleLoadDataEx, loaded, code.data, 2, options, values);
   if (leave(&at, "loading compiled code", error)) return true;
   if (log[0]) cudalua_error_append(error, "\n  %s", log);
@@ -154,10 +155,25 @@ static bool launch_cooperatively(visit at, void *stream, const cudalua_launch *l
                        launch->name, most, blocks));
 }
 
+/* Recent drivers take the context from the stream, which saves switching to it. That is not promised, so a launch
+   that fails this way is made again in full, and so are all later ones. The default streams have small handles. */
+static bool launch_directly(cudalua_gpu_device *gpu, void *stream, const cudalua_launch *launch) {
+  enum { LAST_DEFAULT_STREAM = 2 };
+  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
+  if (gpu->needs_context || (uintptr_t)stream <= LAST_DEFAULT_STREAM) return false;
+  if (gpu->driver->cuLaunchKernel(launch->function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                  launch->geometry.shared_bytes, stream, launch->arguments, NULL) == CUDA_SUCCESS)
+    return true;
+  gpu->needs_context = true;
+  return false;
+}
+
 static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
   cudalua_function *function = launch->function;
   const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
   unsigned shared = launch->geometry.shared_bytes;
+  bool is_plain = !function->is_cooperative && shared <= function->dynamic_shared_allowed;
+  if (is_plain && launch_directly((cudalua_gpu_device *)device, stream, launch)) return true;
   visit at = enter(device);
   /* Opting in to the most at once stays right when two entries stand for one function. */
   if (shared > function->dynamic_shared_allowed) {

@@ -13,6 +13,8 @@ typedef struct cudalua_gpu_device {
   int handle;
   void *context; /* the primary context, retained for good: the last release would reset it */
   atomic_bool lost;
+  atomic_bool needs_context; /* a launch has failed with no context current */
+  atomic_bool prints;        /* some loaded code calls printf */
 } cudalua_gpu_device;
 
 extern const cudalua_device_ops cudalua_gpu_ops;

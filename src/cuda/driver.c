@@ -6,12 +6,14 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 static const char library_name[] = "libcuda.so.1";
 static void *library;
 static cudalua_driver driver;
 static cudalua_error failure;
 static bool found, ready;
+static atomic_bool has_begun;
 
 static bool open_library(void) {
   library = dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
@@ -71,7 +73,10 @@ static bool initialise(void) {
   return false;
 }
 
+bool cudalua_driver_is_asleep(void) { return !has_begun && cudalua_driver_version() > 0; }
+
 static void load_once(void) {
+  has_begun = true;
   cudalua_driver_version();
   ready = found && find_functions() && initialise();
 }

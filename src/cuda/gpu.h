@@ -8,6 +8,8 @@ extern const cudalua_toolchain cudalua_nvrtc_toolchain;
 
 /* How many GPUs there are. 0, with the reason, if there are none or the driver is unusable. */
 int cudalua_gpu_count(cudalua_error *error);
+/* Is there a driver that has yet to be started, which takes a good part of a second? */
+bool cudalua_driver_is_asleep(void);
 cudalua_device *cudalua_gpu(int ordinal);
 /* Is there an NVRTC whose code this GPU and its driver can run? Creates no context. */
 bool cudalua_gpu_check(const cudalua_device *device, cudalua_error *error);

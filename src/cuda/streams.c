@@ -19,7 +19,7 @@ void cudalua_gpu_stream_destroy(cudalua_device *device, void *stream) {
 }
 
 /* The driver's own waits cannot be given up, so this asks until the work is done: without pause at first, as the
-   driver would. The last call returns at once, and flushes what kernels have printed. */
+   driver would. Only its own wait flushes what kernels have printed. */
 static bool await(visit at, int (*query)(void *), int (*synchronize)(void *), void *handle, int patience, bool *is_done,
                   cudalua_error *error) {
   enum { EAGER_MILLISECONDS = 90 };
@@ -30,7 +30,9 @@ static bool await(visit at, int (*query)(void *), int (*synchronize)(void *), vo
   }
   *is_done = at.result != CUDA_ERROR_NOT_READY;
   if (!*is_done) at.result = CUDA_SUCCESS;
-  else if (at.result == CUDA_SUCCESS && patience != CUDALUA_NO_WAIT) at.result = synchronize(handle);
+  else if (at.result == CUDA_SUCCESS &&
+           (patience == CUDALUA_FOREVER || (patience != CUDALUA_NO_WAIT && at.gpu->prints)))
+    at.result = synchronize(handle);
   return leave(&at, "waiting for the GPU", error);
 }
 

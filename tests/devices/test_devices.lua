@@ -98,7 +98,7 @@ tests["a failing driver call is an error"] = function()
   t.contains(t.run_faked("cuda.kernel ''", {}), "nvrtcCreateProgram failed")
   local output = t.run_faked(
     "print(pcall(cuda.synchronize)); print(pcall(cuda.synchronize))",
-    { FAKE_FAIL = "cuStreamSynchronize=700" }
+    { FAKE_FAIL = "cuStreamQuery=700" }
   )
   t.contains(output, "a kernel failed: an illegal memory access", "is lost", "was lost when an earlier kernel failed")
 end

@@ -82,6 +82,24 @@ tests["the REPL outlives a kernel's mistakes"] = function()
   t.equal(status, 0)
 end
 
+-- The shell would have a command in the background ignore Ctrl-C, so the interrupt comes from the background.
+tests["Ctrl-C at the REPL ends a wait, and not the session"] = function()
+  local lines = {
+    "flag, a = cuda.pinned(1, 'int32'):fill(0), cuda.zeros(1)",
+    "stall = cuda.kernel '__global__ void k(long long p, double *a) { while (!*(volatile int *)p) {} *a = 42; }'",
+    "open = cuda.kernel('__global__ void k(long long p) { *(volatile int *)p = 1; }', { target = 'cpu' })",
+    "interrupt = function() io.popen '(sleep 0.5; kill -INT $PPID) &':close() end",
+    "cuda.device('cpu'):trim(); stall[{ 1, 1, stream = cuda.stream() }](flag.ptr, a)",
+    "interrupt(); cuda.synchronize()",
+    "interrupt()",
+    "a",
+    "open[{ 1, 1 }](flag.ptr)",
+    "a[1]",
+  }
+  local output, status = command("-i", table.concat(lines, "\n") .. "\n")
+  t.equal({ status, select(2, output:gsub("interrupted!", "")), output:match "42%.0" }, { 0, 2, "42.0" }, output)
+end
+
 tests["a fault that nothing waited for makes the command fail"] = function()
   for _, ending in ipairs { "", "os.exit()", "os.exit(0, true)" } do
     local output, status = command("-", "local a = cuda.zeros(1); cuda.parallel_for(2, function(i) a[i] = 1 end) " .. ending)

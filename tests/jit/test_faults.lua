@@ -102,7 +102,7 @@ tests["print writes as Lua does"] = function()
   local function refused(fn, ...)
     t.refuses(function() t.launch(fn, cuda.zeros(1), 1) end, ...)
   end
-  refused(function(a) print(a) end, "'a' (a float64[:] array) cannot be written")
+  refused(function(a) print(a) end, "'a' (a float64[:] array) cannot be printed")
   refused(function(_, i) print(("%q"):format(i)) end, "conversion '%q'")
   refused(function(_, i) print(("%5s"):format(i)) end, "only constant strings")
   refused(function() print(("%d"):format()) end, "(no value)")

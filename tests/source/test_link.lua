@@ -75,7 +75,7 @@ extern "C" __device__ int halve(long long *result, long long n) { *result = n / 
 extern "C" __device__ int mark(void *, double *at) { *at = 1; return 0; }]],
   }
   local halve = cuda.declare_device("halve", "int64(int64)", { link = link, abi = "numba" })
-  local mark, out = cuda.declare_device("mark", "void(float64*)", { link = link, abi = "numba" }), cuda.zeros(1)
+  local mark, out = cuda.declare_device("mark", "void(void*)", { link = link, abi = "numba" }), cuda.zeros(1)
   t.launch(function() mark(out) end)
   t.same({ out[1], cuda.to_device({ 8 }):map(function(n) return halve(n) end)[1] }, { 1, 4 })
   t.refuses(function() return cuda.to_device({ 3 }):map(function(n) return halve(n) end)[1] end, "halve failed with status 7")
@@ -113,6 +113,7 @@ tests["mistakes in links and declarations are named"] = function()
   local link = { source = SCALE }
   calling("float64(float32, int32)", { link = link }, "its source defines float32(float32, int32)")
   calling("float32(float32, int32)", { link = link, abi = "numba" }, "it returns an int32 status")
+  t.refuses(function() cuda.declare_device("f", "float(float)") end, "did you mean 'float32'")
   t.refuses(function() cuda.declare_device("a b", "void()") end, "C function's name expected")
   t.refuses(function() cuda.declare_device("f", "void(int32[:])") end, "malformed", "const float32*")
   t.refuses(function() cuda.declare_device("f", "void()", { abi = "python" }) end, "unknown abi")

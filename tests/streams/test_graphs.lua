@@ -144,6 +144,8 @@ tests["a graph cannot be launched once it, or an array of it, is freed"] = funct
   t.refuses(function() makes:launch() end, "one of its arrays was freed")
   t.same(b, { 0, 0 })
   cuda.graph(function() end):launch()
+  t.refuses(function() makes() end, "run it with graph:launch()")
+  t.refuses(function() makes:launch(cuda.stream()) end, "choose its stream with cuda.use(stream)")
   makes:free()
   makes:free()
   t.refuses(function() makes:launch() end, "a graph that was freed")

@@ -183,7 +183,7 @@ tests["mistakes with streams and events are named"] = function()
     stream:free()
     event:free()
   end
-  t.refuses(function() a:fill(1) end, "a stream that was freed")
+  t.refuses(function() a:fill(1) end, "the current stream was freed", "cuda.use(cuda.device())")
   getmetatable(guard).__close()
   t.refuses(function() launch(a, 1, 1) end, "a stream that was freed")
   t.refuses(function() cuda.use(stream) end, "a stream that was freed")

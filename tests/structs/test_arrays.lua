@@ -81,6 +81,16 @@ tests["a struct value keeps a checked copy"] = function()
   local value = Body(given)
   given.tags[1], value.at, value.mass = 50, { x = 0.1, y = 0, z = 0 }, 2
   t.same({ value.tags[1], value.at.x, value.mass }, { 1, cuda.float32(0.1), 2.0 })
+  value.tags[2] = 6
+  t.refuses(function() value.tags[1] = "oops" end, "field 'tags' of Body: item 1: uint16 expected")
+  local other, names = Body(body(1)), {}
+  t.equal({ other == Body(other), other == value }, { true, false })
+  other.at, other.mass, other.tags = value.at, 2, value.tags
+  for name, field in pairs(value) do
+    names[#names + 1] = name .. "=" .. tostring(field)
+  end
+  t.equal({ other == value, names[1], names[4], (pairs(bodies(1)[1])()) }, { true, "id=1", "tags={1, 6, 7}", "id" })
+  t.refuses(function() cuda.to_device { body(1) } end, "for structs, give their dtype")
   t.refuses(function() value.id = 1.5 end, "field 'id' of Body: int8 expected, got 1.5")
   t.refuses(function() Vec(1, 2, 3) end, "Vec takes one table of fields, as in Vec {x = ...}")
   t.refuses(function() Vec(value) end, "table with the fields of Vec expected, got Body value")

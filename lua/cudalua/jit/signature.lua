@@ -7,7 +7,7 @@ local dtypes = require "cudalua.dtypes"
 local MOST_AXES = 8
 
 ---@class cudalua.Declared
----@field dtype cudalua.DType
+---@field dtype cudalua.DType nil for void*
 ---@field ndim? integer 0 for a scalar or a pointer
 ---@field is_pointer? boolean
 ---@field is_const? boolean
@@ -36,7 +36,8 @@ local function parse(text, example)
     if ndim > MOST_AXES or suffix ~= spelled or const ~= "" and suffix ~= "*" or at <= #rest and not rest:find("^,.", at) then
       refuse()
     end
-    local dtype = (suffix == "" and not is_foreign and dtypes.check_any or dtypes.check)(name)
+    local read = suffix == "" and not is_foreign and dtypes.check_any or dtypes.check
+    local dtype = name .. suffix ~= "void*" and read(name) or nil
     parsed[#parsed + 1] = { dtype = dtype, ndim = ndim, is_pointer = suffix == "*", is_const = const ~= "", text = name .. suffix }
     at = at + 1
   end

@@ -14,7 +14,9 @@ local options = require "cudalua.options"
 local named, facts, ult = dtypes.named, dtypes.facts, math.ult
 --- As in kernels/reduce.cuh.
 local THREADS, ITEMS = 256, 32
-local WIDE_FROM, NONE = 128, {}
+--- Columns from which threads take several, and values from which there are threads enough to take ITEMS each.
+local WIDE_FROM, BUSY_FROM = 128, 1 << 22
+local NONE, ONE_ROW, ONE_BLOCK = {}, { 1, -1, 1 }, { 1, THREADS }
 
 local reduce = {}
 
@@ -27,6 +29,8 @@ local reduce = {}
 ---@field identity any the result for no values; nil makes that an error
 ---@field is_indexed boolean it gives places, not values
 ---@field forms table<integer, cudalua.Form> the last used, by the input's dtype and the width
+---@field is_fixed? boolean its function captures nothing that can change
+---@field single? cudalua.Form which lets one block's worth skip the search, if so
 ---@field slot? cudalua.Array where a single result goes, which the host reads with no copy
 
 ---@param self cudalua.Reduction
@@ -55,6 +59,13 @@ local function compile(self, input, width)
   )
 end
 
+--- Later passes read the accumulated dtype.
+---@param self cudalua.Reduction
+---@param input cudalua.Array
+---@param width integer
+---@return integer
+local function key_of(self, input, width) return input.dtype == self.dtype and width or -width end
+
 --- How many neighbouring columns each thread can load at once.
 ---@param input cudalua.Array
 ---@param inner integer
@@ -76,11 +87,12 @@ end
 local function fold(self, input, shape, result, indices)
   local count, inner, fn = shape[2], shape[3], self.operation.fn
   local across, team, width = inner > 1, 1, inner > 1 and width_for(input, inner) or 1
-  while team * (across and ITEMS or 4) < count and 2 * team * (inner < 32 and inner or 32) <= THREADS do
+  local each = across and shape[1] * inner * count >= BUSY_FROM and ITEMS or 4
+  while team * each < count and 2 * team * (inner < 32 and inner or 32) <= THREADS do
     team = 2 * team
   end
   shape[2] = (count + team * ITEMS - 1) // (team * ITEMS)
-  local key, last = (input.dtype == self.dtype and 0 or 8) + width, shape[2] == 1 and result
+  local key, last = key_of(self, input, width), shape[2] == 1 and result
   local form = self.forms[key]
   if not (form and form.probe(fn)) then
     form = compile(self, input.dtype, width)
@@ -115,16 +127,35 @@ local function to_array(self, array, axis)
   return copy.fill(core.empty(self.device, rest, self.dtype), self.dtype(self.identity)), 0
 end
 
+--- As `fold` chooses it for one row.
+---@param count integer
+---@return integer
+local function team_for(count)
+  local team = THREADS
+  while team > 1 and 2 * team >= count do
+    team = team // 2
+  end
+  return team
+end
+
 --- The slot is taken while it is in use, since a finalizer may reduce too.
 ---@param self cudalua.Reduction
 ---@param array cudalua.Array
 ---@return any
 local function to_value(self, array)
-  local shape = { 1, array.size, 1 }
-  if shape[2] == 0 then return to_array(self, array, nil)[1] end
+  local count = array.size
+  if count == 0 then return to_array(self, array, nil)[1] end
   local slot = self.slot or core.slot(self.device, self.is_indexed and named.int64 or self.dtype)
   self.slot = nil
-  local value = fold(self, operands.reshaped(array, shape), shape, slot)[1]
+  local row = array.is_contiguous and array:reshape(ONE_ROW) or operands.reshaped(array, ONE_ROW)
+  local form = self.single
+  if form and count <= THREADS * ITEMS then
+    core.launch(form.entry, ONE_BLOCK, row, core.null, slot, core.null, team_for(count), false)
+  else
+    fold(self, row, { 1, count, 1 }, slot)
+    self.single = self.is_fixed and not self.is_indexed and self.forms[key_of(self, array, 1)] or nil
+  end
+  local value = slot[1]
   self.slot = slot
   return value
 end
@@ -159,7 +190,7 @@ local function define(name, plan)
     return memo(function(input)
       local fn, dtype, identity, is_indexed = plan(dtypes.numeric(("'%s'"):format(name), input))
       local self = { name = name, operation = elementwise.operation(name, fn), device = device, forms = {} }
-      self.dtype, self.identity, self.is_indexed = dtype, identity, is_indexed or false
+      self.dtype, self.identity, self.is_indexed, self.is_fixed = dtype, identity, is_indexed or false, true
       return self
     end)
   end)

@@ -111,6 +111,7 @@ function Program:try_build(goal, kernels, variables)
     output = goal.output,
     needs_toolkit = gathered.needs_toolkit,
     uncached = self.is_open,
+    is_generated = self.is_generated,
   })
 end
 

@@ -13,6 +13,8 @@ local dtypes = require "cudalua.dtypes"
 ---@field offset integer
 ---@field dtype cudalua.DType
 
+local MOST_SHOWN = 24
+
 local element = {}
 
 ---@param array cudalua.Array
@@ -118,15 +120,43 @@ function element.__index(self, name)
     local offset = place.offset + (i - 1) * place.dtype.size
     items[i] = core.wrap("element", { array = place.array, offset = offset, dtype = place.dtype })
   end
+  return element.list(name, items, function(i, given) write(core.unwrap("element", items[i]), { given }) end)
+end
+
+--- A field with a count, as a list whose assignments go through `set`.
+---@param name string
+---@param items any[]
+---@param set fun(index: integer, given: any)
+---@return table
+function element.list(name, items, set)
+  local function show(i) return i > MOST_SHOWN and "..." or tostring(items[i]) end
   return setmetatable({}, {
     __index = items,
-    __len = function() return count end,
+    __len = function() return #items end,
+    __pairs = function() return ipairs(items) end,
     __newindex = function(_, i, given)
-      if not items[i] then check.fail("index %s is out of range for '%s' (a list of %d)", i, name, count) end
-      write(core.unwrap("element", items[i]), { given })
+      if items[i] == nil then check.fail("index %s is out of range for '%s' (a list of %d)", i, name, #items) end
+      set(i, given)
     end,
-    __tostring = function() return tostring(setmetatable({ table.unpack(items) }, core.report_metatable)) end,
+    __tostring = function()
+      local parts = {}
+      for i = 1, math.min(#items, MOST_SHOWN + 1) do
+        parts[i] = show(i)
+      end
+      return "{" .. table.concat(parts, ", ") .. "}"
+    end,
   })
+end
+
+--- Goes through a struct's fields in their order.
+---@param self any an element or a struct value
+---@return fun(): string?, any
+function element.__pairs(self)
+  local fields, at = dtypes.facts[core.struct_of(self) or core.unwrap("element", self).dtype].fields, 0
+  return function()
+    at = at + 1
+    if fields[at] then return fields[at].name, self[fields[at].name] end
+  end
 end
 
 ---@param self userdata

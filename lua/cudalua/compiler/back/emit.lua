@@ -6,11 +6,15 @@ local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
 local find_version = require "cudalua.compiler.back.versions"
 local format = require "cudalua.format"
+local ir = require "cudalua.compiler.ir"
 
 local name, c_type = expressions.name, expressions.c_type
 
 --- Beyond this many, the numbers of captured lists are passed in an array, since parameters are limited to 4 KiB.
 local MOST_LISTED_PARAMETERS = 32
+
+--- The pure operations that must not run before the checks that precede them.
+local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 
 --- A function's body, and what the code around it must provide.
 ---@class cudalua.Body
@@ -27,6 +31,8 @@ local MOST_LISTED_PARAMETERS = 32
 ---@field results? string[] where the function's results go; with none, it returns its one result
 ---@field versions table<cudalua.Block, cudalua.Version> the loop that a block is in, if it is written twice
 ---@field is_fast? boolean its copy with fewer checks is being written
+---@field unchecked cudalua.Node[] the run of checks that has not been tested yet
+---@field faults cudalua.Node[][] the runs that have
 ---@field path? string
 ---@field line? integer
 local Emitter = {}
@@ -64,25 +70,54 @@ local statements = {}
 ---@param node cudalua.Node
 function statements.store(self, node) self:write("  %s = %s;", expressions.element(node), name(node[3])) end
 
+--- A run of checks is one branch, taken when the run ends.
 ---@param self cudalua.Emitter
 ---@param node cudalua.Node
-function statements.check(self, node)
-  self.needs.info = true
-  self:write(
-    "  if (!%s) cudalua::fault(info.status, %s, %s, ending%s%s);",
-    name(node[1]),
-    node.has_place,
-    format.c_string(node.detail),
-    #node > 1 and ", " or "",
-    expressions.list(node, 2)
-  )
-end
+function statements.check(self, node) table.insert(self.unchecked, node) end
 
 ---@param self cudalua.Emitter
 ---@param node cudalua.Node
 function statements.whole(self, node)
   statements.check(self, node)
+  self:end_checks()
   self:write("  %s = (long long)%s;", name(node), name(node[2]))
+end
+
+--- Faults are described after the function's end, so that the path that passes its checks runs straight on.
+function Emitter:end_checks()
+  local conditions = {}
+  for i, node in ipairs(self.unchecked) do
+    conditions[i] = name(node[1])
+  end
+  if not conditions[1] then return end
+  table.insert(self.faults, self.unchecked)
+  self.needs.info, self.unchecked = true, {}
+  self:write("  if (__builtin_expect(!(%s), 0)) goto fault%d;", table.concat(conditions, " && "), #self.faults)
+end
+
+--- Each run of checks finds the first of them that failed. All then leave through one call.
+function Emitter:write_faults()
+  local most = 0
+  for number, run in ipairs(self.faults) do
+    self:write("fault%d:", number)
+    for i, node in ipairs(run) do
+      local words = {}
+      for k = 2, #node do
+        words[k - 1] = ("fault_words[%d] = cudalua::fault_word(%s); "):format(k - 2, name(node[k]))
+      end
+      most = math.max(most, #words)
+      local text = format.c_string((node.has_place and "1" or "0") .. node.detail)
+      local test = i < #run and ("if (!%s) "):format(name(node[1])) or ""
+      self:write("  %s{ fault_text = %s; %sgoto fault; }", test, text, table.concat(words))
+    end
+  end
+  if not self.faults[1] then return end
+  table.insert(self.lines, 1, ("  const char *fault_text; long long fault_words[%d] = {};"):format(most + 1))
+  local words = {}
+  for k = 1, most do
+    words[k] = (", fault_words[%d]"):format(k - 1)
+  end
+  self:write("fault:\n  cudalua::fault(info.status, fault_text, ending%s);", table.concat(words))
 end
 
 ---@param self cudalua.Emitter
@@ -146,6 +181,7 @@ end
 ---@param node cudalua.Node
 function Emitter:operation(node)
   if node.known ~= nil then return end
+  if node.op ~= "check" and (ir.ops[node.op] ~= "pure" or MAY_TRAP[node.op]) then self:end_checks() end
   self:place(node)
   if statements[node.op] then return statements[node.op](self, node) end
   self:write("  %s%s;", node.uses and name(node) .. " = " or "", expressions.rules[node.op](node))
@@ -271,6 +307,7 @@ function Emitter:block(block, skipped)
   for _, node in ipairs(block.code) do
     if not skipped[node] then self:operation(node) end
   end
+  self:end_checks()
   self:exit(block)
 end
 
@@ -304,7 +341,7 @@ end
 ---@return cudalua.Body
 return function(blocks, floating, results)
   local self = { lines = {}, parameters = {}, slots = {}, needs = {}, foreign = {}, versions = {}, results = results }
-  self.storage = { shared = 0, ["local"] = 0 }
+  self.storage, self.unchecked, self.faults = { shared = 0, ["local"] = 0 }, {}, {}
   setmetatable(self, Emitter):choose_parameters(floating)
   self:declare_floating(floating)
   self:declare_variables(blocks)
@@ -314,6 +351,7 @@ return function(blocks, floating, results)
     if version then self:fast_loop(version) end
     self:block(block, {})
   end
+  self:write_faults()
   self.text = table.concat(self.lines, "\n")
   return self
 end

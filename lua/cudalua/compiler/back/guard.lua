@@ -3,6 +3,7 @@
 --- No text of the user's goes into it: keys and values are reached through a table of constants.
 
 local core = require "cudalua.core"
+local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.check"
 local ir = require "cudalua.compiler.ir"
@@ -28,7 +29,8 @@ local MISFITS = {
   complex = 'class($v) ~= "cudalua.complex"',
   struct = "struct_of($v) ~= $e",
   code = "code_of[$v] ~= $e",
-  array = "traits($v) ~= $e",
+  rows = "traits($v) ~= $e",
+  array = ("(traits($v) or -1) & %d ~= $e"):format(arrays.ANY_WIDTH),
   alias = "not rawequal($v, $a)",
   stand_in = "not stand_ins[$v]",
   type = "number_type($v) ~= $e",

@@ -9,7 +9,10 @@ local dtypes = require "cudalua.dtypes"
 local ir = require "cudalua.compiler.ir"
 local values = require "cudalua.compiler.infer.values"
 
-local arrays = {}
+local arrays = {
+  --- The bits of `core.traits` apart from the width.
+  ANY_WIDTH = (1 << 48) - 1,
+}
 
 --- What compiled code assumes of an array.
 ---@class cudalua.Traits
@@ -18,16 +21,18 @@ local arrays = {}
 ---@field is_small boolean
 ---@field has_unit_stride boolean
 ---@field is_read_only? boolean
+---@field width? integer the last extent, if the rows are short and packed, as in a list of points
 
 ---@param traits integer as `core.traits` packs them
 ---@return cudalua.Traits
 function arrays.read_traits(traits)
   return {
-    dtype = core.dtypes[(traits >> 8) + 1].dtype,
+    dtype = core.dtypes[((traits & arrays.ANY_WIDTH) >> 8) + 1].dtype,
     ndim = traits & 15,
     is_small = traits & 16 ~= 0,
     has_unit_stride = traits & 32 ~= 0,
     is_read_only = traits & 64 ~= 0,
+    width = traits >> 48 > 0 and traits >> 48 or nil,
   }
 end
 
@@ -71,6 +76,9 @@ function arrays.described(b, descriptor, traits)
     array.strides[axis] = b:node("stride", "int", { descriptor, detail = axis, low = -most, high = most })
   end
   if traits.has_unit_stride then array.strides[traits.ndim] = b:constant(1) end
+  if traits.width then
+    array.shape[traits.ndim], array.strides[traits.ndim - 1] = b:constant(traits.width), b:constant(traits.width)
+  end
   return array
 end
 

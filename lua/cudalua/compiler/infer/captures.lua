@@ -22,7 +22,7 @@ local MOST_READS = 50000
 ---@field pattern string the path with every list's index the same
 ---@field name string for messages
 ---@field always_varies boolean it is an argument, or lies within one
----@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"alias"|"stand_in"|"struct"
+---@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"
 ---@field expected? any
 ---@field children table<string, table<any, cudalua.Value>>
 
@@ -140,7 +140,13 @@ function Captures:array(source, array)
   local traits = core.traits(array)
   if not traits then self.b:give_up("'%s' is an array that was freed", source.name) end
   ---@cast traits integer
-  source.test, source.expected = "array", traits
+  -- A short row's width is compiled in until another is seen.
+  local knowledge, width = self.knowledge, traits & ~arrays.ANY_WIDTH
+  local key = source.pattern .. "/width"
+  knowledge.varies[key] = knowledge.varies[key] or (knowledge.seen[key] or width) ~= width or nil
+  knowledge.seen[key] = width
+  if width == 0 or knowledge.varies[key] then traits = traits & arrays.ANY_WIDTH end
+  source.test, source.expected = traits > arrays.ANY_WIDTH and "rows" or "array", traits
   return arrays.described(
     self.b,
     self.b:node("parameter", "descriptor", { source = source }),

@@ -41,10 +41,13 @@ local function pass(b, given, position, declared)
     arrays.store_at(b, place, given[position] or values.NIL, arguments.name(b, position), role)
     return place.pointer
   end
-  local function suits(value) return (value.kind == "array" or value.kind == "element") and value.dtype == parameter.dtype end
-  local array = arguments.get(b, given, position, declared.name, ("array of %s"):format(parameter.dtype), suits)
+  local function suits(value)
+    return (value.kind == "array" or value.kind == "element") and value.dtype == (parameter.dtype or value.dtype)
+  end
+  local expected = parameter.dtype and "array of " .. parameter.dtype.name or "array"
+  local array = arguments.get(b, given, position, declared.name, expected, suits)
   if array.read_only and not parameter.is_const then
-    b:fail("%s is read-only: %s\n  declare the parameter as const %s*", role, array.read_only, parameter.dtype)
+    b:fail("%s is read-only: %s\n  declare the parameter as const %s", role, array.read_only, parameter.text)
   end
   check_contiguous(b, array, role)
   return structs.address(b, array)

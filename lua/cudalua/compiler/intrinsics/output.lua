@@ -33,7 +33,7 @@ local function add_value(b, pieces, value, name)
   elseif value.kind == "complex" then
     table.move({ { node = value.real }, { node = value.imag, is_signed = true }, "i" }, 1, 3, #pieces + 1, pieces)
   else
-    b:fail("%s cannot be written from a kernel\n  write its numbers one by one", values.mention(value, name))
+    b:fail("%s cannot be printed from a kernel\n  print its numbers one by one", values.mention(value, name))
   end
 end
 
