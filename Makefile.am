@@ -6,9 +6,9 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wsha
 core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
   src/bind/device.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h src/bind/file.c src/bind/graph.c \
-  src/bind/launch.c src/bind/libm.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c \
-  src/bind/raise.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c \
-  src/bind/value.c src/bind/value.h src/bind/views.c \
+  src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c \
+  src/bind/pressure.c src/bind/raise.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c \
+  src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
   src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h \
   src/core/context.c src/core/context.h src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c \
   src/core/error.h src/core/event.c src/core/event.h src/core/fault.c src/core/fault.h src/core/file.c \
@@ -23,8 +23,8 @@ core_sources = \
   src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cuda/api.h src/cuda/blas.c src/cuda/blas.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h \
   src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/library.c src/cuda/library.h \
-  src/cuda/link.c src/cuda/link.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c src/cuda/streams.h \
-  src/cuda/visit.h \
+  src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h \
+  src/cuda/streams.c src/cuda/streams.h src/cuda/visit.h \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
 
 embedded_files = \
@@ -66,6 +66,7 @@ embedded_files = \
   lua/cudalua/io/literal.lua lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
   lua/cudalua/jit/code.lua lua/cudalua/jit/export.lua lua/cudalua/jit/family.lua lua/cudalua/jit/init.lua \
   lua/cudalua/jit/launch.lua lua/cudalua/jit/signature.lua \
+  lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
   lua/cudalua/ops/elementwise.lua lua/cudalua/ops/functor.lua lua/cudalua/ops/loops.lua \
   lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua \
   lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/select.lua \
@@ -76,6 +77,7 @@ embedded_files = \
   lua/cudalua/structs/bytes.lua lua/cudalua/structs/define.lua lua/cudalua/structs/element.lua \
   lua/cudalua/structs/value.lua lua/cudalua/structs/verify.lua
 
+EXTRA_LTLIBRARIES = bench/bare.la
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES = $(core_sources)
 nodist_libcore_la_SOURCES = embedded.c
@@ -100,6 +102,23 @@ cudalua_la_SOURCES =
 cudalua_la_LIBADD = libcore.la
 cudalua_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
 
+# Lua looks for cudalua.mpi as cudalua/mpi.so. With no MPI, that file only says what to install.
+luampiexecdir = $(luaexecdir)/cudalua
+luampiexec_LTLIBRARIES = mpi.la
+mpi_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
+if HAVE_MPI
+mpi_la_SOURCES = src/mpi/module.c
+mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+mpi_la_LIBADD = $(MPI_LIBS)
+EXTRA_LTLIBRARIES += bench/bare_mpi.la
+else
+mpi_la_SOURCES = src/mpi/absent.c
+endif
+
+noinst_DATA = mpi.stamp
+mpi.stamp: mpi.la
+	$(AM_V_at)$(MKDIR_P) .libs/cudalua && ln -sf ../mpi.so .libs/cudalua/mpi.so && touch $@
+
 bin_SCRIPTS = cudalua
 dist_man_MANS = docs/cudalua.1
 pkgconfigdir = $(libdir)/pkgconfig
@@ -115,13 +134,13 @@ cudalua.pc: src/cudalua.pc.in Makefile
 	$(AM_V_GEN)$(fill_in) $(srcdir)/src/cudalua.pc.in >$@.new && mv $@.new $@
 
 install-exec-hook:
-	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.la"
+	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.la" "$(DESTDIR)$(luampiexecdir)/mpi.la"
 uninstall-hook:
-	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.so"
+	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.so" "$(DESTDIR)$(luampiexecdir)/mpi.so"
 
 embedded.c: $(embedded_files) build-aux/embed Makefile
 	$(AM_V_GEN)$(srcdir)/build-aux/embed $(srcdir) $(embedded_files) >$@.new && mv $@.new $@
-CLEANFILES = embedded.c cudalua cudalua.pc $(EXTRA_LTLIBRARIES)
+CLEANFILES = embedded.c mpi.stamp .libs/cudalua/mpi.so cudalua cudalua.pc $(EXTRA_LTLIBRARIES)
 
 # What the tests load: a driver and an NVRTC that only inject faults, C hosts, and a few system calls.
 check_LTLIBRARIES = tests/native/fake_cuda.la tests/native/system.la
@@ -133,11 +152,16 @@ check_LTLIBRARIES += tests/native/lend.la
 tests_native_lend_la_LDFLAGS = $(test_module_flags)
 tests_native_lend_la_LIBADD = libcudalua.la
 endif
-check_PROGRAMS = tests/native/host
+check_PROGRAMS = tests/native/host tests/native/faults
+tests_native_faults_LDADD = libcore.la $(LUA_LIBS)
+tests_native_faults_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=posix_memalign \
+  -Wl,--wrap=mmap,--wrap=pthread_create,--wrap=dlsym
 tests_native_host_LDADD = $(LUA_LIBS)
 
 # The benchmarks' baselines, which bench/run builds.
-EXTRA_LTLIBRARIES = bench/bare.la
+bench_bare_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+bench_bare_mpi_la_LDFLAGS = $(test_module_flags)
+bench_bare_mpi_la_LIBADD = $(MPI_LIBS)
 bench_bare_la_LDFLAGS = $(test_module_flags)
 bench_bare_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS) -ffp-contract=off
 

@@ -31,6 +31,17 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8], [], [AC_MSG_ERROR([xxHash 0.8 wa
 AC_CHECK_HEADER([dlpack/dlpack.h], [have_dlpack=yes],
   [AC_MSG_NOTICE([DLPack's header was not found, so cudalua_dlpack.h is left out: install libdlpack-dev])])
 AM_CONDITIONAL([HAVE_DLPACK], [test "$have_dlpack" = yes])
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out cudalua.mpi, even if MPI is found])], [], [with_mpi=check])
+have_mpi=no
+AS_IF([test "$with_mpi" != no], [
+  mpi_package=mpi
+  for name in mpi-c ompi-c mpich; do
+    PKG_CHECK_EXISTS([$name], [mpi_package=$name; break])
+  done
+  PKG_CHECK_MODULES([MPI], [$mpi_package], [have_mpi=yes],
+    [AS_IF([test "$with_mpi" = yes], [AC_MSG_ERROR([MPI was not found: install libopenmpi-dev, or set MPI_CFLAGS and MPI_LIBS])],
+      [AC_MSG_NOTICE([MPI was not found, so cudalua.mpi is left out])])])])
+AM_CONDITIONAL([HAVE_MPI], [test "$have_mpi" = yes])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([floor], [m])
 

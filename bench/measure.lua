@@ -83,8 +83,16 @@ function measure.row(work, seconds, baseline_name, baseline, target, peers)
   end
   table.sort(others)
   local ratio = baseline and ("%5.2f x %s (%s)"):format(seconds / baseline, baseline_name, duration(baseline))
-  local verdict = target and baseline and ("%s %.2f"):format(seconds / baseline < target + 0.005 and "meets" or "MISSES", target)
-  local line = ("%-38s %10s  %-38s %-12s%s"):format(work, duration(seconds), ratio or "no " .. baseline_name, verdict or "", table.concat(others, ", "))
+  local verdict = target
+    and baseline
+    and ("%s %.2f"):format(seconds / baseline < target + 0.005 and "meets" or "MISSES", target)
+  local line = ("%-38s %10s  %-38s %-12s%s"):format(
+    work,
+    duration(seconds),
+    ratio or "no " .. baseline_name,
+    verdict or "",
+    table.concat(others, ", ")
+  )
   print((line:gsub(" +$", "")))
 end
 

@@ -12,7 +12,8 @@ local step = cuda.jit(function(a, turns)
   a[i] = x
 end)
 
-local host, copied, worked = cuda.pinned(1 << 26, "float32"):fill(3), cuda.empty(1 << 26, "float32"), cuda.zeros(1 << 24, "float32")
+local host, copied, worked =
+  cuda.pinned(1 << 26, "float32"):fill(3), cuda.empty(1 << 26, "float32"), cuda.zeros(1 << 24, "float32")
 local copier = cuda.stream()
 local function copy()
   local _ <close> = cuda.use(copier)

@@ -12,9 +12,12 @@ local function near(got, want) return math.abs(got - want) <= 0.03 * want end
 return function(rows)
   local function uniform() return cuda.random.uniform({ rows, SIDE }, "float32") end
   local a, b, c, size = uniform(), uniform(), uniform(), rows * SIDE
-  local bytes, flat, part = cuda.random.integers(0, 255, size, "int32"), a:reshape(-1), a:slice(1, rows // 4):reshape(-1)
+  local bytes, flat, part =
+    cuda.random.integers(0, 255, size, "int32"), a:reshape(-1), a:slice(1, rows // 4):reshape(-1)
   local function is_sorted(r) return r:slice(2):ge(r:slice(1, -2)):all() and near(r:sum(), size / 8) end
-  local function is_fused(r) return near(r[rows - 1][9], math.sqrt(a[rows - 1][9] ^ 2 + b[rows - 1][9] ^ 2) * 2 + c[rows - 1][9]) end
+  local function is_fused(r)
+    return near(r[rows - 1][9], math.sqrt(a[rows - 1][9] ^ 2 + b[rows - 1][9] ^ 2) * 2 + c[rows - 1][9])
+  end
   return {
     { "copy", function() return a:copy() end, function(r) return r[rows][SIDE] == a[rows][SIDE] end },
     { "a + b", function() return a + b end, function(r) return near(r:mean(), 1) end },

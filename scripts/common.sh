@@ -47,6 +47,8 @@ install_build_tools() {
   install_packages "${missing[@]}"
 }
 
+has_mpi() { pkg-config --exists mpi-c || pkg-config --exists ompi-c || pkg-config --exists mpich; }
+
 # Runs a command, and shows its output only if it fails.
 quietly() {
   local output
@@ -66,7 +68,9 @@ build_in() {
     # Autotools copes with odd characters in a folder's name only when the path to it is relative.
     (cd "$folder" && quietly "$(realpath --relative-to=. "$root")/configure" "$@")
   fi
-  make -C "$folder" --question cudalua.la cudalua >/dev/null 2>&1 && return
+  # MPI may have been installed since.
+  if has_mpi && grep -qx 'MPI_LIBS = *' "$folder/Makefile"; then (cd "$folder" && quietly ./config.status --recheck); fi
+  make -C "$folder" --question cudalua.la cudalua mpi.stamp >/dev/null 2>&1 && return
   say "building in $folder"
   quietly make -C "$folder" -j"$(nproc)"
 }
@@ -120,6 +124,8 @@ set_up() {
   {
     flock 9
     install_build_tools
+    # Under an MPI launcher, the script will want cudalua.mpi.
+    [[ -z ${OMPI_COMM_WORLD_SIZE:-} ]] || has_mpi || install_packages libopenmpi-dev
     build_in "$build"
     use_build "$build"
     provide_nvrtc "$1"
@@ -128,6 +134,8 @@ set_up() {
 
 # CI may not skip the tests that compile for a GPU, so it always gets an NVRTC.
 set_up_tests() {
+  install_build_tools
+  if ! has_mpi && ! has mpirun; then install_packages libopenmpi-dev openmpi-bin; fi
   if [[ -n ${CI:-} ]]; then set_up always; else set_up if-needed; fi
   lua5.4 -e 'require "luaunit"' 2>/dev/null || install_packages lua-unit
 }

@@ -29,7 +29,7 @@ local function is_chosen(file)
   return not (arg[1] or ""):find "%S"
 end
 
-local jobs, totals = {}, { passed = 0, failed = 0, skipped = 0 }
+local counts, jobs, totals = {}, {}, { passed = 0, failed = 0, skipped = 0 }
 for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
   local reason = device == "cuda" and why_no_gpu()
   if reason then
@@ -43,7 +43,7 @@ for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
 end
 
 local run_one = [[exec >"$2/$5" 2>&1
-  CUDALUA_DEVICE=$3 timeout 800 $TEST_WRAPPER "$0" "$1/one.lua" "$4" || echo "exit $?"]]
+  CUDALUA_DEVICE=$3 timeout $((800 * ${TEST_EFFORT:-1})) $TEST_WRAPPER "$0" "$1/one.lua" "$4" || echo "exit $?"]]
 local runner = assert(
   io.popen(
     ("%s xargs -r -L 1 -P $(nproc) sh -c %s %s %s %s"):format(
@@ -64,12 +64,19 @@ for number, job in ipairs(jobs) do
   local passed, failed, skipped = log:match "totals: (%d+) (%d+) (%d+)"
   local broke = log:find "exit %d+$" ~= nil or not passed
   failed = math.max(tonumber(failed) or 0, broke and 1 or 0)
-  print(("%-48s %3d ok%s"):format(job:match "^%S+ %S+", passed or 0, failed > 0 and ", FAILED:\n" .. log or ""))
+  local seconds, trouble = log:match "totals: .- in (%d+) s" or "?", failed > 0 and ", FAILED:\n" .. log or ""
+  print(("%-44s %4s s %3d ok%s"):format(job:match "^%S+ %S+", seconds, passed or 0, trouble))
   for reason in log:gmatch "skipped: [^\n]+" do
     print("  " .. reason)
   end
+  for amount, what in log:gmatch "counted: (%d+) ([^\n]+)" do
+    counts[what] = (counts[what] or 0) + amount
+  end
   totals.passed, totals.failed = totals.passed + (passed or 0), totals.failed + failed
   totals.skipped = totals.skipped + (skipped or 0)
+end
+for what, amount in pairs(counts) do
+  print(("%.0f %s"):format(amount, what))
 end
 os.execute("rm -rf " .. quote(scratch))
 print(("%d passed, %d failed, %d skipped"):format(totals.passed, totals.failed, totals.skipped))

@@ -7,6 +7,7 @@ package.path = folder .. "/?.lua;" .. package.path
 local lu, t, cuda = require "luaunit", require "support", require "cudalua"
 local Program = t.private "cudalua.source.program"
 
+local start = cuda.clock()
 local compiled, try_build = {}, Program.try_build
 local function record(program, goal, kernels, variables, image)
   if goal.kind == "cpu" and not image.failure and not program.is_open and not t.is_cpu_only then
@@ -64,5 +65,5 @@ end
 run(suite)
 if #compiled > 0 then run(mirror) end
 t.remove_scratch()
-print("totals: " .. table.concat(totals, " "))
+print(("totals: %s in %.0f s"):format(table.concat(totals, " "), cuda.clock() - start))
 os.exit(totals[2] == 0, true)

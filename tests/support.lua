@@ -7,6 +7,11 @@ t.root = debug.getinfo(1, "S").source:match "^@(.*)/support.lua$" .. "/.."
 t.build = os.getenv "TEST_BUILD" or t.root .. "/build"
 t.on_gpu = cuda.device().kind == "cuda"
 t.NAN = 0 / 0
+-- How many times their usual work the fuzzers and the sweeps of failures do.
+t.effort = tonumber(os.getenv "TEST_EFFORT" or "1")
+
+-- Adds to a figure that the run reports at its end.
+function t.count(what, amount) print(("\ncounted: %d %s"):format(amount, what)) end
 
 t.INTEGERS = { "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64" }
 t.FLOATS = { "float16", "bfloat16", "float32", "float64" }
@@ -50,6 +55,11 @@ function t.refuses(call, ...)
   if not tostring(message):find "^[^\n:]*test_[%w_]+%.lua:%d+: " then lu.fail("no place in: " .. tostring(message)) end
   t.contains(message, ...)
   return message
+end
+
+-- Is this an error that cudalua meant to raise, and not one of its own code failing?
+function t.is_own_error(message)
+  return type(message) == "string" and not (message:find "^%[cudalua%]" or message:find "internal error")
 end
 
 -- Launches a function on one thread, with as many of the arguments as it takes.

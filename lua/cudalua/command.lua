@@ -65,7 +65,11 @@ local actions = {
   cache = function(_, word, ...)
     if ... or word and word ~= "clear" then return nil end
     local ok, text = core.cache(word == "clear")
-    if ok then core.output(text .. "\n") else core.warn("the cache is not in use: " .. text) end
+    if ok then
+      core.output(text .. "\n")
+    else
+      core.warn("the cache is not in use: " .. text)
+    end
     return ok and 0 or 1
   end,
   ["--version"] = function()

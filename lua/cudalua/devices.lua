@@ -74,6 +74,16 @@ function devices.default()
   return device --[[@as cudalua.Device]]
 end
 
+--- Spreads the processes of a node over its GPUs, unless CUDALUA_DEVICE names one device.
+---@param number integer this process's among them, from 0
+function devices.spread(number)
+  local chosen = core.setting "CUDALUA_DEVICE" or "cuda"
+  local gpus = (chosen == "cuda" or chosen == "gpu") and find_gpus() or {}
+  if not gpus[1] then return end
+  default = devices.check(gpus[number % #gpus + 1])
+  core.prefer(default)
+end
+
 ---@param value any a device or a device's name
 ---@return cudalua.Device
 function devices.check(value)

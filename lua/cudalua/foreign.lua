@@ -45,7 +45,9 @@ local function write_wrapper(self)
     parameters[i] = (", %s *a%d"):format(c_type { dtype = parameter.dtype }, i)
     passed[#passed + 1] = (parameter.is_pointer and "a" or "*a") .. i
   end
-  local body = self.abi == "numba" and "return %s;" or self.signature.result and "*result = %s; return 0;" or "%s; return 0;"
+  local body = self.abi == "numba" and "return %s;"
+    or self.signature.result and "*result = %s; return 0;"
+    or "%s; return 0;"
   local call = ("%s_scope::%s(%s)"):format(self.symbol, self.name, table.concat(passed, ", "))
   return ('namespace %s_scope { extern "C" __device__ %s %s(%s); }\n'):format(
     self.symbol,

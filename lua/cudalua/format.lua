@@ -58,4 +58,10 @@ function format.c_string(text)
   return '"' .. text:gsub("[^ !#->@-Z^-~%[%]]", function(byte) return ("\\%03o"):format(byte:byte()) end) .. '"'
 end
 
+--- A `#line` directive. A preprocessor writes the name out again with some bytes bare, so those are replaced.
+---@param line integer
+---@param path string
+---@return string
+function format.line_directive(line, path) return ("#line %d %s"):format(line, format.c_string((path:gsub("%c", "?")))) end
+
 return format

@@ -135,7 +135,7 @@ local readers = {
   max = finite,
   runs = integer(1, 1 << 24),
   abi = one_of("c", "numba"),
-  link = function(value) return require("cudalua.source.links").read(value) end,
+  link = function(...) return require("cudalua.source.links").read(...) end,
 }
 
 local options = {

@@ -76,6 +76,7 @@
 ---@field current fun(): cudalua.Device
 ---@field running fun(): thread
 ---@field choose fun(coroutine: thread, choice: any): any a device, a stream or nil; returns the former choice
+---@field prefer fun(device: cudalua.Device) makes it current, unless the main thread has chosen
 ---@field choice fun(): any the one that holds for the running coroutine
 ---@field while_starting fun(meanwhile: function) calls it only if the driver has yet to start
 ---@field open_devices fun(): cudalua.Device[]
@@ -92,6 +93,13 @@
 ---@field join fun(stream: cudalua.Stream) holds it back until its device's work so far is done
 ---@field record fun(fn: function): cudalua.Graph
 ---@field is_recording fun(): boolean
+---
+--- NCCL
+---@field gpu_identity fun(gpu: cudalua.Device): string
+---@field nccl_state fun(): boolean, cudalua.Device? whether it loads, and the device that has joined
+---@field nccl_id fun(): string
+---@field nccl_join fun(gpu: cudalua.Device, id: string, size: integer, rank: integer)
+---@field nccl fun(gpu: cudalua.Device, kind: string, out: any, to: integer?, into: any, from: integer?)
 ---
 --- Structs
 ---@field new_type fun(facts: table): cudalua.DType

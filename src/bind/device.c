@@ -254,6 +254,15 @@ static int core_choice(lua_State *L) {
   return 1;
 }
 
+/* Makes a device current in place of the default, unless the main thread has made a choice. */
+static int core_prefer(lua_State *L) {
+  cudalua_device_object *device = self(L);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &choices_key);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+  if (lua_rawget(L, -2) == LUA_TNIL) device->header.state->current.device = device;
+  return 0;
+}
+
 static int core_running(lua_State *L) {
   lua_pushthread(L);
   return 1;
@@ -319,6 +328,7 @@ void cudalua_open_devices(lua_State *L) {
                                        {"current", core_current},
                                        {"choose", core_choose},
                                        {"choice", core_choice},
+                                       {"prefer", core_prefer},
                                        {"running", core_running},
                                        {"synchronize", core_synchronize},
                                        {"seed", core_seed},

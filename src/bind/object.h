@@ -91,6 +91,7 @@ void cudalua_open_code(lua_State *L);
 void cudalua_open_launches(lua_State *L);
 void cudalua_open_files(lua_State *L);
 void cudalua_open_libm(lua_State *L);
+void cudalua_open_nccl(lua_State *L);
 void cudalua_open_embedding(lua_State *L);
 
 /* Chunks of the library's own Lua code have names that start with this. */

@@ -36,7 +36,7 @@ static const char *check_pointed_to(lua_State *L, const cudalua_view *view, cons
                            pointers->context->device->label);
   if (view->buffer->is_read_only && (word >= 64 || !(pointers->const_pointers >> word & 1)))
     return lua_pushliteral(L, "the array is read-only, and the pointer is not to const");
-  return cudalua_list_add(pointers->views, view, &error) ? NULL : lua_pushstring(L, error.message);
+  return cudalua_list_add(pointers->views, (void *)view, &error) ? NULL : lua_pushstring(L, error.message);
 }
 
 static const char *store_pointer(lua_State *L, int index, const cudalua_type *target, char *to,
@@ -98,7 +98,8 @@ static const char *missing_field(lua_State *L, int table, const cudalua_type *ty
 const char *cudalua_store_struct(lua_State *L, int index, const cudalua_type *type, char *to,
                                  const cudalua_pointers *pointers) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (cudalua_to_struct(L, index) == type) lua_getiuservalue(L, index, 1);
+  const cudalua_type *own = cudalua_to_struct(L, index);
+  if (own && own == type) lua_getiuservalue(L, index, 1);
   else if (lua_istable(L, index)) lua_pushvalue(L, index);
   else return expected(L, index, "table with the fields of %s", type->name);
   int table = lua_gettop(L), found = 0;
@@ -163,14 +164,16 @@ static int core_new_type(lua_State *L) {
   int count = (int)lua_rawlen(L, 2);
   cudalua_type *type = lua_newuserdatauv(L, sizeof *type + (size_t)count * sizeof(cudalua_field), 1);
   cudalua_field *fields = (cudalua_field *)(type + 1);
-  lua_pushvalue(L, 1);
+  lua_getfield(L, 1, "has_pointers");
+  bool has_pointers = lua_toboolean(L, -1);
+  lua_copy(L, 1, -1);
   *type = (cudalua_type){.name = read_name(L),
                          .size = read_size(L, "size"),
                          .element = CUDALUA_ELEMENT_OTHER,
                          .kind = count ? CUDALUA_KIND_STRUCT : CUDALUA_KIND_POINTER,
                          .number = (int)read_size(L, "number"),
                          .alignment = read_size(L, "alignment"),
-                         .has_pointers = count == 0,
+                         .has_pointers = has_pointers,
                          .target = read_type(L, "target"),
                          .field_count = count,
                          .fields = fields};
@@ -178,7 +181,6 @@ static int core_new_type(lua_State *L) {
   for (int i = 0; i < count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, 2, i + 1);
     fields[i] = (cudalua_field){read_name(L), read_type(L, "dtype"), read_size(L, "offset"), read_size(L, "count")};
-    type->has_pointers |= fields[i].type->has_pointers;
   }
   cudalua_add_type(L, type);
   return 1;

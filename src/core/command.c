@@ -28,6 +28,7 @@ bool cudalua_command_issue(cudalua_stream *stream, const cudalua_command *comman
                              command->strided.from.base ? NULL : command->strided.value, error);
   case CUDALUA_MULTIPLY:
     return ops->multiply(device, handle, &stream->context->matrix_library, command->multiply, error);
+  case CUDALUA_CALL: return command->call.run(device, handle, command->call.arguments, error);
   default: return ops->graph_launch(device, handle, command->replay, error);
   }
 }

@@ -12,7 +12,8 @@ typedef struct cudalua_command {
     CUDALUA_FILL,
     CUDALUA_STRIDED,
     CUDALUA_MULTIPLY,
-    CUDALUA_REPLAY
+    CUDALUA_REPLAY,
+    CUDALUA_CALL
   } kind;
   union {
     cudalua_launch launch;
@@ -32,6 +33,10 @@ typedef struct cudalua_command {
     } strided;
     cudalua_strided multiply[3];
     void *replay; /* the device's own graph */
+    struct {
+      bool (*run)(cudalua_device *, void *stream, const void *arguments, cudalua_error *);
+      const void *arguments;
+    } call; /* into a library that queues the work itself; it is never recorded */
   };
 } cudalua_command;
 

@@ -86,8 +86,6 @@ static bool capture(cudalua_graph *graph, cudalua_stream *stream, cudalua_error 
 bool cudalua_graph_end(cudalua_graph *graph, cudalua_error *error) {
   cudalua_context *context = graph->context;
   context->client->recording = NULL;
-  /* A script may have caught a failure to record some of the work. */
-  if (!cudalua_text_check(&graph->commands, error)) return false;
   if (!context->device->ops->capture_begin || cudalua_graph_length(graph) == 0) return true;
   if (graph->draws > 0 && !(graph->key_base = cudalua_buffer_allocate(context->stream, sizeof(uint64_t), error)))
     return false;

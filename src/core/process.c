@@ -1,7 +1,6 @@
-/* The process's clock and its forks. */
+/* The process's clock, its set-up and its forks. */
 #include "core/process.h"
 
-#include <pthread.h>
 #include <time.h>
 
 bool cudalua_forked;
@@ -18,6 +17,15 @@ bool cudalua_check_not_forked(cudalua_error *error) {
   return !cudalua_forked ||
          cudalua_fail(error, "cudalua cannot be used after a fork, because the parent process had used it\n"
                              "  fork before its first use, or start a new program in the child");
+}
+
+bool cudalua_set_up(cudalua_setup *setup, bool (*run)(cudalua_error *), cudalua_error *error) {
+  if (setup->is_done) return true;
+  pthread_mutex_lock(&setup->lock);
+  bool ok = setup->is_done || run(error);
+  setup->is_done = ok;
+  pthread_mutex_unlock(&setup->lock);
+  return ok;
 }
 
 double cudalua_clock(void) {

@@ -44,7 +44,7 @@ bool cudalua_text_check(const cudalua_text *text, cudalua_error *error) {
   return !text->failed || cudalua_fail_memory(error);
 }
 
-bool cudalua_list_add(cudalua_text *list, const void *pointer, cudalua_error *error) {
+bool cudalua_list_add(cudalua_text *list, void *pointer, cudalua_error *error) {
   cudalua_text_add(list, &pointer, sizeof pointer);
   return cudalua_text_check(list, error);
 }

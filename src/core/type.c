@@ -7,8 +7,13 @@
 #include <string.h>
 
 #define TYPE(ELEMENT, name, c_name, size, KIND)                                                                        \
-  [CUDALUA_ELEMENT_##                                                                                                  \
-      ELEMENT] = {name, c_name, size, CUDALUA_ELEMENT_##ELEMENT, CUDALUA_KIND_##KIND, CUDALUA_ELEMENT_##ELEMENT, size}
+  [CUDALUA_ELEMENT_##ELEMENT] = {name,                                                                                 \
+                                 c_name,                                                                               \
+                                 size,                                                                                 \
+                                 CUDALUA_ELEMENT_##ELEMENT,                                                            \
+                                 CUDALUA_KIND_##KIND,                                                                  \
+                                 .number = CUDALUA_ELEMENT_##ELEMENT,                                                  \
+                                 .alignment = (size)}
 
 const cudalua_type cudalua_types[CUDALUA_TYPE_COUNT] = {
     TYPE(BOOL, "bool", "bool", 1, BOOL),

@@ -1,5 +1,5 @@
-/* The parts of the CUDA Driver API, NVRTC, nvJitLink and cuBLAS that cudalua calls, so that building needs no toolkit.
-   tests/native/check_declarations.cc compares them with NVIDIA's headers. */
+/* The parts of the CUDA Driver API, NVRTC, nvJitLink, cuBLAS and NCCL that cudalua calls, so that building needs no
+   toolkit. tests/native/check_declarations.cc compares them with NVIDIA's headers. */
 #ifndef CUDALUA_CUDA_API_H
 #define CUDALUA_CUDA_API_H
 
@@ -65,6 +65,7 @@
   X(cuDeviceGetCount, (int *))                                                                                         \
   X(cuDeviceGet, (int *, int))                                                                                         \
   X(cuDeviceGetName, (char *, int, int))                                                                               \
+  X(cuDeviceGetUuid, (void *, int))                                                                                    \
   X(cuDeviceGetAttribute, (int *, int, int))                                                                           \
   X(cuDevicePrimaryCtxRetain, (void **, int))                                                                          \
   X(cuCtxGetCurrent, (void **))                                                                                        \
@@ -175,6 +176,35 @@
   X(cublasGemmStridedBatchedEx,                                                                                        \
     (void *, int, int, int, int, int, const void *, const void *, int, int, long long, const void *, int, int,         \
      long long, const void *, void *, int, int, long long, int, int, int))
+
+#define CUDALUA_NCCL_CONSTANTS(X)                                                                                      \
+  X(ncclSum, 0)                                                                                                        \
+  X(ncclProd, 1)                                                                                                       \
+  X(ncclMax, 2)                                                                                                        \
+  X(ncclMin, 3)                                                                                                        \
+  X(ncclUint8, 1)                                                                                                      \
+  X(ncclInt32, 2)                                                                                                      \
+  X(ncclUint32, 3)                                                                                                     \
+  X(ncclInt64, 4)                                                                                                      \
+  X(ncclUint64, 5)                                                                                                     \
+  X(ncclFloat32, 7)                                                                                                    \
+  X(ncclFloat64, 8)
+
+typedef struct cudalua_nccl_id {
+  char bytes[128];
+} cudalua_nccl_id;
+
+/* Each returns an ncclResult_t. */
+#define CUDALUA_NCCL_FUNCTIONS(X)                                                                                      \
+  X(ncclGetUniqueId, (cudalua_nccl_id *))                                                                              \
+  X(ncclCommInitRank, (void **, int, cudalua_nccl_id, int))                                                            \
+  X(ncclGroupStart, (void))                                                                                            \
+  X(ncclGroupEnd, (void))                                                                                              \
+  X(ncclSend, (const void *, size_t, int, int, void *, void *))                                                        \
+  X(ncclRecv, (void *, size_t, int, int, void *, void *))                                                              \
+  X(ncclBroadcast, (const void *, void *, size_t, int, int, void *, void *))                                           \
+  X(ncclAllReduce, (const void *, void *, size_t, int, int, void *, void *))                                           \
+  X(ncclAllGather, (const void *, void *, size_t, int, void *, void *))
 
 #define CUDALUA_DECLARE_CONSTANT(name, value) name = (value),
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are a declarator's parts */

@@ -1,18 +1,16 @@
 /* Matrix products through cuBLAS, which is loaded at the first one. */
 #include "cuda/blas.h"
 
+#include "core/process.h"
 #include "cuda/api.h"
 #include "cuda/gpu.h"
 #include "cuda/library.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 enum { CUDALUA_CUBLAS_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
 
 static struct { CUDALUA_CUBLAS_FUNCTIONS(CUDALUA_DECLARE_FUNCTION) } blas;
-static cudalua_error failure;
-static bool ready;
 
 static bool judge(void *library, const char *path) {
   (void)path;
@@ -21,16 +19,17 @@ static bool judge(void *library, const char *path) {
 #undef FIND
 }
 
-static void load_once(void) {
+static bool load(cudalua_error *error) {
   cudalua_text searched = {0};
   const int majors[] = {13, 12, 0};
-  ready = cudalua_library_search("cublas", majors + (cudalua_driver_version() < 13000), judge, &searched);
+  bool found = cudalua_library_search("cublas", majors + (cudalua_driver_version() < 13000), judge, &searched);
   cudalua_error_set(
-      &failure, CUDALUA_ERROR_GENERAL,
+      error, CUDALUA_ERROR_GENERAL,
       "a matrix product on a GPU needs cuBLAS, which was not found in %s\n"
       "  install the CUDA toolkit or NVIDIA's cuBLAS package, and set CUDA_HOME to the folder above its lib",
       cudalua_text_string(&searched));
   cudalua_text_free(&searched);
+  return found;
 }
 
 static int data_type(const cudalua_type *type) {
@@ -74,12 +73,8 @@ static int multiply(void *handle, const cudalua_strided operands[3]) {
 }
 
 bool cudalua_blas_multiply(void **handle, void *stream, const cudalua_strided operands[3], cudalua_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load_once);
-  if (!ready) {
-    *error = failure;
-    return false;
-  }
+  static cudalua_setup setup = CUDALUA_SETUP;
+  if (!cudalua_set_up(&setup, load, error)) return false;
   int result = *handle ? 0 : blas.cublasCreate_v2(handle);
   if (result == 0) result = blas.cublasSetStream_v2(*handle, stream);
   if (result == 0) result = multiply(*handle, operands);

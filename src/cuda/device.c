@@ -50,7 +50,7 @@ static bool gpu_allocate(cudalua_device *device, size_t bytes, void **data, cuda
 static void gpu_release(cudalua_device *device, void *data, size_t bytes) {
   (void)bytes;
   visit at = enter(device);
-  CALL(at, cuMemFree, data);
+  UNDO(at, cuMemFree, data);
   leave(&at, NULL, NULL);
 }
 
@@ -63,7 +63,7 @@ static bool gpu_allocate_mapped(cudalua_device *device, size_t bytes, void **dat
 static void gpu_release_mapped(cudalua_device *device, void *data, size_t bytes) {
   (void)bytes;
   visit at = enter(device);
-  CALL(at, cuMemFreeHost, data);
+  UNDO(at, cuMemFreeHost, data);
   leave(&at, NULL, NULL);
 }
 
@@ -110,7 +110,7 @@ static bool gpu_load(cudalua_device *device, cudalua_span code, void **loaded, c
 
 static void gpu_unload(cudalua_device *device, void *loaded) {
   visit at = enter(device);
-  CALL(at, cuModuleUnload, loaded);
+  UNDO(at, cuModuleUnload, loaded);
   leave(&at, NULL, NULL);
 }
 
@@ -197,7 +197,7 @@ static bool gpu_multiply(cudalua_device *device, void *stream, void **library, c
 
 static void gpu_release_library(cudalua_device *device, void *library) {
   visit at = enter(device);
-  if (at.result == CUDA_SUCCESS && !at.gpu->lost) cudalua_blas_release(library);
+  if (!at.gpu->lost) cudalua_blas_release(library);
   leave(&at, NULL, NULL);
 }
 

@@ -5,14 +5,12 @@
 #include "cuda/gpu.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <stdatomic.h>
 
 static const char library_name[] = "libcuda.so.1";
 static void *library;
 static cudalua_driver driver;
 static cudalua_error failure;
-static bool found, ready;
+static bool found;
 static atomic_bool has_begun;
 
 static bool open_library(void) {
@@ -35,15 +33,15 @@ int cudalua_driver_version(void) {
   return found ? driver.version : 0;
 }
 
-static bool find_functions(void) {
+static bool find_functions(cudalua_error *error) {
   int (*find)(const char *, void **, int, unsigned long long, int *);
   *(void **)&find = dlsym(library, "cuGetProcAddress_v2");
   if (driver.version < CUDALUA_DRIVER_API_VERSION || !find) {
     /* Driver libraries are often left installed on machines with no GPU, which must still get the CPU. */
     *(void **)&driver.cuInit = dlsym(library, "cuInit");
     if (driver.cuInit && driver.cuInit(0) == CUDA_ERROR_NO_DEVICE)
-      return cudalua_fail_as(&failure, CUDALUA_ERROR_ABSENT, "the CUDA driver found no GPU");
-    return cudalua_fail(&failure,
+      return cudalua_fail_as(error, CUDALUA_ERROR_ABSENT, "the CUDA driver found no GPU");
+    return cudalua_fail(error,
                         "the NVIDIA driver is too old: %s supports CUDA %d.%d, and cudalua needs 12.0\n"
                         "  install driver 525 or newer",
                         driver.path, driver.version / 1000, driver.version % 1000 / 10);
@@ -57,36 +55,33 @@ static bool find_functions(void) {
   for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
     if (find(functions[i].name, functions[i].slot, CUDALUA_DRIVER_API_VERSION, 0, NULL) != CUDA_SUCCESS ||
         !*functions[i].slot)
-      return cudalua_fail(&failure, "the NVIDIA driver at %s lacks %s\n  install the driver again", driver.path,
+      return cudalua_fail(error, "the NVIDIA driver at %s lacks %s\n  install the driver again", driver.path,
                           functions[i].name);
   return true;
 }
 
-static bool initialise(void) {
+static bool initialise(cudalua_error *error) {
   cudalua_watch_forks();
   int result = driver.cuInit(0);
   if (result == CUDA_SUCCESS) return true;
   if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY)
-    return cudalua_fail_as(&failure, CUDALUA_ERROR_ABSENT, "the CUDA driver found no GPU");
-  cudalua_driver_fail("starting the CUDA driver", result, &failure);
-  cudalua_error_append(&failure, "\n  check that nvidia-smi works; a driver that was just updated needs a reboot");
+    return cudalua_fail_as(error, CUDALUA_ERROR_ABSENT, "the CUDA driver found no GPU");
+  cudalua_driver_fail("starting the CUDA driver", result, error);
+  cudalua_error_append(error, "\n  check that nvidia-smi works; a driver that was just updated needs a reboot");
   return false;
 }
 
 bool cudalua_driver_is_asleep(void) { return !has_begun && cudalua_driver_version() > 0; }
 
-static void load_once(void) {
+static bool load(cudalua_error *error) {
   has_begun = true;
-  cudalua_driver_version();
-  ready = found && find_functions() && initialise();
+  if (cudalua_driver_version() == 0) return *error = failure, false;
+  return find_functions(error) && initialise(error);
 }
 
 const cudalua_driver *cudalua_driver_load(cudalua_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (!cudalua_check_not_forked(error)) return NULL;
-  pthread_once(&once, load_once);
-  if (!ready) *error = failure;
-  return ready ? &driver : NULL;
+  static cudalua_setup setup = CUDALUA_SETUP;
+  return cudalua_check_not_forked(error) && cudalua_set_up(&setup, load, error) ? &driver : NULL;
 }
 
 bool cudalua_driver_fail(const char *doing, int result, cudalua_error *error) {

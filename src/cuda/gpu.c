@@ -1,17 +1,16 @@
 /* Lists the GPUs, and decides whether each can be used. */
 #include "cuda/gpu.h"
 
+#include "core/process.h"
 #include "cuda/device.h"
 #include "cuda/nvrtc.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 enum { GPU_LIMIT = 64 };
 
 static cudalua_gpu_device gpus[GPU_LIMIT];
 static int gpu_count;
-static cudalua_error failure;
 
 static int read_attributes(cudalua_gpu_device *gpu) {
   cudalua_limits *limits = &gpu->base.limits;
@@ -48,23 +47,19 @@ static int describe(const cudalua_driver *driver, int ordinal) {
   return result == CUDA_SUCCESS ? read_attributes(gpu) : result;
 }
 
-static void list_once(void) {
-  const cudalua_driver *driver = cudalua_driver_load(&failure);
-  if (!driver) return;
-  int count = 0, result = driver->cuDeviceGetCount(&count);
-  if (count > GPU_LIMIT) count = GPU_LIMIT;
-  for (int ordinal = 0; result == CUDA_SUCCESS && ordinal < count; ordinal++) result = describe(driver, ordinal);
-  if (result != CUDA_SUCCESS) cudalua_driver_fail("listing the GPUs", result, &failure);
-  else if (count == 0) cudalua_error_set(&failure, CUDALUA_ERROR_ABSENT, "the CUDA driver found no GPU");
-  else gpu_count = count;
+static bool list(cudalua_error *error) {
+  const cudalua_driver *driver = cudalua_driver_load(error);
+  if (!driver) return false;
+  int result = driver->cuDeviceGetCount(&gpu_count);
+  if (gpu_count > GPU_LIMIT) gpu_count = GPU_LIMIT;
+  for (int ordinal = 0; result == CUDA_SUCCESS && ordinal < gpu_count; ordinal++) result = describe(driver, ordinal);
+  if (result != CUDA_SUCCESS) return cudalua_driver_fail("listing the GPUs", result, error);
+  return gpu_count > 0 || cudalua_fail_as(error, CUDALUA_ERROR_ABSENT, "the CUDA driver found no GPU");
 }
 
 int cudalua_gpu_count(cudalua_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (!cudalua_driver_load(error)) return 0;
-  pthread_once(&once, list_once);
-  if (gpu_count == 0) *error = failure;
-  return gpu_count;
+  static cudalua_setup setup = CUDALUA_SETUP;
+  return cudalua_check_not_forked(error) && cudalua_set_up(&setup, list, error) ? gpu_count : 0;
 }
 
 cudalua_device *cudalua_gpu(int ordinal) { return &gpus[ordinal].base; }

@@ -1,11 +1,11 @@
 /* Links a GPU's code with nvJitLink. */
 #include "cuda/link.h"
 
+#include "core/process.h"
 #include "cuda/library.h"
 #include "cuda/nvrtc.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,8 +13,6 @@ enum { CUDALUA_LINKER_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
 
 static struct { CUDALUA_LINKER_FUNCTIONS(CUDALUA_DECLARE_FUNCTION) } linker;
 static const cudalua_nvrtc *nvrtc;
-static cudalua_error failure;
-static bool ready;
 
 /* Every release of a major version has the names of its first. */
 static void *find(void *library, const char *name) {
@@ -32,10 +30,11 @@ static bool judge(void *library, const char *path) {
 
 /* It cannot read the LTO-IR of a newer NVRTC, so the one that came with NVRTC is tried first: in the same folder,
    or in the next one among NVIDIA's Python packages. */
-static void load_once(void) {
+static bool load(cudalua_error *error) {
+  bool ready = false;
   static const char *const folders[] = {".", "../../nvjitlink/lib"};
   cudalua_text searched = {0};
-  if (!(nvrtc = cudalua_nvrtc_load(&failure))) return;
+  if (!(nvrtc = cudalua_nvrtc_load(error))) return false;
   const char *slash = strrchr(nvrtc->path, '/');
   for (size_t i = 0; slash && !ready && i < sizeof folders / sizeof *folders; i++) {
     char file[PATH_MAX + 64];
@@ -44,11 +43,12 @@ static void load_once(void) {
     ready = cudalua_library_offer(file, judge);
   }
   ready = ready || cudalua_library_search("nvJitLink", (const int[]){nvrtc->major, 0}, judge, &searched);
-  cudalua_error_set(&failure, CUDALUA_ERROR_GENERAL,
+  cudalua_error_set(error, CUDALUA_ERROR_GENERAL,
                     "linking for a GPU needs libnvJitLink.so.%d, which was not found beside NVRTC or in %s\n"
                     "  install the CUDA toolkit or NVIDIA's nvJitLink package",
                     nvrtc->major, cudalua_text_string(&searched));
   cudalua_text_free(&searched);
+  return ready;
 }
 
 bool cudalua_link_has_ltoir(const cudalua_request *request) {
@@ -103,9 +103,8 @@ static int get_cubin(void *handle, char *to) { return linker.nvJitLinkGetLinkedC
 
 bool cudalua_link(const cudalua_request *request, cudalua_input own, int architecture, bool gives_ptx,
                   cudalua_image *image, cudalua_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load_once);
-  if (!ready) return *error = failure, false;
+  static cudalua_setup setup = CUDALUA_SETUP;
+  if (!cudalua_set_up(&setup, load, error)) return false;
   void *handle = NULL;
   cudalua_text linked = {0};
   int result = create(&handle, request, architecture, gives_ptx);

@@ -2,18 +2,17 @@
 #include "cuda/nvrtc.h"
 
 #include "core/file.h"
+#include "core/process.h"
 #include "cuda/gpu.h"
 #include "cuda/library.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 static cudalua_nvrtc loaded;
-static cudalua_error failure;
-static bool ready;
+static bool ready, has_declined;
 
 static bool find_functions(void *library, cudalua_nvrtc *nvrtc) {
 #define ROW(name, parameters) {#name, (void **)&nvrtc->name},
@@ -63,8 +62,10 @@ static void find_headers(cudalua_nvrtc *nvrtc) {
 static bool judge(void *library, const char *path) {
   cudalua_nvrtc found = {0};
   if (!find_functions(library, &found) || found.nvrtcVersion(&found.major, &found.minor) != NVRTC_SUCCESS ||
-      found.major < 12 || !read_architectures(&found))
+      found.major < 12 || !read_architectures(&found)) {
+    has_declined = true;
     return false;
+  }
   int driver_major = cudalua_driver_version() / 1000;
   bool suits = driver_major == 0 || found.major <= driver_major;
   snprintf(found.path, sizeof found.path, "%s", path);
@@ -73,42 +74,42 @@ static bool judge(void *library, const char *path) {
   return suits;
 }
 
-static void load_chosen(const char *file) {
+static void load_chosen(const char *file, cudalua_error *error) {
   dlerror();
   cudalua_library_offer(file, judge);
   const char *reason = ready ? NULL : dlerror();
   if (!ready)
-    cudalua_error_set(&failure, CUDALUA_ERROR_GENERAL,
+    cudalua_error_set(error, CUDALUA_ERROR_GENERAL,
                       "CUDALUA_NVRTC is %s, which is not NVRTC 12 or newer (%s)\n"
                       "  set it to the path of libnvrtc.so.12 or libnvrtc.so.13, or unset it",
-                      file, reason ? reason : "it is older");
+                      file, reason ? reason : "it is older, or failed to say what it supports");
 }
 
-static void load_any(void) {
+static void load_any(cudalua_error *error) {
   cudalua_text searched = {0};
   cudalua_library_search("nvrtc", (const int[]){13, 12, 0}, judge, &searched);
   if (!ready)
-    cudalua_error_set(&failure, CUDALUA_ERROR_GENERAL,
-                      "NVRTC was not found: looked for libnvrtc.so.13 and libnvrtc.so.12 in %s\n"
+    cudalua_error_set(error, CUDALUA_ERROR_GENERAL,
+                      "NVRTC was not found: looked for libnvrtc.so.13 and libnvrtc.so.12 in %s%s\n"
                       "  install the CUDA toolkit or NVIDIA's NVRTC package, or set CUDALUA_NVRTC to the library",
-                      cudalua_text_string(&searched));
+                      cudalua_text_string(&searched),
+                      has_declined ? "; a file of that name failed to say what it supports" : "");
   cudalua_text_free(&searched);
 }
 
-static void load_once(void) {
+static bool load(cudalua_error *error) {
   const char *chosen = cudalua_setting("CUDALUA_NVRTC");
-  if (chosen) load_chosen(chosen);
-  else load_any();
-  if (!ready) return;
+  if (chosen) load_chosen(chosen, error);
+  else load_any(error);
+  if (!ready) return false;
   load_builtins(&loaded);
   find_headers(&loaded);
+  return true;
 }
 
 const cudalua_nvrtc *cudalua_nvrtc_load(cudalua_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load_once);
-  if (!ready) *error = failure;
-  return ready ? &loaded : NULL;
+  static cudalua_setup setup = CUDALUA_SETUP;
+  return cudalua_set_up(&setup, load, error) ? &loaded : NULL;
 }
 
 int cudalua_nvrtc_nearest(const cudalua_nvrtc *nvrtc, int architecture) {

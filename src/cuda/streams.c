@@ -14,7 +14,7 @@ bool cudalua_gpu_stream_create(cudalua_device *device, void **stream, cudalua_er
 
 void cudalua_gpu_stream_destroy(cudalua_device *device, void *stream) {
   visit at = enter(device);
-  CALL(at, cuStreamDestroy, stream);
+  UNDO(at, cuStreamDestroy, stream);
   leave(&at, NULL, NULL);
 }
 
@@ -56,7 +56,7 @@ bool cudalua_gpu_event_create(cudalua_device *device, bool is_timed, void **even
 
 void cudalua_gpu_event_destroy(cudalua_device *device, void *event) {
   visit at = enter(device);
-  CALL(at, cuEventDestroy, event);
+  UNDO(at, cuEventDestroy, event);
   leave(&at, NULL, NULL);
 }
 
@@ -90,9 +90,10 @@ bool cudalua_gpu_capture_begin(cudalua_device *device, void *stream, cudalua_err
 bool cudalua_gpu_capture_end(cudalua_device *device, void *stream, void **graph, cudalua_error *error) {
   void *plan = NULL;
   visit at = enter(device);
-  CALL(at, cuStreamEndCapture, stream, &plan);
+  int ended = at.gpu->driver->cuStreamEndCapture(stream, &plan);
+  if (at.result == CUDA_SUCCESS) at.result = ended;
   CALL(at, cuGraphInstantiateWithFlags, graph, plan, 0);
-  if (plan) at.gpu->driver->cuGraphDestroy(plan);
+  if (plan) UNDO(at, cuGraphDestroy, plan);
   return leave(&at, "building the graph", error);
 }
 
@@ -104,6 +105,6 @@ bool cudalua_gpu_graph_launch(cudalua_device *device, void *stream, void *graph,
 
 void cudalua_gpu_graph_destroy(cudalua_device *device, void *graph) {
   visit at = enter(device);
-  CALL(at, cuGraphExecDestroy, graph);
+  UNDO(at, cuGraphExecDestroy, graph);
   leave(&at, NULL, NULL);
 }

@@ -14,6 +14,9 @@ typedef struct visit {
 #define CALL(at, function, ...)                                                                                        \
   ((at).result = (at).result == CUDA_SUCCESS ? (at).gpu->driver->function(__VA_ARGS__) : (at).result)
 
+/* For a call that gives something back, which is worth making even if the visit has failed. */
+#define UNDO(at, function, ...) ((void)(at).gpu->driver->function(__VA_ARGS__))
+
 static inline visit enter(cudalua_device *device) {
   visit at = {.gpu = (cudalua_gpu_device *)device};
   void *current = NULL;

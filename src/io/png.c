@@ -2,6 +2,7 @@
 #include "io/png.h"
 
 #include <png.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Deflate cannot shrink data by more than this. */
@@ -37,6 +38,17 @@ static png_bytep row_of(const cudalua_picture *picture, size_t y) {
   return (png_bytep)picture->samples + y * picture->width * (size_t)(picture->channels * picture->sample_bytes);
 }
 
+/* Before libpng allocates its rows. A palette may give four bytes to a pixel. */
+static void check_size(png_structp png, png_infop info, const cudalua_picture *picture) {
+  const double largest = 0x1p32;
+  bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
+  int pixel = has_palette ? 4 : png_get_channels(png, info) * (png_get_bit_depth(png, info) == 16 ? 2 : 1);
+  double bytes = (double)picture->width * (double)picture->height * pixel;
+  char message[96];
+  snprintf(message, sizeof message, "its pixels would take %.0f bytes, and the limit is %.0f", bytes, largest);
+  if (bytes > largest) png_error(png, message);
+}
+
 static void decode(png_structp png, png_infop info, size_t file_size, cudalua_picture *picture) {
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_read_info(png, info);
@@ -46,6 +58,7 @@ static void decode(png_structp png, png_infop info, size_t file_size, cudalua_pi
     png_error(png, "its header claims more pixels than the file can hold");
   if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) png_set_palette_to_rgb(png);
   else if (png_get_bit_depth(png, info) < 8) png_set_expand_gray_1_2_4_to_8(png);
+  check_size(png, info, picture);
   use_host_order(png);
   int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);

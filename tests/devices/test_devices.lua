@@ -34,6 +34,36 @@ tests["the choice of device belongs to the coroutine"] = function()
   )
 end
 
+-- The fake driver aborts if one GPU's stream, event, code or memory is used with another's context.
+tests["each GPU has its own arrays, kernels, pool and streams"] = function()
+  t.need_nvrtc()
+  local output = t.run_faked(
+    [[local first, second = cuda.device "cuda:0", cuda.device "cuda:1"
+    local c, lua = cuda.kernel "__global__ void k(double *a) {}", cuda.jit(function(a) a[1] = 1 end)
+    local a, on_first = cuda.to_device { 1.0, 2.0 }, cuda.stream()
+    local b = a:to "cuda:1"
+    print(b.device, b:to_table(), first:memory().in_use, second:memory().in_use)
+    c[{ 1, 1 }](a); lua[{ 1, 1 }](a)
+    print(pcall(c[{ 1, 1 }], b))
+    cuda.use(second)
+    local on_second = cuda.stream()
+    c[{ 1, 1 }](b); lua[{ 1, 1, stream = on_second }](b); lua[{ 1, 1, stream = on_first }](a)
+    on_second:wait(on_first:record())
+    cuda.graph(function() b:fill(0) end):launch()
+    print((a + a).device, a:assign(b:fill(0.0)):to_table(), cuda.current_stream(), pcall(function() return a + b end))
+    b:free(); first:trim()
+    print(first:memory().pooled, second:memory().pooled)]],
+    { FAKE_GPUS = "2", FAKE_NVRTC = false, FAKE_LOG = "1", CUDALUA_NVRTC = os.getenv "CUDALUA_NVRTC" or false }
+  )
+  local places = ""
+  for ordinal in output:gmatch "launch on (%d)" do
+    places = places .. ordinal
+  end
+  t.equal(places, "001100", output)
+  t.contains(output, "cuda:1\t{1.0, 2.0}\t256\t256\n", "the array is on cuda:1, and the kernel runs on cuda:0")
+  t.contains(output, "cuda:0\t{0.0, 0.0}\tdefault stream on cuda:1\tfalse", "are on cuda:0 and on cuda:1", "\n0\t256\n")
+end
+
 tests["require touches no driver"] = function()
   t.equal(
     t.run [[print(io.open "/proc/self/maps":read "a":find "libcuda%.so", package.loaded["cudalua.core"])]],
@@ -96,10 +126,8 @@ tests["a failing driver call is an error"] = function()
     "46"
   )
   t.contains(t.run_faked("cuda.kernel ''", {}), "nvrtcCreateProgram failed")
-  local output = t.run_faked(
-    "print(pcall(cuda.synchronize)); print(pcall(cuda.synchronize))",
-    { FAKE_FAIL = "cuStreamQuery=700" }
-  )
+  local output =
+    t.run_faked("print(pcall(cuda.synchronize)); print(pcall(cuda.synchronize))", { FAKE_FAIL = "cuStreamQuery=700" })
   t.contains(output, "a kernel failed: an illegal memory access", "is lost", "was lost when an earlier kernel failed")
 end
 

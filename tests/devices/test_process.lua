@@ -59,4 +59,30 @@ tests["a finalizer that outlives the module gets an error"] = function()
   t.contains(t.run_file "late.lua", "Lua state is closing")
 end
 
+tests["exit with work pending is clean"] = function()
+  local busy = [[local a = cuda.zeros(64)
+    local slow = cuda.jit(function() for i = 1, 300000 do cuda.atomic.add(a, cuda.grid(1), i) end end)
+    slow[{ 4, 1 }]() slow[{ 4, 1, stream = cuda.stream() }]() pinned = cuda.pinned(64):assign(a) ]]
+  for ending, status in pairs { [""] = 0, ["os.exit(3)"] = 3, ["os.exit(4, true)"] = 4 } do
+    t.equal(
+      { t.run(busy .. ending, { ASAN_OPTIONS = (os.getenv "ASAN_OPTIONS" or "") .. ":detect_leaks=0" }) },
+      { "", status }
+    )
+  end
+end
+
+tests["streams, events and graphs name the fork too"] = function()
+  local output, status = t.run(WORK .. [[
+    local system = require "system"
+    if system.fork() == 0 then
+      for object, method in pairs { [stream] = "synchronize", [event] = "is_done", [graph] = "launch" } do
+        print(pcall(object[method], object))
+        object:free()
+      end
+      system.exit_now(0)
+    end
+    print(system.wait())]])
+  t.equal({ status, select(2, output:gsub("after a fork", "")), output:match "[^\n]*\n$" }, { 0, 3, "0\n" })
+end
+
 return tests

@@ -12,7 +12,9 @@ end
 local function build(compiler, source, rpath)
   local flags = ("-I%s -L%s -lcudalua $(pkg-config --cflags --libs lua5.4)"):format(SOURCES, t.quote(LIBRARY))
   local program = t.quote(t.path "program")
-  succeed(("LD_PRELOAD= %s %s -o %s %s %s"):format(compiler, t.quote(source), program, flags, rpath .. t.quote(LIBRARY)))
+  succeed(
+    ("LD_PRELOAD= %s %s -o %s %s %s"):format(compiler, t.quote(source), program, flags, rpath .. t.quote(LIBRARY))
+  )
   return program
 end
 
@@ -102,7 +104,8 @@ end
 
 tests["a fault that nothing waited for makes the command fail"] = function()
   for _, ending in ipairs { "", "os.exit()", "os.exit(0, true)" } do
-    local output, status = command("-", "local a = cuda.zeros(1); cuda.parallel_for(2, function(i) a[i] = 1 end) " .. ending)
+    local output, status =
+      command("-", "local a = cuda.zeros(1); cuda.parallel_for(2, function(i) a[i] = 1 end) " .. ending)
     t.equal({ status, select(2, output:gsub("index 2 is out of range", "")) }, { 1, 1 })
   end
 end

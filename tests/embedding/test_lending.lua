@@ -50,11 +50,13 @@ tests["revoking waits, and invalidates views and graphs"] = function()
   for _, frees_first in ipairs { false, true } do
     local a, memory = lent { 1, 2 }
     local view, graph = a:slice(2), cuda.graph(function() a:fill(0) end)
-    cuda.jit(function()
-      for _ = 1, 100000 do
-        cuda.atomic.add(a, 1, 1)
-      end
-    end)[{ 1, 1, stream = cuda.stream() }]()
+    cuda
+      .jit(function()
+        for _ = 1, 100000 do
+          cuda.atomic.add(a, 1, 1)
+        end
+      end)
+      [{ 1, 1, stream = cuda.stream() }]()
     if frees_first then a:free() end
     lend.revoke(a)
     t.same({ lend.releases(), memory[1] }, { 1, 100001 })
@@ -81,10 +83,18 @@ __global__ void both(Both b) { *b.to = b.from[1]; }]]
     function() a:slice(2):fill(0) end,
     function() a:assign { 0, 0 } end,
     function() cuda.atomic.add(a, 1, 1) end,
-    function() cuda.vectorize(function(x) return x end):into(a, 0) end,
-    function() cuda.guvectorize(function(x, y) y[1] = x[1] end, "(n)->(n)"):into(a, { 0, 0 }) end,
-    function() t.launch(function() a[1] = 0 end) end,
-    function() t.launch(function() poke(a) end) end,
+    function()
+      cuda.vectorize(function(x) return x end):into(a, 0)
+    end,
+    function()
+      cuda.guvectorize(function(x, y) y[1] = x[1] end, "(n)->(n)"):into(a, { 0, 0 })
+    end,
+    function()
+      t.launch(function() a[1] = 0 end)
+    end,
+    function()
+      t.launch(function() poke(a) end)
+    end,
     function() module:kernel "copy"[{ 1, 1 }](a, a) end,
     function() module:kernel "both"[{ 1, 1 }](Both { from = a, to = a }) end,
     function() lend.to_dlpack(a) end,
@@ -142,7 +152,10 @@ end
 tests["DLPack tensors share memory, and keep it"] = function()
   local a = cuda.range(1, 6, 1, "int32"):reshape { 2, 3 }
   local tensor, fields = lend.to_dlpack(a:transpose())
-  t.equal(fields, { data = a.ptr, place = t.on_gpu and 2 or 1, code = 0, bits = 32, shape = { 3, 2 }, strides = { 1, 3 } })
+  t.equal(
+    fields,
+    { data = a.ptr, place = t.on_gpu and 2 or 1, code = 0, bits = 32, shape = { 3, 2 }, strides = { 1, 3 } }
+  )
   local back <close> = lend.push_dlpack(tensor)
   local owner = cuda.full(2, 7, "int32")
   local kept <close> = lend.push_dlpack((lend.to_dlpack(owner)))

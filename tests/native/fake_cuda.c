@@ -4,13 +4,14 @@
      FAKE_DRIVER   the CUDA version (13000), or "none"     FAKE_GPUS     how many (1)
      FAKE_ARCH     their architecture (90)                 FAKE_MEMORY   their bytes (1 GiB)
      FAKE_NVRTC    its major version, or "none"; if unset, the real one is used
-     FAKE_CUBLAS   "none" hides it
+     FAKE_CUBLAS   "none" hides it                        FAKE_LOG      if set, launches are printed
+     FAKE_NCCL     "none" hides it; any other value gives one that moves nothing
      FAKE_FAIL     "function=code": every call of it fails FAKE_MISSING  a function that is not there */
 #include "cuda/api.h"
 
 #include <dlfcn.h>
-#include <malloc.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,13 @@
 
 enum { CUDALUA_DRIVER_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
 
-static size_t allocated;
+typedef struct gpu {
+  size_t allocated;
+} gpu;
+
+static gpu gpus[8];
+static _Thread_local gpu *current[8];
+static _Thread_local int depth;
 
 static long setting(const char *name, long otherwise) {
   const char *value = getenv(name);
@@ -46,8 +53,9 @@ void *dlopen(const char *file, int mode) {
                          : strstr(file, "libnvrtc.so") ? "FAKE_NVRTC"
                                                        : NULL;
   if (file && strstr(file, "libcublas.so")) variable = "FAKE_CUBLAS";
+  if (file && strstr(file, "libnccl.so")) variable = "FAKE_NCCL";
   Dl_info self;
-  if (!variable || !getenv(variable) || !dladdr(&allocated, &self)) return real(file, mode);
+  if (!variable || !getenv(variable) || !dladdr(gpus, &self)) return real(file, mode);
   return real(setting_is(variable, "none") ? "libhidden.so" : self.dli_fname, mode);
 }
 
@@ -97,37 +105,128 @@ int cuFuncGetAttribute(int *value, int attribute, void *function) {
   return 0;
 }
 
+int cuDeviceGet(int *device, int ordinal) {
+  *device = ordinal;
+  return outcome("cuDeviceGet");
+}
+
+int cuDeviceGetUuid(char *identity, int device) {
+  memset(identity, device, 16);
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+  *context = outcome("cuDevicePrimaryCtxRetain") ? NULL : &gpus[device];
+  return outcome("cuDevicePrimaryCtxRetain");
+}
+
+int cuCtxGetCurrent(void **context) {
+  *context = current[depth];
+  return 0;
+}
+
+int cuCtxPushCurrent(void *context) {
+  current[++depth] = context;
+  return 0;
+}
+
+int cuCtxPopCurrent(void **context) {
+  *context = current[depth--];
+  return 0;
+}
+
 int cuMemGetInfo(size_t *available, size_t *total) {
   *total = (size_t)setting("FAKE_MEMORY", 1 << 30);
-  *available = *total - allocated;
+  *available = *total - current[depth]->allocated;
   return outcome("cuMemGetInfo");
+}
+
+/* A stream, an event, a module or a graph, or the header of some memory. */
+typedef struct owned {
+  _Alignas(256) gpu *owner;
+  size_t bytes;
+} owned;
+
+static int make(void **handle, size_t bytes) {
+  if (posix_memalign(handle, sizeof(owned), sizeof(owned) + bytes) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  *(owned *)*handle = (owned){current[depth], bytes};
+  return 0;
+}
+
+/* Using another GPU's handle is a bug that no caller may survive, since some ignore errors. */
+static int check(const char *function, const void *handle, const gpu *owner) {
+  if ((uintptr_t)handle < sizeof(owned) || ((const owned *)handle)->owner == owner) return outcome(function);
+  fprintf(stderr, "%s was given a handle of another GPU\n", function);
+  abort();
+}
+
+static int destroy(const char *function, void *handle) {
+  if (current[depth]) check(function, handle, current[depth]);
+  free(handle);
+  return 0;
 }
 
 int cuMemAlloc(void **data, size_t bytes) {
   if (outcome("cuMemAlloc")) return outcome("cuMemAlloc");
-  if (allocated + bytes > (size_t)setting("FAKE_MEMORY", 1 << 30)) return CUDA_ERROR_OUT_OF_MEMORY;
-  if (posix_memalign(data, 256, bytes) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
-  allocated += malloc_usable_size(*data);
+  if (current[depth]->allocated + bytes > (size_t)setting("FAKE_MEMORY", 1 << 30) || make(data, bytes) != 0)
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  current[depth]->allocated += bytes;
+  *data = (owned *)*data + 1;
   return 0;
 }
 
 int cuMemFree(void *data) {
-  allocated -= malloc_usable_size(data);
-  free(data);
-  return 0;
+  ((owned *)data)[-1].owner->allocated -= ((owned *)data)[-1].bytes;
+  return destroy("cuMemFree", (owned *)data - 1);
 }
 
 int cuMemHostAlloc(void **data, size_t bytes, unsigned flags) {
   (void)flags;
-  return outcome("cuMemHostAlloc") ? outcome("cuMemHostAlloc") : cuMemAlloc(data, bytes);
+  return posix_memalign(data, sizeof(owned), bytes) == 0 ? 0 : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-int cuMemFreeHost(void *data) { return cuMemFree(data); }
+int cuMemFreeHost(void *data) {
+  free(data);
+  return 0;
+}
 
 int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *stream) {
-  (void)stream;
   memcpy(to, from, bytes);
-  return outcome("cuMemcpyAsync");
+  return check("cuMemcpyAsync", stream, current[depth]);
+}
+
+#define FILL(name, T)                                                                                                  \
+  int name(void *to, T value, size_t count, void *stream) {                                                            \
+    for (size_t i = 0; i < count; i++) ((T *)to)[i] = value;                                                           \
+    return check(#name, stream, current[depth]);                                                                       \
+  }
+FILL(cuMemsetD8Async, unsigned char)
+FILL(cuMemsetD16Async, unsigned short)
+FILL(cuMemsetD32Async, unsigned)
+
+/* Each ignores its arguments after the first. */
+#define OWNED(create, free)                                                                                            \
+  int create(void **handle) { return outcome(#create) ? outcome(#create) : make(handle, 0); }                          \
+  int free(void *handle) { return destroy(#free, handle); }
+OWNED(cuStreamCreate, cuStreamDestroy)
+OWNED(cuEventCreate, cuEventDestroy)
+OWNED(cuModuleLoadDataEx, cuModuleUnload)
+OWNED(cuGraphInstantiateWithFlags, cuGraphExecDestroy)
+
+int cuModuleGetFunction(void **function, void *module) {
+  *function = module;
+  return check("cuModuleGetFunction", module, current[depth]);
+}
+
+int cuEventRecord(void *event, void *stream) {
+  return check("cuEventRecord", event, current[depth]) | check("cuEventRecord", stream, current[depth]);
+}
+
+int cuLaunchKernel(const owned *function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
+                   unsigned layers, unsigned shared, void *stream) {
+  (void)x, (void)y, (void)z, (void)width, (void)height, (void)layers, (void)shared;
+  if (getenv("FAKE_LOG")) printf("launch on %d\n", (int)(function->owner - gpus));
+  return check("cuLaunchKernel", stream, function->owner);
 }
 
 /* Every other function of the driver only succeeds or fails. */
@@ -138,7 +237,7 @@ CUDALUA_DRIVER_FUNCTIONS(STUB)
 int cuGetProcAddress_v2(const char *name, void **address, int version, unsigned long long flags, int *status) {
   (void)version, (void)flags, (void)status;
   Dl_info self;
-  *address = dladdr(&allocated, &self) ? dlsym(dlopen(self.dli_fname, RTLD_NOW), name) : NULL;
+  *address = dladdr(gpus, &self) ? dlsym(dlopen(self.dli_fname, RTLD_NOW), name) : NULL;
 #define FIND(function, parameters)                                                                                     \
   if (!*address && strcmp(name, #function) == 0) *address = (void *)stub_##function;
   CUDALUA_DRIVER_FUNCTIONS(FIND)
@@ -183,3 +282,9 @@ REFUSE(nvrtcGetCUBINSize)
 REFUSE(nvrtcGetCUBIN)
 REFUSE(nvrtcGetLTOIRSize)
 REFUSE(nvrtcGetLTOIR)
+
+#define NCCL_STUB(name, parameters)                                                                                    \
+  int name(void) { return outcome(#name); }
+CUDALUA_NCCL_FUNCTIONS(NCCL_STUB)
+
+const char *ncclGetErrorString(int code) { return nvrtcGetErrorString(code); }

@@ -65,4 +65,49 @@ tests["the oldest entries go when the cache is full, and other files stay"] = fu
   t.equal(run "full", "true 1")
 end
 
+local function shell(commands, folder)
+  t.write("script.lua", 'local cuda = require "cudalua"; ' .. SCRIPT)
+  local start = ("cd %s; export CUDALUA_CACHE=%s; lua=%s; "):format(t.quote(t.path ""), folder, t.quote(arg[-1]))
+  return (t.shell(start .. commands))
+end
+
+tests["16 processes race for the same entries"] = function()
+  local output =
+    shell('for i in $(seq 16); do N=$((i % 2 + 1)) "$lua" script.lua >out$i & done; wait; cat out1 out2 out?*', "race")
+  t.equal(
+    { select(2, output:gsub("%a+ 1", "")), select(2, output:gsub("%a+ 2", "")), (output:gsub("%a+ %d", "")) },
+    { 9, 9, "" }
+  )
+  t.equal({ run "race", run("race", { N = "2" }), shell("ls -A race | wc -l", "race") }, { "true 1", "true 2", "2\n" })
+end
+
+-- A cap on the size of files kills the writer in mid-write, or with its signal ignored, acts as a full disk.
+tests["a kill in mid-write, or a full disk, leaves no entry"] = function()
+  t.need_nvrtc()
+  t.write(
+    "ptx.lua",
+    [[io.write(#require("cudalua").compile(("__device__ int v%d;"):rep(200):gsub("%%d", ]]
+      .. [[function() n = (n or 0) + 1 return n end) .. "") > 4000 and "whole" or "cut")]]
+  )
+  t.equal(shell('exec 2>/dev/null; (ulimit -f 1; "$lua" ptx.lua); ls cut | wc -l; ls -A cut | wc -l', "cut"), "0\n1\n")
+  t.equal(shell([[(ulimit -f 1; trap '' XFSZ; "$lua" ptx.lua); ls -A disk | wc -l]], "disk"), "whole0\n")
+  t.equal(
+    shell('touch -d 2001-01-01 cut/.cudalua-*; "$lua" ptx.lua; "$lua" ptx.lua; ls -A cut | wc -l', "cut"),
+    "wholewhole1\n"
+  )
+end
+
+-- Even root cannot write there.
+tests["a read-only folder only costs time"] = function()
+  t.equal(t.run(SCRIPT, { CUDALUA_CACHE = "/proc/self/fdinfo" }), "false 1")
+end
+
+tests["another kernel's entry under this one's name is not loaded"] = function()
+  run "swapped"
+  local own = t.shell("ls " .. t.quote(t.path "swapped")):match "[^\n]+"
+  run("other", { N = "2" })
+  shell("cp other/*.code swapped/" .. own, "off")
+  t.equal(run "swapped", "false 1")
+end
+
 return tests

@@ -24,7 +24,8 @@ end
 
 tests["both kinds of kernel call a function in any form"] = function()
   for i, link in ipairs(forms()) do
-    local out, scale = cuda.zeros(2, "float32"), cuda.declare_device("scale", "float32(float32, int32)", { link = link })
+    local out, scale =
+      cuda.zeros(2, "float32"), cuda.declare_device("scale", "float32(float32, int32)", { link = link })
     if t.on_gpu or i <= 2 then
       cuda.kernel(CALLER, { link = link })[{ 1, 2 }](out)
       t.same(out, { 3, 4 })
@@ -62,8 +63,12 @@ extern "C" __device__ cudalua::complex<double> flip(cudalua::complex<double> z) 
   sum[{ 1, 1 }](values:transpose())
   t.refuses(cuda.synchronize, "argument #2 to total is not contiguous")
   t.refuses(function() sum[{ 1, 1 }](cuda.zeros { 2, 2 }) end, "array of int16 expected")
-  t.refuses(function() t.launch(function() total(pairs) end) end, "total takes 3 arguments, got 1")
-  t.refuses(function() t.launch(function() total(pairs, values, 1.5) end) end, "#3 to total must be an integer")
+  t.refuses(function()
+    t.launch(function() total(pairs) end)
+  end, "total takes 3 arguments, got 1")
+  t.refuses(function()
+    t.launch(function() total(pairs, values, 1.5) end)
+  end, "#3 to total must be an integer")
   t.refuses(function() total() end, "'total' is a device function, so only a kernel can call it")
   t.equal(tostring(flip), "device function 'flip': complex128(complex128)")
 end
@@ -78,7 +83,9 @@ extern "C" __device__ int mark(void *, double *at) { *at = 1; return 0; }]],
   local mark, out = cuda.declare_device("mark", "void(void*)", { link = link, abi = "numba" }), cuda.zeros(1)
   t.launch(function() mark(out) end)
   t.same({ out[1], cuda.to_device({ 8 }):map(function(n) return halve(n) end)[1] }, { 1, 4 })
-  t.refuses(function() return cuda.to_device({ 3 }):map(function(n) return halve(n) end)[1] end, "halve failed with status 7")
+  t.refuses(function()
+    return cuda.to_device({ 3 }):map(function(n) return halve(n) end)[1]
+  end, "halve failed with status 7")
 end
 
 tests["an edited link is new code"] = function()
@@ -102,12 +109,18 @@ tests["mistakes in links and declarations are named"] = function()
   linking({ cubin = "text" }, "cannot link the cubin: it is not CUBIN")
   linking({ file = t.path "missing.cu" }, "cannot link", "No such file")
   linking({ file = t.write("a.txt", "") }, "the name must end in .a, .cu")
-  linking({ source = "__device__ float scale(float x, int n) { return x; }" }, "'scale' is used, but nothing", 'extern "C"')
+  linking(
+    { source = "__device__ float scale(float x, int n) { return x; }" },
+    "'scale' is used, but nothing",
+    'extern "C"'
+  )
   linking({ { source = SCALE }, { source = SCALE .. " " } }, "link error")
   linking({ source = "oops;" }, "compile error")
   local function calling(text, options, ...)
     local scale = cuda.declare_device("scale", text, options)
-    t.refuses(function() cuda.parallel_for(1, function() scale(1, 1) end) end, ...)
+    t.refuses(function()
+      cuda.parallel_for(1, function() scale(1, 1) end)
+    end, ...)
   end
   calling("float32(float32, int32)", nil, "'scale' is used, but nothing that is linked defines it")
   local link = { source = SCALE }

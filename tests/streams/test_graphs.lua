@@ -96,7 +96,9 @@ end
 
 tests["a fault in a replay is raised"] = function()
   local a = cuda.zeros(1)
-  local graph = cuda.graph(function() cuda.parallel_for(2, function(i) a[i] = 1 end) end)
+  local graph = cuda.graph(function()
+    cuda.parallel_for(2, function(i) a[i] = 1 end)
+  end)
   for _ = 1, 2 do
     graph:launch()
     t.refuses(cuda.synchronize, "index 2 is out of range")

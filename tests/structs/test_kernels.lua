@@ -39,7 +39,8 @@ end
 
 tests["a struct's pointers are checked, ordered and kept"] = function()
   local from, to = cuda.to_device({ { x = 1, y = 2, z = 3 }, { x = 4, y = 5, z = 6 } }, Vec), cuda.zeros(2, "float32")
-  local job, by_value, by_pointer = Job { from = from, to = to, n = 2 }, module:kernel "by_value", module:kernel "by_pointer"
+  local job, by_value, by_pointer =
+    Job { from = from, to = to, n = 2 }, module:kernel "by_value", module:kernel "by_pointer"
   by_value[{ 1, 2, stream = cuda.stream() }](job)
   by_value[{ 1, 2 }](Job { from = cuda.null, to = to, n = 2 })
   local graph = cuda.graph(function() by_pointer[{ 1, 2 }](job) end)
@@ -60,7 +61,11 @@ tests["layouts that differ are refused by field"] = function()
   local Inner = cuda.struct("Inner", { { "v", "int32" } })
   for _, case in ipairs {
     { "float a; int b;", { { "a", "float32" }, { "b", "int64" } }, "field 'b' of S is int64 in Lua, and int32 in" },
-    { "float a; int b;", { { "b", "int32" }, { "a", "float32" } }, "field 'b' of S is at byte 0 in Lua, and at byte 4" },
+    {
+      "float a; int b;",
+      { { "b", "int32" }, { "a", "float32" } },
+      "field 'b' of S is at byte 0 in Lua, and at byte 4",
+    },
     { "float a;", { { "weight", "float32" } }, "field 'weight' of S is not in the kernel's struct" },
     { "float a;", { { "a); */ b", "float32" } }, "is not in the kernel's struct" },
     { "float a;", { { "int", "float32" } }, "cannot all be those of a C struct" },
@@ -150,8 +155,12 @@ tests["mistakes with structs in Lua kernels are named"] = function()
       return 1
     end)
   end, "it is a copy of the argument")
-  t.refuses(function() cuda.vectorize(function(x) return x end):into(a, cuda.zeros(2)) end, "cannot be a struct")
-  t.refuses(function() cuda.compile(function(_) end, { signature = "void(Vec)" }) end, "in arrays only")
+  t.refuses(function()
+    cuda.vectorize(function(x) return x end):into(a, cuda.zeros(2))
+  end, "cannot be a struct")
+  t.refuses(function()
+    cuda.compile(function(_) end, { signature = "void(Vec)" })
+  end, "in arrays only")
 end
 
 return tests

@@ -5,6 +5,8 @@ local check = require "cudalua.check"
 local devices = require "cudalua.devices"
 local dtypes = require "cudalua.dtypes"
 
+local MOST_EMPTY_ROWS = 1 << 24
+
 local copy = {}
 
 --- For arrays of one shape, on one device, that do not overlap.
@@ -156,6 +158,14 @@ end
 ---@return table
 function copy.to_table(array)
   check.receiver("to_table", "array", array)
+  -- An array with no elements takes no memory, however many rows it has.
+  local shape, rows = array.shape, 1.0
+  for axis = 1, array.size == 0 and #shape - 1 or 0 do
+    rows = rows * shape[axis]
+    if rows > MOST_EMPTY_ROWS then
+      check.fail("the empty shape %s would make %.0f tables, and the limit is %d", shape, rows, MOST_EMPTY_ROWS)
+    end
+  end
   local host <close> = copy.on_host(array)
   return core.to_table(host)
 end

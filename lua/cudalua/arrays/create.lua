@@ -43,7 +43,12 @@ function create.pinned(shape, dtype)
   local gpu = core.current()
   if gpu.kind == "cpu" and core.setting "CUDALUA_DEVICE" ~= "cpu" then gpu = core.gpus()[1] end
   local can_lock = gpu and gpu.kind == "cuda" and not core.problem(gpu)
-  return (can_lock and core.pinned or core.empty)(core.cpu(), shape, dtypes.check(dtype, float64), can_lock and gpu or nil)
+  return (can_lock and core.pinned or core.empty)(
+    core.cpu(),
+    shape,
+    dtypes.check(dtype, float64),
+    can_lock and gpu or nil
+  )
 end
 
 ---@param shape cudalua.Shape

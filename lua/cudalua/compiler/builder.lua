@@ -28,7 +28,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field blocks cudalua.Block[]
 ---@field block cudalua.Block where code is being added
 ---@field frames cudalua.Frame[]
----@field count integer of nodes
+---@field count integer of nodes and calls
 ---@field floating table<any, table<any, cudalua.Node>>
 ---@field captures cudalua.Captures
 ---@field call fun(b: cudalua.Builder, callee: cudalua.Value, arguments: cudalua.Value[], name: any): cudalua.Value[]
@@ -133,16 +133,22 @@ function Builder:give_up(format, ...)
   error({ message = message, has_place = has_place, is_final = true }, 0)
 end
 
+--- Counts a node or a call against the limit, since calls that make no nodes can multiply too.
+function Builder:spend()
+  self.count = self.count + 1
+  if self.count > MOST_NODES then
+    self:give_up("the kernel is too large: with every call inlined it has over %d operations", MOST_NODES)
+  end
+end
+
 --- Makes a node, and puts it in no block.
 ---@param op string
 ---@param type? cudalua.Type
 ---@param node? table its operands and other fields
 ---@return cudalua.Node
 function Builder:node(op, type, node)
-  self.count, node = self.count + 1, node or {}
-  if self.count > MOST_NODES then
-    self:give_up("the kernel is too large: with every call inlined it has over %d operations", MOST_NODES)
-  end
+  self:spend()
+  node = node or {}
   node.op, node.type, node.id = op, type, self.count
   return setmetatable(node, Node)
 end

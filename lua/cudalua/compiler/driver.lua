@@ -58,13 +58,18 @@ function driver.input(b, dtype, variable, is_lua_float)
   if dtypes.facts[dtype].fields then
     local pointer = b:node("input", "pointer", { input = "&" .. variable, dtype = dtype })
     local place = arrays.packed(b, pointer, { b:constant(1) }, "local")
-    return arrays.with(place, { kind = "element", shape = {}, strides = {}, read_only = "it is a copy of the argument" })
+    return arrays.with(
+      place,
+      { kind = "element", shape = {}, strides = {}, read_only = "it is a copy of the argument" }
+    )
   end
   local type = arrays.element_type(dtype)
   local function part(suffix)
     return b:node("input", is_lua_float and type == "f64" and b.float or type, { input = variable .. suffix })
   end
-  if dtypes.facts[dtype].kind == "complex" then return { kind = "complex", real = part ".real", imag = part ".imag" } end
+  if dtypes.facts[dtype].kind == "complex" then
+    return { kind = "complex", real = part ".real", imag = part ".imag" }
+  end
   return arrays.bounded(part "", dtype)
 end
 

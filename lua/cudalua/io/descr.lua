@@ -38,7 +38,11 @@ function descr.write(dtype)
     if not text then return nil, problem end
     if not utf8.len(field.name) then return nil, ("the name of a field of %s is not UTF-8"):format(dtype) end
     pad(field.offset)
-    parts[#parts + 1] = ("(%s, %s%s)"):format(quote(field.name), text, field.count and ", (" .. field.count .. ",)" or "")
+    parts[#parts + 1] = ("(%s, %s%s)"):format(
+      quote(field.name),
+      text,
+      field.count and ", (" .. field.count .. ",)" or ""
+    )
     size = field.offset + field.dtype.size * (field.count or 1)
   end
   pad(dtype.size)
@@ -67,6 +71,7 @@ local function read_record(list)
     if type(item) ~= "table" then return nil, MALFORMED end
     local name, count = type(item[1]) == "table" and item[1][2] or item[1], read_count(item[3])
     local padding = name == "" and type(item[2]) == "string" and item[2]:match "^|?V(%d%d?%d?%d?%d?%d?)$"
+    ---@type table?, string?
     local field, problem = { size = tonumber(padding or "0") }, nil
     if not padding then
       field, problem = descr.read(item[2])

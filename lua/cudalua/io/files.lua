@@ -9,6 +9,7 @@ local npy = require "cudalua.io.npy"
 local files = {}
 
 local PNG_MAGIC = "\137PNG\r\n\26\n"
+local LARGEST_PNG = 1 << 31
 
 ---@param path string
 ---@return cudalua.Array? on_host
@@ -22,6 +23,7 @@ local function read(path)
   if start:sub(1, #npy.MAGIC) == npy.MAGIC then return npy.read(path, size) end
   if start:sub(1, 2) == "PK" then return nil, "it is a ZIP archive (.npz); unzip it, and load the .npy files in it" end
   if start ~= PNG_MAGIC then return nil, size == 0 and "it is empty" or "it is neither a .npy file nor a PNG image" end
+  if size > LARGEST_PNG then return nil, ("the file takes %d bytes, and the limit is %d"):format(size, LARGEST_PNG) end
   local contents
   contents, problem = core.read_file(path, 0, size)
   if not contents then return nil, problem end

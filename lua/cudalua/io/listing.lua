@@ -43,9 +43,7 @@ function element(value, dtype)
   end
   if dtype.name == "uint64" and value < 0 then return ("%u"):format(value) end
   if not digits then return tostring(value) end
-  if facts.kind == "complex" then
-    return tostring(core.complex(rounded(value.real), rounded(value.imag)))
-  end
+  if facts.kind == "complex" then return tostring(core.complex(rounded(value.real), rounded(value.imag))) end
   return tostring(rounded(value))
 end
 

@@ -23,7 +23,9 @@ local signature = {}
 ---@param example string
 ---@return cudalua.Signature
 local function parse(text, example)
-  local function refuse() check.fail('the signature %s is malformed\n  write it like "%s"', core.describe(text), example) end
+  local function refuse()
+    check.fail('the signature %s is malformed\n  write it like "%s"', core.describe(text), example)
+  end
   local result, rest = text:gsub("%f[%w_]const%s+", "&"):gsub("%s", ""):match "^([%w_]+)%((.*)%)$"
   if not result then refuse() end
   local parsed, at = { result = result ~= "void" and dtypes.check(result) or nil }, 1
@@ -31,14 +33,22 @@ local function parse(text, example)
     local const, name, after = rest:match("^(&?)([%w_]+)()", at)
     local suffix = name and (rest:match("^%b[]", after) or rest:match("^%*?", after)) or refuse()
     local ndim, is_foreign = #suffix // 2, example:find "%*" ~= nil
-    local spelled = is_foreign and (suffix == "" and "" or "*") or ndim > 0 and ("[%s]"):format((":"):rep(ndim, ",")) or ""
+    local spelled = is_foreign and (suffix == "" and "" or "*")
+      or ndim > 0 and ("[%s]"):format((":"):rep(ndim, ","))
+      or ""
     at = after + #suffix
-    if ndim > MOST_AXES or suffix ~= spelled or const ~= "" and suffix ~= "*" or at <= #rest and not rest:find("^,.", at) then
+    if
+      ndim > MOST_AXES
+      or suffix ~= spelled
+      or const ~= "" and suffix ~= "*"
+      or at <= #rest and not rest:find("^,.", at)
+    then
       refuse()
     end
     local read = suffix == "" and not is_foreign and dtypes.check_any or dtypes.check
     local dtype = name .. suffix ~= "void*" and read(name) or nil
-    parsed[#parsed + 1] = { dtype = dtype, ndim = ndim, is_pointer = suffix == "*", is_const = const ~= "", text = name .. suffix }
+    parsed[#parsed + 1] =
+      { dtype = dtype, ndim = ndim, is_pointer = suffix == "*", is_const = const ~= "", text = name .. suffix }
     at = at + 1
   end
   return parsed

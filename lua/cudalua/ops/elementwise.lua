@@ -114,7 +114,8 @@ function elementwise.run(operation, device, list, request)
     else
       scalars[#scalars + 1] = value
     end
-    variant[i + 2] = call.stored[i] and facts[call.stored[i]].key .. (call.read_as[i] and call.read_as[i].name or "") or "-"
+    variant[i + 2] = call.stored[i] and facts[call.stored[i]].key .. (call.read_as[i] and call.read_as[i].name or "")
+      or "-"
   end
   for i, input in ipairs(inputs) do
     inputs[i] = prepared(input, shape, outputs)

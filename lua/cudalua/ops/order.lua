@@ -26,7 +26,17 @@ local function scan_rows(out, input, rows, count)
   local state <close> = tiles > 1 and core.empty(device, words, dtypes.named.uint64) or nil
   if state then core.fill(state) end
   local name = ("scan_rows<%%s, %%s, %d>"):format(rounds)
-  builtin.launch("scan.cu", name, { out.dtype, input.dtype }, device, THREADS * rows * tiles, out, input, count, state or null)
+  builtin.launch(
+    "scan.cu",
+    name,
+    { out.dtype, input.dtype },
+    device,
+    THREADS * rows * tiles,
+    out,
+    input,
+    count,
+    state or null
+  )
 end
 
 --- Scans the middle axis of a contiguous {outer, count, inner}.

@@ -123,7 +123,9 @@ local function to_array(self, array, axis)
   end
   local count = folded[2]
   if count > 0 then return fold(self, operands.reshaped(array, folded), folded):reshape(rest), count end
-  if self.identity == nil then check.fail("'%s' of no values has no result: the shape is %s", self.name, array.shape) end
+  if self.identity == nil then
+    check.fail("'%s' of no values has no result: the shape is %s", self.name, array.shape)
+  end
   return copy.fill(core.empty(self.device, rest, self.dtype), self.dtype(self.identity)), 0
 end
 

@@ -2,9 +2,18 @@
 --- cache's key covers their contents.
 
 local core = require "cudalua.core"
+local check = require "cudalua.check"
 local format = require "cudalua.format"
 
 local headers = {}
+
+local LARGEST_TEXT, MOST_DEPTH = 16 << 20, 50
+
+---@param what string
+---@param size integer
+local function check_size(what, size)
+  if size > LARGEST_TEXT then check.fail("%s takes %d bytes, and the limit is %d", what, size, LARGEST_TEXT) end
+end
 
 --- The usual pasted includes, and the file in kernels/shims that stands in for each.
 local SHIMS = {}
@@ -34,6 +43,7 @@ end
 ---@field options cudalua.Options
 ---@field known table<string, string> the name given to each file
 ---@field reads_disk boolean
+---@field depth integer
 local Gatherer = {}
 Gatherer.__index = Gatherer
 
@@ -60,7 +70,10 @@ function Gatherer:add(key, name, rewrite)
   if not self.known[key] then
     local position = #self.names + 1
     self.known[key], self.names[position], self.texts[position] = name, name, ""
+    if self.depth == MOST_DEPTH then check.fail("includes are nested more than %d deep", MOST_DEPTH) end
+    self.depth = self.depth + 1
     self.texts[position] = rewrite()
+    self.depth = self.depth - 1
   end
   return self.known[key]
 end
@@ -87,6 +100,7 @@ end
 function Gatherer:add_file(path)
   path = normalize(path)
   local size = core.file_size(path)
+  check_size(("'%s'"):format(path), size or 0)
   local text = size and (self.originals[path] or core.read_file(path, 0, size))
   if not text then return nil end
   self.originals[path] = text
@@ -94,7 +108,7 @@ function Gatherer:add_file(path)
     "file:" .. path,
     ("cudalua/user/%d.h"):format(#self.names),
     function()
-      return ("#line 1 %s\n%s"):format(format.c_string(path), self:rewrite(text, path:match "^.*/" or "", false))
+      return ("%s\n%s"):format(format.line_directive(1, path), self:rewrite(text, path:match "^.*/" or "", false))
     end
   )
 end
@@ -159,7 +173,7 @@ end
 ---@return cudalua.Gatherer
 local function new_gatherer(options, reads_disk)
   local self = { options = options, reads_disk = reads_disk, names = {}, texts = {}, known = {}, originals = {} }
-  self.needs_toolkit, self.is_computed = false, false
+  self.needs_toolkit, self.is_computed, self.depth = false, false, 0
   setmetatable(self, Gatherer):add_library "prelude.cuh"
   return self
 end
@@ -172,8 +186,10 @@ end
 function headers.gather(source, options, reads_disk)
   local self, given, names = new_gatherer(options, reads_disk), options.headers or {}, {}
   for name in pairs(given) do
+    check_size(("'%s'"):format(name), #given[name])
     names[#names + 1] = name
   end
+  check_size("the source", #source)
   table.sort(names)
   for _, name in ipairs(names) do
     self.originals[name] = given[name]
@@ -181,8 +197,8 @@ function headers.gather(source, options, reads_disk)
       "given:" .. name,
       name,
       function()
-        return ("#line 1 %s\n%s"):format(
-          format.c_string(name),
+        return ("%s\n%s"):format(
+          format.line_directive(1, name),
           self:rewrite(given[name], name:match "^.*/" or "", true)
         )
       end

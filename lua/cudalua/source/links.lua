@@ -60,6 +60,7 @@ end
 local function read_item(item)
   if type(item) ~= "table" or check.count_keys(item) ~= 1 then return nil end
   local kind, bytes = next(item)
+  ---@cast kind string
   if not check.contains(KEYS, kind) then check.unknown("kind of link", kind, KEYS) end
   if type(bytes) ~= "string" or kind == "file" and not check.is_text(bytes) then return nil end
   local path = kind == "file" and bytes or nil
@@ -67,7 +68,11 @@ local function read_item(item)
     kind, bytes = read_file(path)
   end
   if not bytes:find(MAGIC[kind] or "") or kind == "source" and not check.is_text(bytes) then
-    check.fail("cannot link %s: it is not %s", path and "'" .. path .. "'" or "the " .. kind, kind == "source" and "text" or kind:upper())
+    check.fail(
+      "cannot link %s: it is not %s",
+      path and "'" .. path .. "'" or "the " .. kind,
+      kind == "source" and "text" or kind:upper()
+    )
   end
   local folder = path and (path:match "^(.*)/" or ".")
   local included = kind == "source" and headers.gather(bytes, { include_dirs = { folder } }, true).texts or {}
@@ -166,10 +171,17 @@ function links.inputs(program, goal)
       local linked = program_of(link, program.options)
       kind, bytes = goal.kind == "cpu" and "object" or "ltoir", linked:build(plain, {}).code
       for _, declared in ipairs(program.declarations or {}) do
-        check_prototype(linked, { kind = goal.kind, architecture = goal.architecture, output = goal.kind == "cuda" and "ltoir" or nil }, declared)
+        check_prototype(
+          linked,
+          { kind = goal.kind, architecture = goal.architecture, output = goal.kind == "cuda" and "ltoir" or nil },
+          declared
+        )
       end
     elseif goal.kind == "cpu" then
-      check.fail("linking %s needs a GPU: the cpu device cannot run it\n  link its CUDA C, as {source = text}", kind:upper())
+      check.fail(
+        "linking %s needs a GPU: the cpu device cannot run it\n  link its CUDA C, as {source = text}",
+        kind:upper()
+      )
     end
     table.move({ kind, bytes }, 1, 2, #inputs + 1, inputs)
   end
@@ -181,16 +193,20 @@ end
 ---@param image cudalua.Image
 function links.explain(program, image)
   local log = image.log
-  local missing = log:match "[Uu]ndefined reference to [`']([^\n']*)'" or log:match "Unresolved extern function '([^\n']*)'"
+  local missing = log:match "[Uu]ndefined reference to [`']([^\n']*)'"
+    or log:match "Unresolved extern function '([^\n']*)'"
   if missing then
     check.fail(
       "link error: '%s' is used, but nothing that is linked defines it\n"
-        .. '  give its code in the option \'link\', and define it as extern "C" __device__',
+        .. "  give its code in the option 'link', and define it as extern \"C\" __device__",
       missing
     )
   end
   if not (program.is_generated or image.failure:find "^nvJitLink" or log:find "multiple definition") then return end
-  check.fail("link error: %s", ((log ~= "" and log or image.failure):sub(1, LONGEST_LOG):gsub("%s+$", ""):gsub("\n", "\n  ")))
+  check.fail(
+    "link error: %s",
+    ((log ~= "" and log or image.failure):sub(1, LONGEST_LOG):gsub("%s+$", ""):gsub("\n", "\n  "))
+  )
 end
 
 return links

@@ -8,7 +8,10 @@ local headers = require "cudalua.source.headers"
 
 local SOURCE_NAME = "kernel.cu"
 --- The toolchains describe kernels in code that follows the source, where the source's macros would still apply.
-local EPILOGUE = ("cudalua cpu describe signature parameters contents run call report codes prototype "):gsub("(%S+) ", "#undef %1\n")
+local EPILOGUE = ("cudalua cpu describe signature parameters contents run call report codes prototype "):gsub(
+  "(%S+) ",
+  "#undef %1\n"
+)
 
 ---@class cudalua.Program
 ---@field source string as it was given
@@ -92,11 +95,10 @@ function Program:try_build(goal, kernels, variables)
   local inputs = is_linked and require("cudalua.source.links").inputs(self, goal) or {}
   if goal.kind == "cpu" and (inputs[1] or goal.output == "object") then spelled[#spelled + 1] = "-DCUDALUA_LINKED" end
   return core.build(goal.kind, {
-    source = ('#include "cudalua/prelude.cuh"\n%s%s#line %d %s\n%s\n\n%s%s'):format(
+    source = ('#include "cudalua/prelude.cuh"\n%s%s%s\n%s\n\n%s%s'):format(
       self.before or "",
       flags.macros(self.options),
-      self.line,
-      format.c_string(self.file),
+      format.line_directive(self.line, self.file),
       gathered.source,
       EPILOGUE,
       self.after or ""

@@ -23,7 +23,7 @@ local bytes = {}
 ---@param step integer
 ---@return cudalua.Array
 local function within(view, offset, count, step)
-  if (count or 1) == 1 then return core.recast(view, uint8, offset) end
+  if not count or count == 1 then return core.recast(view, uint8, offset) end
   return core.recast(view, uint8, offset, count, step)
 end
 

@@ -31,7 +31,7 @@ function element.field(array, ...)
   end
   return core.recast(array, dtype, offset, table.unpack(axes))
     or check.fail(
-      "no strides step through the %s in each %s\n  name one of its own fields too, as in a:field(\"%s\", \"%s\")",
+      'no strides step through the %s in each %s\n  name one of its own fields too, as in a:field("%s", "%s")',
       dtype,
       array.dtype,
       (...),
@@ -152,7 +152,7 @@ end
 ---@param self any an element or a struct value
 ---@return fun(): string?, any
 function element.__pairs(self)
-  local fields, at = dtypes.facts[core.struct_of(self) or core.unwrap("element", self).dtype].fields, 0
+  local fields, at = dtypes.facts[core.struct_of(self) or core.unwrap("element", self).dtype].fields or {}, 0
   return function()
     at = at + 1
     if fields[at] then return fields[at].name, self[fields[at].name] end

@@ -22,10 +22,19 @@ end
 ---@param dtype cudalua.DType
 ---@param c_type string
 local function ask(inquiry, dtype, c_type)
-  local lines, asked, fields = inquiry.lines, inquiry.asked, dtypes.facts[dtype].fields
+  local lines, asked, fields = inquiry.lines, inquiry.asked, dtypes.facts[dtype].fields or {}
   local own = "cudalua_probe_" .. #lines
-  lines[#lines + 1] = ("using %s = %s; CUDALUA_TAKES(%s_more, %s)"):format(own, c_type, own, ("{}"):rep(#fields + 1, ", "))
-  asked[#asked + 1] = ("cudalua::describe::cudalua_whole<%s>::cudalua_code, %s_more<%s>::cudalua_holds"):format(own, own, own)
+  lines[#lines + 1] = ("using %s = %s; CUDALUA_TAKES(%s_more, %s)"):format(
+    own,
+    c_type,
+    own,
+    ("{}"):rep(#fields + 1, ", ")
+  )
+  asked[#asked + 1] = ("cudalua::describe::cudalua_whole<%s>::cudalua_code, %s_more<%s>::cudalua_holds"):format(
+    own,
+    own,
+    own
+  )
   for _, field in ipairs(fields) do
     local probe = "cudalua_probe_" .. #lines
     lines[#lines + 1] = ("CUDALUA_FIELD(%s, %s)"):format(probe, field.name:match "^[A-Za-z_][A-Za-z0-9_]*$" or probe)
@@ -43,7 +52,8 @@ local function has_type(field, c, count)
   local facts = dtypes.facts[field.dtype]
   if c.is_pointer ~= (facts.target ~= nil) then return false end
   if facts.target and c.is_void then return count == (field.count or 1) end
-  local each = inner_struct(field) and (c.is_struct or c.lanes > 0) and 1 or codes.count_of(c, facts.target or field.dtype)
+  local each = inner_struct(field) and (c.is_struct or c.lanes > 0) and 1
+    or codes.count_of(c, facts.target or field.dtype)
   return each ~= nil and count * (facts.target and 1 or each) == (field.count or 1)
 end
 
@@ -95,7 +105,8 @@ local function compare(answer, dtype)
     facts.alignment,
     whole.size,
     whole.alignment
-  ), 0
+  ),
+    0
 end
 
 --- Makes an entry's verifier; see src/bind/code.h.
@@ -111,6 +122,7 @@ return function(program, goal, name)
     ask(inquiry, dtype, ("decltype(cudalua::describe::cudalua_parameter<%d>(%s))::cudalua_type"):format(position, name))
     local list = ("cudalua::describe::codes<%s>"):format(table.concat(inquiry.asked, ", "))
     local answers, at = program:probe(goal, table.concat(inquiry.lines, "\n"), list), 0
+    ---@type string?, integer
     local problem, mask = ("the fields of %s cannot all be those of a C struct"):format(dtype), 0
     if answers then
       problem, mask = compare(function()

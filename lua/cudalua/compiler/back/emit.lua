@@ -48,7 +48,7 @@ function Emitter:place(node)
   if not node.line then return end
   if node.path == self.path then return self:write("#line %d", node.line) end
   self.path = node.path
-  self:write("#line %d %s", node.line, format.c_string(node.path))
+  self:write("%s", format.line_directive(node.line, node.path))
 end
 
 ---@param node cudalua.Node

@@ -1,5 +1,6 @@
 --- Reads what `string.dump` gives. The REPL and `load` keep no source, so bytecode is the compiler's input.
 
+local core = require "cudalua.core"
 local check = require "cudalua.check"
 
 ---@class cudalua.Prototype
@@ -148,9 +149,8 @@ local by_dump = setmetatable({}, { __mode = "v" })
 bytecode.of = setmetatable({}, {
   __mode = "k",
   __index = function(known, fn)
-    if type(fn) ~= "function" then return nil end
-    local is_lua, dump = pcall(string.dump, fn)
-    if not is_lua then return nil end
+    if type(fn) ~= "function" or core.c_code(fn) then return nil end
+    local dump = string.dump(fn)
     local proto = by_dump[dump]
     if not proto then
       local info = debug.getinfo(fn, "S")

@@ -267,6 +267,7 @@ local function call(b, callee, arguments, name)
     )
   end
   check_depth(b, callee, name)
+  b:spend()
   local registers, caller = {}, b.frames[#b.frames] --[[@as cudalua.Activation?]]
   if caller then caller.has_called = true end
   for i = 1, callee.proto.parameters do

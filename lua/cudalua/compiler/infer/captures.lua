@@ -179,12 +179,16 @@ function Captures:struct(source, value)
   local owner, fields = { source = self:source(source, "fields", "", source.name) }, {}
   source.test, source.expected, owner.source.test = "struct", dtype, "table"
   for _, field in ipairs(dtypes.facts[dtype].fields) do
-    local list = field.count and { source = self:source(owner.source, "field", field.name, source.name) }
-    local items = {}
-    for i = 1, field.count or 0 do
-      list.source.test, items[i] = "table", self:member(list, i, given[field.name][i], field.dtype)
+    if field.count then
+      local list, items = { source = self:source(owner.source, "field", field.name, source.name) }, {}
+      list.source.test = "table"
+      for i = 1, field.count do
+        items[i] = self:member(list, i, given[field.name][i], field.dtype)
+      end
+      fields[field.name] = values.frozen(items)
+    else
+      fields[field.name] = self:member(owner, field.name, given[field.name], field.dtype)
     end
-    fields[field.name] = list and values.frozen(items) or self:member(owner, field.name, given[field.name], field.dtype)
   end
   return values.frozen(fields)
 end

@@ -15,7 +15,8 @@ local structs = {}
 ---@param field cudalua.Field
 ---@return cudalua.Value
 local function field_of(b, place, field)
-  local pointer = b:add("member", "pointer", { place.pointer, place.offset, b:constant(field.offset), dtype = field.dtype })
+  local pointer =
+    b:add("member", "pointer", { place.pointer, place.offset, b:constant(field.offset), dtype = field.dtype })
   local array = arrays.packed(b, pointer, { b:constant(field.count or 1) }, place.space)
   array.read_only = place.read_only
   return field.count and array or arrays.with(array, { shape = {}, strides = {} })

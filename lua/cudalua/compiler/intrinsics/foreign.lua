@@ -22,7 +22,8 @@ local function check_contiguous(b, array, role)
   local expected, text = b:constant(1), role .. " is not contiguous\n  pass its :copy()"
   for axis = #array.shape, 1, -1 do
     local extent, stride = array.shape[axis], array.strides[axis]
-    local strays = b:both(b:invert(b:compute("eq", "bool", stride, expected)), b:compute("lt", "bool", b:constant(1), extent))
+    local strays =
+      b:both(b:invert(b:compute("eq", "bool", stride, expected)), b:compute("lt", "bool", b:constant(1), extent))
     b:insist(b:invert(strays), b.escape(text))
     expected = b:compute("mul", "int", expected, extent)
   end

@@ -90,7 +90,9 @@ local function dtype_argument(b, given, at, name)
     function(x) return x.kind == "dtype" or x.kind == "string" end
   )
   local dtype = value.dtype or dtypes.named[value.text]
-  if dtypes.structs[value.text] then b:fail("inside a kernel, give the struct '%s' itself, not its name", value.text) end
+  if dtypes.structs[value.text] then
+    b:fail("inside a kernel, give the struct '%s' itself, not its name", value.text)
+  end
   if not dtype then b:fail("unknown dtype '%s'%s", value.text, check.suggestion(value.text, dtypes.names)) end
   if dtypes.facts[dtype].has_pointers then b:fail("%s holds a pointer, so it cannot be an array's element", dtype) end
   return dtype

@@ -1,0 +1,17 @@
+--- The public table of `cudalua.mpi`. src/mpi/module.c calls this with its functions.
+
+local core = require "cudalua.core"
+local world = require "cudalua.mpi.world"
+
+---@param native table<string, function>
+---@return table
+return function(native)
+  world.join(native)
+  world.choose_transport()
+  local mpi = { rank = world.rank, size = world.size, transport = world.gpu and "nccl" or "mpi" }
+  for name in ("barrier send recv sendrecv broadcast allreduce allgather"):gmatch "%S+" do
+    mpi[name] = core.export("cudalua.mpi.calls", name)
+  end
+  local text = ("cudalua.mpi: rank %d of %d, through %s"):format(mpi.rank, mpi.size, mpi.transport:upper())
+  return setmetatable(mpi, { __tostring = function() return text end })
+end

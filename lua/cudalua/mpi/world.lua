@@ -1,0 +1,99 @@
+--- The processes of the job, and how they agree. Ranks trade short notes before any data moves, so that a mistake
+--- on one is an error on all, and never a hang.
+
+local core = require "cudalua.core"
+local check = require "cudalua.check"
+
+--- src/mpi/module.c. Memory is given as an address and a count of bytes.
+---@class cudalua.NativeMPI
+---@field join fun(): integer, integer, integer
+---@field gather_notes fun(note: string): string[]
+---@field trade_notes fun(note: string?, to: integer?, from: integer?): string
+---@field broadcast fun(address: integer, bytes: integer, root: integer)
+---@field allgather fun(address: integer, bytes: integer)
+---@field allreduce fun(address: integer, bytes: integer, dtype: string, operation: string)
+---@field exchange fun(out: integer?, bytes: integer?, to: integer?, into: integer?, room: integer?, from: integer?)
+
+---@class cudalua.World
+---@field native cudalua.NativeMPI
+---@field rank integer
+---@field size integer
+---@field local_rank integer
+---@field gpu? cudalua.Device this rank's, if NCCL joins them
+local world = {}
+
+--- Gives MPI's errors the user's file and line.
+---@param native table<string, function>
+function world.join(native)
+  local function pass(ok, ...)
+    if not ok then check.fail("%s", (...)) end
+    return ...
+  end
+  world.native = {} --[[@as any]]
+  for name, fn in pairs(native) do
+    world.native[name] = function(...) return pass(pcall(fn, ...)) end
+  end
+  world.rank, world.size, world.local_rank = world.native.join()
+end
+
+--- Runs a step on every rank, and raises on all of them if it fails on one, or if they differ in what they are doing.
+--- The step returns that, and then a detail in which they may differ. Returns each rank's detail.
+---@param step fun(): string?, string?
+---@return string[]
+function world.together(step)
+  local ok, doing, detail = pcall(step)
+  local notes = world.native.gather_notes(ok and ("=%s\n%s"):format(doing, detail) or "!failed: " .. tostring(doing))
+  if not ok then error(doing, 0) end
+  local details = {}
+  for i, note in ipairs(notes) do
+    if note:find "^!" then check.fail("rank %d %s", i - 1, note:sub(2)) end
+  end
+  for i, note in ipairs(notes) do
+    local theirs
+    theirs, details[i] = note:match "^=([^\n]*)\n?(.*)"
+    if theirs ~= tostring(doing) then
+      check.fail("the ranks disagree: rank %d calls %s, and rank %d calls %s", world.rank, doing, i - 1, theirs)
+    end
+  end
+  return details
+end
+
+---@param bytes string
+---@return string
+local function hex(bytes)
+  return (bytes:gsub(".", function(byte) return ("%02x"):format(byte:byte()) end))
+end
+
+--- Does every rank have NCCL, and a GPU that no other has?
+---@return boolean
+local function suits_nccl()
+  local seen = {}
+  for _, identity in
+    ipairs(world.together(function()
+      local gpu, can_load, joined = core.current(), false, nil
+      if gpu.kind == "cuda" then
+        can_load, joined = core.nccl_state()
+      end
+      return "require", can_load and (joined or gpu) == gpu and hex(core.gpu_identity(gpu)) or ""
+    end))
+  do
+    if identity == "" or seen[identity] then return false end
+    seen[identity] = true
+  end
+  return true
+end
+
+function world.choose_transport()
+  world.together(function() return "require", require("cudalua.devices").spread(world.local_rank) end)
+  if not suits_nccl() then return end
+  local has_joined = select(2, core.nccl_state())
+  local id =
+    world.together(function() return "require", world.rank == 0 and not has_joined and hex(core.nccl_id()) or "" end)[1]
+  id = id:gsub("..", function(digits) return string.char(tonumber(digits, 16)) end)
+  world.together(
+    function() return "require", not has_joined and core.nccl_join(core.current(), id, world.size, world.rank) or nil end
+  )
+  world.gpu = core.current()
+end
+
+return world

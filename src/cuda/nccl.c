@@ -1,0 +1,106 @@
+/* Transfers between the GPUs of several processes, through NCCL. */
+#include "cuda/nccl.h"
+
+#include "core/process.h"
+#include "cuda/library.h"
+#include "cuda/visit.h"
+
+#include <dlfcn.h>
+
+enum { CUDALUA_NCCL_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
+
+static struct {
+  CUDALUA_NCCL_FUNCTIONS(CUDALUA_DECLARE_FUNCTION)
+  const char *(*ncclGetErrorString)(int);
+} nccl;
+static void *communicator;
+static cudalua_device *joined;
+
+bool cudalua_gpu_identity(cudalua_device *device, unsigned char identity[16], cudalua_error *error) {
+  visit at = {.gpu = (cudalua_gpu_device *)device};
+  CALL(at, cuDeviceGetUuid, identity, at.gpu->handle);
+  return leave(&at, "identifying the GPU", error);
+}
+
+static bool judge(void *library, const char *path) {
+  (void)path;
+#define FIND(name, parameters) (*(void **)&nccl.name = dlsym(library, #name)) &&
+  return CUDALUA_NCCL_FUNCTIONS(FIND) FIND(ncclGetErrorString, ) true;
+#undef FIND
+}
+
+static bool load(cudalua_error *error) {
+  cudalua_text searched = {0};
+  bool found = cudalua_library_search("nccl", (const int[]){2, 0}, judge, &searched) ||
+               cudalua_fail(error, "NCCL was not found in %s", cudalua_text_string(&searched));
+  cudalua_text_free(&searched);
+  return found;
+}
+
+bool cudalua_nccl_load(cudalua_error *error) {
+  static cudalua_setup setup = CUDALUA_SETUP;
+  return cudalua_set_up(&setup, load, error);
+}
+
+static bool check(int result, cudalua_error *error) {
+  return result == 0 ||
+         cudalua_fail(error, "NCCL failed: %s\n  set NCCL_DEBUG=WARN to see why", nccl.ncclGetErrorString(result));
+}
+
+cudalua_device *cudalua_nccl_device(void) { return joined; }
+
+bool cudalua_nccl_make_id(cudalua_nccl_id *id, cudalua_error *error) {
+  return cudalua_nccl_load(error) && check(nccl.ncclGetUniqueId(id), error);
+}
+
+bool cudalua_nccl_join(cudalua_device *device, const cudalua_nccl_id *id, int size, int rank, cudalua_error *error) {
+  if (!cudalua_nccl_load(error)) return false;
+  visit at = enter(device);
+  int result = at.result == CUDA_SUCCESS ? nccl.ncclCommInitRank(&communicator, size, *id, rank) : 0;
+  if (!leave(&at, "joining the other GPUs", error) || !check(result, error)) return false;
+  joined = device;
+  return true;
+}
+
+/* As a group, so that ranks which send to one another do not wait for one another. */
+static int exchange(const cudalua_nccl_call *call, void *stream) {
+  int result = nccl.ncclGroupStart();
+  if (result != 0) return result;
+  if (call->out.size > 0)
+    result = nccl.ncclSend(call->out.data, call->out.size, ncclUint8, call->to, communicator, stream);
+  if (result == 0 && call->in.size > 0)
+    result = nccl.ncclRecv((void *)call->in.data, call->in.size, ncclUint8, call->from, communicator, stream);
+  int ended = nccl.ncclGroupEnd();
+  return result != 0 ? result : ended;
+}
+
+static int reduce(const cudalua_nccl_call *call, void *stream) {
+  static const int types[CUDALUA_TYPE_COUNT] = {
+      [CUDALUA_ELEMENT_INT32] = ncclInt32,     [CUDALUA_ELEMENT_UINT32] = ncclUint32,
+      [CUDALUA_ELEMENT_INT64] = ncclInt64,     [CUDALUA_ELEMENT_UINT64] = ncclUint64,
+      [CUDALUA_ELEMENT_FLOAT32] = ncclFloat32, [CUDALUA_ELEMENT_FLOAT64] = ncclFloat64};
+  static const int operations[] = {[CUDALUA_NCCL_SUM] = ncclSum,
+                                   [CUDALUA_NCCL_PROD] = ncclProd,
+                                   [CUDALUA_NCCL_MIN] = ncclMin,
+                                   [CUDALUA_NCCL_MAX] = ncclMax};
+  return nccl.ncclAllReduce(call->out.data, (void *)call->in.data, call->in.size / call->type->size,
+                            types[call->type->element], operations[call->kind], communicator, stream);
+}
+
+static int dispatch(const cudalua_nccl_call *call, void *stream) {
+  void *result = (void *)call->in.data;
+  switch (call->kind) {
+  case CUDALUA_NCCL_EXCHANGE: return exchange(call, stream);
+  case CUDALUA_NCCL_BROADCAST:
+    return nccl.ncclBroadcast(call->out.data, result, call->in.size, ncclUint8, call->from, communicator, stream);
+  case CUDALUA_NCCL_ALLGATHER:
+    return nccl.ncclAllGather(call->out.data, result, call->out.size, ncclUint8, communicator, stream);
+  default: return reduce(call, stream);
+  }
+}
+
+bool cudalua_nccl_run(cudalua_device *device, void *stream, const void *call, cudalua_error *error) {
+  visit at = enter(device);
+  int result = at.result == CUDA_SUCCESS ? dispatch(call, stream) : 0;
+  return leave(&at, "calling NCCL", error) && check(result, error);
+}

@@ -1,0 +1,231 @@
+/* The module cudalua.mpi: MPI's calls on host memory. lua/cudalua/mpi builds the interface from them, so this
+   file needs nothing else of cudalua, and nothing else needs MPI. */
+#include <lauxlib.h>
+#include <mpi.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { NOTE_BYTES = 512, NOTE_TAG = 1, DATA_TAG };
+
+/* A copy of the world's communicator, so that no message of the host's is taken for one of ours. */
+static MPI_Comm world = MPI_COMM_NULL;
+static MPI_Op float_least, float_greatest;
+static int rank, size, local_rank;
+static pid_t starter;
+/* MPI counts in ints, so larger transfers go in pieces of this many bytes. */
+static size_t piece = (size_t)1 << 30;
+
+static void check(lua_State *L, int result) {
+  char text[MPI_MAX_ERROR_STRING];
+  int length;
+  if (result == MPI_SUCCESS) return;
+  MPI_Error_string(result, text, &length);
+  luaL_error(L, "MPI failed: %s", text);
+}
+
+static void check_running(lua_State *L) {
+  int is_finalized;
+  MPI_Finalized(&is_finalized);
+  if (is_finalized) luaL_error(L, "MPI has been finalized");
+}
+
+/* Every collective call starts by gathering notes, so ranks that still make one learn that this one has ended. */
+static void await_others(void) {
+  char own[NOTE_BYTES] = "!has finished", *all = malloc((size_t)size * NOTE_BYTES);
+  for (int finished = 0; all && finished < size;) {
+    if (MPI_Allgather(own, NOTE_BYTES, MPI_CHAR, all, NOTE_BYTES, MPI_CHAR, world) != MPI_SUCCESS) break;
+    for (finished = 0; finished < size && memcmp(all + (size_t)finished * NOTE_BYTES, own, NOTE_BYTES) == 0;)
+      finished++;
+  }
+  free(all);
+}
+
+/* Finalizing waits for the other ranks, so a rank that fails ends them instead. */
+static void finish(int status, void *unused) {
+  (void)unused;
+  int is_finalized;
+  MPI_Finalized(&is_finalized);
+  if (is_finalized || getpid() != starter) return;
+  fflush(NULL);
+  if (status != 0 && size > 1) MPI_Abort(MPI_COMM_WORLD, status);
+  if (size > 1) await_others();
+  MPI_Finalize();
+}
+
+/* MPI's own minimum and maximum keep or drop a NaN according to the order of the ranks. */
+#define KEEP_BEST(T, BEATS)                                                                                            \
+  for (int i = 0; i < *count; i++)                                                                                     \
+    if (((T *)from)[i] BEATS((T *)to)[i] || ((T *)from)[i] != ((T *)from)[i]) ((T *)to)[i] = ((T *)from)[i];
+#define EXTREME(name, BEATS)                                                                                           \
+  static void name(void *from, void *to, int *count, MPI_Datatype *type) {                                             \
+    if (*type == MPI_FLOAT) {                                                                                          \
+      KEEP_BEST(float, BEATS)                                                                                          \
+    } else {                                                                                                           \
+      KEEP_BEST(double, BEATS)                                                                                         \
+    }                                                                                                                  \
+  }
+EXTREME(keep_least, <)
+EXTREME(keep_greatest, >)
+
+static int join(void) {
+  int is_initialized, provided, result = MPI_SUCCESS;
+  MPI_Comm node;
+  MPI_Initialized(&is_initialized);
+  if (!is_initialized) {
+    if ((result = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided)) != MPI_SUCCESS) return result;
+    starter = getpid();
+    on_exit(finish, NULL);
+  }
+  if ((result = MPI_Comm_dup(MPI_COMM_WORLD, &world)) != MPI_SUCCESS) return result;
+  MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(world, &rank);
+  MPI_Comm_size(world, &size);
+  MPI_Op_create(keep_least, true, &float_least);
+  MPI_Op_create(keep_greatest, true, &float_greatest);
+  if ((result = MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node)) != MPI_SUCCESS)
+    return result;
+  MPI_Comm_rank(node, &local_rank);
+  return MPI_Comm_free(&node);
+}
+
+/* Returns the rank, the size and the rank on this node. */
+static int native_join(lua_State *L) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  check_running(L);
+  pthread_mutex_lock(&lock);
+  int result = world == MPI_COMM_NULL ? join() : MPI_SUCCESS;
+  pthread_mutex_unlock(&lock);
+  check(L, result);
+  lua_pushinteger(L, rank);
+  lua_pushinteger(L, size);
+  lua_pushinteger(L, local_rank);
+  return 3;
+}
+
+/* A note is text, cut or padded with zeros to a fixed size. */
+static void read_note(lua_State *L, int index, char note[NOTE_BYTES]) {
+  check_running(L);
+  memset(note, 0, NOTE_BYTES);
+  snprintf(note, NOTE_BYTES, "%s", luaL_optstring(L, index, ""));
+}
+
+/* Returns a list of every rank's note. */
+static int native_gather_notes(lua_State *L) {
+  char own[NOTE_BYTES], *all = lua_newuserdatauv(L, (size_t)size * NOTE_BYTES, 0);
+  read_note(L, 1, own);
+  check(L, MPI_Allgather(own, NOTE_BYTES, MPI_CHAR, all, NOTE_BYTES, MPI_CHAR, world));
+  lua_createtable(L, size, 0);
+  for (int i = 0; i < size; i++) {
+    lua_pushstring(L, all + (size_t)i * NOTE_BYTES);
+    lua_rawseti(L, -2, i + 1);
+  }
+  return 1;
+}
+
+static int peer(lua_State *L, int index) { return (int)luaL_optinteger(L, index, MPI_PROC_NULL); }
+
+/* Takes a note, where it goes, and where one comes from; either rank may be nil. */
+static int native_trade_notes(lua_State *L) {
+  char own[NOTE_BYTES], other[NOTE_BYTES] = "";
+  read_note(L, 1, own);
+  check(L, MPI_Sendrecv(own, NOTE_BYTES, MPI_CHAR, peer(L, 2), NOTE_TAG, other, NOTE_BYTES, MPI_CHAR, peer(L, 3),
+                        NOTE_TAG, world, MPI_STATUS_IGNORE));
+  lua_pushstring(L, other);
+  return 1;
+}
+
+typedef struct span {
+  char *data;
+  size_t size;
+} span;
+
+/* Reads an address and a count of bytes. */
+static span read_span(lua_State *L, int index) {
+  char *data = (char *)(intptr_t)luaL_optinteger(L, index, 0); /* NOLINT(performance-no-int-to-ptr) */
+  return (span){data, (size_t)luaL_optinteger(L, index + 1, 0)};
+}
+
+/* Takes the next piece off the front. */
+static span next(span *rest) {
+  span first = {rest->data, rest->size < piece ? rest->size : piece};
+  if (first.size > 0) *rest = (span){rest->data + first.size, rest->size - first.size};
+  return first;
+}
+
+static void broadcast(lua_State *L, span rest, int root) {
+  for (span part; (part = next(&rest)).size > 0;) check(L, MPI_Bcast(part.data, (int)part.size, MPI_BYTE, root, world));
+}
+
+static int native_broadcast(lua_State *L) {
+  broadcast(L, read_span(L, 1), peer(L, 3));
+  return 0;
+}
+
+/* Takes the span for all ranks, with this one's part in its place. */
+static int native_allgather(lua_State *L) {
+  span all = read_span(L, 1);
+  size_t each = all.size / (size_t)size;
+  if (all.size <= piece) check(L, MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data, (int)each, MPI_BYTE, world));
+  else
+    for (int root = 0; root < size; root++) broadcast(L, (span){all.data + (size_t)root * each, each}, root);
+  return 0;
+}
+
+/* Takes a span, its dtype's name and the operation's. */
+static int native_allreduce(lua_State *L) {
+  static const char *const names[] = {"int32",   "uint32",    "int64",      "uint64", "float32",
+                                      "float64", "complex64", "complex128", NULL};
+  static const char *const operations[] = {"sum", "prod", "min", "max", NULL};
+  const MPI_Datatype types[] = {MPI_INT32_T, MPI_UINT32_T, MPI_INT64_T,         MPI_UINT64_T,
+                                MPI_FLOAT,   MPI_DOUBLE,   MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX};
+  MPI_Datatype type = types[luaL_checkoption(L, 3, NULL, names)];
+  bool is_float = type == MPI_FLOAT || type == MPI_DOUBLE;
+  const MPI_Op ops[] = {MPI_SUM, MPI_PROD, is_float ? float_least : MPI_MIN, is_float ? float_greatest : MPI_MAX};
+  MPI_Op op = ops[luaL_checkoption(L, 4, NULL, operations)];
+  int bytes;
+  MPI_Type_size(type, &bytes);
+  for (span rest = read_span(L, 1), part; (part = next(&rest)).size > 0;)
+    check(L, MPI_Allreduce(MPI_IN_PLACE, part.data, (int)part.size / bytes, type, op, world));
+  return 0;
+}
+
+/* Takes a span and where it goes, then a span and where that comes from. */
+static int native_exchange(lua_State *L) {
+  for (span outgoing = read_span(L, 1), incoming = read_span(L, 4); outgoing.size > 0 || incoming.size > 0;) {
+    span out = next(&outgoing), in = next(&incoming);
+    check(L, MPI_Sendrecv(out.data, (int)out.size, MPI_BYTE, out.size ? peer(L, 3) : MPI_PROC_NULL, DATA_TAG, in.data,
+                          (int)in.size, MPI_BYTE, in.size ? peer(L, 6) : MPI_PROC_NULL, DATA_TAG, world,
+                          MPI_STATUS_IGNORE));
+  }
+  return 0;
+}
+
+/* For tests: a multiple of 16. */
+static int native_set_piece(lua_State *L) {
+  piece = (size_t)luaL_checkinteger(L, 1);
+  return 0;
+}
+
+__attribute__((visibility("default"))) int luaopen_cudalua_mpi(lua_State *L);
+int luaopen_cudalua_mpi(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"join", native_join},           {"gather_notes", native_gather_notes}, {"trade_notes", native_trade_notes},
+      {"broadcast", native_broadcast}, {"allgather", native_allgather},       {"allreduce", native_allreduce},
+      {"exchange", native_exchange},   {"set_piece", native_set_piece},       {0}};
+  if (lua_getfield(L, LUA_REGISTRYINDEX, "cudalua.require") == LUA_TNIL) {
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "cudalua");
+    lua_call(L, 1, 0);
+    lua_getfield(L, LUA_REGISTRYINDEX, "cudalua.require");
+  }
+  lua_pushliteral(L, "cudalua.mpi.init");
+  lua_call(L, 1, 1);
+  luaL_newlib(L, functions);
+  lua_call(L, 1, 1);
+  return 1;
+}

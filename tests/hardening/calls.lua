@@ -1,0 +1,161 @@
+-- Usage: calls.lua SEED COUNT
+-- Calls the interface at random, with wrong types, freed objects, coroutines, and finalizers that free and use
+-- things at awkward moments. Prints each error that is not one of cudalua's own.
+
+local cuda, t = require "cudalua", require "support"
+local classes = t.private("cudalua.core").classes
+
+local seed, count = tonumber(arg[1]), tonumber(arg[2])
+math.randomseed(seed)
+local function pick(list) return list[math.random(#list)] end
+
+local Pair = cuda.struct("Pair", { { "a", "int32" }, { "b", "float64", 2 } })
+local Job = cuda.struct("Job", { { "p", cuda.pointer "float64" } })
+local module = cuda.module [[
+struct Job { double *p; };
+__device__ int g[2];
+__global__ void k(cudalua::array<double, 1> a, int n) { if (a.shape[0]) a(0) = n; }
+__global__ void j(Job job) {}]]
+local function plus(a, b) return a + b end
+local function fill(a, n) a[cuda.grid(1)] = n end
+local loop = {}
+loop[1] = loop
+
+-- Few dtypes and shapes, so that most of the time goes to calls and not to compiling.
+local makers = {
+  function() return cuda.range(1.0, 4) end,
+  function() return cuda.range(1.0, 4):reshape { 2, 2 } end,
+  function() return cuda.zeros(0) end,
+  function() return cuda.pinned(4):fill(1) end,
+  function() return cuda.zeros(2, Pair) end,
+  function() return cuda.zeros(2, Pair)[1] end,
+  function() return Pair { a = 1, b = { 2, 3 } } end,
+  function() return Job { p = cuda.zeros(2) } end,
+  function() return cuda.stream() end,
+  function() return cuda.stream():record() end,
+  function()
+    return cuda.graph(function() cuda.zeros(3) end)
+  end,
+  function() return cuda.jit(fill) end,
+  function() return cuda.jit(fill)[{ 1, 2 }] end,
+  function() return module:kernel "k"[{ 1, 1, stream = cuda.stream() }] end,
+  function() return module:kernel "j":forall(1) end,
+  function() return cuda.vectorize(plus) end,
+  function() return cuda.reduce(plus) end,
+  function() return cuda.declare_device("f", "void()") end,
+}
+local plain = table.pack(
+  nil,
+  true,
+  false,
+  0,
+  1,
+  1,
+  2,
+  2,
+  -1,
+  2.0,
+  0.5,
+  0 / 0,
+  1 / 0,
+  math.maxinteger,
+  math.mininteger,
+  1 << 45,
+  "",
+  "a",
+  "b",
+  "k",
+  "cpu",
+  "float64",
+  "%s",
+  "\0",
+  "()->()",
+  t.path "f.npy",
+  {},
+  { 1, 2 },
+  { { 1, 2 }, { 3 } },
+  { 2, 2 },
+  { 0, 1 << 50 },
+  { "a" },
+  { a = 1, b = { 1, 2 } },
+  { min = 0 },
+  { { "a", "int8" } },
+  loop,
+  plus,
+  print,
+  io.stdout,
+  coroutine.create(print),
+  cuda.null,
+  cuda.float64,
+  Pair,
+  Job,
+  cuda.complex(1, 2),
+  cuda.device(),
+  cuda.threadIdx
+)
+
+local objects = {}
+local function object()
+  local slot = math.random(#makers)
+  if not objects[slot] or math.random(4) == 1 then objects[slot] = select(2, pcall(makers[slot])) end
+  return objects[slot]
+end
+
+local function value()
+  if math.random(3) == 1 then return object() end
+  return plain[math.random(plain.n)]
+end
+
+local function sorted_values(list, source)
+  for _, name in ipairs(t.private("cudalua.check").sorted_keys(source)) do
+    local is_slow = name == "doctor" or name == "benchmark" or name == "show"
+    if type(source[name]) == "function" and not is_slow then list[#list + 1] = { name, source[name] } end
+  end
+  return list
+end
+local functions =
+  sorted_values(sorted_values(sorted_values({}, cuda), cuda.random), { add = cuda.atomic.add, abs = cuda.math.abs })
+
+local operators = {
+  function(a, b) return a[b] end,
+  function(a, b, c) a[b] = c end,
+  function(a, ...) return a(...) end,
+  function(a) return tostring(a) end,
+  function(a, b) return a == b end,
+}
+
+local function choose()
+  local choice, first = math.random(3), object()
+  local class = classes[tostring(getmetatable(first)):match "^cudalua%.(.*)"]
+  local methods = class and sorted_values({}, class.methods) or {}
+  if choice == 1 or not class then return pick(functions), value() end
+  if choice == 2 and methods[1] then return pick(methods), math.random(9) == 1 and value() or first end
+  return { "an operator", pick(operators) }, first
+end
+
+local function call()
+  local chosen, first = choose()
+  local arguments = table.pack(table.unpack({ first, value(), value(), value() }, 1, math.random(4)))
+  local run = math.random(8) == 1 and coroutine.wrap(pcall) or pcall
+  local ok, result = run(chosen[2], table.unpack(arguments, 1, arguments.n))
+  if ok and math.random(3) == 1 and getmetatable(result) == "cudalua.array" then pcall(tostring, result) end
+  if chosen[1] == "use" then cuda.use(cuda.device()) end
+  if ok or t.is_own_error(result) then return end
+  for i = 1, arguments.n do
+    arguments[i] = t.private("cudalua.core").describe(arguments[i])
+  end
+  print(("%s(%s): %s"):format(chosen[1], table.concat(arguments, ", "), result))
+end
+
+local function meddle()
+  local victim = objects[math.random(#makers)]
+  pcall(function() return math.random(2) == 1 and victim:free() or victim:sum() end)
+end
+
+collectgarbage(seed % 2 == 0 and "generational" or "incremental", seed % 2 == 0 and 1 or 105, 400)
+for _ = 1, count do
+  setmetatable({}, { __gc = math.random(3) == 1 and meddle or nil })
+  call()
+end
+t.remove_scratch()
+print "done"

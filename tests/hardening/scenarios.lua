@@ -1,0 +1,78 @@
+-- Programs that between them use the whole interface, for failing each of their calls in turn. Each has `cuda`, a
+-- scratch `path`, `same` for results that copies give, and `computed` for those of kernels, which a fake driver
+-- cannot give.
+
+return {
+  arrays = [[
+    local a <close> = cuda.to_device({ { 1, 2 }, { 3, 4 } }, "int16")
+    local b = cuda.zeros({ 2, 2 }, "int16"):assign(a)
+    b[1][2] = 9
+    same(b:to_table()[1][2] + b:to_host()[2][1] + cuda.range(1, 3)[3], 15)
+    same(cuda.from_bytes(a:to_bytes(), "int16")[4], 4)
+    same(tostring(b[2]):match "{.*", "{3, 4}")
+    local big = cuda.full(1 << 20, 7, "int32")
+    local view = big:slice(5, 6)
+    same(view[2], 7)
+    big:free()
+    cuda.device():trim()
+    assert(cuda.device():memory().total > 0)]],
+
+  files = [[
+    local a = cuda.to_device({ { 1, 2 }, { 3, 4 } }, "uint8")
+    for _, extension in ipairs { ".npy", ".png" } do
+      a:save(path .. extension)
+      same(cuda.load(path .. extension)[2][1], 3)
+    end
+    local Pair = cuda.struct("Pair", { { "a", "int8" }, { "b", "float64", 2 } })
+    cuda.to_device({ { a = 1, b = { 2, 3 } } }, Pair):save(path .. ".npy")
+    same(cuda.load(path .. ".npy"):to_table()[1].b[2], 3)]],
+
+  cuda_c = [[
+    local module <close> = cuda.module [=[
+      struct Job { int *out; int amount; };
+      __global__ void add(Job *job) { __syncthreads(); atomicAdd(job->out, job->amount); }
+      __global__ void twice(int *out) { *out *= 2; }]=]
+    local Job, out = cuda.struct("Job", { { "out", cuda.pointer "int32" }, { "amount", "int32" } }), cuda.zeros(1, "int32")
+    module:kernel "add"[{ 2, 3, shared = 16 }](Job { out = out, amount = 2 })
+    module:kernel "twice":forall(1)(out)
+    computed(out[1], 24)]],
+
+  lua_kernels = [[
+    local out, scale = cuda.zeros(4, "int64"), 3
+    local kernel = cuda.jit(function(a, k) cuda.atomic.add(a, cuda.grid(1), scale * k) end)
+    kernel[{ 1, 4 }](out, 2)
+    kernel[{ 1, 4 }](out, 1)
+    computed(out[4], 9)
+    kernel[{ 1, 5 }](out, 0)
+    local ok, fault = pcall(cuda.synchronize)
+    if not ok and not fault:find "index 5 is out of range" then error(fault, 0) end
+    computed(ok, false)]],
+
+  whole_arrays = [[
+    local a = cuda.range(1, 300)
+    computed((a * a):sum(), 300 * 301 * 601 // 6)
+    computed(a:cumsum()[300], 45150)
+    computed(cuda.random.uniform(3)[1] < 1, true)
+    if is_real then computed(cuda.dot(cuda.ones(4), cuda.ones(4)), 4) end]],
+
+  streams = [[
+    local a, host, stream = cuda.zeros(8, "int32"), cuda.pinned(8, "int32"):fill(5), cuda.stream()
+    local graph <close> = cuda.graph(function()
+      a:assign(host)
+      a[1] = 6
+    end)
+    local start = stream:record()
+    do
+      local _ <close> = cuda.use(stream)
+      graph:launch()
+    end
+    cuda.current_stream():wait(stream:record())
+    same(host:assign(a)[1] + a[8], 11)
+    assert(stream:record():since(start) >= 0)]],
+
+  linking = [[
+    local link = { source = 'extern "C" __device__ int seven() { return 7; }' }
+    local out = cuda.zeros(1, "int32")
+    cuda.kernel('extern "C" __device__ int seven(); __global__ void k(int *p) { *p = seven(); }', { link = link })[{ 1, 1 }](out)
+    computed(out[1], 7)]],
+}

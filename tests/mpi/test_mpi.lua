@@ -1,0 +1,155 @@
+local t, cuda = require "support", require "cudalua"
+local tests = {}
+
+local LUA, HEAT = t.quote(arg[-1]), t.quote(t.root .. "/examples/heat_mpi.lua")
+-- Open MPI keeps memory until the process ends.
+local SETTINGS = "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 "
+  .. "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 LUA_PATH_5_4="
+  .. t.quote(package.path)
+
+local function need_mpi()
+  if t.read(t.build .. "/Makefile"):find "\nMPI_LIBS = *%S" and select(2, t.shell "command -v mpirun") == 0 then
+    return
+  end
+  assert(not os.getenv "CI", "CI needs MPI")
+  t.skip "cudalua was built with no MPI"
+end
+
+-- With no count, the command runs alone.
+local function launch(count, command)
+  need_mpi()
+  local launcher = count and ('env -u LD_PRELOAD mpirun -n %d env LD_PRELOAD="$LD_PRELOAD"'):format(count) or ""
+  return t.shell(
+    ("cd %s && %s && timeout 300 %s %s </dev/null"):format(t.quote(t.path ""), SETTINGS, launcher, command)
+  )
+end
+
+local function run(count, code)
+  t.write("job.lua", 'local cuda, mpi = require "cudalua", require "cudalua.mpi"; ' .. code)
+  return launch(count, LUA .. " job.lua")
+end
+
+local function has_nccl() return t.on_gpu and t.private("cudalua.core").nccl_state() end
+
+tests["a process alone is a world of one, through NCCL on a GPU"] = function()
+  local output, status = launch(nil, LUA .. " " .. t.quote(t.root .. "/tests/mpi/ranks.lua"))
+  t.equal(
+    { output:gsub("NCCL version[^\n]*\n", ""), status },
+    { has_nccl() and "1 ranks through nccl\n" or "1 ranks through mpi\n", 0 }
+  )
+end
+
+tests["every call agrees with plain Lua on three ranks"] = function()
+  local output, status = launch(3, LUA .. " " .. t.quote(t.root .. "/tests/mpi/ranks.lua"))
+  t.equal(
+    { output:match "3 ranks through %a+", status },
+    { has_nccl() and #cuda.devices() > 3 and "3 ranks through nccl" or "3 ranks through mpi", 0 },
+    output
+  )
+end
+
+tests["the heat example gives plain Lua's plate to the bit, on one rank and on four"] = function()
+  local function grid(cell)
+    return t.list(96, function(y)
+      return t.list(128, function(x) return cell(y, x) end)
+    end)
+  end
+  local plate = grid(function(y, x) return y > 20 and y <= 60 and x > 30 and x <= 70 and 100.0 or 0.0 end)
+  local function at(y, x) return plate[y] and plate[y][x] or 0 end
+  for _ = 1, 200 do
+    plate = grid(
+      function(y, x) return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x)) end
+    )
+  end
+  for _, count in ipairs { 1, 4 } do
+    -- The sanitizers have builds of their own, which scripts/run does not use.
+    local runner = os.getenv "TEST_WRAPPER" and LUA or t.quote(t.root .. "/scripts/run")
+    local output, status = launch(count, ("%s %s heat%d.npy"):format(runner, HEAT, count))
+    t.equal({ status, output:match "200 steps on (%d) x (%a+)" }, { 0, tostring(count), cuda.device().kind }, output)
+    t.same(cuda.load(t.path(("heat%d.npy"):format(count))), plate)
+  end
+end
+
+tests["an error on one rank ends the job with its message"] = function()
+  local output, status = run(3, 'if mpi.rank == 1 then error "out of cheese" end; mpi.recv(cuda.zeros(1), 1)')
+  t.contains(output, "job.lua:1: out of cheese")
+  assert(status ~= 0 and status ~= 124, status)
+  output, status = run(2, "if mpi.rank == 0 then mpi.barrier() end")
+  t.contains(output, "job.lua:1: rank 1 has finished")
+  assert(status ~= 0 and status ~= 124, status)
+end
+
+tests["more than 2^31 elements move"] = function()
+  if os.getenv "TEST_WRAPPER" then t.skip "gigabytes are too slow under a sanitizer" end
+  if cuda.device("cpu"):memory().free < 12e9 then t.skip "it needs 12 GB of memory" end
+  local output, status = run(
+    2,
+    [[local n = (1 << 31) + 5
+    local a = cuda.full(n, mpi.rank + 1, "uint8")
+    a[n] = 7 + mpi.rank
+    if mpi.rank == 0 then mpi.send(a, 1) else assert(mpi.recv(a, 0)[n] == 7 and a[1] == 1) a[n - 1] = 9 end
+    assert(mpi.broadcast(a, 1)[n - 1] == 9 and a[1 << 30] == 1)]]
+  )
+  t.equal(status, 0, output)
+end
+
+tests["it joins a host's MPI, and leaves finalizing to the host"] = function()
+  need_mpi()
+  t.write(
+    "host.c",
+    [[#include <lauxlib.h>
+#include <lualib.h>
+#include <mpi.h>
+int main(void) {
+  int ended = 1;
+  MPI_Init(NULL, NULL);
+  for (int i = 0; i < 3; i++) {
+    if (i == 2 && (MPI_Finalized(&ended) || ended || MPI_Finalize())) return 1;
+    lua_State *L = luaL_newstate();
+    luaL_openlibs(L);
+    if (luaL_dostring(L, "io.write(require('cudalua.mpi').allreduce(21), '\\n')")) puts(lua_tostring(L, -1));
+    lua_close(L);
+  }
+}]]
+  )
+  t.equal({ launch(nil, "env -u LD_PRELOAD mpicc host.c -o host $(pkg-config --cflags --libs lua5.4)") }, { "", 0 })
+  local output, status = launch(2, "./host")
+  t.equal(
+    { status, select(2, output:gsub("42\n", "")), select(2, output:gsub("MPI has been finalized", "")) },
+    { 0, 4, 2 },
+    output
+  )
+end
+
+tests["with no MPI, require says what to install"] = function()
+  local build =
+    "mkdir -p cudalua && env -u LD_PRELOAD cc -shared -fPIC $(pkg-config --cflags lua5.4) -o cudalua/mpi.so %s"
+  t.equal(
+    { t.shell(("cd %s && " .. build):format(t.quote(t.path ""), t.quote(t.root .. "/src/mpi/absent.c"))) },
+    { "", 0 }
+  )
+  t.contains(
+    t.run 'package.cpath = "./?.so"; require "cudalua.mpi"',
+    "script.lua:1: cudalua was built with no MPI",
+    "libopenmpi-dev"
+  )
+end
+
+local function faked(count, variables, code)
+  t.write("job.lua", 'local cuda, mpi = require "cudalua", require "cudalua.mpi"; ' .. code)
+  local preload = t.quote((os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so")
+  local fake = "env -u CUDALUA_DEVICE -u CUDALUA_NVRTC FAKE_DRIVER=13000 FAKE_NVRTC=13 LD_PRELOAD=%s %s %s job.lua"
+  return (launch(count, fake:format(preload, variables, LUA)))
+end
+
+tests["ranks take a node's GPUs in turn, and use NCCL only if each has its own"] = function()
+  local report = [[local all = mpi.allgather(cuda.to_device({ tonumber(tostring(cuda.device()):match "%d") }):to_host())
+    if mpi.rank == 0 then print(all:reshape(-1):to_table(), mpi.transport) end]]
+  t.equal(faked(3, "FAKE_GPUS=2 FAKE_NCCL=1", report), "{0, 1, 0}\tmpi\n")
+  t.equal(faked(2, "FAKE_GPUS=2 FAKE_NCCL=1", report), "{0, 1}\tnccl\n")
+  t.equal(faked(2, "FAKE_GPUS=2 FAKE_NCCL=none", report), "{0, 1}\tmpi\n")
+  t.equal(faked(2, "FAKE_GPUS=2 FAKE_NCCL=1 CUDALUA_DEVICE=cuda:1", report), "{1, 1}\tmpi\n")
+  t.contains(faked(2, "FAKE_GPUS=2 FAKE_NCCL=1 FAKE_FAIL=ncclCommInitRank=2", report), "job.lua:1: ", "NCCL failed")
+end
+
+return tests
