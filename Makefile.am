@@ -124,7 +124,7 @@ dist_man_MANS = docs/cudalua.1
 pkgconfigdir = $(libdir)/pkgconfig
 nodist_pkgconfig_DATA = cudalua.pc
 luatypesdir = $(pkgdatadir)/types
-dist_luatypes_DATA = lua/types/cudalua.lua
+dist_luatypes_DATA = lua/types/cudalua.lua lua/types/mpi.lua
 
 fill_in = sed -e 's|@LUA[@]|$(LUA)|; s|@luaexecdir[@]|$(luaexecdir)|; s|@prefix[@]|$(prefix)|; s|@libdir[@]|$(libdir)|' \
   -e 's|@includedir[@]|$(includedir)|; s|@VERSION[@]|$(VERSION)|; s|@lua_package[@]|$(lua_package)|'
@@ -143,9 +143,10 @@ embedded.c: $(embedded_files) build-aux/embed Makefile
 CLEANFILES = embedded.c mpi.stamp .libs/cudalua/mpi.so cudalua cudalua.pc $(EXTRA_LTLIBRARIES)
 
 # What the tests load: a driver and an NVRTC that only inject faults, C hosts, and a few system calls.
-check_LTLIBRARIES = tests/native/fake_cuda.la tests/native/system.la
+check_LTLIBRARIES = tests/native/fake_cuda.la tests/native/lines.la tests/native/system.la
 test_module_flags = -module -avoid-version -rpath /nowhere
 tests_native_fake_cuda_la_LDFLAGS = $(test_module_flags)
+tests_native_lines_la_LDFLAGS = $(test_module_flags)
 tests_native_system_la_LDFLAGS = $(test_module_flags)
 if HAVE_DLPACK
 check_LTLIBRARIES += tests/native/lend.la

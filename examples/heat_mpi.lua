@@ -9,7 +9,7 @@ assert(HEIGHT % mpi.size == 0, "the number of processes must divide " .. HEIGHT)
 local rows = HEIGHT // mpi.size
 local above, below = mpi.rank > 0 and mpi.rank - 1 or nil, mpi.rank < mpi.size - 1 and mpi.rank + 1 or nil
 
--- The first and last rows are a halo: copies of the neighbours' rows, or the cold rim. So are the first and last columns.
+-- The outer rows and columns are a halo: copies of the neighbours' rows, or the cold rim.
 local part, spare = cuda.zeros { rows + 2, WIDTH + 2 }, cuda.zeros { rows + 2, WIDTH + 2 }
 local first_row = mpi.rank * rows
 cuda.parallel_for({ rows, WIDTH }, function(y, x)

@@ -20,7 +20,8 @@ local open = cuda.kernel("__global__ void open_gate(unsigned long long address) 
 -- The kernel gives up after some seconds, so a test that is wrong fails and does not hang.
 return function(stream)
   if t.on_gpu and os.getenv "TEST_WRAPPER" then t.skip "compute-sanitizer runs one kernel at a time" end
-  local flag, opener = cuda.pinned(1, "int32"):fill(0)
+  local flag = cuda.pinned(1, "int32"):fill(0)
+  local opener
   do
     local _ <close> = cuda.use "cpu"
     cuda.synchronize()

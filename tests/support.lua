@@ -112,6 +112,13 @@ function t.remove_scratch()
   if scratch then t.shell("rm -rf " .. t.quote(scratch)) end
 end
 
+function t.need_mpi()
+  local is_built = t.read(t.build .. "/Makefile"):find "\nMPI_LIBS = *%S"
+  if is_built and select(2, t.shell "command -v mpirun") == 0 then return end
+  assert(not os.getenv "CI", "CI needs MPI")
+  t.skip "cudalua was built with no MPI"
+end
+
 function t.write(name, contents)
   local path = t.path(name)
   if name:find "/" then t.shell("mkdir -p " .. t.quote(path:match "^(.*)/")) end

@@ -27,6 +27,7 @@ end
 
 local function check_page(page, script, blocks)
   if script:find "cuda%.compile" then t.need_nvrtc() end
+  if script:find "cudalua%.mpi" then t.need_mpi() end
   local output, status = t.run(script, { CUDALUA_DEVICE = tostring(cuda.device()) })
   t.equal(status, 0, ("%s, run as script.lua:\n%s"):format(page, output))
   local next_output = output:gmatch("(.-)" .. END_OF_BLOCK)

@@ -3,7 +3,7 @@
 local t, cuda = require "support", require "cudalua"
 local tests = {}
 
-local REFERENCE, TYPES = t.read(t.root .. "/docs/reference.md"), t.read(t.root .. "/lua/types/cudalua.lua")
+local REFERENCE, TYPES = t.read(t.root .. "/docs/reference.md"), t.shell(("cat %s/lua/types/*"):format(t.quote(t.root)))
 
 -- For each class with members: what the reference calls such an object, and its class in the definitions.
 local CLASSES = {
@@ -71,6 +71,12 @@ tests["the module and its namespaces are described"] = function()
     top[name] = true
   end
   expect_members(cuda, top, "cudalua")
+end
+
+tests["cudalua.mpi is described"] = function()
+  t.need_mpi()
+  local names = set_of(t.run 'for name in pairs(require "cudalua.mpi") do print("name " .. name) end', "name (%S+)")
+  expect_members(names, listed(section "cudalua.mpi", "mpi%."), "cudalua%.mpi")
 end
 
 tests["methods and properties are described"] = function()

@@ -50,7 +50,8 @@ end
 ---@return cudalua.DType
 function dtypes.numeric(name, dtype)
   if not dtypes.facts[dtype].fields then return dtype end
-  return check.fail("%s is not defined on %s, which is a struct\n  use one :field(name) of its array", name, dtype) --[[@as any]]
+  local problem = "%s is not defined on %s, which is a struct\n  use one :field(name) of its array"
+  return check.fail(problem, name, dtype) --[[@as any]]
 end
 
 --- The array, as one whose elements can be converted to the dtype. Structs convert if only their names differ.

@@ -86,7 +86,8 @@ end
 ---@param self cudalua.DeviceFunction
 function foreign.__call(self)
   check.fail(
-    "'%s' is a device function, so only a kernel can call it\n  call it in a function given to cuda.jit or cuda.vectorize",
+    "'%s' is a device function, so only a kernel can call it\n"
+      .. "  call it in a function given to cuda.jit or cuda.vectorize",
     core.unwrap("device function", self).name
   )
 end

@@ -58,10 +58,17 @@ function format.c_string(text)
   return '"' .. text:gsub("[^ !#->@-Z^-~%[%]]", function(byte) return ("\\%03o"):format(byte:byte()) end) .. '"'
 end
 
---- A `#line` directive. A preprocessor writes the name out again with some bytes bare, so those are replaced.
+--- What a compiler is told that a file is called. Preprocessors and NVRTC's PTX write the name out again with no
+--- escapes, so what would need one is replaced.
+---@param path string
+---@return string
+function format.file_label(path) return (path:gsub('[%c"\\]', "?")) end
+
 ---@param line integer
 ---@param path string
 ---@return string
-function format.line_directive(line, path) return ("#line %d %s"):format(line, format.c_string((path:gsub("%c", "?")))) end
+function format.line_directive(line, path)
+  return ("#line %d %s"):format(line, format.c_string(format.file_label(path)))
+end
 
 return format

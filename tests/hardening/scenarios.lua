@@ -32,12 +32,14 @@ return {
       struct Job { int *out; int amount; };
       __global__ void add(Job *job) { __syncthreads(); atomicAdd(job->out, job->amount); }
       __global__ void twice(int *out) { *out *= 2; }]=]
-    local Job, out = cuda.struct("Job", { { "out", cuda.pointer "int32" }, { "amount", "int32" } }), cuda.zeros(1, "int32")
+    local Job = cuda.struct("Job", { { "out", cuda.pointer "int32" }, { "amount", "int32" } })
+    local out = cuda.zeros(1, "int32")
     module:kernel "add"[{ 2, 3, shared = 16 }](Job { out = out, amount = 2 })
     module:kernel "twice":forall(1)(out)
     computed(out[1], 24)]],
 
   lua_kernels = [[
+    pcall(cuda.synchronize) -- a run that was cut short leaves its fault pending
     local out, scale = cuda.zeros(4, "int64"), 3
     local kernel = cuda.jit(function(a, k) cuda.atomic.add(a, cuda.grid(1), scale * k) end)
     kernel[{ 1, 4 }](out, 2)
@@ -73,6 +75,7 @@ return {
   linking = [[
     local link = { source = 'extern "C" __device__ int seven() { return 7; }' }
     local out = cuda.zeros(1, "int32")
-    cuda.kernel('extern "C" __device__ int seven(); __global__ void k(int *p) { *p = seven(); }', { link = link })[{ 1, 1 }](out)
+    local caller = 'extern "C" __device__ int seven(); __global__ void k(int *p) { *p = seven(); }'
+    cuda.kernel(caller, { link = link })[{ 1, 1 }](out)
     computed(out[1], 7)]],
 }

@@ -61,7 +61,8 @@ end
 
 tests["Lua kernels"] = function()
   local chain = "local a = cuda.zeros(1); local f = function(x) return x + a[1] end; "
-    .. "for _ = 1, %d do local g = f; f = function(x) return %s end end; cuda.parallel_for(1, function() a[1] = f(1) end)"
+    .. "for _ = 1, %d do local g = f; f = function(x) return %s end end; "
+    .. "cuda.parallel_for(1, function() a[1] = f(1) end)"
   refused(chain:format(70, "g(x) + 1"), "nested more than 64 deep")
   refused(chain:format(40, "g(x) + g(x + 1)"), "the kernel is too large")
   refused(chain:format(40, "g(g(x))"):gsub("x %+ a%[1%]", "x"), "the kernel is too large")

@@ -33,7 +33,8 @@ end
 tests[".npy headers"] = function()
   local seeds = {
     "{'descr': '<i2', 'fortran_order': True, 'shape': (2, 3), }",
-    "{'descr': [('a', '>c8', (2,)), ('', '|V3'), (('t', 'b\\x41'), [('c', '|b1')], 2)], 'fortran_order': False, 'shape': ()}",
+    "{'descr': [('a', '>c8', (2,)), ('', '|V3'), (('t', 'b\\x41'), [('c', '|b1')], 2)], "
+      .. "'fortran_order': False, 'shape': ()}",
   }
   local words =
     { "(", "[", "{", ")", "]", ",", "'", "\\", "\\U", "0", "-1", "1, ", "99999999999999999999", "True", "'<f8'", "()" }
@@ -131,7 +132,8 @@ end
 -- Each @ stands for an expression.
 local PIECES = {
   values = split "a;m;n;x;u;v;1;0;-3;2.5;nil;true;'s';cuda;math;cuda.float32;cuda.threadIdx;m[1];a[n];v[1];math.abs",
-  operations = split [[(@ + @);(@ // @);(@ == @);(@ < @);(@ and @);(@ or @);(not @);(- @);(# @);(@ .. @);(@ << @);(@ ^ @)
+  operations = split [[(@ + @);(@ // @)
+    (@ == @);(@ < @);(@ and @);(@ or @);(not @);(- @);(# @);(@ .. @);(@ << @);(@ ^ @)
     (@)[@];(@)(@);(@)(@, @);(@).x;(@).shape;{@, @};{x = @};{[@] = @};(@):slice(@, @);function(p) return @, p end
     cuda.complex(@, @);math.max(@, @);math.floor(@);cuda.grid(@);cuda.local_array(@, @);cuda.atomic.add(@, @, @)
     setmetatable({}, {__index = @});cuda.shfl_sync(@, @, @);math.random(@);('%d'):format(@);type(@);table.unpack(@)

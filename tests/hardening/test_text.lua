@@ -18,6 +18,24 @@ tests["chunk names, variable names and messages reach a fault unchanged"] = func
   end
 end
 
+tests["a file's name cannot alter the PTX that records it"] = function()
+  t.need_nvrtc()
+  local options = "output = 'cubin', arch = 'sm_80', lineinfo = true"
+  for _, odd in ipairs(ODD) do
+    for _, call in ipairs {
+      "function(a) a[2] = 1 end, { signature = 'void(int32[:])', ",
+      "'__global__ void k(int *a) { *a = 1; }', { ",
+    } do
+      local code = ("return (...).compile(%s%s })"):format(call, options)
+      t.equal(load(code, "@" .. odd)(cuda):sub(1, 4), "\127ELF")
+      t.equal(
+        dofile(t.write(odd:gsub("/", "") .. ".lua", "return function(...) " .. code .. " end"))(cuda):sub(1, 4),
+        "\127ELF"
+      )
+    end
+  end
+end
+
 tests["what a kernel prints is its text"] = function()
   local statements = t.list(#ODD, function(i) return ("print(%q, i)"):format(ODD[i]) end)
   local output =
@@ -53,7 +71,8 @@ tests["paths are only paths"] = function()
       local folder = os.getenv "TMPDIR"
       local out, link = cuda.zeros(1, "int32"), folder .. "/f.cu"
       io.open(link, "w"):write '#include "value.h"\nextern "C" __device__ int f() { return VALUE; }':close()
-      cuda.kernel('extern "C" __device__ int f(); __global__ void k(int *p) { *p = f(); }', { link = { file = link } })[{ 1, 1 }](out)
+      local caller = 'extern "C" __device__ int f(); __global__ void k(int *p) { *p = f(); }'
+      cuda.kernel(caller, { link = { file = link } })[{ 1, 1 }](out)
       out:save(folder .. "/a.npy")
       print(cuda.load(folder .. "/a.npy")[1], io.open "made" ~= nil)]]
     t.equal(t.run(script, { TMPDIR = t.path(folder), CUDALUA_CACHE = t.path(folder .. "/cache") }), "7\tfalse\n")

@@ -30,7 +30,7 @@ local function folded(operation, value)
 end
 
 local function check_reductions(place)
-  for _, name in ipairs { "int8", "uint16", "int32", "uint32", "int64", "float16", "float32", "float64", "complex64" } do
+  for name in ("int8 uint16 int32 uint32 int64 float16 float32 float64 complex64"):gmatch "%S+" do
     local function value(r, i)
       if name == "complex64" then return cuda.complex(r, i) end
       if name:find "float" then return i == 3 and r == size // 2 and t.NAN or (r - i) / 2 end

@@ -7,17 +7,9 @@ local SETTINGS = "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM
   .. "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 LUA_PATH_5_4="
   .. t.quote(package.path)
 
-local function need_mpi()
-  if t.read(t.build .. "/Makefile"):find "\nMPI_LIBS = *%S" and select(2, t.shell "command -v mpirun") == 0 then
-    return
-  end
-  assert(not os.getenv "CI", "CI needs MPI")
-  t.skip "cudalua was built with no MPI"
-end
-
 -- With no count, the command runs alone.
 local function launch(count, command)
-  need_mpi()
+  t.need_mpi()
   local launcher = count and ('env -u LD_PRELOAD mpirun -n %d env LD_PRELOAD="$LD_PRELOAD"'):format(count) or ""
   return t.shell(
     ("cd %s && %s && timeout 300 %s %s </dev/null"):format(t.quote(t.path ""), SETTINGS, launcher, command)
@@ -58,7 +50,9 @@ tests["the heat example gives plain Lua's plate to the bit, on one rank and on f
   local function at(y, x) return plate[y] and plate[y][x] or 0 end
   for _ = 1, 200 do
     plate = grid(
-      function(y, x) return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x)) end
+      function(y, x)
+        return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x))
+      end
     )
   end
   for _, count in ipairs { 1, 4 } do
@@ -94,7 +88,7 @@ tests["more than 2^31 elements move"] = function()
 end
 
 tests["it joins a host's MPI, and leaves finalizing to the host"] = function()
-  need_mpi()
+  t.need_mpi()
   t.write(
     "host.c",
     [[#include <lauxlib.h>

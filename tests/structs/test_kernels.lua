@@ -18,7 +18,9 @@ __global__ void move(Body *bodies, Vec by) { bodies[threadIdx.x].at.y += by.y; b
 __global__ void weigh(cudalua::array<const Body, 1> bodies, const Vec *scale, double *out) {
   out[threadIdx.x] = bodies(threadIdx.x).mass * scale->z;
 }
-__global__ void by_value(Job job) { if (job.from && threadIdx.x < job.n) job.to[threadIdx.x] = job.from[threadIdx.x].y; }
+__global__ void by_value(Job job) {
+  if (job.from && threadIdx.x < job.n) job.to[threadIdx.x] = job.from[threadIdx.x].y;
+}
 __global__ void by_pointer(Job *job) { if (threadIdx.x < job->n) job->to[threadIdx.x] += job->from[threadIdx.x].x; }
 __global__ void vector(float3 v, float *out) { *out = v.z; }]]
 

@@ -40,8 +40,8 @@ local function describe(position, name, array)
   check_live(name)
   check.argument(position, name, "array", array)
   local layout, hash = dtypes.facts[array.dtype].layout, 0
-  for i = 1, #(layout or "") do
-    hash = (hash ~ layout:byte(i)) * 0x100000001b3
+  for byte in (layout or ""):gmatch "." do
+    hash = (hash ~ byte:byte()) * 0x100000001b3
   end
   return ("%s[%s]"):format(
     layout and ("%s#%x"):format(array.dtype, hash) or array.dtype,
@@ -147,11 +147,11 @@ local function reduced_as(dtype, operation)
   return dtype.size >= 4 and dtype or kind == "float" and named.float32 or named.int32, operation
 end
 
----@param value cudalua.Array|number
----@param operation? "sum"|"prod"|"min"|"max"
+---@param value any an array or a number
+---@param chosen? "sum"|"prod"|"min"|"max"
 ---@return any
-function calls.allreduce(value, operation)
-  operation = operation == nil and "sum" or operation
+function calls.allreduce(value, chosen)
+  local operation = chosen == nil and "sum" or chosen --[[@as string]]
   local details = world.together(function()
     check_live "allreduce"
     if not check.contains(OPERATIONS, operation) then check.unknown("operation", operation, OPERATIONS) end
@@ -163,10 +163,7 @@ function calls.allreduce(value, operation)
     end
     return ("allreduce(%s, %s)"):format(describe(1, "allreduce", value), operation), route(value)
   end)
-  if math.type(value) then
-    return reduce_number(details, value --[[@as number]], operation)
-  end
-  ---@cast value cudalua.Array
+  if math.type(value) then return reduce_number(details, value, operation) end
   local transport, dtype, applied = common(details), reduced_as(value.dtype, operation)
   local data = on_all(function() return staged(transport, value, "out", dtype) end)
   transport.allreduce(data, applied)
@@ -190,7 +187,7 @@ local function exchange(out, sent, to, into, wanted, from)
   if into then
     local transport = transports[their_way]
     room = given == wanted and staged(transport, into, "in")
-      or transport.room(nil, math.tointeger(bytes), named.uint8, "in")
+      or transport.room(nil, tonumber(bytes) --[[@as integer]], named.uint8, "in")
     transport.ready(room)
   end
   for _, name in ipairs { "nccl", "mpi" } do

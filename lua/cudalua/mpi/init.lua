@@ -8,6 +8,7 @@ local world = require "cudalua.mpi.world"
 return function(native)
   world.join(native)
   world.choose_transport()
+  ---@type table<string, any>
   local mpi = { rank = world.rank, size = world.size, transport = world.gpu and "nccl" or "mpi" }
   for name in ("barrier send recv sendrecv broadcast allreduce allgather"):gmatch "%S+" do
     mpi[name] = core.export("cudalua.mpi.calls", name)

@@ -38,7 +38,9 @@ local mpi = {
   ready = core.settle,
   broadcast = function(array, root) world.native.broadcast(array.ptr, array.nbytes, root) end,
   allgather = function(all) world.native.allgather(all.ptr, all.nbytes) end,
-  allreduce = function(array, operation) world.native.allreduce(array.ptr, array.nbytes, array.dtype.name, operation) end,
+  allreduce = function(array, operation)
+    world.native.allreduce(array.ptr, array.nbytes, array.dtype.name, operation)
+  end,
   exchange = function(out, to, into, from)
     world.native.exchange(out and out.ptr, out and out.nbytes, to, into and into.ptr, into and into.nbytes, from)
   end,

@@ -38,7 +38,7 @@ end
 
 --- Runs a step on every rank, and raises on all of them if it fails on one, or if they differ in what they are doing.
 --- The step returns that, and then a detail in which they may differ. Returns each rank's detail.
----@param step fun(): string?, string?
+---@param step fun(): string?, (string|false)?
 ---@return string[]
 function world.together(step)
   local ok, doing, detail = pcall(step)
@@ -64,6 +64,10 @@ local function hex(bytes)
   return (bytes:gsub(".", function(byte) return ("%02x"):format(byte:byte()) end))
 end
 
+---@param digits string
+---@return string
+local function unhex(digits) return (digits:gsub("..", function(pair) return string.char(tonumber(pair, 16)) end)) end
+
 --- Does every rank have NCCL, and a GPU that no other has?
 ---@return boolean
 local function suits_nccl()
@@ -87,12 +91,10 @@ function world.choose_transport()
   world.together(function() return "require", require("cudalua.devices").spread(world.local_rank) end)
   if not suits_nccl() then return end
   local has_joined = select(2, core.nccl_state())
-  local id =
-    world.together(function() return "require", world.rank == 0 and not has_joined and hex(core.nccl_id()) or "" end)[1]
-  id = id:gsub("..", function(digits) return string.char(tonumber(digits, 16)) end)
-  world.together(
-    function() return "require", not has_joined and core.nccl_join(core.current(), id, world.size, world.rank) or nil end
-  )
+  local id = world.together(function() return "require", world.rank == 0 and not has_joined and hex(core.nccl_id()) end)
+  world.together(function()
+    if not has_joined then core.nccl_join(core.current(), unhex(id[1]), world.size, world.rank) end
+  end)
   world.gpu = core.current()
 end
 

@@ -111,7 +111,8 @@ function functor.compile(operation, family, device, call, engine)
   local header, parameters, statement = engine(results)
   local form, symbol = code.form(device, body, captures), code.symbol(operation.name)
   local source = (
-    "#define CUDALUA_FAULT_INLINING __noinline__\n%sstruct function {\n%s;\n__forceinline__ void operator()(%s) const %s};\n"
+    "#define CUDALUA_FAULT_INLINING __noinline__\n"
+    .. "%sstruct function {\n%s;\n__forceinline__ void operator()(%s) const %s};\n"
     .. 'extern "C" __global__ void %s(%s, %s) {\n  const function apply = {%s};\n  %s;\n}\n'
   ):format(
     code.includes(body, header),

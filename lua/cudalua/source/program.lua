@@ -45,7 +45,7 @@ function Program.new(source, options)
     headers = gathered,
     origin = origin,
     is_open = is_open,
-    file = line and origin.chunk:sub(2) or SOURCE_NAME,
+    file = line and format.file_label(origin.chunk:sub(2)) or SOURCE_NAME,
     line = line or 1,
     is_generated = false,
   }, Program)

@@ -140,7 +140,8 @@ function define.look_up(dtype, name)
     names[i] = field.name
   end
   local text = "%s has no field %s%s\n  it has: %s"
-  return text:format(dtype, core.describe(name), check.suggestion(name, names), table.concat(names, ", ")), {} --[[@as any]]
+  local suggestion = check.suggestion(name, names)
+  return text:format(dtype, core.describe(name), suggestion, table.concat(names, ", ")), {} --[[@as any]]
 end
 
 ---@param dtype cudalua.DType

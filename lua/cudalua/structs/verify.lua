@@ -132,7 +132,7 @@ return function(program, goal, name)
     end
     if problem then
       check.fail(
-        "bad argument #%d to kernel '%s' (%s)\n  give cuda.struct the kernel's fields, with their types, in their order",
+        "bad argument #%d to kernel '%s' (%s)\n  give cuda.struct the kernel's fields, with their types, in order",
         position,
         name,
         problem
