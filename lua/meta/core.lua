@@ -47,6 +47,7 @@
 
 ---@class cudalua.core
 ---@field version string
+---@field most_axes integer
 ---@field null userdata
 ---@field dtypes cudalua.DTypeFacts[]
 ---@field classes table<string, {methods: table, metatable: table}>

@@ -56,8 +56,7 @@ void cudalua_push_report(lua_State *L, int list_size, int fields);
 /* Pushes a userdata that owns `count` texts until it is closed or collected. */
 cudalua_text *cudalua_push_scratch(lua_State *L, int count);
 
-/* Pushes "file:line: " for the innermost call that is in the user's code. */
-void cudalua_push_where(lua_State *L);
+/* The message starts with "file:line: " for the innermost call that is in the user's code. */
 _Noreturn void cudalua_raise(lua_State *L, const char *format, ...) CUDALUA_PRINTF(2, 3);
 _Noreturn void cudalua_raise_error(lua_State *L, const cudalua_error *error);
 /* Pushes a value as messages show it: 1.5, "text", a table, float32[:] array. */

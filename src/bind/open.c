@@ -116,6 +116,8 @@ static void push_core(lua_State *L) {
   luaL_newlib(L, functions);
   lua_pushliteral(L, PACKAGE_VERSION);
   lua_setfield(L, -2, "version");
+  lua_pushinteger(L, CUDALUA_ABI_MAX_DIMS);
+  lua_setfield(L, -2, "most_axes");
   cudalua_open_objects(L);
   cudalua_open_errors(L);
   cudalua_open_devices(L);

@@ -1,4 +1,4 @@
-/* Raises errors at the user's file and line. */
+/* Errors and warnings: the user's file and line, and how values and variables are named in them. */
 #include "bind/array.h"
 #include "bind/struct.h"
 #include "core/parameter.h"
@@ -18,7 +18,7 @@ static bool find_user(lua_State *L, lua_Debug *frame) {
   return false;
 }
 
-void cudalua_push_where(lua_State *L) {
+static void push_where(lua_State *L) {
   lua_Debug frame;
   if (find_user(L, &frame)) lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
   else lua_pushliteral(L, "");
@@ -48,7 +48,7 @@ void cudalua_raise_error(lua_State *L, const cudalua_error *error) {
     lua_call(L, 0, 0);
   }
   if (error->kind == CUDALUA_ERROR_PLACED_FAULT) lua_pushliteral(L, "");
-  else cudalua_push_where(L);
+  else push_where(L);
   lua_pushstring(L, error->message);
   lua_concat(L, 2);
   throw(L);
@@ -96,7 +96,7 @@ bool cudalua_to_integer(lua_State *L, int index, lua_Integer *value) {
 }
 
 static int core_raise(lua_State *L) {
-  cudalua_push_where(L);
+  push_where(L);
   lua_pushvalue(L, 1);
   lua_concat(L, 2);
   throw(L);

@@ -52,6 +52,10 @@ bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cuda
   }
   stream->queued++;
   if (!cudalua_command_issue(stream, command, error)) return cudalua_context_explain(context, false, error);
+  bool is_done;
+  if (command->kind == CUDALUA_WRITE && context->device->reads_late &&
+      !context->device->ops->stream_wait(context->device, stream->handle, CUDALUA_FOREVER, &is_done, error))
+    return cudalua_context_explain(context, false, error);
   if (!stream->is_borrowed || cudalua_stream_mark(stream, error)) return true;
   /* Nothing could wait for this work later. */
   cudalua_error ignored;

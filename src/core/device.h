@@ -93,7 +93,7 @@ typedef struct cudalua_device_ops {
 
   /* Either end may be host memory, which the caller may reuse once it has waited for the stream. */
   bool (*copy)(cudalua_device *, void *stream, void *to, const void *from, size_t bytes, cudalua_error *);
-  /* From ordinary host memory, which the caller may reuse at once. */
+  /* From ordinary host memory, which the caller may reuse at once, unless the device `reads_late`. */
   bool (*write)(cudalua_device *, void *stream, void *to, const void *from, size_t bytes, cudalua_error *);
   /* Repeats a pattern of 1, 2 or 4 bytes. */
   bool (*fill)(cudalua_device *, void *stream, void *to, cudalua_span pattern, size_t count, cudalua_error *);
@@ -121,6 +121,7 @@ struct cudalua_device {
   char label[24]; /* "cuda:0" */
   char name[256];
   bool is_host;
+  bool reads_late;  /* it reads ordinary host memory in place, so a write needs its source until it has run */
   int ordinal;      /* CUDA's; -1 for the CPU */
   int architecture; /* 90 for compute capability 9.0; 0 for the CPU */
   cudalua_limits limits;

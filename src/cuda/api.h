@@ -13,7 +13,6 @@
   X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                                       \
   X(CUDA_ERROR_STUB_LIBRARY, 34)                                                                                       \
   X(CUDA_ERROR_NO_DEVICE, 100)                                                                                         \
-  X(CUDA_ERROR_NOT_FOUND, 500)                                                                                         \
   X(CUDA_ERROR_NOT_READY, 600)                                                                                         \
   X(CU_EVENT_DISABLE_TIMING, 2)                                                                                        \
   X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                                                                 \
@@ -32,6 +31,7 @@
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                                                  \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                                                  \
   X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)                                                         \
+  X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, 100)                                             \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                                                                        \
   X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                                                                            \
   X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                                                                             \
@@ -159,6 +159,7 @@
   X(CUBLAS_OP_N, 0)                                                                                                    \
   X(CUBLAS_OP_T, 1)                                                                                                    \
   X(CUBLAS_GEMM_DEFAULT, -1)                                                                                           \
+  X(CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16)                                                              \
   X(CUBLAS_COMPUTE_32F, 68)                                                                                            \
   X(CUBLAS_COMPUTE_64F, 70)                                                                                            \
   X(CUDA_R_32F, 0)                                                                                                     \
@@ -172,6 +173,7 @@
 #define CUDALUA_CUBLAS_FUNCTIONS(X)                                                                                    \
   X(cublasCreate_v2, (void **))                                                                                        \
   X(cublasDestroy_v2, (void *))                                                                                        \
+  X(cublasSetMathMode, (void *, int))                                                                                  \
   X(cublasSetStream_v2, (void *, void *))                                                                              \
   X(cublasGemmStridedBatchedEx,                                                                                        \
     (void *, int, int, int, int, int, const void *, const void *, int, int, long long, const void *, int, int,         \

@@ -5,6 +5,7 @@
 #include "cuda/api.h"
 #include "cuda/gpu.h"
 #include "cuda/library.h"
+#include "cuda/nvrtc.h"
 
 #include <dlfcn.h>
 
@@ -19,10 +20,13 @@ static bool judge(void *library, const char *path) {
 #undef FIND
 }
 
+/* NVRTC is known to suit the GPU and the driver, so the cuBLAS of its version is tried first. */
 static bool load(cudalua_error *error) {
+  const cudalua_nvrtc *nvrtc = cudalua_nvrtc_load(error);
+  if (!nvrtc) return false;
   cudalua_text searched = {0};
-  const int majors[] = {13, 12, 0};
-  bool found = cudalua_library_search("cublas", majors + (cudalua_driver_version() < 13000), judge, &searched);
+  const int majors[] = {nvrtc->major, nvrtc->major == 13 ? 12 : cudalua_driver_version() >= 13000 ? 13 : 0, 0};
+  bool found = cudalua_library_search("cublas", majors, judge, &searched);
   cudalua_error_set(
       error, CUDALUA_ERROR_GENERAL,
       "a matrix product on a GPU needs cuBLAS, which was not found in %s\n"
@@ -76,6 +80,8 @@ bool cudalua_blas_multiply(void **handle, void *stream, const cudalua_strided op
   static cudalua_setup setup = CUDALUA_SETUP;
   if (!cudalua_set_up(&setup, load, error)) return false;
   int result = *handle ? 0 : blas.cublasCreate_v2(handle);
+  /* Otherwise a 16-bit product may keep its partial sums in 16 bits. */
+  if (result == 0) result = blas.cublasSetMathMode(*handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
   if (result == 0) result = blas.cublasSetStream_v2(*handle, stream);
   if (result == 0) result = multiply(*handle, operands);
   return result == 0 || cudalua_fail(error, "cuBLAS failed with status %d", result);

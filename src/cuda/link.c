@@ -67,25 +67,40 @@ static int add(void *handle, cudalua_input input) {
                                  input.kind);
 }
 
-/* LTO generates the code, so it must be told of the options that NVRTC would have applied to that. */
-static int create(void **handle, const cudalua_request *request, int architecture, bool gives_ptx) {
-  char target[32];
-  const char *options[8] = {target}, *registers = NULL;
-  unsigned count = 1;
-  bool fuses = true, has_lines = false;
-  snprintf(target, sizeof target, "-arch=sm_%d", architecture);
+/* The value of the last NVRTC flag of that name, which may follow one dash or two; null if there is none. */
+static const char *flag_value(const cudalua_request *request, const char *name) {
+  const char *value = NULL;
   for (size_t i = 0; i < request->flags.count; i++) {
-    const char *flag = request->flags.items[i];
-    if (strncmp(flag, "--maxrregcount=", strlen("--maxrregcount=")) == 0) registers = flag + 1;
-    if (strncmp(flag, "-arch=sm_", strlen("-arch=sm_")) == 0) options[0] = flag;
-    fuses &= strcmp(flag, "--fmad=false") != 0;
-    has_lines |= strcmp(flag, "-lineinfo") == 0;
+    const char *flag = request->flags.items[i] + strspn(request->flags.items[i], "-");
+    size_t length = strcspn(flag, "=");
+    if (length == strlen(name) && strncmp(flag, name, length) == 0) value = flag + length + (flag[length] == '=');
   }
-  if (cudalua_link_has_ltoir(request)) options[count++] = "-lto";
+  return value;
+}
+
+/* LTO generates the code, so it must be told of the options that NVRTC would have applied to that. */
+static int create(void **handle, const cudalua_request *request, int architecture, bool optimises, bool gives_ptx) {
+  static const char *const names[][2] = {{"fmad", "fma"},
+                                         {"ftz", "ftz"},
+                                         {"prec-div", "prec-div"},
+                                         {"prec-sqrt", "prec-sqrt"},
+                                         {"maxrregcount", "maxrregcount"}};
+  enum { NAMES = sizeof names / sizeof *names };
+  char target[32], texts[NAMES][48];
+  const char *options[NAMES + 4] = {target}, *value = flag_value(request, "arch");
+  unsigned count = 1;
+  if (!value) value = flag_value(request, "gpu-architecture");
+  if (value && strchr(value, '_')) snprintf(target, sizeof target, "-arch=sm%s", strchr(value, '_'));
+  else snprintf(target, sizeof target, "-arch=sm_%d", architecture);
+  for (int i = 0; i < NAMES; i++) {
+    if (!(value = flag_value(request, names[i][0]))) continue;
+    value = strcmp(value, "true") == 0 ? "1" : strcmp(value, "false") == 0 ? "0" : value;
+    snprintf(texts[i], sizeof texts[i], "-%s=%s", names[i][1], value);
+    options[count++] = texts[i];
+  }
+  if (optimises) options[count++] = "-lto";
   if (gives_ptx) options[count++] = "-ptx";
-  if (registers) options[count++] = registers;
-  if (!fuses) options[count++] = "-fma=0";
-  if (has_lines) options[count++] = "-lineinfo";
+  if (flag_value(request, "lineinfo") || flag_value(request, "generate-line-info")) options[count++] = "-lineinfo";
   return linker.nvJitLinkCreate(handle, count, options);
 }
 
@@ -101,16 +116,36 @@ static int fetch(void *handle, int (*get_size)(void *, size_t *), int (*get)(voi
 
 static int get_cubin(void *handle, char *to) { return linker.nvJitLinkGetLinkedCubin(handle, to); }
 
+static bool log_mentions(void *handle, const char *word) {
+  cudalua_text log = {0};
+  fetch(handle, linker.nvJitLinkGetErrorLogSize, linker.nvJitLinkGetErrorLog, true, &log);
+  bool found = strstr(cudalua_text_string(&log), word);
+  cudalua_text_free(&log);
+  return found;
+}
+
+static int complete(void *handle, const cudalua_request *request, cudalua_input own) {
+  int result = add(handle, own);
+  for (size_t i = 0; result == 0 && i < request->input_count; i++) result = add(handle, request->inputs[i]);
+  return result == 0 ? linker.nvJitLinkComplete(handle) : result;
+}
+
 bool cudalua_link(const cudalua_request *request, cudalua_input own, int architecture, bool gives_ptx,
                   cudalua_image *image, cudalua_error *error) {
   static cudalua_setup setup = CUDALUA_SETUP;
   if (!cudalua_set_up(&setup, load, error)) return false;
   void *handle = NULL;
   cudalua_text linked = {0};
-  int result = create(&handle, request, architecture, gives_ptx);
-  if (result == 0) result = add(handle, own);
-  for (size_t i = 0; result == 0 && i < request->input_count; i++) result = add(handle, request->inputs[i]);
-  if (result == 0) result = linker.nvJitLinkComplete(handle);
+  bool optimises = cudalua_link_has_ltoir(request);
+  int result = create(&handle, request, architecture, optimises, gives_ptx);
+  if (result == 0) result = complete(handle, request, own);
+  /* An object, a library or a fatbin may turn out to hold only LTO-IR. */
+  if (result != 0 && handle && !optimises && log_mentions(handle, "LTO")) {
+    linker.nvJitLinkDestroy(&handle);
+    handle = NULL;
+    if ((result = create(&handle, request, architecture, true, gives_ptx)) == 0)
+      result = complete(handle, request, own);
+  }
   if (result == 0)
     result = gives_ptx ? fetch(handle, linker.nvJitLinkGetLinkedPtxSize, linker.nvJitLinkGetLinkedPtx, true, &linked)
                        : fetch(handle, linker.nvJitLinkGetLinkedCubinSize, get_cubin, false, &linked);

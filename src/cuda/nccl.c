@@ -44,7 +44,9 @@ bool cudalua_nccl_load(cudalua_error *error) {
 
 static bool check(int result, cudalua_error *error) {
   return result == 0 ||
-         cudalua_fail(error, "NCCL failed: %s\n  set NCCL_DEBUG=WARN to see why", nccl.ncclGetErrorString(result));
+         cudalua_fail(error,
+                      "NCCL failed: %s\n  set NCCL_DEBUG=WARN to see why, or CUDALUA_TRANSPORT=mpi to do without it",
+                      nccl.ncclGetErrorString(result));
 }
 
 cudalua_device *cudalua_nccl_device(void) { return joined; }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { NOTE_BYTES = 512, NOTE_TAG = 1, DATA_TAG };
@@ -15,7 +16,7 @@ enum { NOTE_BYTES = 512, NOTE_TAG = 1, DATA_TAG };
 /* A copy of the world's communicator, so that no message of the host's is taken for one of ours. */
 static MPI_Comm world = MPI_COMM_NULL;
 static MPI_Op float_least, float_greatest;
-static int rank, size, local_rank;
+static int rank, size, local_rank, farewells;
 static pid_t starter;
 /* MPI counts in ints, so larger transfers go in pieces of this many bytes. */
 static size_t piece = (size_t)1 << 30;
@@ -34,14 +35,45 @@ static void check_running(lua_State *L) {
   if (is_finalized) luaL_error(L, "MPI has been finalized");
 }
 
-/* Every collective call starts by gathering notes, so ranks that still make one learn that this one has ended. */
+static void pause_briefly(void) { nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL); }
+
+/* Takes in a rank's farewell, if one has come. Any other message will never be received, so it ends the job. */
+static void hear_farewell(void) {
+  int has_come, bytes;
+  MPI_Status from;
+  MPI_Iprobe(MPI_ANY_SOURCE, NOTE_TAG, world, &has_come, &from);
+  if (!has_come) {
+    pause_briefly();
+    return;
+  }
+  MPI_Get_count(&from, MPI_CHAR, &bytes);
+  if (bytes > 0) {
+    fprintf(stderr, "cudalua: rank %d has finished, and never received an array that rank %d sent to it\n", rank,
+            from.MPI_SOURCE);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+  MPI_Recv(NULL, 0, MPI_CHAR, from.MPI_SOURCE, NOTE_TAG, world, MPI_STATUS_IGNORE);
+  farewells++;
+}
+
+/* Tells every rank that waits for this one that it has ended: an empty note answers a receive, and a gathered one
+   answers a collective call, since each starts by gathering notes. */
 static void await_others(void) {
   char own[NOTE_BYTES] = "!has finished", *all = malloc((size_t)size * NOTE_BYTES);
-  for (int finished = 0; all && finished < size;) {
-    if (MPI_Allgather(own, NOTE_BYTES, MPI_CHAR, all, NOTE_BYTES, MPI_CHAR, world) != MPI_SUCCESS) break;
+  MPI_Request request;
+  if (!all) MPI_Abort(MPI_COMM_WORLD, 1);
+  /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows of no way to end a request but waiting */
+  for (int other = 0; other < size; other++)
+    if (other != rank && MPI_Isend(NULL, 0, MPI_CHAR, other, NOTE_TAG, world, &request) == MPI_SUCCESS)
+      MPI_Request_free(&request);
+  for (int finished = 0, is_done; all && finished < size;) {
+    if (MPI_Iallgather(own, NOTE_BYTES, MPI_CHAR, all, NOTE_BYTES, MPI_CHAR, world, &request) != MPI_SUCCESS) break;
+    while (MPI_Test(&request, &is_done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !is_done) hear_farewell();
     for (finished = 0; finished < size && memcmp(all + (size_t)finished * NOTE_BYTES, own, NOTE_BYTES) == 0;)
       finished++;
   }
+  while (farewells < size - 1) hear_farewell();
+  /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
   free(all);
 }
 
@@ -118,7 +150,10 @@ static void read_note(lua_State *L, int index, char note[NOTE_BYTES]) {
 static int native_gather_notes(lua_State *L) {
   char own[NOTE_BYTES], *all = lua_newuserdatauv(L, (size_t)size * NOTE_BYTES, 0);
   read_note(L, 1, own);
-  check(L, MPI_Allgather(own, NOTE_BYTES, MPI_CHAR, all, NOTE_BYTES, MPI_CHAR, world));
+  MPI_Request request = MPI_REQUEST_NULL;
+  int result = MPI_Iallgather(own, NOTE_BYTES, MPI_CHAR, all, NOTE_BYTES, MPI_CHAR, world, &request);
+  int waited = MPI_Wait(&request, MPI_STATUS_IGNORE);
+  check(L, result != MPI_SUCCESS ? result : waited);
   lua_createtable(L, size, 0);
   for (int i = 0; i < size; i++) {
     lua_pushstring(L, all + (size_t)i * NOTE_BYTES);
@@ -129,13 +164,13 @@ static int native_gather_notes(lua_State *L) {
 
 static int peer(lua_State *L, int index) { return (int)luaL_optinteger(L, index, MPI_PROC_NULL); }
 
-/* Takes a note, where it goes, and where one comes from; either rank may be nil. */
-static int native_trade_notes(lua_State *L) {
-  char own[NOTE_BYTES], other[NOTE_BYTES] = "";
-  read_note(L, 1, own);
-  check(L, MPI_Sendrecv(own, NOTE_BYTES, MPI_CHAR, peer(L, 2), NOTE_TAG, other, NOTE_BYTES, MPI_CHAR, peer(L, 3),
-                        NOTE_TAG, world, MPI_STATUS_IGNORE));
-  lua_pushstring(L, other);
+/* Takes a rank. Returns its next note, which is empty if it has finished. */
+static int native_receive_note(lua_State *L) {
+  char note[NOTE_BYTES] = "";
+  check_running(L);
+  check(L, MPI_Recv(note, NOTE_BYTES, MPI_CHAR, peer(L, 1), NOTE_TAG, world, MPI_STATUS_IGNORE));
+  farewells += !note[0];
+  lua_pushstring(L, note);
   return 1;
 }
 
@@ -194,14 +229,28 @@ static int native_allreduce(lua_State *L) {
   return 0;
 }
 
-/* Takes a span and where it goes, then a span and where that comes from. */
-static int native_exchange(lua_State *L) {
-  for (span outgoing = read_span(L, 1), incoming = read_span(L, 4); outgoing.size > 0 || incoming.size > 0;) {
-    span out = next(&outgoing), in = next(&incoming);
-    check(L, MPI_Sendrecv(out.data, (int)out.size, MPI_BYTE, out.size ? peer(L, 3) : MPI_PROC_NULL, DATA_TAG, in.data,
-                          (int)in.size, MPI_BYTE, in.size ? peer(L, 6) : MPI_PROC_NULL, DATA_TAG, world,
-                          MPI_STATUS_IGNORE));
-  }
+/* Takes a span, and the rank that it comes from. */
+static int native_receive(lua_State *L) {
+  for (span rest = read_span(L, 1), part; (part = next(&rest)).size > 0;)
+    check(L, MPI_Recv(part.data, (int)part.size, MPI_BYTE, peer(L, 3), DATA_TAG, world, MPI_STATUS_IGNORE));
+  return 0;
+}
+
+/* Takes a note, a span, their rank and a function. Calls that while they are sent, and waits even if it raises. */
+static int native_while_sending(lua_State *L) {
+  char note[NOTE_BYTES];
+  span rest = read_span(L, 2);
+  int to = peer(L, 4), count = 0;
+  read_note(L, 1, note);
+  MPI_Request *requests = lua_newuserdatauv(L, (rest.size / piece + 2) * sizeof(MPI_Request), 0);
+  int result = MPI_Isend(note, NOTE_BYTES, MPI_CHAR, to, NOTE_TAG, world, &requests[count++]);
+  for (span part; result == MPI_SUCCESS && (part = next(&rest)).size > 0;)
+    result = MPI_Isend(part.data, (int)part.size, MPI_BYTE, to, DATA_TAG, world, &requests[count++]);
+  lua_pushvalue(L, 5);
+  bool has_raised = result == MPI_SUCCESS && lua_pcall(L, 0, 0, 0) != LUA_OK;
+  int waited = MPI_Waitall(count - (result != MPI_SUCCESS), requests, MPI_STATUSES_IGNORE);
+  if (has_raised) return lua_error(L);
+  check(L, result != MPI_SUCCESS ? result : waited);
   return 0;
 }
 
@@ -213,10 +262,16 @@ static int native_set_piece(lua_State *L) {
 
 __attribute__((visibility("default"))) int luaopen_cudalua_mpi(lua_State *L);
 int luaopen_cudalua_mpi(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"join", native_join},           {"gather_notes", native_gather_notes}, {"trade_notes", native_trade_notes},
-      {"broadcast", native_broadcast}, {"allgather", native_allgather},       {"allreduce", native_allreduce},
-      {"exchange", native_exchange},   {"set_piece", native_set_piece},       {0}};
+  static const luaL_Reg functions[] = {{"join", native_join},
+                                       {"gather_notes", native_gather_notes},
+                                       {"receive_note", native_receive_note},
+                                       {"broadcast", native_broadcast},
+                                       {"allgather", native_allgather},
+                                       {"allreduce", native_allreduce},
+                                       {"receive", native_receive},
+                                       {"while_sending", native_while_sending},
+                                       {"set_piece", native_set_piece},
+                                       {0}};
   if (lua_getfield(L, LUA_REGISTRYINDEX, "cudalua.require") == LUA_TNIL) {
     lua_getglobal(L, "require");
     lua_pushliteral(L, "cudalua");

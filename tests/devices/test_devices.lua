@@ -131,6 +131,18 @@ tests["a failing driver call is an error"] = function()
   t.contains(output, "a kernel failed: an illegal memory access", "is lost", "was lost when an earlier kernel failed")
 end
 
+tests["a GPU that reads host memory in place is waited for after a write"] = function()
+  local script = "local a = cuda.empty(1); print(pcall(function() a[1] = 1 end)); os.exit(0)"
+  local failing = "cuStreamSynchronize=999"
+  t.equal(t.run_faked(script, { FAKE_FAIL = failing }), "true\n")
+  t.contains(t.run_faked(script, { FAKE_FAIL = failing, FAKE_SHARES = "1" }), "waiting for the GPU failed")
+end
+
+tests["array functions refuse arrays that are not on their target"] = function()
+  local script = 'cuda.vectorize(function(x) return x end, { target = "cpu" })(cuda.zeros(1))'
+  t.contains(t.run_faked(script, {}), "is 'cpu', but its arrays are on cuda:0", ':to("cpu")')
+end
+
 tests["a GPU newer than NVRTC gets PTX"] = function()
   t.need_nvrtc()
   local image = t.private("cudalua.source.program")

@@ -44,7 +44,8 @@ tests["only what the headers declare is exported"] = function()
     local symbols = succeed("nm -D --defined-only " .. t.quote(LIBRARY .. "/" .. name))
     t.contains(symbols, "luaopen_cudalua", "cudalua_push_array")
     for symbol in symbols:gmatch "(%S+)\n" do
-      assert(declared:find("CUDALUA_API [^\n]*[ *]" .. symbol .. "%(") or symbol:find "^__[ag]", symbol)
+      local is_instrumentation = symbol:find "^__[ag]" or symbol == "mangle_path"
+      assert(declared:find("CUDALUA_API [^\n]*[ *]" .. symbol .. "%(") or is_instrumentation, symbol)
     end
   end
 end

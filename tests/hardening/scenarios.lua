@@ -15,7 +15,7 @@ return {
     same(view[2], 7)
     big:free()
     cuda.device():trim()
-    assert(cuda.device():memory().total > 0)]],
+    assert(cuda.device():memory().total > 0, "WRONG")]],
 
   files = [[
     local a = cuda.to_device({ { 1, 2 }, { 3, 4 } }, "uint8")
@@ -70,7 +70,7 @@ return {
     end
     cuda.current_stream():wait(stream:record())
     same(host:assign(a)[1] + a[8], 11)
-    assert(stream:record():since(start) >= 0)]],
+    assert(stream:record():since(start) >= 0, "WRONG")]],
 
   linking = [[
     local link = { source = 'extern "C" __device__ int seven() { return 7; }' }

@@ -1,4 +1,4 @@
--- Each limit of docs/limits.md is refused quickly, in a process with caps on its memory and its time.
+-- Input that is far too large is refused quickly, in a process with caps on its memory and its time.
 
 local t, cuda = require "support", require "cudalua"
 local tests = {}
@@ -71,6 +71,13 @@ tests["Lua kernels"] = function()
     "local l = {}; for i = 1, 1e6 do l[i] = i end; cuda.parallel_for(1, function(i) print(l[i]) end)",
     "at most 256"
   )
+end
+
+tests["structs"] = function()
+  local wide = 'local l = {}; for i = 1, %d do l[i] = { "f" .. i, "int8" } end; local S = cuda.struct("S", l); '
+  refused(wide:format(1025), "a list of 1 to 1024")
+  refused(wide:format(1000) .. 'for i = 1, 1000 do l[i][2] = S end; cuda.struct("T", l)', "over 4096 fields")
+  refused('cuda.struct(("S"):rep(65), { { "a", "int8" } })', "64")
 end
 
 tests["parameters"] = function()

@@ -168,7 +168,7 @@ tests["bytecode"] = function()
   try("local a = {" .. many .. "}; return a.x + 0.25, " .. ("\n"):rep(300) .. ("%q"):format(many))
 
   -- Kernels made of random statements must compile or be refused, and never fail inside the compiler.
-  local pieces = PIECES
+  local pieces, compiled = PIECES, 0
   math.randomseed(9)
   for _ = 1, 1500 * t.effort do
     local statements = t.list(math.random(4), function()
@@ -186,8 +186,10 @@ tests["bytecode"] = function()
       ok or not chunk or not problem:find "internal error" and not problem:find "^%[cudalua%]",
       text .. "\n" .. tostring(problem)
     )
+    compiled = compiled + (ok and 1 or 0)
   end
-  t.count("inputs tried", count)
+  assert(compiled > 30 * t.effort, compiled)
+  t.count("inputs tried", count + 1500 * t.effort)
 end
 
 return tests

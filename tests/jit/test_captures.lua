@@ -15,6 +15,19 @@ local function follows(fn, turns, most, change)
   assert(compiles() - before <= most, ("%d compiles, and at most %d expected"):format(compiles() - before, most))
 end
 
+tests["a table that changes as it is read is refused"] = function()
+  local count, out = 0, cuda.zeros(1)
+  local restless = setmetatable({}, {
+    __index = function()
+      count = count + 1
+      return tostring(count)
+    end,
+  })
+  t.refuses(function()
+    t.launch(function() out[1] = #restless.word end)
+  end, "XXX")
+end
+
 tests["a number that keeps changing compiles twice"] = function()
   local limit, settings = 0, {}
   follows(function(i) return i * limit + settings.inner.step end, 20, 2, function(turn)

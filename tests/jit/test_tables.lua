@@ -10,6 +10,25 @@ local function agree(...)
   end
 end
 
+tests["functions and strings compare, and numbers tell their type"] = function()
+  local function one() return 1 end
+  local same, other, small, large = one, function() return 1 end, "a", "b"
+  agree(
+    function(i) return (one == same and i or 0) + (one == other and 10 or 0) + (math.sin == math.cos and 100 or 0) end,
+    function(i) return (small < large and i or 0) + (large <= small and 10 or 0) + (small <= small and 100 or 0) end,
+    function(i) return (math.type(i) == "integer" and 1 or 0) + (math.type(i / 2) == "float" and 2 or 0) end
+  )
+end
+
+tests["a chosen record has a length and a __newindex is called"] = function()
+  local lists, Doubling = { { 1, 2 }, { 3 }, {}, { 4, 5, 6 }, { 7 } }, {}
+  function Doubling.__newindex(self, key, value) self.held[key] = 2 * value end
+  agree(function(i) return #lists[i] end)
+  local out = cuda.zeros(2)
+  t.launch(function() setmetatable({ held = out }, Doubling)[2] = 4 end)
+  t.same(out, { 0, 8 })
+end
+
 local Vec = {}
 Vec.__index = Vec
 function Vec.new(x, y)

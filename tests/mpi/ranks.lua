@@ -97,6 +97,7 @@ check_transfers(here)
 
 t.equal({ mpi.allreduce(rank + 1), mpi.allreduce(rank, "min") }, { size * (size + 1) // 2, 0 })
 t.equal({ math.type(mpi.allreduce(1)), mpi.allreduce(rank == 0 and 0.5 or 1, "prod") }, { "integer", 0.5 })
+t.equal(mpi.allreduce(rank == 0 and cuda.complex(0, 2) or 1), cuda.complex(size - 1, 2))
 t.equal(tostring(mpi), ("cudalua.mpi: rank %d of %d, through %s"):format(rank, size, mpi.transport:upper()))
 
 local a = cuda.zeros(2)
@@ -126,6 +127,30 @@ if size > 1 then
   refuses(function() mpi.allreduce(is_odd and "text" or a) end, "array or number expected")
   if is_odd then cuda.jit(function() a[3] = 1 end)[{ 1, 1 }]() end
   refuses(function() mpi.allreduce(a) end, "index 3 is out of range")
+  refuses(function() mpi.allreduce(1, "sum", is_odd or nil) end, "too many arguments to 'allreduce'")
+  local host = cuda.zeros(1):to_host()
+  local function fault()
+    local _ <close> = cuda.use "cpu"
+    cuda.jit(function() host[3] = 1 end)[{ 1, 1 }]()
+  end
+  if is_odd then fault() end
+  refuses(function() mpi.allreduce(1) end, "index 3 is out of range")
+  if rank == 0 then
+    fault()
+    refuses(function() mpi.recv(host, 1) end, "index 3 is out of range")
+    t.same(mpi.recv(host, 1), { 8 })
+  elseif rank == 1 then
+    mpi.send(host:fill(7), 0)
+    mpi.send(host:fill(8), 0)
+  end
+  -- A token, too large for MPI to buffer, comes back to a rank that waits for it in the call that sends it.
+  local token = cuda.zeros(20000):to_host()
+  t.private("cudalua.mpi.world").native.set_piece(1 << 16)
+  if rank == 0 then
+    t.equal(mpi.sendrecv(token, right, token, left)[20000], size - 1)
+  else
+    mpi.send(mpi.recv(token, left):fill(rank), right)
+  end
 end
 t.same(mpi.sendrecv(a:fill(rank), right, cuda.zeros(2), left), { left, left })
 mpi.barrier()

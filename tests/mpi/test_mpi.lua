@@ -50,9 +50,7 @@ tests["the heat example gives plain Lua's plate to the bit, on one rank and on f
   local function at(y, x) return plate[y] and plate[y][x] or 0 end
   for _ = 1, 200 do
     plate = grid(
-      function(y, x)
-        return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x))
-      end
+      function(y, x) return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x)) end
     )
   end
   for _, count in ipairs { 1, 4 } do
@@ -68,9 +66,18 @@ tests["an error on one rank ends the job with its message"] = function()
   local output, status = run(3, 'if mpi.rank == 1 then error "out of cheese" end; mpi.recv(cuda.zeros(1), 1)')
   t.contains(output, "job.lua:1: out of cheese")
   assert(status ~= 0 and status ~= 124, status)
-  output, status = run(2, "if mpi.rank == 0 then mpi.barrier() end")
-  t.contains(output, "job.lua:1: rank 1 has finished")
-  assert(status ~= 0 and status ~= 124, status)
+end
+
+tests["no rank waits for one that has finished"] = function()
+  for call, message in pairs {
+    ["mpi.barrier()"] = "job.lua:1: rank 1 has finished",
+    ["pcall(mpi.recv, cuda.zeros(1), 1) mpi.recv(cuda.zeros(1), 1)"] = "can come from rank 1: it has finished",
+    ["mpi.send(cuda.zeros(1e6), 1)"] = "rank 1 has finished, and never received an array that rank 0 sent",
+  } do
+    local output, status = run(2, ("if mpi.rank == 0 then %s end"):format(call))
+    t.contains(output, message)
+    assert(status ~= 0 and status ~= 124, status)
+  end
 end
 
 tests["more than 2^31 elements move"] = function()
@@ -143,7 +150,22 @@ tests["ranks take a node's GPUs in turn, and use NCCL only if each has its own"]
   t.equal(faked(2, "FAKE_GPUS=2 FAKE_NCCL=1", report), "{0, 1}\tnccl\n")
   t.equal(faked(2, "FAKE_GPUS=2 FAKE_NCCL=none", report), "{0, 1}\tmpi\n")
   t.equal(faked(2, "FAKE_GPUS=2 FAKE_NCCL=1 CUDALUA_DEVICE=cuda:1", report), "{1, 1}\tmpi\n")
+  t.equal(faked(2, "FAKE_GPUS=2 FAKE_NCCL=1 CUDALUA_TRANSPORT=mpi", report), "{0, 1}\tmpi\n")
+  t.contains(faked(nil, "CUDALUA_TRANSPORT=tcp", report), "CUDALUA_TRANSPORT can only be 'mpi', and it is 'tcp'")
   t.contains(faked(2, "FAKE_GPUS=2 FAKE_NCCL=1 FAKE_FAIL=ncclCommInitRank=2", report), "job.lua:1: ", "NCCL failed")
+end
+
+tests["a swap that NCCL leaves undefined is refused"] = function()
+  local code = [[local a, other = cuda.zeros(1), 1 - mpi.rank
+    mpi.sendrecv(a, other, cuda.zeros(1), other)
+    if mpi.rank == 1 then mpi.send(a, 0) mpi.barrier() end
+    print(pcall(mpi.sendrecv, a, 1, cuda.zeros(1), 1))
+    mpi.recv(a, 1)]]
+  t.contains(
+    faked(2, "FAKE_GPUS=2 FAKE_NCCL=1", code),
+    "job.lua:4: ranks 0 and 1 swap arrays through NCCL",
+    "job.lua:5: nothing more can come from rank 1: an earlier message from it could not be taken in"
+  )
 end
 
 return tests

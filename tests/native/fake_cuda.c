@@ -5,6 +5,7 @@
      FAKE_ARCH     their architecture (90)                 FAKE_MEMORY   their bytes (1 GiB)
      FAKE_NVRTC    its major version, or "none"; if unset, the real one is used
      FAKE_CUBLAS   "none" hides it                        FAKE_LOG      if set, launches are printed
+     FAKE_SHARES   1 if the GPU shares the host's page tables
      FAKE_NCCL     "none" hides it; any other value gives one that moves nothing
      FAKE_FAIL     "function=code": every call of it fails FAKE_MISSING  a function that is not there */
 #include "cuda/api.h"
@@ -95,7 +96,9 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
   int architecture = (int)setting("FAKE_ARCH", 90);
   *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? architecture / 10
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? architecture % 10
-                                                                       : 1024;
+           : attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES
+               ? (int)setting("FAKE_SHARES", 0)
+               : 1024;
   return 0;
 }
 

@@ -115,6 +115,12 @@ tests["bincount and histogram count"] = function()
   t.refuses(function() cuda.histogram({ cuda.complex(1) }, 2, 0, 1) end, "real numbers")
 end
 
+tests["a float16 product keeps partial sums that float16 cannot"] = function()
+  local a, b = cuda.full({ 8, 1 << 16 }, 256, "float16"), cuda.ones({ 1 << 16, 8 }, "float16")
+  b:slice(1, 1 << 15):fill(-1)
+  t.same(cuda.matmul(a, b):reshape(-1), t.list(64, function() return 0 end))
+end
+
 tests["matmul agrees with plain Lua"] = function()
   math.randomseed(7)
   for name, tolerance in pairs {

@@ -89,7 +89,8 @@ tests["a kill in mid-write, or a full disk, leaves no entry"] = function()
     [[io.write(#require("cudalua").compile(("__device__ int v%d;"):rep(200):gsub("%%d", ]]
       .. [[function() n = (n or 0) + 1 return n end) .. "") > 4000 and "whole" or "cut")]]
   )
-  t.equal(shell('exec 2>/dev/null; (ulimit -f 1; "$lua" ptx.lua); ls cut | wc -l; ls -A cut | wc -l', "cut"), "0\n1\n")
+  local killed = 'exec 2>/dev/null; (ulimit -f 1; unset TEST_LINES; "$lua" ptx.lua); ls cut | wc -l; ls -A cut | wc -l'
+  t.equal(shell(killed, "cut"), "0\n1\n")
   t.equal(shell([[(ulimit -f 1; trap '' XFSZ; "$lua" ptx.lua); ls -A disk | wc -l]], "disk"), "whole0\n")
   t.equal(
     shell('touch -d 2001-01-01 cut/.cudalua-*; "$lua" ptx.lua; "$lua" ptx.lua; ls -A cut | wc -l', "cut"),

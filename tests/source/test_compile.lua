@@ -270,6 +270,7 @@ __global__ void k(int *p) {
 end
 
 tests["compile names an unclosed brace and a missing kernel"] = function()
+  t.refuses(function() cuda.compile("", { name = "a b" }) end, "the source has no kernel named 'a b'")
   t.need_nvrtc()
   t.refuses(function() cuda.compile("__global__ void k() {}", { name = "other" }) end, "no kernel named 'other'")
   t.refuses(function() cuda.compile "__global__ void k() {" end, "the source ends too soon", "\n    __global__ void k")

@@ -143,10 +143,39 @@ tests["cuda.compile links, or leaves that to another linker"] = function()
   t.refuses(function() cuda.compile(SCALE, { link = { source = "" } }) end, "the option 'link' needs a kernel")
 end
 
-tests["a plain CUDA program links a Lua function and calls it"] = function()
+tests["flags that shape the code survive a link"] = function()
+  t.need_nvrtc()
+  local source = "__device__ float g(float); __global__ void k(float *a) { a[0] = g(a[1] * a[2] + a[3]) / a[4]; }"
+  local function ptx(...)
+    local link = { source = "__device__ float g(float x) { return x; }" }
+    return (cuda.compile(source, { arch = "sm_90", link = link, flags = { ... } }))
+  end
+  t.contains(ptx(), "fma.rn.f32", "div.rn.f32")
+  t.contains(ptx("-fmad=false", "--ftz=true", "--prec-div=false"), "mul.rn.ftz.f32", "div.full.ftz.f32")
+  t.contains(ptx "--gpu-architecture=sm_90a", ".target sm_90a")
+end
+
+local function need_nvcc()
   local nvcc = t.need_toolkit() .. "/../../../bin/nvcc"
   if select(2, t.shell "command -v nvcc") == 0 then nvcc = "nvcc" end
   if select(2, t.shell(nvcc .. " --version")) ~= 0 then t.skip "there is no nvcc" end
+  return nvcc
+end
+
+tests["an object file may hold only LTO-IR"] = function()
+  local number = architecture():sub(4)
+  local build = "cd %s && unset LD_PRELOAD && %s -dc -gencode arch=compute_%s,code=lto_%s %s -o lto.o"
+  build = build:format(t.quote(t.path ""), need_nvcc(), number, number, t.quote(t.write("lto.cu", SCALE)))
+  t.equal({ t.shell(build) }, { "", 0 })
+  local link, out = { file = t.path "lto.o" }, cuda.zeros(2, "float32")
+  t.equal(cuda.compile(CALLER, { link = link, arch = architecture(), output = "cubin" }):sub(1, 4), "\127ELF")
+  if not t.on_gpu then return end
+  cuda.kernel(CALLER, { link = link })[{ 1, 2 }](out)
+  t.same(out, { 3, 4 })
+end
+
+tests["a plain CUDA program links a Lua function and calls it"] = function()
+  local nvcc = need_nvcc()
   local function steps(n)
     local count = 0
     while n ~= 1 do

@@ -7,6 +7,15 @@ local Body = cuda.struct("Body", { { "id", "int8" }, { "at", Vec }, { "mass", "f
 local function body(i) return { id = i, at = { x = i, y = 2 * i, z = 0.5 }, mass = i / 4, tags = { i, 0, 7 } } end
 local function bodies(n) return cuda.to_device(t.list(n, body), Body) end
 
+tests["the deepest struct is saved and loaded"] = function()
+  local dtype, value = "float32", 1.5
+  for i = 1, 16 do
+    dtype, value = cuda.struct("Deep" .. i, { { "a", dtype, 1 } }), { a = { value } }
+  end
+  cuda.to_device({ value }, dtype):save(t.path "deep.npy")
+  t.equal(cuda.load(t.path "deep.npy"):to_table(), { value })
+end
+
 tests["a struct has C's layout, with zeros for padding"] = function()
   t.equal({ Vec.size, Body.size, Body.name, tostring(cuda.pointer(Vec)) }, { 12, 32, "Body", "Vec*" })
   t.equal(bodies(1):to_bytes(), string.pack("<!8 b fff d HHH Xd", 1, 1, 2, 0.5, 0.25, 1, 0, 7))
@@ -182,9 +191,7 @@ end
 tests["packed and big-endian records are repacked"] = function()
   local descr =
     "[('ok', '|b1'), (('title', 'n'), '>i4'), ('m', '>c8'), ('g', [('v', '<i2', (2, 2))], 2), ('\233', '|u1')]"
-  local function record(i)
-    return string.pack(">Bi4ff<i2i2i2i2i2i2i2i2B", 2 * i, -i, i, 0.5, 1, 2, 3, 4, 5, 6, 7, i, 9)
-  end
+  local function record(i) return string.pack(">Bi4ff<i2i2i2i2i2i2i2i2B", 2 * i, -i, i, 0.5, 1, 2, 3, 4, 5, 6, 7, i, 9) end
   local got = cuda.load(npy(descr, "(2,)", record(0) .. record(1)))
   local g = { { v = { 1, 2, 3, 4 } }, { v = { 5, 6, 7, 1 } } }
   t.equal(got:to_table()[2], { ok = true, n = -1, m = cuda.complex(1, 0.5), g = g, ["é"] = 9 })

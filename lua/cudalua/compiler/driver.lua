@@ -18,7 +18,7 @@ Builder.cast = require("cudalua.compiler.intrinsics.numeric").cast
 Builder.store_struct = require("cudalua.compiler.infer.structs").store
 Builder.to_record = require("cudalua.compiler.infer.tables").to_record
 
-local MOST_PARAMETERS = 100
+local MOST_PARAMETERS, MOST_PARAMETER_BYTES = 100, 3600
 
 --- What to compile. The caller's `enter` makes the arguments, calls the function and returns the results,
 --- since kernels, device functions and elementwise functions differ only there.
@@ -95,11 +95,13 @@ local function check_limits(b, body)
   for _, node in ipairs(body.parameters) do
     bytes = bytes + 8 + (node.type == "descriptor" and 16 * node.detail or 0)
   end
-  if #body.parameters > MOST_PARAMETERS or bytes > 3600 then
+  if #body.parameters > MOST_PARAMETERS or bytes > MOST_PARAMETER_BYTES then
     b:give_up(
-      "too many arguments and changing captures: %d, taking %d bytes\n  stack the arrays in one",
+      "too many arguments and changing captures: %d, taking %d bytes; the limits are %d and %d\n  stack the arrays in one",
       #body.parameters,
-      bytes
+      bytes,
+      MOST_PARAMETERS,
+      MOST_PARAMETER_BYTES
     )
   end
 end

@@ -2,7 +2,8 @@
 
 local literal = {}
 
-local MOST_DEPTH = 16
+--- Each of the 16 levels that structs may have takes two brackets.
+local MOST_DEPTH = 40
 local WORDS = { True = true, False = false }
 local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}" }
 

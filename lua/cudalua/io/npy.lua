@@ -8,7 +8,7 @@ local literal = require "cudalua.io.literal"
 
 local npy = { MAGIC = "\147NUMPY" }
 
-local HEADER_LIMIT, ALIGNMENT, MOST_AXES = 1 << 20, 64, 8
+local HEADER_LIMIT, ALIGNMENT, MOST_AXES = 1 << 20, 64, core.most_axes
 
 --- The oldest version that can hold the header is used: 2 allows a long one, and 3 names that are not ASCII.
 ---@param array cudalua.Array

@@ -20,8 +20,7 @@ function jit.check_function(position, caller, value)
   local fn = stand_ins[value] or value
   if bytecode.of[fn] then return fn end
   local advice = type(fn) == "string" and "\n  make a kernel from CUDA C with cuda.kernel"
-    or (type(fn) == "function" or check.kind(fn) == "device function")
-      and "\n  wrap it, as in function(x) return f(x) end"
+    or (type(fn) == "function" or check.kind(fn) == "device function") and "\n  wrap it, as in function(x) return f(x) end"
     or ""
   return check.fail(
     "bad argument #%d to '%s' (Lua function expected, got %s)%s",
@@ -42,14 +41,18 @@ local LuaKernel = { language = "Lua" }
 LuaKernel.__index = LuaKernel
 
 --- A kernel with no name takes that of the variable that holds it when it is first used.
+--- A finalizer may free the kernel at any moment, so callers keep the function that this returns.
 ---@return cudalua.Recipe
+---@return function
 function LuaKernel:settle()
+  local recipe, fn = self.recipe, self.fn
   kernel.check_usable(self)
-  if not self.recipe then
+  if not recipe then
     self.name = self.name == "anonymous" and core.name_of(self.object) or self.name
-    self.recipe = launch.recipe(self.name, self.options, { signature = self.signature })
+    recipe = launch.recipe(self.name, self.options, { signature = self.signature })
+    self.recipe = self.fn and recipe
   end
-  return self.recipe
+  return recipe, fn --[[@as function]]
 end
 
 ---@param ... any
@@ -69,11 +72,12 @@ end
 ---@param ... any
 ---@return table
 function LuaKernel:inspect(device, ...)
-  local recipe, declared, arguments = self:settle(), self.signature, table.pack(...)
+  local recipe, fn = self:settle()
+  local declared, arguments = self.signature, table.pack(...)
   if declared then
     arguments = arguments.n == 0 and signature.samples(declared) or { signature.conform(declared, self.name, ...) }
   end
-  local form = launch.form(recipe, device, true, self.fn, table.unpack(arguments, 1, arguments.n))
+  local form = launch.form(recipe, device, true, fn, table.unpack(arguments, 1, arguments.n))
   local report = form.entry:report()
   report.source, report.ptx, report.signature = form.source, form.ptx, self.options.signature or describe_arguments(...)
   return report
@@ -88,7 +92,8 @@ end
 ---@return function
 local function dispatcher(self)
   local function dispatch(device, is_small, launcher, ...)
-    launch.run(self.recipe or self:settle(), device, is_small, launcher, self.fn, ...)
+    local recipe, fn = self:settle()
+    launch.run(recipe, device, is_small, launcher, fn, ...)
   end
   return function(device, is_small, launcher, ...)
     if self.signature then

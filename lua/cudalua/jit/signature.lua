@@ -4,7 +4,7 @@ local core = require "cudalua.core"
 local check = require "cudalua.check"
 local dtypes = require "cudalua.dtypes"
 
-local MOST_AXES = 8
+local MOST_AXES = core.most_axes
 
 ---@class cudalua.Declared
 ---@field dtype cudalua.DType nil for void*

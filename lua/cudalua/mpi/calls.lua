@@ -89,30 +89,46 @@ local function on_all(stage)
   return result
 end
 
-function calls.barrier()
-  world.together(function() return "barrier", check_live "barrier" end)
+--- The collective calls take any arguments, and count them here: refused before that, one rank would skip the call.
+---@param name string
+---@param step fun(): string, string?
+---@param ... any those that are left over
+---@return string[]
+local function agree(name, step, ...)
+  local _, extra = next { ... }
+  return world.together(function()
+    if extra ~= nil then check.fail("too many arguments to '%s': it has no use for %s", name, core.describe(extra)) end
+    check_live(name)
+    return step()
+  end)
+end
+
+---@param ... nil
+function calls.barrier(...)
+  agree("barrier", function() return "barrier" end, ...)
 end
 
 ---@param array cudalua.Array
 ---@param root integer
+---@param ... nil
 ---@return cudalua.Array
-function calls.broadcast(array, root)
-  local transport = common(world.together(function()
+function calls.broadcast(array, root, ...)
+  local transport = common(agree("broadcast", function()
     local doing = ("broadcast(%s, %d)"):format(describe(1, "broadcast", array), check_rank(2, "broadcast", root))
     if root ~= world.rank then core.check_writable(array) end
     return doing, route(array)
-  end))
+  end, ...))
   local data = on_all(function() return staged(transport, array, root == world.rank and "out" or "in") end)
   transport.broadcast(data, root)
   return root == world.rank and array or written_back(array, data)
 end
 
 ---@param array cudalua.Array
+---@param ... nil
 ---@return cudalua.Array
-function calls.allgather(array)
-  local transport = common(
-    world.together(function() return ("allgather(%s)"):format(describe(1, "allgather", array)), route(array) end)
-  )
+function calls.allgather(array, ...)
+  local function step() return ("allgather(%s)"):format(describe(1, "allgather", array)), route(array) end
+  local transport = common(agree("allgather", step, ...))
   local result
   local all = on_all(function()
     result = core.empty(array.device, { world.size, table.unpack(array.shape) }, array.dtype)
@@ -124,14 +140,18 @@ function calls.allgather(array)
   return written_back(result, all)
 end
 
---- Numbers are reduced as integers if every rank's is one.
----@param values string[] each rank's type
----@param number number
+--- Numbers are reduced in the widest type that any rank's has.
+---@param kinds string[] each rank's type
+---@param number number|cudalua.Complex
 ---@param operation string
----@return number
-local function reduce_number(values, number, operation)
-  local one <close> = core.empty(core.cpu(), 1, check.contains(values, "float") and named.float64 or named.int64)
-  core.settle(copy.fill(one, number))
+---@return number|cudalua.Complex
+local function reduce_number(kinds, number, operation)
+  local dtype = check.contains(kinds, "complex") and named.complex128
+    or check.contains(kinds, "float") and named.float64
+    or named.int64
+  local one <close> = on_all(
+    function() return staged(transports.mpi, copy.fill(core.empty(core.cpu(), 1, dtype), number), "out") end
+  )
   transports.mpi.allreduce(one, operation)
   return one[1]
 end
@@ -149,56 +169,93 @@ end
 
 ---@param value any an array or a number
 ---@param chosen? "sum"|"prod"|"min"|"max"
+---@param ... nil
 ---@return any
-function calls.allreduce(value, chosen)
+function calls.allreduce(value, chosen, ...)
   local operation = chosen == nil and "sum" or chosen --[[@as string]]
-  local details = world.together(function()
-    check_live "allreduce"
+  local kind = math.type(value) or check.kind(value)
+  local is_number = math.type(value) or kind == "complex"
+  local details = agree("allreduce", function()
     if not check.contains(OPERATIONS, operation) then check.unknown("operation", operation, OPERATIONS) end
-    if math.type(value) then return ("allreduce(a number, %s)"):format(operation), math.type(value) end
-    if check.kind(value) ~= "array" then check.refuse(1, "allreduce", "array or number", value) end
-    core.check_writable(value)
-    if dtypes.facts[dtypes.numeric("'allreduce'", value.dtype)].kind == "complex" and operation:find "^m" then
-      check.fail("%s values have no order, so they have no %s", value.dtype, operation)
+    if not is_number and kind ~= "array" then check.refuse(1, "allreduce", "array or number", value) end
+    local held = is_number and kind or dtypes.facts[dtypes.numeric("'allreduce'", value.dtype)].kind
+    if held == "complex" and operation:find "^m" then
+      check.fail("complex values have no order, so they have no %s", operation)
     end
+    if is_number then return ("allreduce(a number, %s)"):format(operation), kind end
+    core.check_writable(value)
     return ("allreduce(%s, %s)"):format(describe(1, "allreduce", value), operation), route(value)
-  end)
-  if math.type(value) then return reduce_number(details, value, operation) end
+  end, ...)
+  if is_number then return reduce_number(details, value, operation) end
   local transport, dtype, applied = common(details), reduced_as(value.dtype, operation)
   local data = on_all(function() return staged(transport, value, "out", dtype) end)
   transport.allreduce(data, applied)
   return written_back(value, data)
 end
 
---- A message is a note and then its data, by the route that suits the sender. The receiver takes in even data that
---- it cannot use, so that the sender goes on and the next message is not mistaken for this one's.
----@param out? cudalua.Array
----@param sent? string its description
----@param to? integer
----@param into? cudalua.Array
----@param wanted? string its description
----@param from? integer
-local function exchange(out, sent, to, into, wanted, from)
-  local way, data, room = out and route(out), nil, nil
-  if into then core.check_writable(into) end
-  if out then data = staged(transports[way], into and core.overlaps(out, into) and copy.copy(out) or out, "out") end
-  local note = world.native.trade_notes(out and ("%s %d %s"):format(way, out.nbytes, sent), to, from)
-  local their_way, bytes, given = note:match "^(%a+) (%d+) (.*)"
-  if into then
-    local transport = transports[their_way]
-    room = given == wanted and staged(transport, into, "in")
-      or transport.room(nil, tonumber(bytes) --[[@as integer]], named.uint8, "in")
-    transport.ready(room)
+--- One half of a transfer between two ranks.
+---@class cudalua.Half
+---@field array cudalua.Array
+---@field form string its dtype and shape
+---@field rank integer the other one
+
+--- Takes in a message, even one that it cannot use, so that the sender goes on and the next message is not mistaken
+--- for this one's. NCCL must be given both halves at once, so it is `through_nccl` that queues them.
+---@param into cudalua.Half
+---@param manner "swap"|"single"
+---@param sends_by_nccl boolean
+---@param through_nccl fun(room: cudalua.Array?)
+---@return cudalua.Array room that holds the data
+local function receive(into, manner, sends_by_nccl, through_nccl)
+  local way, their_manner, bytes, form = world.receive_note(into.rank):match "^(%a+) (%a+) (%d+) (.*)"
+  -- NCCL leaves it undefined, unless the two ranks group their halves alike.
+  if manner ~= their_manner and (way == "nccl" or manner == "swap" and sends_by_nccl) then
+    local problem = "ranks %d and %d swap arrays through NCCL, so each must name the other twice in one 'sendrecv'"
+    check.fail(problem, world.rank, into.rank)
   end
-  for _, name in ipairs { "nccl", "mpi" } do
-    if way == name or their_way == name then
-      transports[name].exchange(way == name and data or nil, to, their_way == name and room or nil, from)
+  local transport = transports[way]
+  local fits, problem = pcall(function()
+    if form == into.form then return staged(transport, into.array, "in") end
+    check.fail("rank %d sent %s, and rank %d receives %s", into.rank, form, world.rank, into.form)
+  end)
+  local room = fits and problem or transport.room(nil, tonumber(bytes) --[[@as integer]], named.uint8, "in")
+  transport.ready(room)
+  through_nccl(way == "nccl" and room or nil)
+  if way == "mpi" then world.native.receive(room.ptr, room.nbytes, into.rank) end
+  world.note_received(into.rank)
+  return fits and room or error(problem, 0)
+end
+
+--- A message is a note and then its data, by the route that suits the sender.
+---@param out? cudalua.Half
+---@param into? cudalua.Half
+local function exchange(out, into)
+  local way, manner = out and route(out.array), out and into and out.rank == into.rank and "swap" or "single"
+  local data, ok, result
+  local function through_nccl(arriving)
+    if way ~= "nccl" and not arriving then return end
+    core.nccl(world.gpu, "exchange", way == "nccl" and data or nil, out and out.rank, arriving, into and into.rank)
+  end
+  local function rest()
+    if into then
+      ok, result = pcall(receive, into, manner, way == "nccl", through_nccl)
+    else
+      ok, result = pcall(through_nccl)
     end
   end
-  if into and given ~= wanted then
-    check.fail("rank %d sent %s, and rank %d receives %s", from, given, world.rank, wanted)
+  if into then core.check_writable(into.array) end
+  if out then
+    local is_overwritten = into and core.overlaps(out.array, into.array)
+    data = staged(transports[way], is_overwritten and copy.copy(out.array) or out.array, "out")
+    local note = ("%s %s %d %s"):format(way, manner, data.nbytes, out.form)
+    world.native.while_sending(note, data.ptr, way == "mpi" and data.nbytes or 0, out.rank, rest)
+  else
+    rest()
   end
-  return into and written_back(into, room --[[@as cudalua.Array]])
+  if not ok then error(result, 0) end
+  if into then
+    written_back(into.array, result --[[@as cudalua.Array]])
+  end
 end
 
 ---@param name string
@@ -213,13 +270,16 @@ end
 
 ---@param array cudalua.Array
 ---@param to integer
-function calls.send(array, to) exchange(array, describe(1, "send", array), check_other("send", to)) end
+function calls.send(array, to)
+  exchange { array = array, form = describe(1, "send", array), rank = check_other("send", to) }
+end
 
 ---@param array cudalua.Array
 ---@param from integer
 ---@return cudalua.Array
 function calls.recv(array, from)
-  return exchange(nil, nil, nil, array, describe(1, "recv", array), check_other("recv", from))
+  exchange(nil, { array = array, form = describe(1, "recv", array), rank = check_other("recv", from) })
+  return array
 end
 
 --- A rank that is nil leaves that half out, as at the edge of a grid.
@@ -237,7 +297,7 @@ function calls.sendrecv(out, to, into, from)
       world.rank
     )
   end
-  exchange(to and out, sent, to, from and into, wanted, from)
+  exchange(to and { array = out, form = sent, rank = to }, from and { array = into, form = wanted, rank = from })
   return into
 end
 

@@ -15,7 +15,6 @@ local named = dtypes.named
 ---@field broadcast fun(array: cudalua.Array, root: integer)
 ---@field allgather fun(all: cudalua.Array) this rank's row is in its place
 ---@field allreduce fun(array: cudalua.Array, operation: string) its dtype has at least 4 bytes
----@field exchange fun(out: cudalua.Array?, to: integer?, into: cudalua.Array?, from: integer?)
 
 --- Locking memory takes far longer than copying it, so the largest block for each role is kept.
 ---@type table<string, cudalua.Array>
@@ -38,12 +37,7 @@ local mpi = {
   ready = core.settle,
   broadcast = function(array, root) world.native.broadcast(array.ptr, array.nbytes, root) end,
   allgather = function(all) world.native.allgather(all.ptr, all.nbytes) end,
-  allreduce = function(array, operation)
-    world.native.allreduce(array.ptr, array.nbytes, array.dtype.name, operation)
-  end,
-  exchange = function(out, to, into, from)
-    world.native.exchange(out and out.ptr, out and out.nbytes, to, into and into.ptr, into and into.nbytes, from)
-  end,
+  allreduce = function(array, operation) world.native.allreduce(array.ptr, array.nbytes, array.dtype.name, operation) end,
 }
 
 ---@param operation string
@@ -84,7 +78,6 @@ local nccl = {
   broadcast = function(array, root) core.nccl(world.gpu, "broadcast", array, nil, array, root) end,
   allgather = gather,
   allreduce = allreduce,
-  exchange = function(...) core.nccl(world.gpu, "exchange", ...) end,
 }
 
 return { mpi = mpi, nccl = nccl }

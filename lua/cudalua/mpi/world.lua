@@ -1,5 +1,5 @@
 --- The processes of the job, and how they agree. Ranks trade short notes before any data moves, so that a mistake
---- on one is an error on all, and never a hang.
+--- in a collective call is an error on all of them.
 
 local core = require "cudalua.core"
 local check = require "cudalua.check"
@@ -8,11 +8,12 @@ local check = require "cudalua.check"
 ---@class cudalua.NativeMPI
 ---@field join fun(): integer, integer, integer
 ---@field gather_notes fun(note: string): string[]
----@field trade_notes fun(note: string?, to: integer?, from: integer?): string
+---@field receive_note fun(from: integer): string
 ---@field broadcast fun(address: integer, bytes: integer, root: integer)
 ---@field allgather fun(address: integer, bytes: integer)
 ---@field allreduce fun(address: integer, bytes: integer, dtype: string, operation: string)
----@field exchange fun(out: integer?, bytes: integer?, to: integer?, into: integer?, room: integer?, from: integer?)
+---@field receive fun(address: integer, bytes: integer, from: integer)
+---@field while_sending fun(note: string, address: integer?, bytes: integer?, to: integer, meanwhile: function)
 
 ---@class cudalua.World
 ---@field native cudalua.NativeMPI
@@ -21,6 +22,26 @@ local check = require "cudalua.check"
 ---@field local_rank integer
 ---@field gpu? cudalua.Device this rank's, if NCCL joins them
 local world = {}
+
+--- Why nothing more can be received from a rank.
+---@type table<integer, string>
+local closed = {}
+
+--- Until `note_received`, the data that follows the note stands in the way of that rank's later messages.
+---@param from integer
+---@return string
+function world.receive_note(from)
+  local note = closed[from] and "" or world.native.receive_note(from)
+  if note == "" then
+    closed[from] = closed[from] or "it has finished"
+    check.fail("nothing more can come from rank %d: %s", from, closed[from])
+  end
+  closed[from] = "an earlier message from it could not be taken in"
+  return note
+end
+
+---@param from integer
+function world.note_received(from) closed[from] = nil end
 
 --- Gives MPI's errors the user's file and line.
 ---@param native table<string, function>
@@ -66,7 +87,9 @@ end
 
 ---@param digits string
 ---@return string
-local function unhex(digits) return (digits:gsub("..", function(pair) return string.char(tonumber(pair, 16)) end)) end
+local function unhex(digits)
+  return (digits:gsub("..", function(pair) return string.char(tonumber(pair, 16)) end))
+end
 
 --- Does every rank have NCCL, and a GPU that no other has?
 ---@return boolean
@@ -75,7 +98,9 @@ local function suits_nccl()
   for _, identity in
     ipairs(world.together(function()
       local gpu, can_load, joined = core.current(), false, nil
-      if gpu.kind == "cuda" then
+      local chosen = core.setting "CUDALUA_TRANSPORT"
+      if chosen and chosen ~= "mpi" then check.fail("CUDALUA_TRANSPORT can only be 'mpi', and it is '%s'", chosen) end
+      if gpu.kind == "cuda" and not chosen then
         can_load, joined = core.nccl_state()
       end
       return "require", can_load and (joined or gpu) == gpu and hex(core.gpu_identity(gpu)) or ""

@@ -9,7 +9,6 @@ local check = require "cudalua.check"
 ---@field is_library boolean it is cudalua's own code
 ---@field first_line integer
 ---@field parameters integer
----@field is_vararg boolean
 ---@field registers integer
 ---@field code integer[]
 ---@field constants any[] from 0
@@ -103,7 +102,7 @@ function Reader:prototype(origin)
   proto.first_line = self:size()
   self:size()
   proto.parameters = self:unpack "B"
-  proto.is_vararg = self:unpack "B" ~= 0
+  self:unpack "B" -- whether it takes varargs
   proto.registers = self:unpack "B"
   proto.code = self:list(1, function() return self:unpack "=I4" end)
   proto.constants = self:list(0, function() return self:constant() end)

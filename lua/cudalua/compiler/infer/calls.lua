@@ -245,7 +245,7 @@ local function check_depth(b, callee, name)
     end
     b:give_up("%s %s", name and "'" .. name .. "'" or "this function", ITSELF.problem)
   end
-  if #b.frames == MOST_DEPTH then b:give_up("calls are nested more than %d deep", MOST_DEPTH) end
+  if #b.frames > MOST_DEPTH then b:give_up("calls are nested more than %d deep", MOST_DEPTH) end
 end
 
 ---@param b cudalua.Builder

@@ -293,7 +293,8 @@ function join_values(site, paths, varies, depth)
     may_be_nil = may_be_nil or value and (value.kind == "nil" or value.kind == "optional")
   end
   if depth > MOST_DEPTH then
-    return { kind = "unusable", problem = "is a table that grows, or is nested too deeply\n  use cuda.local_array" }
+    local problem = "is a table that grows, or is nested over %d deep\n  use cuda.local_array"
+    return { kind = "unusable", problem = problem:format(MOST_DEPTH) }
   end
   if may_be_nil then return join_optional(site, paths, first, varies, depth) end
   for _, value in ipairs(paths) do

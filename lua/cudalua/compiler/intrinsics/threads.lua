@@ -1,5 +1,6 @@
 --- A thread's position, shared and local memory, barriers and warp operations.
 
+local core = require "cudalua.core"
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local arrays = require "cudalua.compiler.infer.arrays"
 local check = require "cudalua.check"
@@ -8,7 +9,7 @@ local ir = require "cudalua.compiler.ir"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
-local AXES, MOST_AXES, DYNAMIC_SHARED_BOUND = { "x", "y", "z" }, 8, 1 << 20
+local AXES, MOST_AXES, DYNAMIC_SHARED_BOUND = { "x", "y", "z" }, core.most_axes, 1 << 20
 local BLOCK_LIMITS, GRID_LIMITS = { 1024, 1024, 64 }, { (1 << 31) - 1, 65535, 65535 }
 
 ---@type table<string, cudalua.Intrinsic>
