@@ -67,6 +67,8 @@ function format.file_label(path) return (path:gsub('[%c"\\]', "?")) end
 ---@param line integer
 ---@param path string
 ---@return string
-function format.line_directive(line, path) return ("#line %d %s"):format(line, format.c_string(format.file_label(path))) end
+function format.line_directive(line, path)
+  return ("#line %d %s"):format(line, format.c_string(format.file_label(path)))
+end
 
 return format

@@ -30,7 +30,9 @@ end
 
 for name in pairs(SCENARIOS) do
   tests["each call of the driver fails in " .. name] = function() sweep("driver", name, 25) end
-  tests["each of our allocations fails in " .. name] = function() sweep("malloc", name, name == "linking" and 2 or 10) end
+  tests["each of our allocations fails in " .. name] = function()
+    sweep("malloc", name, name == "linking" and 2 or 10)
+  end
   tests["Lua's allocations fail in " .. name] = function() sweep("lua", name, 20) end
 end
 

@@ -23,9 +23,8 @@ tests["a table that changes as it is read is refused"] = function()
       return tostring(count)
     end,
   })
-  t.refuses(function()
-    t.launch(function() out[1] = #restless.word end)
-  end, "XXX")
+  local kernel = cuda.jit(function() out[1] = #restless.word end)
+  t.refuses(function() kernel[{ 1, 1 }]() end, "gives another value each time it is read", "read it once")
 end
 
 tests["a number that keeps changing compiles twice"] = function()

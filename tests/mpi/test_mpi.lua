@@ -50,7 +50,9 @@ tests["the heat example gives plain Lua's plate to the bit, on one rank and on f
   local function at(y, x) return plate[y] and plate[y][x] or 0 end
   for _ = 1, 200 do
     plate = grid(
-      function(y, x) return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x)) end
+      function(y, x)
+        return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x))
+      end
     )
   end
   for _, count in ipairs { 1, 4 } do

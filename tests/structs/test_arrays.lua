@@ -191,7 +191,9 @@ end
 tests["packed and big-endian records are repacked"] = function()
   local descr =
     "[('ok', '|b1'), (('title', 'n'), '>i4'), ('m', '>c8'), ('g', [('v', '<i2', (2, 2))], 2), ('\233', '|u1')]"
-  local function record(i) return string.pack(">Bi4ff<i2i2i2i2i2i2i2i2B", 2 * i, -i, i, 0.5, 1, 2, 3, 4, 5, 6, 7, i, 9) end
+  local function record(i)
+    return string.pack(">Bi4ff<i2i2i2i2i2i2i2i2B", 2 * i, -i, i, 0.5, 1, 2, 3, 4, 5, 6, 7, i, 9)
+  end
   local got = cuda.load(npy(descr, "(2,)", record(0) .. record(1)))
   local g = { { v = { 1, 2, 3, 4 } }, { v = { 5, 6, 7, 1 } } }
   t.equal(got:to_table()[2], { ok = true, n = -1, m = cuda.complex(1, 0.5), g = g, ["é"] = 9 })

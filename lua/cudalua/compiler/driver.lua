@@ -97,7 +97,8 @@ local function check_limits(b, body)
   end
   if #body.parameters > MOST_PARAMETERS or bytes > MOST_PARAMETER_BYTES then
     b:give_up(
-      "too many arguments and changing captures: %d, taking %d bytes; the limits are %d and %d\n  stack the arrays in one",
+      "too many arguments and changing captures: %d, taking %d bytes; the limits are %d and %d\n"
+        .. "  stack the arrays in one",
       #body.parameters,
       bytes,
       MOST_PARAMETERS,

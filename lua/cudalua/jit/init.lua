@@ -20,7 +20,8 @@ function jit.check_function(position, caller, value)
   local fn = stand_ins[value] or value
   if bytecode.of[fn] then return fn end
   local advice = type(fn) == "string" and "\n  make a kernel from CUDA C with cuda.kernel"
-    or (type(fn) == "function" or check.kind(fn) == "device function") and "\n  wrap it, as in function(x) return f(x) end"
+    or (type(fn) == "function" or check.kind(fn) == "device function")
+      and "\n  wrap it, as in function(x) return f(x) end"
     or ""
   return check.fail(
     "bad argument #%d to '%s' (Lua function expected, got %s)%s",

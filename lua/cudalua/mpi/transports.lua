@@ -37,7 +37,9 @@ local mpi = {
   ready = core.settle,
   broadcast = function(array, root) world.native.broadcast(array.ptr, array.nbytes, root) end,
   allgather = function(all) world.native.allgather(all.ptr, all.nbytes) end,
-  allreduce = function(array, operation) world.native.allreduce(array.ptr, array.nbytes, array.dtype.name, operation) end,
+  allreduce = function(array, operation)
+    world.native.allreduce(array.ptr, array.nbytes, array.dtype.name, operation)
+  end,
 }
 
 ---@param operation string
