@@ -43,7 +43,7 @@ AS_IF([test "$with_mpi" != no], [
       [AC_MSG_NOTICE([MPI was not found, so cudalua.mpi is left out])])])])
 AM_CONDITIONAL([HAVE_MPI], [test "$have_mpi" = yes])
 AC_SEARCH_LIBS([dlopen], [dl])
-AC_CHECK_LIB([m], [floor])
+LIBS="$LIBS -lm"
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -27,12 +27,8 @@ template <int N, class T, class... Rest> struct nth : nth<N - 1, Rest...> {};
 template <class T, class... Rest> struct nth<1, T, Rest...> : core_of<T> {};
 template <int N, class... A> nth<N, A...> cudalua_parameter(void (*)(A...));
 
-template <class T, code Offset> struct cudalua_field : core_of<T> {
-  enum : code {
-    cudalua_code = parameter<typename core_of<T>::item>::value,
-    cudalua_offset = Offset,
-    cudalua_count = core_of<T>::count
-  };
+template <class T> struct cudalua_field : core_of<T> {
+  enum : code { cudalua_code = parameter<typename core_of<T>::item>::value, cudalua_count = core_of<T>::count };
 };
 struct cudalua_no_field {
   using cudalua_type = void;
@@ -55,7 +51,9 @@ template <class T> struct cudalua_whole {
   template <class cudalua_T, class = void> struct probe : cudalua::describe::cudalua_no_field {};                      \
   template <class cudalua_T>                                                                                           \
   struct probe<cudalua_T, decltype(void(sizeof(((cudalua_T *)0)->name)))>                                              \
-      : cudalua::describe::cudalua_field<decltype(((cudalua_T *)0)->name), CUDALUA_OFFSET(cudalua_T, name)> {};
+      : cudalua::describe::cudalua_field<decltype(((cudalua_T *)0)->name)> {                                           \
+    static constexpr unsigned long long cudalua_offset = CUDALUA_OFFSET(cudalua_T, name);                              \
+  };
 
 // Can a plain struct be initialised with this list? Each {} in it takes one member.
 #define CUDALUA_TAKES(probe, ...)                                                                                      \

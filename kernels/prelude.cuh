@@ -8,4 +8,15 @@
 #define __global__ __attribute__((global)) __launch_bounds__(CUDALUA_MAX_THREADS)
 #endif
 
+// NVRTC before 12.2 calls these for pow with an int, and does not define them.
+#if defined(__CUDACC_RTC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1202
+inline __device__ __attribute__((used)) double powi(double x, int n) {
+  double power = 1;
+  for (unsigned bits = n < 0 ? 0u - n : n; bits; bits >>= 1, x *= x)
+    if (bits & 1) power *= x;
+  return n < 0 ? 1 / power : power;
+}
+inline __device__ __attribute__((used)) float powif(float x, int n) { return powi(x, n); }
+#endif
+
 #include "describe.cuh"

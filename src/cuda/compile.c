@@ -3,6 +3,7 @@
 #include "cuda/link.h"
 #include "cuda/nvrtc.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,15 +106,23 @@ static bool fetch(const job *self, int (*get_size)(void *, size_t *), int (*get)
   return true;
 }
 
+/* Older NVRTCs set the process's locale for numbers to "C", and leave it so. */
+static int compile_program(const job *self, const cudalua_text *flags) {
+  char locale[256];
+  snprintf(locale, sizeof locale, "%s", setlocale(LC_NUMERIC, NULL));
+  int result = self->nvrtc->nvrtcCompileProgram(self->program, (int)(flags->size / sizeof(char *)),
+                                                (const char *const *)flags->data);
+  if (strcmp(locale, setlocale(LC_NUMERIC, NULL)) != 0) setlocale(LC_NUMERIC, locale);
+  return result;
+}
+
 static bool run(const job *self, cudalua_image *image) {
   const cudalua_nvrtc *nvrtc = self->nvrtc;
   cudalua_text flags = {0}, list = {0};
   write_flags(self, &flags);
   FOR_EACH_STRING (flag, &flags) cudalua_text_add(&list, &flag, sizeof flag);
   bool ok = cudalua_text_check(&flags, self->error) && cudalua_text_check(&list, self->error);
-  int result =
-      ok ? nvrtc->nvrtcCompileProgram(self->program, (int)(list.size / sizeof(char *)), (const char *const *)list.data)
-         : NVRTC_SUCCESS;
+  int result = ok ? compile_program(self, &list) : NVRTC_SUCCESS;
   cudalua_text_free(&flags);
   cudalua_text_free(&list);
   cudalua_text *log = &image->parts[CUDALUA_PART_LOG];
@@ -139,13 +148,15 @@ static const char *skip_word(const char *line, const char *word) {
   return strncmp(line, word, strlen(word)) == 0 ? line + strlen(word) : line;
 }
 
-/* The compiler's own tables and strings have names that start with '$' or with two underscores. */
+/* The compiler's own tables and strings have names that start with '$' or with two underscores. Older NVRTCs also
+   keep the constants of nv::target. */
 static bool declares_variable(const char *line) {
   if (skip_word(line, ".global ") == line && skip_word(line, ".const ") == line) return false;
   const char *name = line + strcspn(line, "[=;\n");
   while (name[-1] == ' ') name--;
   while (name > line && name[-1] != ' ') name--;
-  return name[0] != '$' && skip_word(name, "__") == name && skip_word(name, "_ZN7cudalua") == name;
+  return !memmem(name, strcspn(name, "\n"), "2nv6target", strlen("2nv6target")) && name[0] != '$' &&
+         skip_word(name, "__") == name && skip_word(name, "_ZN7cudalua") == name;
 }
 
 static void read_declarations(cudalua_image *image) {
