@@ -9,7 +9,7 @@
 #endif
 
 // NVRTC before 12.2 calls these for pow with an int, and does not define them.
-#if defined(__CUDACC_RTC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1202
+#ifdef CUDALUA_LACKS_POWI
 inline __device__ __attribute__((used)) double powi(double x, int n) {
   double power = 1;
   for (unsigned bits = n < 0 ? 0u - n : n; bits; bits >>= 1, x *= x)

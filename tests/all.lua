@@ -1,6 +1,7 @@
 -- Usage, from the build folder: lua5.4 tests/all.lua ["PATTERN..."]
 -- Runs each test file whose name matches a pattern, in a process of its own: on the CPU, and on a GPU if there is one.
--- TEST_DEVICES ("cpu", "cuda" or both) chooses the devices; TEST_WRAPPER goes before each command.
+-- TEST_DEVICES ("cpu", "cuda" or both) chooses the devices; TEST_WRAPPER goes before each command, and TEST_LUA
+-- replaces the interpreter.
 
 local folder = arg[0]:match "^(.*)/" or "."
 local function quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
@@ -49,7 +50,7 @@ local runner = assert(
     ("%s xargs -r -L 1 -P $(nproc) sh -c %s %s %s %s"):format(
       environment,
       quote(run_one),
-      quote(arg[-1]),
+      quote(os.getenv "TEST_LUA" or arg[-1]),
       quote(output_of("realpath " .. quote(folder))),
       quote(scratch)
     ),

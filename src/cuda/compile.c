@@ -81,6 +81,7 @@ static bool has_flag(const cudalua_request *request, const char *name) {
 static void write_flags(const job *self, cudalua_text *flags) {
   const cudalua_nvrtc *nvrtc = self->nvrtc;
   const cudalua_request *request = self->request;
+  int version = nvrtc->major * 100 + nvrtc->minor;
   cudalua_text_format(flags, "--device-as-default-execution-space%c", 0);
   if (!has_flag(request, "arch=") && !has_flag(request, "gpu-architecture="))
     cudalua_text_format(flags, "-arch=%s_%d%c", self->output == CUDALUA_OUTPUT_CUBIN ? "sm" : "compute",
@@ -88,8 +89,9 @@ static void write_flags(const job *self, cudalua_text *flags) {
   if (self->output == CUDALUA_OUTPUT_LTOIR) cudalua_text_format(flags, "-dlto%c", 0);
   if (request->input_count > 0 && !has_flag(request, "rdc")) cudalua_text_format(flags, "-rdc=true%c", 0);
   /* Otherwise NVRTC starts the driver, to consult a cache of its own. */
-  if (nvrtc->major * 100 + nvrtc->minor >= 1209) cudalua_text_format(flags, "--no-cache%c", 0);
-  if (request->is_generated && nvrtc->major * 100 + nvrtc->minor >= 1204) cudalua_text_format(flags, "-minimal%c", 0);
+  if (version >= 1209) cudalua_text_format(flags, "--no-cache%c", 0);
+  if (request->is_generated && version >= 1204) cudalua_text_format(flags, "-minimal%c", 0);
+  if (!request->is_generated && version < 1202) cudalua_text_format(flags, "-DCUDALUA_LACKS_POWI%c", 0);
   for (size_t i = 0; i < request->flags.count; i++) cudalua_text_format(flags, "%s%c", request->flags.items[i], 0);
   if (request->needs_toolkit && nvrtc->include_folder[0])
     cudalua_text_format(flags, "-I%s%c-I%s/cccl%c", nvrtc->include_folder, 0, nvrtc->include_folder, 0);

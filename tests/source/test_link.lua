@@ -138,8 +138,8 @@ tests["cuda.compile links, or leaves that to another linker"] = function()
   t.need_nvrtc()
   local scale = cuda.declare_device("scale", "float32(float32, int32)", { link = { source = SCALE } })
   local function fill(a) a[1] = scale(a[2], 3) end
-  t.equal(cuda.compile(fill, { signature = "void(float32[:])" }):find "call%.uni", nil)
-  t.contains(cuda.compile(function(x) return scale(x, 3) end, { signature = "float32(float32)" }), ".extern")
+  t.equal(cuda.compile(fill, { signature = "void(float32[:])" }):find "%sscale,", nil)
+  t.contains(cuda.compile(function(x) return scale(x, 3) end, { signature = "float32(float32)" }), ".extern", "scale,")
   t.refuses(function() cuda.compile(SCALE, { link = { source = "" } }) end, "the option 'link' needs a kernel")
 end
 
