@@ -82,7 +82,7 @@ local plain = table.pack(
   { { "a", "int8" } },
   loop,
   plus,
-  print,
+  os.clock,
   io.stdout,
   coroutine.create(print),
   cuda.null,
