@@ -171,3 +171,7 @@ check-local:
 
 EXTRA_DIST = $(embedded_files) build-aux/embed src/cli/cudalua.in src/cudalua.pc.in cudalua-dev-1.rockspec \
   LICENSE README.md bench docs examples lua/meta scripts tests
+# A folder in EXTRA_DIST brings along what has been built under the same name.
+dist-hook:
+	cd $(distdir) && rm -f $(check_PROGRAMS) && find bench tests \( -name '.?*' -o -name '*.o' -o -name '*.l[ao]' \) \
+	  -prune -exec rm -rf {} +

@@ -63,7 +63,8 @@ local function run(tests)
   totals = { totals[1] + result.successCount, totals[2] + result.notSuccessCount, totals[3] + result.skippedCount }
 end
 run(suite)
-if #compiled > 0 then run(mirror) end
+-- Under a sanitizer, NVRTC is several times slower, and shows nothing more.
+if #compiled > 0 and not os.getenv "TEST_WRAPPER" then run(mirror) end
 t.remove_scratch()
 print(("totals: %s in %.0f s"):format(table.concat(totals, " "), cuda.clock() - start))
 os.exit(totals[2] == 0, true)

@@ -27,8 +27,13 @@ end
 
 local function check_page(page, script, blocks)
   if script:find "cuda%.compile" then t.need_nvrtc() end
-  if script:find "cudalua%.mpi" then t.need_mpi() end
-  local output, status = t.run(script, { CUDALUA_DEVICE = tostring(cuda.device()) })
+  local variables = { CUDALUA_DEVICE = tostring(cuda.device()) }
+  if script:find "cudalua%.mpi" then
+    t.need_mpi()
+    -- Open MPI keeps memory until the process ends.
+    variables.LSAN_OPTIONS = "detect_leaks=0"
+  end
+  local output, status = t.run(script, variables)
   t.equal(status, 0, ("%s, run as script.lua:\n%s"):format(page, output))
   local next_output = output:gmatch("(.-)" .. END_OF_BLOCK)
   for _, block in ipairs(blocks) do

@@ -34,7 +34,7 @@ tests["the headers suit strict C and C++"] = function()
   local source = t.write("use.c", has_dlpack and "#include <cudalua_dlpack.h>\n" or "#include <cudalua.h>\n")
   for _, compiler in ipairs { "cc -std=c99", "c++ -std=c++11 -x c++" } do
     local flags = "-Wall -Wextra -Werror -pedantic -fsyntax-only $(pkg-config --cflags lua5.4)"
-    succeed(("%s %s -I%s %s"):format(compiler, flags, SOURCES, t.quote(source)))
+    succeed(("LD_PRELOAD= %s %s -I%s %s"):format(compiler, flags, SOURCES, t.quote(source)))
   end
 end
 

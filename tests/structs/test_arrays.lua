@@ -33,6 +33,7 @@ tests["struct arrays are made, copied and read like others"] = function()
   t.equal(bodies(3):take({ 3, 1 }):to_table(), { body(3), body(1) })
   t.equal(bodies(3):filter({ false, true, false }):to_table(), { body(2) })
   a:view({}, 2):fill(a[1][1])
+  t.refuses(function() a.fill(true, a[1][1]) end, "array expected, got true")
   a[2]:slice(1, 1):assign { body(9) }
   t.equal(a:field("id"):to_table(), { { 1, 1, 3 }, { 9, 1, 6 } })
   t.equal(cuda.to_device({}, Body).shape, { 0 })

@@ -115,7 +115,10 @@ end
 ---@param value any
 ---@return cudalua.Array
 function copy.fill(array, value)
-  if check.kind(value) == "element" then value = array.dtype(value) end
+  if check.kind(value) == "element" then
+    check.receiver("fill", "array", array)
+    value = array.dtype(value)
+  end
   if core.fill(array, value) then return array end
   local one <close> = core.empty(array.device, 1, array.dtype)
   one[1] = value
