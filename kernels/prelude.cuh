@@ -8,15 +8,12 @@
 #define __global__ __attribute__((global)) __launch_bounds__(CUDALUA_MAX_THREADS)
 #endif
 
-// NVRTC before 12.2 calls these for pow with an int, and does not define them.
-#ifdef CUDALUA_LACKS_POWI
-inline __device__ __attribute__((used)) double powi(double x, int n) {
-  double power = 1;
-  for (unsigned bits = n < 0 ? 0u - n : n; bits; bits >>= 1, x *= x)
-    if (bits & 1) power *= x;
-  return n < 0 ? 1 / power : power;
-}
-inline __device__ __attribute__((used)) float powif(float x, int n) { return powi(x, n); }
+// NVRTC before 12.2 compiles pow with an int exponent to a call of a function that does not exist.
+#if defined(__CUDACC_RTC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1202
+template <class A, class B> __device__ auto cudalua_pow(A x, B y) -> decltype(pow(x, y)) { return pow(x, y); }
+inline __device__ float cudalua_pow(float x, int n) { return powf(x, n); }
+inline __device__ double cudalua_pow(double x, int n) { return pow(x, (double)n); }
+#define pow cudalua_pow
 #endif
 
 #include "describe.cuh"

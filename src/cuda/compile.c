@@ -91,7 +91,6 @@ static void write_flags(const job *self, cudalua_text *flags) {
   /* Otherwise NVRTC starts the driver, to consult a cache of its own. */
   if (version >= 1209) cudalua_text_format(flags, "--no-cache%c", 0);
   if (request->is_generated && version >= 1204) cudalua_text_format(flags, "-minimal%c", 0);
-  if (!request->is_generated && version < 1202) cudalua_text_format(flags, "-DCUDALUA_LACKS_POWI%c", 0);
   for (size_t i = 0; i < request->flags.count; i++) cudalua_text_format(flags, "%s%c", request->flags.items[i], 0);
   if (request->needs_toolkit && nvrtc->include_folder[0])
     cudalua_text_format(flags, "-I%s%c-I%s/cccl%c", nvrtc->include_folder, 0, nvrtc->include_folder, 0);
@@ -108,13 +107,15 @@ static bool fetch(const job *self, int (*get_size)(void *, size_t *), int (*get)
   return true;
 }
 
-/* Older NVRTCs set the process's locale for numbers to "C", and leave it so. */
+/* Older NVRTCs change the locale, of the process and of the thread, and leave it so. */
 static int compile_program(const job *self, const cudalua_text *flags) {
-  char locale[256];
-  snprintf(locale, sizeof locale, "%s", setlocale(LC_NUMERIC, NULL));
+  char of_process[256];
+  snprintf(of_process, sizeof of_process, "%s", setlocale(LC_NUMERIC, NULL));
+  locale_t of_thread = uselocale(NULL);
   int result = self->nvrtc->nvrtcCompileProgram(self->program, (int)(flags->size / sizeof(char *)),
                                                 (const char *const *)flags->data);
-  if (strcmp(locale, setlocale(LC_NUMERIC, NULL)) != 0) setlocale(LC_NUMERIC, locale);
+  if (strcmp(of_process, setlocale(LC_NUMERIC, NULL)) != 0) setlocale(LC_NUMERIC, of_process);
+  uselocale(of_thread);
   return result;
 }
 

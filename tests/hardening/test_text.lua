@@ -87,6 +87,7 @@ tests["numbers are written the same under a decimal comma"] = function()
     local a, scale = cuda.zeros(3), 1.25e-7
     cuda.parallel_for(1, function() a[1], a[2] = 0.5 + scale, cuda.float32(a[1] + 2.5) end)
     cuda.kernel("__global__ void k(double *a) { a[2] = X + 0.25; }", { defines = { X = 1.5 } })[{ 1, 1 }](a)
+    pcall(cuda.compile, "__device__ double x = 1.5;")
     a:save "a.npy"
     a = cuda.load "a.npy"
     print(0.5, a[1] == 0.5 + scale, a[2], a[3], tostring(cuda.full(1, 0.1, "float32")):match "{.*")]],

@@ -221,6 +221,13 @@ tests["compile gives PTX, CUBIN and LTO-IR with no GPU"] = function()
   t.refuses(function() cuda.compile(1) end, "bad argument #1 to 'compile'")
 end
 
+tests["compile takes a flag that it would add itself, and pow with an int"] = function()
+  t.need_nvrtc()
+  local source = "__global__ void k(double *a, float x) { a[0] = pow(x, 3) + pow(a[1], 3) + pow(x, x); }"
+  t.contains(cuda.compile(source, { flags = { "-rdc=true" } }), ".entry")
+  t.equal(cuda.compile(source, { output = "cubin" }):sub(1, 4), "\127ELF")
+end
+
 tests["the source's macros and names do not clash with cudalua's"] = function()
   local defines = { cpu = 0, describe = 0, signature = 0, parameters = 0, contents = 0, run = 0, call = 0 }
   local source = "__device__ int g; __global__ void k(double *p) { int linux = 1, unix = run; *p = linux + unix; }"
