@@ -158,7 +158,7 @@ end
 local function need_nvcc()
   local nvcc = t.need_toolkit() .. "/../../../bin/nvcc"
   if select(2, t.shell "command -v nvcc") == 0 then nvcc = "nvcc" end
-  if select(2, t.shell(nvcc .. " --version")) ~= 0 then t.skip "there is no nvcc" end
+  if select(2, t.shell("unset LD_PRELOAD && " .. nvcc .. " --version")) ~= 0 then t.skip "there is no nvcc" end
   return nvcc
 end
 
