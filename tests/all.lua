@@ -43,24 +43,27 @@ for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
   end
 end
 
-local run_one = [[exec >"$2/$5" 2>&1
-  CUDALUA_DEVICE=$3 timeout $((800 * ${TEST_EFFORT:-1})) $TEST_WRAPPER "$0" "$1/one.lua" "$4" || echo "exit $?"]]
+-- Each job prints its number when it ends, so that a run that is cut short has shown which files finished.
+local run_one = [[{
+  CUDALUA_DEVICE=$3 timeout $((800 * ${TEST_EFFORT:-1})) $TEST_WRAPPER "$0" "$1/one.lua" "$4" || echo "exit $?"
+} >"$2/$5" 2>&1
+echo "$5"]]
 local runner = assert(
   io.popen(
-    ("%s xargs -r -L 1 -P $(nproc) sh -c %s %s %s %s"):format(
+    ("echo %s | %s xargs -r -L 1 -P $(nproc) sh -c %s %s %s %s"):format(
+      quote(table.concat(jobs, "\n")),
       environment,
       quote(run_one),
       quote(os.getenv "TEST_LUA" or arg[-1]),
       quote(output_of("realpath " .. quote(folder))),
       quote(scratch)
-    ),
-    "w"
+    )
   )
 )
-runner:write(table.concat(jobs, "\n"), "\n")
-runner:close()
 
-for number, job in ipairs(jobs) do
+io.stdout:setvbuf "line"
+for number in runner:lines() do
+  local job = jobs[tonumber(number)]
   local log = output_of("cat " .. quote(scratch .. "/" .. number))
   local passed, failed, skipped = log:match "totals: (%d+) (%d+) (%d+)"
   local broke = log:find "exit %d+$" ~= nil or not passed
@@ -75,6 +78,10 @@ for number, job in ipairs(jobs) do
   end
   totals.passed, totals.failed = totals.passed + (passed or 0), totals.failed + failed
   totals.skipped = totals.skipped + (skipped or 0)
+end
+if not runner:close() then
+  print "FAILED: not every test file was run"
+  totals.failed = totals.failed + 1
 end
 for what, amount in pairs(counts) do
   print(("%.0f %s"):format(amount, what))
