@@ -11,7 +11,7 @@ function samples.value(name, is_wild)
   local is_float = name:find "float"
   if is_wild and math.random(6) == 1 then
     return cuda[name](
-      is_float and ({ t.NAN, math.huge, -math.huge, -0.0 })[math.random(4)] or EDGES[math.random(#EDGES)]
+      is_float and ({ t.NAN, math.huge, -math.huge, -0.0 })[math.random(4)] or t.pick(EDGES)
     )
   end
   return cuda[name](math.random(-40, 40) / (is_float and 4 or 1) + (name:find "uint" and 40 or 0))

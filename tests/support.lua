@@ -7,6 +7,8 @@ t.root = debug.getinfo(1, "S").source:match "^@(.*)/support.lua$" .. "/.."
 t.build = os.getenv "TEST_BUILD" or t.root .. "/build"
 t.on_gpu = cuda.device().kind == "cuda"
 t.NAN = 0 / 0
+-- The LD_PRELOAD that gives a process the fake driver.
+t.fake_preload = (os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so"
 -- How many times their usual work the fuzzers and the sweeps of failures do.
 t.effort = tonumber(os.getenv "TEST_EFFORT" or "1")
 
@@ -75,6 +77,8 @@ function t.list(count, item)
   end
   return list
 end
+
+function t.pick(list) return list[math.random(#list)] end
 
 function t.skip(reason)
   print("\nskipped: " .. reason)
@@ -163,7 +167,7 @@ end
 -- The same with the fake driver; see native/fake_cuda.c.
 function t.run_faked(code, variables)
   local all = { FAKE_DRIVER = "13000", FAKE_NVRTC = "13", CUDALUA_DEVICE = false, CUDALUA_NVRTC = false }
-  all.LD_PRELOAD = (os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so"
+  all.LD_PRELOAD = t.fake_preload
   for name, value in pairs(variables) do
     all[name] = value
   end

@@ -7,7 +7,6 @@ local classes = t.private("cudalua.core").classes
 
 local seed, count = tonumber(arg[1]), tonumber(arg[2])
 math.randomseed(seed)
-local function pick(list) return list[math.random(#list)] end
 
 local Pair = cuda.struct("Pair", { { "a", "int32" }, { "b", "float64", 2 } })
 local Job = cuda.struct("Job", { { "p", cuda.pointer "float64" } })
@@ -128,9 +127,9 @@ local function choose()
   local choice, first = math.random(3), object()
   local class = classes[tostring(getmetatable(first)):match "^cudalua%.(.*)"]
   local methods = class and sorted_values({}, class.methods) or {}
-  if choice == 1 or not class then return pick(functions), value() end
-  if choice == 2 and methods[1] then return pick(methods), math.random(9) == 1 and value() or first end
-  return { "an operator", pick(operators) }, first
+  if choice == 1 or not class then return t.pick(functions), value() end
+  if choice == 2 and methods[1] then return t.pick(methods), math.random(9) == 1 and value() or first end
+  return { "an operator", t.pick(operators) }, first
 end
 
 local function call()

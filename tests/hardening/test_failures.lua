@@ -7,11 +7,10 @@ local SCENARIOS = dofile(t.root .. "/tests/hardening/scenarios.lua")
 
 local function sweep(kind, name, most, variables, is_fresh)
   local is_faked = not t.on_gpu and (kind == "driver" or kind == "compiler")
-  local preload = is_faked and (os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so"
   if is_faked then t.need_nvrtc() end
   local output, status = t.shell(
     ("%s CUDALUA_DEVICE=%s %s %s %s %s %s %d %s %s"):format(
-      preload and "FAKE_DRIVER=13000 LD_PRELOAD=" .. t.quote(preload) or "",
+      is_faked and "FAKE_DRIVER=13000 LD_PRELOAD=" .. t.quote(t.fake_preload) or "",
       is_faked and "cuda" or cuda.device(),
       variables or "",
       t.quote(t.build .. "/tests/native/faults"),

@@ -3,15 +3,13 @@
 local t, cuda = require "support", require "cudalua"
 local tests = {}
 
-local function pick(list) return list[math.random(#list)] end
-
 local function mutated(text, words)
   for _ = 1, math.random(3) do
     local at, choice = math.random(#text + 1), math.random(5)
     local piece = choice == 1 and ""
       or choice == 2 and string.char(math.random(0, 255))
       or choice == 3 and text:sub(math.random(#text + 1)):sub(1, 12):rep(math.random(40))
-      or pick(words)
+      or t.pick(words)
     text = text:sub(1, at - 1) .. piece .. text:sub(at + math.random(0, 3))
   end
   return text
@@ -21,7 +19,7 @@ local function fuzz(rounds, seeds, words, try)
   local accepted = 0
   math.randomseed(rounds)
   for _ = 1, rounds * t.effort do
-    local input = mutated(pick(seeds), words)
+    local input = mutated(t.pick(seeds), words)
     local ok, problem = pcall(try, input)
     assert(ok or t.is_own_error(problem), ("%q gave: %s"):format(input, problem))
     accepted = accepted + (ok and 1 or 0)
@@ -117,7 +115,7 @@ extern "C" __global__ void j(int a) { printf("\"}"); }]]
     scan.is_name(text)
     scan.demangle(text:match "_Z.*" or text)
     local program = Program.new(text, { headers = { ["a.h"] = text } })
-    return diagnostics.describe(program, pick { "cpu", "cuda" }, { log = text, failure = "rejected" })
+    return diagnostics.describe(program, t.pick { "cpu", "cuda" }, { log = text, failure = "rejected" })
   end)
 end
 
@@ -168,13 +166,13 @@ tests["bytecode"] = function()
   try("local a = {" .. many .. "}; return a.x + 0.25, " .. ("\n"):rep(300) .. ("%q"):format(many))
 
   -- Kernels made of random statements must compile or be refused, and never fail inside the compiler.
-  local pieces, compiled = PIECES, 0
+  local compiled = 0
   math.randomseed(9)
   for _ = 1, 1500 * t.effort do
     local statements = t.list(math.random(4), function()
-      local text = pick(pieces.statements)
+      local text = t.pick(PIECES.statements)
       for _ = 1, 3 do
-        text = text:gsub("@", function() return pick(math.random(3) == 1 and pieces.operations or pieces.values) end)
+        text = text:gsub("@", function() return t.pick(math.random(3) == 1 and PIECES.operations or PIECES.values) end)
       end
       return (text:gsub("@", "n"))
     end)

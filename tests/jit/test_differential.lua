@@ -31,7 +31,7 @@ local WORDS = { 0, 1, -1, 2, 6, 9, 10, 46341, (1 << 31) - 1, -(1 << 31) }
 local DATA, LIST = { 3, -1, 4, 1, -5, 9, 2, 6, 5 }, { 7, -2, 1 << 40, 0, 3 }
 
 local function column(values)
-  return t.list(CASES, function() return values[math.random(#values)] end)
+  return t.list(CASES, function() return t.pick(values) end)
 end
 
 -- The interpreter's table raises where an array faults.

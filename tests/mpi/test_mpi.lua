@@ -16,9 +16,9 @@ local function launch(count, command)
   )
 end
 
-local function run(count, code)
+local function run(count, code, prefix)
   t.write("job.lua", 'local cuda, mpi = require "cudalua", require "cudalua.mpi"; ' .. code)
-  return launch(count, LUA .. " job.lua")
+  return launch(count, ("%s %s job.lua"):format(prefix or "", LUA))
 end
 
 local function has_nccl() return t.on_gpu and t.private("cudalua.core").nccl_state() end
@@ -139,10 +139,8 @@ tests["with no MPI, require says what to install"] = function()
 end
 
 local function faked(count, variables, code)
-  t.write("job.lua", 'local cuda, mpi = require "cudalua", require "cudalua.mpi"; ' .. code)
-  local preload = t.quote((os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so")
-  local fake = "env -u CUDALUA_DEVICE -u CUDALUA_NVRTC FAKE_DRIVER=13000 FAKE_NVRTC=13 LD_PRELOAD=%s %s %s job.lua"
-  return (launch(count, fake:format(preload, variables, LUA)))
+  local fake = "env -u CUDALUA_DEVICE -u CUDALUA_NVRTC FAKE_DRIVER=13000 FAKE_NVRTC=13 LD_PRELOAD=%s %s"
+  return (run(count, code, fake:format(t.quote(t.fake_preload), variables)))
 end
 
 tests["ranks take a node's GPUs in turn, and use NCCL only if each has its own"] = function()

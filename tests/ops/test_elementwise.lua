@@ -5,7 +5,7 @@ local SHAPES = { { 0 }, { 1 }, { 1023 }, { 1025 }, { 4097 }, { 3, 0 }, { 17, 33 
 
 local function pairwise(symbol, name, result, expected, tolerance)
   local apply = load("local a, b = ...; return a " .. symbol .. " b")
-  local shape = SHAPES[math.random(#SHAPES)]
+  local shape = t.pick(SHAPES)
   local a, left = samples.array(name, shape, true)
   local b, right = samples.array(name, shape, true)
   if name:find "int" and symbol:find "^[/%%]" then
