@@ -76,12 +76,21 @@ static int multiply(void *handle, const cudalua_strided operands[3]) {
       (int)shape[0], is_wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
 }
 
+static int create(void **handle) {
+  void *made = NULL;
+  int result = blas.cublasCreate_v2(&made);
+  if (result != 0) return result;
+  /* Otherwise a 16-bit product may keep its partial sums in 16 bits. */
+  result = blas.cublasSetMathMode(made, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+  if (result == 0) *handle = made;
+  else blas.cublasDestroy_v2(made);
+  return result;
+}
+
 bool cudalua_blas_multiply(void **handle, void *stream, const cudalua_strided operands[3], cudalua_error *error) {
   static cudalua_setup setup = CUDALUA_SETUP;
   if (!cudalua_set_up(&setup, load, error)) return false;
-  int result = *handle ? 0 : blas.cublasCreate_v2(handle);
-  /* Otherwise a 16-bit product may keep its partial sums in 16 bits. */
-  if (result == 0) result = blas.cublasSetMathMode(*handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+  int result = *handle ? 0 : create(handle);
   if (result == 0) result = blas.cublasSetStream_v2(*handle, stream);
   if (result == 0) result = multiply(*handle, operands);
   return result == 0 || cudalua_fail(error, "cuBLAS failed with status %d", result);
