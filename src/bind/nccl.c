@@ -18,8 +18,7 @@ static int core_gpu_identity(lua_State *L) {
 
 /* Whether NCCL loads, and the device that has joined already, if any. */
 static int core_nccl_state(lua_State *L) {
-  cudalua_error error;
-  lua_pushboolean(L, cudalua_nccl_load(&error));
+  lua_pushboolean(L, cudalua_nccl_load());
   if (cudalua_nccl_device()) cudalua_push_device(L, cudalua_nccl_device());
   else lua_pushnil(L);
   return 2;

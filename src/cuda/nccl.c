@@ -30,16 +30,17 @@ static bool judge(void *library, const char *path) {
 }
 
 static bool load(cudalua_error *error) {
+  (void)error;
   cudalua_text searched = {0};
-  bool found = cudalua_library_search("nccl", (const int[]){2, 0}, judge, &searched) ||
-               cudalua_fail(error, "NCCL was not found in %s", cudalua_text_string(&searched));
+  bool found = cudalua_library_search("nccl", (const int[]){2, 0}, judge, &searched);
   cudalua_text_free(&searched);
   return found;
 }
 
-bool cudalua_nccl_load(cudalua_error *error) {
+bool cudalua_nccl_load(void) {
   static cudalua_setup setup = CUDALUA_SETUP;
-  return cudalua_set_up(&setup, load, error);
+  cudalua_error unused;
+  return cudalua_set_up(&setup, load, &unused);
 }
 
 static bool check(int result, cudalua_error *error) {
@@ -51,12 +52,9 @@ static bool check(int result, cudalua_error *error) {
 
 cudalua_device *cudalua_nccl_device(void) { return joined; }
 
-bool cudalua_nccl_make_id(cudalua_nccl_id *id, cudalua_error *error) {
-  return cudalua_nccl_load(error) && check(nccl.ncclGetUniqueId(id), error);
-}
+bool cudalua_nccl_make_id(cudalua_nccl_id *id, cudalua_error *error) { return check(nccl.ncclGetUniqueId(id), error); }
 
 bool cudalua_nccl_join(cudalua_device *device, const cudalua_nccl_id *id, int size, int rank, cudalua_error *error) {
-  if (!cudalua_nccl_load(error)) return false;
   visit at = enter(device);
   int result = at.result == CUDA_SUCCESS ? nccl.ncclCommInitRank(&communicator, size, *id, rank) : 0;
   if (!leave(&at, "joining the other GPUs", error) || !check(result, error)) return false;

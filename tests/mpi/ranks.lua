@@ -107,7 +107,9 @@ refuses(function() mpi.allreduce(a:astype "complex64", "min") end, "have no orde
 refuses(function() mpi.broadcast(a, size) end, ("rank from 0 to %d expected"):format(size - 1))
 refuses(function() mpi.send(a, rank) end, "would wait for itself", "mpi.sendrecv")
 refuses(function() mpi.sendrecv(a, rank, a, nil) end, "would wait for itself")
-refuses(function() cuda.graph(mpi.barrier) end, "cannot be recorded in a graph")
+for _, name in ipairs { "barrier", "broadcast", "allgather", "allreduce", "send", "recv", "sendrecv" } do
+  refuses(function() cuda.graph(mpi[name]) end, ("mpi.%s cannot be recorded in a graph"):format(name))
+end
 refuses(function() mpi.sendrecv(a, right, cuda.zeros(3), left) end, "sent float64[2]", "receives float64[3]")
 if size > 1 then
   local is_odd = rank == size - 1

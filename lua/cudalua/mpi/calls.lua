@@ -37,7 +37,6 @@ end
 ---@param array any
 ---@return string
 local function describe(position, name, array)
-  check_live(name)
   check.argument(position, name, "array", array)
   local layout, hash = dtypes.facts[array.dtype].layout, 0
   for byte in (layout or ""):gmatch "." do
@@ -271,6 +270,7 @@ end
 ---@param array cudalua.Array
 ---@param to integer
 function calls.send(array, to)
+  check_live "send"
   exchange { array = array, form = describe(1, "send", array), rank = check_other("send", to) }
 end
 
@@ -278,6 +278,7 @@ end
 ---@param from integer
 ---@return cudalua.Array
 function calls.recv(array, from)
+  check_live "recv"
   exchange(nil, { array = array, form = describe(1, "recv", array), rank = check_other("recv", from) })
   return array
 end
@@ -289,6 +290,7 @@ end
 ---@param from integer?
 ---@return cudalua.Array
 function calls.sendrecv(out, to, into, from)
+  check_live "sendrecv"
   local sent, wanted = describe(1, "sendrecv", out), describe(3, "sendrecv", into)
   to, from = to ~= nil and check_rank(2, "sendrecv", to) or nil, from ~= nil and check_rank(4, "sendrecv", from) or nil
   if (to == world.rank) ~= (from == world.rank) then
