@@ -275,14 +275,6 @@ static int core_synchronize(lua_State *L) {
   return 0;
 }
 
-static int core_seed(lua_State *L) {
-  cudalua_client *client = &cudalua_state_of(L)->client;
-  if (client->recording)
-    cudalua_raise(L, "cannot seed inside cuda.graph, whose draws are fresh at each launch\n  seed before launching it");
-  client->key_counter = cudalua_mix((uint64_t)luaL_checkinteger(L, 1));
-  return 0;
-}
-
 static int core_own_process(lua_State *L) {
   cudalua_state_of(L)->is_command = true;
   return 0;
@@ -331,7 +323,6 @@ void cudalua_open_devices(lua_State *L) {
                                        {"prefer", core_prefer},
                                        {"running", core_running},
                                        {"synchronize", core_synchronize},
-                                       {"seed", core_seed},
                                        {"own_process", core_own_process},
                                        {"open_devices", core_open_devices},
                                        {"driver", core_driver},

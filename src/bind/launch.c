@@ -304,11 +304,24 @@ static int core_cover(lua_State *L) {
   return 2;
 }
 
+static int core_seed(lua_State *L) {
+  cudalua_client *client = &cudalua_state_of(L)->client;
+  if (client->recording)
+    cudalua_raise(L, "cannot seed inside cuda.graph, whose draws are fresh at each launch\n  seed before launching it");
+  client->key_counter = cudalua_mix((uint64_t)luaL_checkinteger(L, 1));
+  return 0;
+}
+
 void cudalua_open_launches(lua_State *L) {
-  static const luaL_Reg functions[] = {{"new_kernel", core_new_kernel}, {"backing", core_backing},
-                                       {"device_for", core_device_for}, {"bind", core_bind},
-                                       {"launch", core_launch},         {"launch_if", core_launch_if},
-                                       {"cover", core_cover},           {0}};
+  static const luaL_Reg functions[] = {{"new_kernel", core_new_kernel},
+                                       {"backing", core_backing},
+                                       {"device_for", core_device_for},
+                                       {"bind", core_bind},
+                                       {"launch", core_launch},
+                                       {"launch_if", core_launch_if},
+                                       {"cover", core_cover},
+                                       {"seed", core_seed},
+                                       {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &kernel_class);
   cudalua_define_class(L, &launcher_class);
