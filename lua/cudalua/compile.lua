@@ -48,9 +48,7 @@ local function build(program, has_kernel, name)
         .. "  leave it out, and link the result yourself"
     )
   end
-  local given = " " .. table.concat(program.options.flags or {}, " ")
-  local has_chosen = given:find " %-%-?rdc" or given:find " %-%-?relocatable" or given:find " %-%-?dc"
-  if (goal.output ~= "cubin" or not has_kernel) and not has_chosen then table.insert(goal.flags, "-rdc=true") end
+  goal.is_relocatable = goal.output ~= "cubin" or not has_kernel
   local image = program:build(goal, { name })
   return image.code, image.log
 end

@@ -48,22 +48,31 @@ static void read_inputs(lua_State *L, int index, cudalua_request *request) {
   request->inputs = inputs;
 }
 
+static bool read_boolean(lua_State *L, int index, const char *field) {
+  lua_getfield(L, index, field);
+  bool value = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
 static cudalua_request read_request(lua_State *L, int index) {
   static const char *const outputs[] = {"loadable", "ptx", "cubin", "ltoir", "object", NULL};
-  static const char *const fields[] = {"source", "architecture", "output", "needs_toolkit", "uncached", "is_generated"};
   cudalua_request request = {.header_names = read_strings(L, index, "header_names")};
   request.header_texts = read_strings(L, index, "header_texts");
   request.flags = read_strings(L, index, "flags");
   request.kernels = read_strings(L, index, "kernels");
   request.variables = read_strings(L, index, "variables");
   read_inputs(L, index, &request);
-  for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) lua_getfield(L, index, fields[i]);
-  request.source = luaL_checkstring(L, -6);
-  request.architecture = (int)lua_tointeger(L, -5);
-  request.output = (cudalua_output)luaL_checkoption(L, -4, "loadable", outputs);
-  request.needs_toolkit = lua_toboolean(L, -3);
-  request.uncached = lua_toboolean(L, -2);
-  request.is_generated = lua_toboolean(L, -1);
+  lua_getfield(L, index, "source");
+  request.source = luaL_checkstring(L, -1);
+  lua_getfield(L, index, "architecture");
+  request.architecture = (int)lua_tointeger(L, -1);
+  lua_getfield(L, index, "output");
+  request.output = (cudalua_output)luaL_checkoption(L, -1, "loadable", outputs);
+  request.needs_toolkit = read_boolean(L, index, "needs_toolkit");
+  request.is_generated = read_boolean(L, index, "is_generated");
+  request.is_relocatable = read_boolean(L, index, "is_relocatable");
+  request.uncached = read_boolean(L, index, "uncached");
   return request;
 }
 

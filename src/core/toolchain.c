@@ -19,8 +19,8 @@ static void add_strings(cudalua_text *text, cudalua_strings strings) {
 }
 
 static void add_request(cudalua_text *key, const cudalua_request *request) {
-  cudalua_text_format(key, "\ncudalua %s %d %d %d\n", PACKAGE_VERSION, request->architecture, (int)request->output,
-                      request->needs_toolkit);
+  cudalua_text_format(key, "\ncudalua %s %d %d %d %d\n", PACKAGE_VERSION, request->architecture, (int)request->output,
+                      request->needs_toolkit, request->is_relocatable);
   add_field(key, request->source, strlen(request->source));
   add_strings(key, request->header_names);
   add_strings(key, request->header_texts);

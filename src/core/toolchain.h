@@ -32,9 +32,10 @@ typedef struct cudalua_request {
   size_t input_count;
   int architecture; /* 90 for sm_90; 0 for the CPU */
   cudalua_output output;
-  bool needs_toolkit; /* the source includes headers that were not given */
-  bool is_generated;  /* cudalua wrote the source, so it needs none of the compiler's rarer built-in functions */
-  bool uncached;      /* the source reads files that the request does not hold */
+  bool needs_toolkit;  /* the source includes headers that were not given */
+  bool is_generated;   /* cudalua wrote the source, so it needs none of the compiler's rarer built-in functions */
+  bool is_relocatable; /* the code keeps its device functions, for a later link */
+  bool uncached;       /* the source reads files that the request does not hold */
 } cudalua_request;
 
 typedef enum cudalua_part {

@@ -70,24 +70,19 @@ static bool add_names(job *self) {
   return true;
 }
 
-static bool has_flag(const cudalua_request *request, const char *name) {
-  for (size_t i = 0; i < request->flags.count; i++) {
-    const char *flag = request->flags.items[i];
-    if (strncmp(flag + strspn(flag, "-"), name, strlen(name)) == 0) return true;
-  }
-  return false;
-}
-
 static void write_flags(const job *self, cudalua_text *flags) {
   const cudalua_nvrtc *nvrtc = self->nvrtc;
   const cudalua_request *request = self->request;
   int version = nvrtc->major * 100 + nvrtc->minor;
   cudalua_text_format(flags, "--device-as-default-execution-space%c", 0);
-  if (!has_flag(request, "arch=") && !has_flag(request, "gpu-architecture="))
+  if (!cudalua_nvrtc_flag(request->flags, "arch", "gpu-architecture"))
     cudalua_text_format(flags, "-arch=%s_%d%c", self->output == CUDALUA_OUTPUT_CUBIN ? "sm" : "compute",
                         self->architecture, 0);
   if (self->output == CUDALUA_OUTPUT_LTOIR) cudalua_text_format(flags, "-dlto%c", 0);
-  if (request->input_count > 0 && !has_flag(request, "rdc")) cudalua_text_format(flags, "-rdc=true%c", 0);
+  if ((request->is_relocatable || request->input_count > 0) &&
+      !cudalua_nvrtc_flag(request->flags, "rdc", "relocatable-device-code") &&
+      !cudalua_nvrtc_flag(request->flags, "dc", "device-c"))
+    cudalua_text_format(flags, "-rdc=true%c", 0);
   /* Otherwise NVRTC starts the driver, to consult a cache of its own. */
   if (version >= 1209) cudalua_text_format(flags, "--no-cache%c", 0);
   if (request->is_generated && version >= 1204) cudalua_text_format(flags, "-minimal%c", 0);

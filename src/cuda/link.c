@@ -67,17 +67,6 @@ static int add(void *handle, cudalua_input input) {
                                  input.kind);
 }
 
-/* The value of the last NVRTC flag of that name, which may follow one dash or two; null if there is none. */
-static const char *flag_value(const cudalua_request *request, const char *name) {
-  const char *value = NULL;
-  for (size_t i = 0; i < request->flags.count; i++) {
-    const char *flag = request->flags.items[i] + strspn(request->flags.items[i], "-");
-    size_t length = strcspn(flag, "=");
-    if (length == strlen(name) && strncmp(flag, name, length) == 0) value = flag + length + (flag[length] == '=');
-  }
-  return value;
-}
-
 /* LTO generates the code, so it must be told of the options that NVRTC would have applied to that. */
 static int create(void **handle, const cudalua_request *request, int architecture, bool optimises, bool gives_ptx) {
   static const char *const names[][2] = {{"fmad", "fma"},
@@ -87,20 +76,19 @@ static int create(void **handle, const cudalua_request *request, int architectur
                                          {"maxrregcount", "maxrregcount"}};
   enum { NAMES = sizeof names / sizeof *names };
   char target[32], texts[NAMES][48];
-  const char *options[NAMES + 4] = {target}, *value = flag_value(request, "arch");
+  const char *options[NAMES + 4] = {target}, *value = cudalua_nvrtc_flag(request->flags, "arch", "gpu-architecture");
   unsigned count = 1;
-  if (!value) value = flag_value(request, "gpu-architecture");
   if (value && strchr(value, '_')) snprintf(target, sizeof target, "-arch=sm%s", strchr(value, '_'));
   else snprintf(target, sizeof target, "-arch=sm_%d", architecture);
   for (int i = 0; i < NAMES; i++) {
-    if (!(value = flag_value(request, names[i][0]))) continue;
+    if (!(value = cudalua_nvrtc_flag(request->flags, names[i][0], names[i][0]))) continue;
     value = strcmp(value, "true") == 0 ? "1" : strcmp(value, "false") == 0 ? "0" : value;
     snprintf(texts[i], sizeof texts[i], "-%s=%s", names[i][1], value);
     options[count++] = texts[i];
   }
   if (optimises) options[count++] = "-lto";
   if (gives_ptx) options[count++] = "-ptx";
-  if (flag_value(request, "lineinfo") || flag_value(request, "generate-line-info")) options[count++] = "-lineinfo";
+  if (cudalua_nvrtc_flag(request->flags, "lineinfo", "generate-line-info")) options[count++] = "-lineinfo";
   return linker.nvJitLinkCreate(handle, count, options);
 }
 

@@ -118,3 +118,18 @@ int cudalua_nvrtc_nearest(const cudalua_nvrtc *nvrtc, int architecture) {
     if (nvrtc->architectures[i] <= architecture) nearest = nvrtc->architectures[i];
   return nearest;
 }
+
+static bool spells(const char *flag, size_t length, const char *name) {
+  return length == strlen(name) && strncmp(flag, name, length) == 0;
+}
+
+const char *cudalua_nvrtc_flag(cudalua_strings flags, const char *short_name, const char *long_name) {
+  const char *value = NULL;
+  for (size_t i = 0; i < flags.count; i++) {
+    const char *flag = flags.items[i] + strspn(flags.items[i], "-");
+    size_t length = strcspn(flag, "=");
+    if (spells(flag, length, short_name) || spells(flag, length, long_name))
+      value = flag + length + (flag[length] == '=');
+  }
+  return value;
+}

@@ -2,7 +2,7 @@
 #ifndef CUDALUA_NVRTC_H
 #define CUDALUA_NVRTC_H
 
-#include "core/error.h"
+#include "core/toolchain.h"
 #include "cuda/api.h"
 
 #include <limits.h>
@@ -21,5 +21,7 @@ typedef struct cudalua_nvrtc {
 const cudalua_nvrtc *cudalua_nvrtc_load(cudalua_error *error);
 /* The newest architecture that NVRTC knows and that is no newer than the given one; 0 if there is none. */
 int cudalua_nvrtc_nearest(const cudalua_nvrtc *nvrtc, int architecture);
+/* The value of the last flag with either name, which is empty if it has none; null if there is no such flag. */
+const char *cudalua_nvrtc_flag(cudalua_strings flags, const char *short_name, const char *long_name);
 
 #endif

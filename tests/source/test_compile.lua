@@ -224,7 +224,12 @@ end
 tests["compile takes a flag that it would add itself, and pow with an int"] = function()
   t.need_nvrtc()
   local source = "__global__ void k(double *a, float x) { a[0] = pow(x, 3) + pow(a[1], 3) + pow(x, x); }"
-  t.contains(cuda.compile(source, { flags = { "-rdc=true" } }), ".entry")
+  for _, flag in ipairs { "-rdc=true", "--relocatable-device-code=true", "-dc", "--device-c" } do
+    t.contains(cuda.compile(source, { flags = { flag } }), ".entry")
+  end
+  local helper = "__device__ int helper() { return 1; }"
+  t.contains(cuda.compile(helper), ".func")
+  t.equal(cuda.compile(helper, { flags = { "--relocatable-device-code=false" } }):find "%.func", nil)
   t.equal(cuda.compile(source, { output = "cubin" }):sub(1, 4), "\127ELF")
 end
 

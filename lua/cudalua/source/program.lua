@@ -74,6 +74,7 @@ end
 ---@field architecture? integer
 ---@field output? string
 ---@field flags? string[] beside the program's own
+---@field is_relocatable? boolean device functions are kept, for a later link
 ---@field is_unlinked? boolean foreign functions are left for another linker to find
 
 ---@param device cudalua.Device
@@ -112,6 +113,7 @@ function Program:try_build(goal, kernels, variables)
     architecture = goal.architecture,
     output = goal.output,
     needs_toolkit = gathered.needs_toolkit,
+    is_relocatable = goal.is_relocatable,
     uncached = self.is_open,
     is_generated = self.is_generated,
   })
