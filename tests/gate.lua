@@ -1,7 +1,7 @@
 -- A gate stalls a stream until the test opens it. Its kernel gets a bare address, so no ordering applies to it.
 
 local cuda = require "cudalua"
-local t = require "support"
+local t, watch = require "support", require "watch"
 
 local wait = cuda.kernel [[
 __global__ void wait_at_gate(unsigned long long address, int rounds) {
@@ -19,7 +19,7 @@ local open = cuda.kernel("__global__ void open_gate(unsigned long long address) 
 
 -- The kernel gives up after some seconds, so a test that is wrong fails and does not hang.
 return function(stream)
-  if t.on_gpu and os.getenv "TEST_WRAPPER" then t.skip "compute-sanitizer runs one kernel at a time" end
+  if watch.is_on then t.skip "compute-sanitizer runs one kernel at a time" end
   local flag = cuda.pinned(1, "int32"):fill(0)
   local opener
   do

@@ -1,10 +1,12 @@
 -- Usage: lua5.4 tests/one.lua FILE [PATTERN]
--- Runs one test file with LuaUnit on the default device. Every test ends with a check for leaked arrays.
+-- Runs one test file with LuaUnit on the default device. Every test ends with a check for leaked arrays,
+-- and for reports from compute-sanitizer.
 -- On the CPU device, one more test compiles with NVRTC every program that the file's tests compiled.
 
 local folder = arg[0]:match "^(.*)/" or "."
 package.path = folder .. "/?.lua;" .. package.path
 local lu, t, cuda = require "luaunit", require "support", require "cudalua"
+local watch = require "watch"
 local Program = t.private "cudalua.source.program"
 
 local start = cuda.clock()
@@ -39,6 +41,7 @@ for name, test in pairs(dofile(folder .. "/" .. arg[1])) do
         t.is_cpu_only = false
         test()
         cuda.synchronize()
+        lu.assertEquals(watch.take_reports(), "", "compute-sanitizer reported on a program that the test ran")
         lu.assertEquals(bytes_in_use(), before, "arrays were leaked")
       end
     or nil

@@ -1,6 +1,6 @@
 -- What the tests share.
 
-local lu, cuda = require "luaunit", require "cudalua"
+local lu, cuda, watch = require "luaunit", require "cudalua", require "watch"
 
 local t = { private = debug.getregistry()["cudalua.require"], equal = lu.assertEquals }
 t.root = debug.getinfo(1, "S").source:match "^@(.*)/support.lua$" .. "/.."
@@ -101,7 +101,7 @@ function t.quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
 
 -- Returns what the command printed, on either stream, and its exit status.
 function t.shell(command)
-  local pipe = assert(io.popen("exec 2>&1; " .. command))
+  local pipe = assert(io.popen("exec 2>&1; " .. watch.preamble .. command))
   local output = pipe:read "a"
   return output, select(3, pipe:close())
 end
@@ -114,6 +114,10 @@ end
 
 function t.remove_scratch()
   if scratch then t.shell("rm -rf " .. t.quote(scratch)) end
+end
+
+function t.need_rounded_buffers()
+  if t.read(t.build .. "/Makefile"):find "CUDALUA_EXACT_BUFFERS" then t.skip "a sanitizer's build rounds no size up" end
 end
 
 function t.need_mpi()
@@ -137,9 +141,12 @@ function t.read(path)
 end
 
 -- Runs a Lua file in a new process, in the scratch folder. A variable that is false is unset.
+-- `TEST_WRAPPER = false` keeps compute-sanitizer out, as from a deliberate fault.
 function t.run_file(path, variables, ...)
+  variables = variables or {}
   local unset, set = {}, {}
-  for name, value in pairs(variables or {}) do
+  local is_watched = variables.TEST_WRAPPER ~= false and not variables.FAKE_DRIVER and variables.CUDALUA_DEVICE ~= "cpu"
+  for name, value in pairs(variables) do
     if value then
       set[#set + 1] = t.quote(name .. "=" .. value)
     else
@@ -151,7 +158,7 @@ function t.run_file(path, variables, ...)
       t.quote(t.path ""),
       table.concat(unset, " "),
       table.concat(set, " "),
-      t.quote(arg[-1]),
+      (is_watched and watch.prefix or "") .. t.quote(arg[-1]),
       t.quote(path),
       table.concat({ ... }, " ")
     )

@@ -10,6 +10,12 @@ enum { SMALLEST = 256, STEP_BITS = 3 };
 /* The pool may always hold this much beyond what is in use. */
 static const size_t pool_allowance = (size_t)256 << 20;
 
+/* A sanitizer sees an overrun only past the end of an allocation, so its builds do not round sizes up. Only the
+   buffers that happen to have a class's size are then pooled. */
+#ifndef CUDALUA_EXACT_BUFFERS
+#define CUDALUA_EXACT_BUFFERS 0
+#endif
+
 /* Eight sizes to each doubling, so that rounding up wastes at most an eighth. */
 static int size_class(size_t bytes, size_t *capacity) {
   size_t below = (bytes < SMALLEST ? SMALLEST : bytes) - 1;
@@ -97,14 +103,15 @@ cudalua_buffer *cudalua_buffer_allocate(cudalua_stream *stream, size_t bytes, cu
   cudalua_context *context = stream->context;
   size_t capacity;
   cudalua_buffer *buffer = choose(&context->pool[size_class(bytes, &capacity)], stream);
-  if (buffer && bytes > 0) {
+  bool is_rounded = bytes > 0 && !CUDALUA_EXACT_BUFFERS;
+  if (buffer && (is_rounded || bytes == capacity)) {
     LIST_REMOVE(buffer, link);
     context->pooled -= capacity;
     return hand_out(buffer, bytes);
   }
   buffer = new_buffer(context, error);
   if (!buffer) return NULL;
-  buffer->capacity = bytes > 0 ? capacity : 0;
+  buffer->capacity = is_rounded ? capacity : bytes;
   if (bytes == 0 || take_from_device(buffer, bytes, error)) return hand_out(buffer, bytes);
   free(buffer);
   return NULL;

@@ -29,6 +29,7 @@ tests["a view keeps its memory alive, and closing frees"] = function()
 end
 
 tests["released memory is pooled, reused and trimmed"] = function()
+  t.need_rounded_buffers()
   local device, first = cuda.device(), cuda.empty(100000)
   local address = first.ptr
   first:free()

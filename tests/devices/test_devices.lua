@@ -36,6 +36,7 @@ end
 
 -- The fake driver aborts if one GPU's stream, event, code or memory is used with another's context.
 tests["each GPU has its own arrays, kernels, pool and streams"] = function()
+  t.need_rounded_buffers()
   t.need_nvrtc()
   local output = t.run_faked(
     [[local first, second = cuda.device "cuda:0", cuda.device "cuda:1"
@@ -65,10 +66,9 @@ tests["each GPU has its own arrays, kernels, pool and streams"] = function()
 end
 
 tests["require touches no driver"] = function()
-  t.equal(
-    t.run [[print(io.open "/proc/self/maps":read "a":find "libcuda%.so", package.loaded["cudalua.core"])]],
-    "nil\tnil\n"
-  )
+  local script = [[print(io.open "/proc/self/maps":read "a":find "libcuda%.so", package.loaded["cudalua.core"])]]
+  -- compute-sanitizer would load the driver itself.
+  t.equal(t.run(script, { TEST_WRAPPER = false }), "nil\tnil\n")
 end
 
 tests["with no driver or no GPU, the CPU is used, and one line says so"] = function()

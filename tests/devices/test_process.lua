@@ -1,8 +1,9 @@
-local t = require "support"
+local t, watch = require "support", require "watch"
 local tests = {}
 
-local function host(threads, states, code)
-  return t.shell(("%s %d %d %s"):format(t.quote(t.build .. "/tests/native/host"), threads, states, t.quote(code)))
+local function host(prefix, threads, states, code)
+  local program = prefix .. t.quote(t.build .. "/tests/native/host")
+  return t.shell(("%s %d %d %s"):format(program, threads, states, t.quote(code)))
 end
 
 local WORK = [[
@@ -29,10 +30,12 @@ tests["use after a fork is an error that names it"] = function()
   t.equal({ status, select(2, output:gsub("after a fork", "")), output:match "[^\n]*\n$" }, { 0, 2, "0\t16\n" })
 end
 
-tests["new threads can use it, with Lua states of their own"] = function() t.equal({ host(4, 5, WORK) }, { "", 0 }) end
+tests["new threads can use it, with Lua states of their own"] = function()
+  t.equal({ host(watch.prefix, 4, 5, WORK) }, { "", 0 })
+end
 
 tests["1000 Lua states leave no memory behind"] = function()
-  local output, status = host(1, 1000, WORK .. [[
+  local output, status = host("", 1, 1000, WORK .. [[
     if ... == 100 or ... == 1000 then
       local status = io.open "/proc/self/status":read "a"
       cuda.synchronize()

@@ -1,4 +1,4 @@
-local t, cuda = require "support", require "cudalua"
+local t, cuda, watch = require "support", require "cudalua", require "watch"
 local tests = {}
 
 local LIBRARY, SOURCES = t.build .. "/.libs", t.quote(t.root .. "/src")
@@ -15,7 +15,7 @@ local function build(compiler, source, rpath)
   succeed(
     ("LD_PRELOAD= %s %s -o %s %s %s"):format(compiler, t.quote(source), program, flags, rpath .. t.quote(LIBRARY))
   )
-  return program
+  return watch.prefix .. program
 end
 
 tests["the camera example finds each frame's spot"] = function()
@@ -60,9 +60,9 @@ tests["a tensor goes to PyTorch or CuPy and back with no copy"] = function()
   )
 end
 
-local function command(arguments, input)
+local function command(arguments, input, runner)
   local prefix = ("cd %s && printf %%s %s | CUDALUA_CACHE=own "):format(t.quote(t.path ""), t.quote(input or ""))
-  return t.shell(prefix .. t.quote(t.build .. "/cudalua") .. " " .. arguments)
+  return t.shell(prefix .. (runner or watch.prefix) .. t.quote(t.build .. "/cudalua") .. " " .. arguments)
 end
 
 tests["the command runs scripts with cuda set"] = function()
@@ -99,7 +99,8 @@ tests["Ctrl-C at the REPL ends a wait, and not the session"] = function()
     "open[{ 1, 1 }](flag.ptr)",
     "a[1]",
   }
-  local output, status = command("-i", table.concat(lines, "\n") .. "\n")
+  -- compute-sanitizer would wait for the stalled kernel.
+  local output, status = command("-i", table.concat(lines, "\n") .. "\n", "")
   t.equal({ status, select(2, output:gsub("interrupted!", "")), output:match "42%.0" }, { 0, 2, "42.0" }, output)
 end
 

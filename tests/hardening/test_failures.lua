@@ -1,6 +1,6 @@
 -- Fails each call in turn; see sweep.lua. With no GPU, the driver behind the failures is the fake one.
 
-local t, cuda = require "support", require "cudalua"
+local t, cuda, watch = require "support", require "cudalua", require "watch"
 local tests = {}
 
 local SCENARIOS = dofile(t.root .. "/tests/hardening/scenarios.lua")
@@ -13,7 +13,7 @@ local function sweep(kind, name, most, variables, is_fresh)
       is_faked and "FAKE_DRIVER=13000 LD_PRELOAD=" .. t.quote(t.fake_preload) or "",
       is_faked and "cuda" or cuda.device(),
       variables or "",
-      t.quote(t.build .. "/tests/native/faults"),
+      watch.prefix .. t.quote(t.build .. "/tests/native/faults"),
       t.quote(t.root .. "/tests/hardening/sweep.lua"),
       kind,
       name,

@@ -1,4 +1,4 @@
-local t, cuda = require "support", require "cudalua"
+local t, cuda, watch = require "support", require "cudalua", require "watch"
 local tests = {}
 
 local LUA, HEAT = t.quote(arg[-1]), t.quote(t.root .. "/examples/heat_mpi.lua")
@@ -18,7 +18,7 @@ end
 
 local function run(count, code, prefix)
   t.write("job.lua", 'local cuda, mpi = require "cudalua", require "cudalua.mpi"; ' .. code)
-  return launch(count, ("%s %s job.lua"):format(prefix or "", LUA))
+  return launch(count, ("%s %s job.lua"):format(prefix or watch.prefix, LUA))
 end
 
 local function has_nccl() return t.on_gpu and t.private("cudalua.core").nccl_state() end
@@ -32,10 +32,11 @@ tests["a process alone is a world of one, through NCCL on a GPU"] = function()
 end
 
 tests["every call agrees with plain Lua on three ranks"] = function()
-  local output, status = launch(3, LUA .. " " .. t.quote(t.root .. "/tests/mpi/ranks.lua"))
+  local uses_nccl = has_nccl() and #cuda.devices() > 3 and not watch.is_on
+  local output, status = launch(3, watch.prefix .. LUA .. " " .. t.quote(t.root .. "/tests/mpi/ranks.lua"))
   t.equal(
     { output:match "3 ranks through %a+", status },
-    { has_nccl() and #cuda.devices() > 3 and "3 ranks through nccl" or "3 ranks through mpi", 0 },
+    { uses_nccl and "3 ranks through nccl" or "3 ranks through mpi", 0 },
     output
   )
 end
@@ -57,7 +58,7 @@ tests["the heat example gives plain Lua's plate to the bit, on one rank and on f
   end
   for _, count in ipairs { 1, 4 } do
     -- The sanitizers have builds of their own, which scripts/run does not use.
-    local runner = os.getenv "TEST_WRAPPER" and LUA or t.quote(t.root .. "/scripts/run")
+    local runner = os.getenv "TEST_WRAPPER" and watch.prefix .. LUA or t.quote(t.root .. "/scripts/run")
     local output, status = launch(count, ("%s %s heat%d.npy"):format(runner, HEAT, count))
     t.equal({ status, output:match "200 steps on (%d) x (%a+)" }, { 0, tostring(count), cuda.device().kind }, output)
     t.same(cuda.load(t.path(("heat%d.npy"):format(count))), plate)

@@ -1,4 +1,4 @@
-local t, cuda = require "support", require "cudalua"
+local t, cuda, watch = require "support", require "cudalua", require "watch"
 local tests = {}
 
 local SCALE = 'extern "C" __device__ float scale(float x, int n) { return x * n + threadIdx.x; }'
@@ -194,7 +194,7 @@ int main() { show<<<1, 1>>>(); return cudaDeviceSynchronize(); }]]
   local build = "cd %s && unset LD_PRELOAD && %s -arch=%s -dc steps.ptx main.cu && %s -arch=%s steps.o main.o -o main"
   local output, status = t.shell(build:format(t.quote(t.path ""), nvcc, architecture(), nvcc, architecture()))
   t.equal(status, 0, output)
-  if t.on_gpu then t.equal(t.shell(t.quote(t.path "main")), steps(27) .. "\n") end
+  if t.on_gpu then t.equal(t.shell(watch.prefix .. t.quote(t.path "main")), steps(27) .. "\n") end
 end
 
 return tests

@@ -145,19 +145,23 @@ tests["printf is flushed, even at exit"] = function()
 end
 
 tests["an illegal access is one error, and finalizers are silent"] = function()
-  local output, status = t.run [[
-    local a = cuda.zeros(4)
+  local output, status = t.run(
+    [[local a = cuda.zeros(4)
     cuda.kernel("__global__ void wild(int *p) { *p = 1; }")[{1, 1}](cuda.null)
     print(pcall(cuda.synchronize))
-    print(pcall(a.to_table, a))]]
+    print(pcall(a.to_table, a))]],
+    { TEST_WRAPPER = false }
+  )
   t.equal({ status, select(2, output:gsub("illegal memory access", "")) }, { 0, 1 })
   t.contains(output, "script.lua:3: ", "'wild'", t.on_gpu and "was lost when an earlier kernel failed" or "true\t{0.0")
   assert(not output:find "cudalua:")
 end
 
 tests["a failed assert is reported, even if nothing waits for it"] = function()
-  local output =
-    t.run [[cuda.kernel("#include <assert.h>\n__global__ void k(int n) { assert(n % 2 == 0); }")[{1, 1}](1)]]
+  local output = t.run(
+    [[cuda.kernel("#include <assert.h>\n__global__ void k(int n) { assert(n % 2 == 0); }")[{1, 1}](1)]],
+    { TEST_WRAPPER = false }
+  )
   t.contains(output, "n % 2 == 0", "cudalua: ")
 end
 
