@@ -67,7 +67,7 @@ local function run(tests)
 end
 run(suite)
 -- Under a sanitizer, NVRTC is several times slower, and shows nothing more.
-if #compiled > 0 and not os.getenv "TEST_WRAPPER" then run(mirror) end
+if #compiled > 0 and not t.under_sanitizer then run(mirror) end
 t.remove_scratch()
 print(("totals: %s in %.0f s"):format(table.concat(totals, " "), cuda.clock() - start))
 os.exit(totals[2] == 0, true)

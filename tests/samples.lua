@@ -10,9 +10,7 @@ function samples.value(name, is_wild)
   if name:find "complex" then return cuda.complex(math.random(-9, 9), math.random(-9, 9)) end
   local is_float = name:find "float"
   if is_wild and math.random(6) == 1 then
-    return cuda[name](
-      is_float and ({ t.NAN, math.huge, -math.huge, -0.0 })[math.random(4)] or t.pick(EDGES)
-    )
+    return cuda[name](t.pick(is_float and { t.NAN, math.huge, -math.huge, -0.0 } or EDGES))
   end
   return cuda[name](math.random(-40, 40) / (is_float and 4 or 1) + (name:find "uint" and 40 or 0))
 end

@@ -6,6 +6,7 @@ local t = { private = debug.getregistry()["cudalua.require"], equal = lu.assertE
 t.root = debug.getinfo(1, "S").source:match "^@(.*)/support.lua$" .. "/.."
 t.build = os.getenv "TEST_BUILD" or t.root .. "/build"
 t.on_gpu = cuda.device().kind == "cuda"
+t.under_sanitizer = (os.getenv "TEST_WRAPPER" or "") ~= ""
 t.NAN = 0 / 0
 -- The LD_PRELOAD that gives a process the fake driver.
 t.fake_preload = (os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so"

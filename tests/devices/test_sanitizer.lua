@@ -9,8 +9,8 @@ local OVERRUN = [[local cuda = require "cudalua"
   pcall(cuda.synchronize)]]
 
 -- The pool would round 100 elements up, and 128 end where the next allocation would start.
-tests["memcheck sees a write just past an array, in each kind of process"] = function()
-  if not (watch.is_on and watch.prefix:find "memcheck") then t.skip "it needs compute-sanitizer's memcheck" end
+tests["memcheck sees a write just past an array, from a script and from the command"] = function()
+  if not watch.prefix:find "memcheck" then t.skip "it needs compute-sanitizer's memcheck" end
   local commands = { watch.prefix .. t.quote(arg[-1]), watch.prefix .. t.quote(t.build .. "/cudalua") }
   for _, command in ipairs(commands) do
     for _, count in ipairs { 100, 128 } do

@@ -38,7 +38,7 @@ end
 
 tests["cuda.grid counts past 2^31"] = function()
   local blocks, out = t.on_gpu and 22121216 or (1 << 21) + 1, cuda.zeros(2, "int64")
-  if (os.getenv "TEST_WRAPPER" or "") ~= "" then t.skip "billions of threads are too slow under a sanitizer" end
+  if t.under_sanitizer then t.skip "billions of threads are too slow under a sanitizer" end
   local side = t.on_gpu and 256 or 1024
   cuda
     .jit(function()

@@ -58,7 +58,7 @@ tests["the heat example gives plain Lua's plate to the bit, on one rank and on f
   end
   for _, count in ipairs { 1, 4 } do
     -- The sanitizers have builds of their own, which scripts/run does not use.
-    local runner = os.getenv "TEST_WRAPPER" and watch.prefix .. LUA or t.quote(t.root .. "/scripts/run")
+    local runner = t.under_sanitizer and watch.prefix .. LUA or t.quote(t.root .. "/scripts/run")
     local output, status = launch(count, ("%s %s heat%d.npy"):format(runner, HEAT, count))
     t.equal({ status, output:match "200 steps on (%d) x (%a+)" }, { 0, tostring(count), cuda.device().kind }, output)
     t.same(cuda.load(t.path(("heat%d.npy"):format(count))), plate)
@@ -84,7 +84,7 @@ tests["no rank waits for one that has finished"] = function()
 end
 
 tests["more than 2^31 elements move"] = function()
-  if os.getenv "TEST_WRAPPER" then t.skip "gigabytes are too slow under a sanitizer" end
+  if t.under_sanitizer then t.skip "gigabytes are too slow under a sanitizer" end
   if cuda.device("cpu"):memory().free < 12e9 then t.skip "it needs 12 GB of memory" end
   local output, status = run(
     2,

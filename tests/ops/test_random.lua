@@ -64,7 +64,7 @@ tests["the distributions are right"] = function()
 end
 
 tests["no float32 draw is 1"] = function()
-  local count = t.on_gpu and (os.getenv "TEST_WRAPPER" or "") == "" and 1 << 30 or 1 << 20
+  local count = t.on_gpu and not t.under_sanitizer and 1 << 30 or 1 << 20
   local values <close> = cuda.random.uniform(count, "float32")
   assert(values:max() < 1)
   cuda.parallel_for(count, function(i) values[i] = math.random() end)

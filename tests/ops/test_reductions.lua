@@ -124,7 +124,7 @@ tests["reduce applies init once"] = function()
 end
 
 tests["an array of more than 2^31 elements fills, maps, sums and scans"] = function()
-  if not t.on_gpu or (os.getenv "TEST_WRAPPER" or "") ~= "" then t.skip "it needs a GPU, with no sanitizer" end
+  if not t.on_gpu or t.under_sanitizer then t.skip "it needs a GPU, with no sanitizer" end
   if cuda.device():memory().free < 24 << 30 then t.skip "it needs 24 GiB of GPU memory" end
   local count = (1 << 31) + 12345
   local ones <close> = cuda.full(count, 1, "uint8")
