@@ -39,7 +39,6 @@ return {
     computed(out[1], 24)]],
 
   lua_kernels = [[
-    pcall(cuda.synchronize) -- a run that was cut short leaves its fault pending
     local out, scale = cuda.zeros(4, "int64"), 3
     local kernel = cuda.jit(function(a, k) cuda.atomic.add(a, cuda.grid(1), scale * k) end)
     kernel[{ 1, 4 }](out, 2)

@@ -11,7 +11,12 @@ local function computed(...) if is_real then same(...) end end ]]):format(path, 
   "\n",
   " "
 )
-code = code .. dofile(folder .. "/scenarios.lua")[name]
+-- A run that is cut short before any wait leaves a kernel's fault for the next: the one that a scenario makes on
+-- purpose, or the CPU device's lack of stacks. Any other error here still fails the trial.
+local TAKE_LATE_FAULT = [[if HAS_RUN then local ok, late = pcall(cuda.synchronize)
+if not (ok or late:find "index 5 is out of range" or late:find "memory for the stacks") then error(late, 0) end
+end HAS_RUN = true ]]
+code = code .. TAKE_LATE_FAULT:gsub("\n", " ") .. dofile(folder .. "/scenarios.lua")[name]
 
 local CLEAR =
   { "not enough memory", "out of [%a ]*memory", "failed", "cannot start a thread", "Cannot allocate memory" }
