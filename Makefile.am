@@ -106,9 +106,9 @@ cudalua_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
 luampiexecdir = $(luaexecdir)/cudalua
 luampiexec_LTLIBRARIES = mpi.la
 mpi_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
+mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 if HAVE_MPI
 mpi_la_SOURCES = src/mpi/module.c
-mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 mpi_la_LIBADD = $(MPI_LIBS)
 EXTRA_LTLIBRARIES += bench/bare_mpi.la
 else
