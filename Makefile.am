@@ -5,7 +5,8 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wsha
 
 core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
-  src/bind/device.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h src/bind/file.c src/bind/graph.c \
+  src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h \
+  src/bind/embed.c src/bind/embed.h src/bind/embedded.h src/bind/file.c src/bind/graph.c \
   src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c \
   src/bind/pressure.c src/bind/raise.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c \
   src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
@@ -22,7 +23,8 @@ core_sources = \
   src/cpu/object.h src/cpu/queue.c src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c \
   src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cuda/api.h src/cuda/blas.c src/cuda/blas.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h \
-  src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/library.c src/cuda/library.h \
+  src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/places.c src/cuda/places.h \
+  src/cuda/library.c src/cuda/library.h \
   src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h \
   src/cuda/streams.c src/cuda/streams.h src/cuda/visit.h \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
@@ -83,11 +85,7 @@ libcore_la_SOURCES = $(core_sources)
 nodist_libcore_la_SOURCES = embedded.c
 libcore_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS)
 
-include_HEADERS = src/cudalua.h
-if HAVE_DLPACK
-libcore_la_SOURCES += src/bind/dlpack.c
-include_HEADERS += src/cudalua_dlpack.h
-endif
+include_HEADERS = src/cudalua.h src/cudalua_dlpack.h
 
 # The library for hosts and the module for scripts each hold the whole core, so either works alone. Lua is never
 # linked in: they use their host's. They are never unloaded, because their threads outlive any one Lua state.
@@ -143,16 +141,13 @@ embedded.c: $(embedded_files) build-aux/embed Makefile
 CLEANFILES = embedded.c mpi.stamp .libs/cudalua/mpi.so cudalua cudalua.pc $(EXTRA_LTLIBRARIES)
 
 # What the tests load: a driver and an NVRTC that only inject faults, C hosts, and a few system calls.
-check_LTLIBRARIES = tests/native/fake_cuda.la tests/native/lines.la tests/native/system.la
+check_LTLIBRARIES = tests/native/fake_cuda.la tests/native/lend.la tests/native/lines.la tests/native/system.la
 test_module_flags = -module -avoid-version -rpath /nowhere
 tests_native_fake_cuda_la_LDFLAGS = $(test_module_flags)
 tests_native_lines_la_LDFLAGS = $(test_module_flags)
 tests_native_system_la_LDFLAGS = $(test_module_flags)
-if HAVE_DLPACK
-check_LTLIBRARIES += tests/native/lend.la
 tests_native_lend_la_LDFLAGS = $(test_module_flags)
 tests_native_lend_la_LIBADD = libcudalua.la
-endif
 check_PROGRAMS = tests/native/host tests/native/faults
 tests_native_faults_LDADD = libcore.la $(LUA_LIBS)
 tests_native_faults_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=posix_memalign \

@@ -6,6 +6,14 @@ AC_CONFIG_SRCDIR([src/bind/open.c])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# Make and Libtool split these folders' names into words, and pass them to the shell as they are.
+for name in prefix exec_prefix bindir libdir includedir datarootdir datadir mandir; do
+  eval "folder=\$$name"
+  AS_CASE([$(printf '%s.' "$folder" | sed 's/\${[[a-z_]]*}//g')],
+    [*[[[:space:]\"\#\$\&\'\`\\\|\;\(\)\<\>\*\?\:]]*],
+    [AC_MSG_ERROR([cannot install with $name '$folder': choose a folder whose name has no spaces, quotes, colons or other characters that are special to the shell])])
+done
+
 AC_PROG_CC
 AC_OPENMP
 AM_PROG_AR
@@ -28,9 +36,6 @@ AC_PATH_PROGS([LUA], [lua5.4 lua54 lua], [lua5.4])
 
 PKG_CHECK_MODULES([PNG], [libpng >= 1.6], [], [AC_MSG_ERROR([libpng 1.6 was not found: install libpng-dev])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8], [], [AC_MSG_ERROR([xxHash 0.8 was not found: install libxxhash-dev])])
-AC_CHECK_HEADER([dlpack/dlpack.h], [have_dlpack=yes],
-  [AC_MSG_NOTICE([DLPack's header was not found, so cudalua_dlpack.h is left out: install libdlpack-dev])])
-AM_CONDITIONAL([HAVE_DLPACK], [test "$have_dlpack" = yes])
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out cudalua.mpi, even if MPI is found])], [], [with_mpi=check])
 have_mpi=no
 AS_IF([test "$with_mpi" != no], [

@@ -16,4 +16,9 @@ inline __device__ double cudalua_pow(double x, int n) { return pow(x, (double)n)
 #define pow cudalua_pow
 #endif
 
+// NVRTC 13.4 and 13.5 crash on some loops with branch hints, from sm_100 on.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 1000
+#define __builtin_expect(value, expected) (value)
+#endif
+
 #include "describe.cuh"

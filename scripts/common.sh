@@ -42,8 +42,6 @@ install_build_tools() {
   for pair in lua5.4:liblua5.4-dev libpng:libpng-dev libxxhash:libxxhash-dev; do
     pkg-config --exists "${pair%%:*}" 2>/dev/null || missing+=("${pair#*:}")
   done
-  [[ -f /usr/include/dlpack/dlpack.h ]] || cc -E -include dlpack/dlpack.h - </dev/null >/dev/null 2>&1 ||
-    ! apt-cache show libdlpack-dev >/dev/null 2>&1 || missing+=(libdlpack-dev)
   install_packages "${missing[@]}"
 }
 
@@ -76,10 +74,11 @@ build_in() {
 }
 
 # Usage: fetch_nvrtc MAJOR
-# Unpacks NVIDIA's own packages of NVRTC and nvJitLink into build/, and installs it nowhere.
+# Unpacks NVIDIA's own packages of NVRTC and nvJitLink into build/, and installs them nowhere. The versions are those
+# that scripts/test-other-gpus tries.
 fetch_nvrtc() {
-  local wheel packages=("nvidia-cuda-nvrtc==13.*" "nvidia-nvjitlink==13.*") folder=$build/nvrtc-$1
-  [[ $1 == 13 ]] || packages=(nvidia-cuda-nvrtc-cu12 nvidia-nvjitlink-cu12)
+  local wheel packages=(nvidia-cuda-nvrtc==13.5.79 nvidia-nvjitlink==13.5.79) folder=$build/nvrtc-$1
+  [[ $1 == 13 ]] || packages=(nvidia-cuda-nvrtc-cu12==12.9.86 nvidia-nvjitlink-cu12==12.9.86)
   [[ -d $folder ]] && return
   python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
   say "fetching NVIDIA's packages ${packages[*]} into $folder"
@@ -126,6 +125,7 @@ set_up() {
     install_build_tools
     # Under an MPI launcher, the script will want cudalua.mpi.
     [[ -z ${OMPI_COMM_WORLD_SIZE:-} ]] || has_mpi || install_packages libopenmpi-dev
+    [[ -z ${PMI_SIZE:-} ]] || has_mpi || install_packages libmpich-dev
     build_in "$build"
     use_build "$build"
     provide_nvrtc "$1"
@@ -138,6 +138,14 @@ set_up_tests() {
   if ! has_mpi && ! has mpirun; then install_packages libopenmpi-dev openmpi-bin; fi
   if [[ -n ${CI:-} ]]; then set_up always; else set_up if-needed; fi
   lua5.4 -e 'require "luaunit"' 2>/dev/null || install_packages lua-unit
+  [[ -z ${CI:-} || -f /usr/include/dlpack/dlpack.h ]] || install_packages libdlpack-dev
+}
+
+# For the scripts that count their own checks.
+passed=0
+pass() {
+  passed=$((passed + 1))
+  echo "ok: $1"
 }
 
 # Usage: run_tests FOLDER [PATTERN [MAKE-VARIABLE...]]

@@ -2,6 +2,7 @@
 -- Runs one test file with LuaUnit on the default device. Every test ends with a check for leaked arrays,
 -- and for reports from compute-sanitizer.
 -- On the CPU device, one more test compiles with NVRTC every program that the file's tests compiled.
+-- If TEST_REQUESTS names a folder, those requests are kept there for tests/other_gpus/kernels.lua.
 
 local folder = arg[0]:match "^(.*)/" or "."
 package.path = folder .. "/?.lua;" .. package.path
@@ -50,6 +51,7 @@ end
 local mirror = {}
 mirror["test NVRTC compiles the same programs"] = function()
   t.need_nvrtc()
+  if os.getenv "TEST_REQUESTS" then require("other_gpus.requests").keep(os.getenv "TEST_REQUESTS", arg[1]) end
   for _, request in ipairs(compiled) do
     local image = try_build(request[1], { kind = "cuda", architecture = 80, output = "ptx" }, request[2], request[3])
     lu.assertNil(image.failure, image.log .. request[1].source)

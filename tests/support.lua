@@ -175,11 +175,18 @@ end
 -- The same with the fake driver; see native/fake_cuda.c.
 function t.run_faked(code, variables)
   local all = { FAKE_DRIVER = "13000", FAKE_NVRTC = "13", CUDALUA_DEVICE = false, CUDALUA_NVRTC = false }
-  all.LD_PRELOAD = t.fake_preload
+  all.LD_PRELOAD, all.FAKE_CUBLAS, all.FAKE_NCCL = t.fake_preload, "fake", "fake"
   for name, value in pairs(variables) do
     all[name] = value
   end
   return t.run(code, all)
+end
+
+-- The same with the real NVRTC, for code that compiles kernels.
+function t.run_faked_with_nvrtc(code, variables)
+  t.need_nvrtc()
+  variables.FAKE_NVRTC, variables.CUDALUA_NVRTC = false, os.getenv "CUDALUA_NVRTC" or false
+  return t.run_faked(code, variables)
 end
 
 return t

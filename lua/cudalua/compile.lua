@@ -60,7 +60,8 @@ end
 local function compile_function(given_fn, given)
   local fn = require("cudalua.jit.init").check_function(1, "compile", given_fn)
   local chosen = options.read(given, options.KERNEL, options.LUA, "signature arch output")
-  local source, is_kernel, body = require("cudalua.jit.export").source(fn, chosen)
+  local architecture = (chosen.arch or chosen.output ~= "cuda") and goal_for(chosen).architecture or nil
+  local source, is_kernel, body = require("cudalua.jit.export").source(fn, chosen, architecture)
   if chosen.output == "cuda" then return source, "" end
   return (build(require("cudalua.jit.code").program(source, body, chosen), is_kernel)), ""
 end

@@ -2,6 +2,7 @@
 
 local core = require "cudalua.core"
 local devices = require "cudalua.devices"
+local dtypes = require "cudalua.dtypes"
 
 local doctor = {}
 
@@ -39,6 +40,46 @@ local function describe_gpu(gpu)
   )
 end
 
+--- The dtypes whose products cuBLAS declines on a GPU. Only trying tells.
+---@param gpu cudalua.Device
+---@return string[]
+local function refused_by_blas(gpu)
+  local refused = {}
+  for name in ("float16 bfloat16 float32 float64 complex64 complex128"):gmatch "%S+" do
+    local operand <close> = core.empty(gpu, { 1, 8, 8 }, dtypes.named[name])
+    local product <close> = core.empty(gpu, { 1, 8, 8 }, dtypes.named[name])
+    core.fill(operand)
+    if not core.multiply(product, operand, operand) then refused[#refused + 1] = name end
+  end
+  return refused
+end
+
+---@param default? cudalua.Device
+---@return string
+local function blas(default)
+  local found, text = core.library "cuBLAS"
+  if not found then
+    return text .. "\nmatrix products use the built-in kernel, which is slower; for speed, install NVIDIA's cuBLAS"
+  end
+  if not default or default.kind ~= "cuda" or core.is_recording() then return text end
+  local ok, refused = pcall(refused_by_blas, default)
+  if not ok then return ("%s\nunusable: %s"):format(text, refused) end
+  if #refused == 0 then return text end
+  return ("%s\non %s it refuses %s: those products use the built-in kernel"):format(
+    text,
+    default,
+    table.concat(refused, ", ")
+  )
+end
+
+---@param name string
+---@param purpose string
+---@return string
+local function optional(name, purpose)
+  local found, text = core.library(name)
+  return row(name, found and text or ("not found; only %s needs it"):format(purpose))
+end
+
 ---@return string
 function doctor.doctor()
   local rows = { row("cudalua", core.version), row("driver", driver()), row("NVRTC", toolchain "cuda") }
@@ -46,13 +87,19 @@ function doctor.doctor()
   for _, gpu in ipairs(gpus) do
     rows[#rows + 1] = row(tostring(gpu), describe_gpu(gpu))
   end
-  if #gpus == 0 then rows[#rows + 1] = row("GPUs", "none") end
+  local default, remark = devices.find_default()
+  if #gpus == 0 then
+    rows[#rows + 1] = row("GPUs", "none")
+  elseif core.toolchain "cuda" then
+    rows[#rows + 1] = row("cuBLAS", blas(default))
+    rows[#rows + 1] = optional("nvJitLink", "the option 'link'")
+    rows[#rows + 1] = optional("NCCL", "sending straight between the GPUs of an MPI job")
+  end
   rows[#rows + 1] = row("cpu", ("%s, %d cores"):format(cpu.name, cpu.attributes.multiprocessor_count))
   rows[#rows + 1] = row("C++ compiler", toolchain "cpu")
   local usable, cache = core.cache()
   rows[#rows + 1] =
     row("cache", usable and cache or "not in use: " .. cache .. "\nset CUDALUA_CACHE to a folder of yours")
-  local default, remark = devices.find_default()
   rows[#rows + 1] = row("default device", default and tostring(default) or "none: " .. remark)
   return table.concat(rows, "\n")
 end

@@ -85,6 +85,7 @@
 ---@field seed fun(seed: integer)
 ---@field synchronize fun(device?: cudalua.Device)
 ---@field driver fun(): boolean, string
+---@field library fun(name: string): boolean, string its path, or why it is not there
 ---@field driver_version fun(): integer
 ---
 --- Streams and graphs

@@ -177,20 +177,25 @@ static bool upload_structs(lua_State *L, cudalua_entry *entry, int first, cudalu
   return true;
 }
 
-void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first,
-                         int self) {
+static bool launch(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first, int self,
+                   cudalua_error *error) {
   cudalua_context *context = cudalua_context_of(L, object->device);
   cudalua_entry *entry = cudalua_pack_arguments(L, object, first, self);
   cudalua_stream *stream = plan->stream ? cudalua_stream_of(L, plan->stream) : cudalua_stream_for(L, context);
   cudalua_geometry geometry;
   cudalua_text uploaded = {0};
-  cudalua_error error;
-  bool ok = cudalua_entry_geometry(entry, &plan->configuration, &geometry, &error) &&
-            (!entry->takes_structs || upload_structs(L, entry, first, stream, &uploaded, &error));
+  bool ok = cudalua_entry_geometry(entry, &plan->configuration, &geometry, error) &&
+            (!entry->takes_structs || upload_structs(L, entry, first, stream, &uploaded, error));
   for (int i = 0; ok && i < entry->count - entry->takes_info; i++)
-    ok = !entry->views[i] || cudalua_view_touch(entry->views[i], stream, &error);
-  ok = ok && cudalua_entry_launch(entry, stream, &geometry, &error);
+    ok = !entry->views[i] || cudalua_view_touch(entry->views[i], stream, error);
+  ok = ok && cudalua_entry_launch(entry, stream, &geometry, error);
   FOR_EACH (cudalua_buffer, buffer, uploaded) cudalua_buffer_release(*buffer, false);
   if (uploaded.data) cudalua_text_free(&uploaded);
-  cudalua_succeed(L, ok, &error);
+  return ok;
+}
+
+void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first,
+                         int self) {
+  cudalua_error error;
+  CUDALUA_INSIST(L, launch(L, object, plan, first, self, &error), &error);
 }

@@ -132,7 +132,8 @@ static int array_index(lua_State *L) {
   if (view->type->kind == CUDALUA_KIND_STRUCT) return index_struct(L, "get", index);
   char bytes[CUDALUA_LARGEST_SCALAR];
   cudalua_error error;
-  cudalua_succeed(L, cudalua_view_read(&element, bytes, cudalua_stream_near(L, view), &error), &error);
+  CUDALUA_INSIST(L, cudalua_view_read(&element, bytes, cudalua_stream_near(L, cudalua_check_view(L, 1)), &error),
+                 &error);
   cudalua_scalar value = cudalua_scalar_load(view->type, bytes);
   cudalua_push_scalar(L, &value);
   return 1;
@@ -153,7 +154,8 @@ static int array_newindex(lua_State *L) {
   if (!cudalua_store_value(L, 3, view->type, bytes)) cudalua_raise_misfit(L, 3, view->type, "");
   cudalua_view element = element_of(view, index);
   cudalua_error error;
-  cudalua_succeed(L, cudalua_view_fill(&element, bytes, cudalua_stream_near(L, view), &error), &error);
+  CUDALUA_INSIST(L, cudalua_view_fill(&element, bytes, cudalua_stream_near(L, cudalua_check_view(L, 1)), &error),
+                 &error);
   return 0;
 }
 

@@ -126,8 +126,8 @@ static int core_load(lua_State *L) {
   code_object *object = cudalua_new(L, &code_class);
   cudalua_error error;
   object->device = device;
-  object->module = cudalua_module_load(cudalua_context_of(L, device), code, has_variables, &error);
-  if (!object->module) cudalua_raise_error(L, &error);
+  cudalua_context *context = cudalua_context_of(L, device);
+  CUDALUA_INSIST(L, object->module = cudalua_module_load(context, code, has_variables, &error), &error);
   return 1;
 }
 
@@ -158,6 +158,16 @@ static cudalua_name read_name(lua_State *L) {
                         luaL_checkstring(L, 4),   luaL_checkstring(L, 5),   luaL_checkstring(L, 6)};
 }
 
+static bool open_entry(lua_State *L, cudalua_entry_object *object, cudalua_error *error) {
+  cudalua_name name = read_name(L);
+  object->device = check_code(L, 1)->device;
+  object->entry = cudalua_entry_open(&name, (int)luaL_optinteger(L, 7, 0), error);
+  if (!object->entry) return false;
+  name.home->references++;
+  name.describer->references++;
+  return true;
+}
+
 static int core_entry(lua_State *L) {
   lua_settop(L, 9);
   cudalua_entry_object *object = cudalua_new(L, &cudalua_entry_class);
@@ -165,21 +175,20 @@ static int core_entry(lua_State *L) {
   lua_setiuservalue(L, -2, CUDALUA_ENTRY_LABELS);
   lua_pushvalue(L, 9);
   lua_setiuservalue(L, -2, CUDALUA_ENTRY_VERIFIER);
-  cudalua_name name = read_name(L);
   cudalua_error error;
-  object->device = check_code(L, 1)->device;
-  object->entry = cudalua_entry_open(&name, (int)luaL_optinteger(L, 7, 0), &error);
-  if (!object->entry) cudalua_raise_error(L, &error);
-  name.home->references++;
-  name.describer->references++;
+  CUDALUA_INSIST(L, open_entry(L, object, &error), &error);
   return 1;
+}
+
+static bool open_variable(lua_State *L, cudalua_view *view, cudalua_error *error) {
+  cudalua_name name = read_name(L);
+  return cudalua_module_variable(&name, view, error);
 }
 
 static int core_variable(lua_State *L) {
   cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
-  cudalua_name name = read_name(L);
   cudalua_error error;
-  if (!cudalua_module_variable(&name, &array->view, &error)) cudalua_raise_error(L, &error);
+  CUDALUA_INSIST(L, open_variable(L, &array->view, &error), &error);
   return 1;
 }
 

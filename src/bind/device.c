@@ -3,7 +3,10 @@
 
 #include "core/process.h"
 #include "cpu/cpu.h"
+#include "cuda/blas.h"
 #include "cuda/gpu.h"
+#include "cuda/link.h"
+#include "cuda/nccl.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -60,12 +63,17 @@ cudalua_device_object *cudalua_push_device(lua_State *L, cudalua_device *device)
   return lua_touserdata(L, -1);
 }
 
+static bool open_context(cudalua_device_object *object, cudalua_error *error) {
+  if (!cudalua_check_not_forked(error)) return false;
+  if (!object->context) object->context = cudalua_context_open(&object->header.state->client, object->device, error);
+  return object->context != NULL;
+}
+
 cudalua_context *cudalua_context_of(lua_State *L, cudalua_device_object *object) {
-  cudalua_error error;
   if (object->context && !cudalua_forked) return object->context;
-  cudalua_context *context = cudalua_context_open(&object->header.state->client, object->device, &error);
-  if (!context) cudalua_raise_error(L, &error);
-  return object->context = context;
+  cudalua_error error;
+  CUDALUA_INSIST(L, open_context(object, &error), &error);
+  return object->context;
 }
 
 static struct cudalua_choice to_choice(lua_State *L, int index) {
@@ -300,6 +308,17 @@ static int core_driver(lua_State *L) {
   return 2;
 }
 
+/* Whether the library with a name loads, and then its path, or else why not. */
+static int core_library(lua_State *L) {
+  static const char *const names[] = {"cuBLAS", "nvJitLink", "NCCL", NULL};
+  static const char *(*const finders[])(cudalua_error *) = {cudalua_blas_path, cudalua_linker_path, cudalua_nccl_path};
+  cudalua_error error;
+  const char *path = finders[luaL_checkoption(L, 1, NULL, names)](&error);
+  lua_pushboolean(L, path != NULL);
+  lua_pushstring(L, path ? path : error.message);
+  return 2;
+}
+
 static int core_driver_version(lua_State *L) {
   lua_pushinteger(L, cudalua_driver_version());
   return 1;
@@ -326,6 +345,7 @@ void cudalua_open_devices(lua_State *L) {
                                        {"own_process", core_own_process},
                                        {"open_devices", core_open_devices},
                                        {"driver", core_driver},
+                                       {"library", core_library},
                                        {"driver_version", core_driver_version},
                                        {0}};
   luaL_setfuncs(L, functions, 0);

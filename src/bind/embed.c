@@ -63,6 +63,15 @@ static void check_data(lua_State *L, const void *data, const cudalua_type *type,
            device->label);
 }
 
+static bool mark_borrowed(cudalua_context *context, void *handle, cudalua_usage *usage, cudalua_error *error) {
+  cudalua_stream *stream = cudalua_stream_borrow(context, handle, error);
+  if (!stream) return false;
+  *usage = (cudalua_usage){1, {{stream, ++stream->queued, CUDALUA_EVERYWHERE}}};
+  bool ok = cudalua_stream_mark(stream, error);
+  cudalua_stream_release(stream);
+  return ok;
+}
+
 /* The work so far on a host's stream, as the usage of the memory that it is filling. */
 static cudalua_usage usage_after(lua_State *L, cudalua_context *context, void *handle) {
   cudalua_error error;
@@ -72,13 +81,9 @@ static cudalua_usage usage_after(lua_State *L, cudalua_context *context, void *h
     cudalua_succeed(L, gpu->ops->stream_wait(gpu, handle, CUDALUA_FOREVER, &is_done, &error), &error);
     return (cudalua_usage){0};
   }
-  cudalua_stream *stream = cudalua_stream_borrow(context, handle, &error);
-  cudalua_succeed(L, stream, &error);
-  stream->queued++;
-  bool ok = cudalua_stream_mark(stream, &error);
-  cudalua_stream_release(stream);
-  cudalua_succeed(L, ok, &error);
-  return (cudalua_usage){1, {{stream, stream->queued, CUDALUA_EVERYWHERE}}};
+  cudalua_usage usage;
+  CUDALUA_INSIST(L, mark_borrowed(context, handle, &usage, &error), &error);
+  return usage;
 }
 
 static void keep(void *context) { (void)context; }

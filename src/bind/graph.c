@@ -10,13 +10,17 @@ typedef struct graph_object {
 
 static const cudalua_class graph_class;
 
-static int graph_launch(lua_State *L) {
-  graph_object *object = cudalua_check(L, 1, &graph_class);
-  if (lua_gettop(L) > 1) cudalua_raise(L, "'launch' takes no arguments\n  choose its stream with cuda.use(stream)");
-  if (!object->graph) cudalua_raise(L, "attempt to use a graph that was freed");
-  cudalua_error error;
+static bool launch(lua_State *L, const graph_object *object, cudalua_error *error) {
   cudalua_stream *stream = cudalua_stream_for(L, cudalua_context_of(L, object->device));
-  cudalua_succeed(L, cudalua_graph_launch(object->graph, stream, &error), &error);
+  if (!object->graph) cudalua_raise(L, "attempt to use a graph that was freed");
+  return cudalua_graph_launch(object->graph, stream, error);
+}
+
+static int graph_launch(lua_State *L) {
+  const graph_object *object = cudalua_check(L, 1, &graph_class);
+  if (lua_gettop(L) > 1) cudalua_raise(L, "'launch' takes no arguments\n  choose its stream with cuda.use(stream)");
+  cudalua_error error;
+  CUDALUA_INSIST(L, launch(L, object, &error), &error);
   return 0;
 }
 
@@ -58,7 +62,9 @@ static int core_record(lua_State *L) {
   cudalua_succeed(L, object->graph, &error);
   lua_pushvalue(L, 1);
   int status = lua_pcall(L, 0, 0, 0);
-  if (status == LUA_OK && cudalua_graph_end(object->graph, &error)) return 1;
+  if (status == LUA_OK && (cudalua_graph_end(object->graph, &error) ||
+                           (cudalua_made_room_for(L, &error) && cudalua_graph_end(object->graph, &error))))
+    return 1;
   release(object);
   if (status != LUA_OK) return lua_error(L);
   cudalua_raise_error(L, &error);

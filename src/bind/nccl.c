@@ -18,7 +18,8 @@ static int core_gpu_identity(lua_State *L) {
 
 /* Whether NCCL loads, and the device that has joined already, if any. */
 static int core_nccl_state(lua_State *L) {
-  lua_pushboolean(L, cudalua_nccl_load());
+  cudalua_error unused;
+  lua_pushboolean(L, cudalua_nccl_path(&unused) != NULL);
   if (cudalua_nccl_device()) cudalua_push_device(L, cudalua_nccl_device());
   else lua_pushnil(L);
   return 2;
@@ -38,6 +39,8 @@ static int core_nccl_join(lua_State *L) {
   cudalua_error error;
   luaL_argcheck(L, lua_rawlen(L, 2) == sizeof id, 2, "an id expected");
   memcpy(&id, luaL_checkstring(L, 2), sizeof id);
+  /* NCCL allocates here, and the ranks join together, so one of them cannot try again alone. */
+  cudalua_make_room(L);
   cudalua_succeed(
       L,
       cudalua_nccl_join(check_gpu(L)->device, &id, (int)luaL_checkinteger(L, 3), (int)luaL_checkinteger(L, 4), &error),

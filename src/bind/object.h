@@ -67,6 +67,16 @@ _Noreturn void cudalua_raise_argument(lua_State *L, int number, const char *func
 static inline void cudalua_succeed(lua_State *L, bool ok, const cudalua_error *error) {
   if (!ok) cudalua_raise_error(L, error);
 }
+/* Collects garbage, which runs finalizers, and gives the devices back the memory that nothing uses. */
+void cudalua_make_room(lua_State *L);
+static inline bool cudalua_made_room_for(lua_State *L, const cudalua_error *error) {
+  if (error->kind == CUDALUA_ERROR_MEMORY) cudalua_make_room(L);
+  return error->kind == CUDALUA_ERROR_MEMORY;
+}
+/* As cudalua_succeed, for an operation that may allocate: if it is short of memory, it is evaluated once more after
+   making room. A finalizer may have freed its operands by then, so it must check them itself. */
+#define CUDALUA_INSIST(L, operation, error)                                                                            \
+  cudalua_succeed(L, (operation) || (cudalua_made_room_for(L, error) && (operation)), error)
 /* Raises if a method has more than `most` arguments after its object. */
 void cudalua_limit_arguments(lua_State *L, const char *method, int most);
 /* A float with an integer's value counts; a string does not. */

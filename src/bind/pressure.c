@@ -26,6 +26,11 @@ static void relieve(lua_State *L, cudalua_device_object *object, size_t bytes) {
   object->step_at = next < object->collect_at ? next : object->collect_at;
 }
 
+void cudalua_make_room(lua_State *L) {
+  lua_gc(L, LUA_GCCOLLECT);
+  cudalua_client_trim(&cudalua_state_of(L)->client);
+}
+
 static cudalua_buffer *attempt(lua_State *L, cudalua_context *context, size_t bytes, cudalua_device *pinner,
                                cudalua_error *error) {
   return pinner && bytes > 0 ? cudalua_buffer_pin(context, pinner, bytes, error)
@@ -41,6 +46,7 @@ cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, si
   cudalua_buffer *buffer = attempt(L, context, bytes, pinner, &error);
   if (!buffer && error.kind == CUDALUA_ERROR_MEMORY && may_fit) {
     collect_fully(L, object, bytes);
+    cudalua_client_trim(context->client);
     buffer = attempt(L, context, bytes, pinner, &error);
   }
   if (!buffer) cudalua_raise_error(L, &error);

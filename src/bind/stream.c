@@ -61,15 +61,14 @@ static int stream_record(lua_State *L) {
   check_stream(L, "record", 0);
   event_object *object = cudalua_new(L, &event_class);
   cudalua_error error;
-  object->event = cudalua_event_record(cudalua_stream_of(L, lua_touserdata(L, 1)), &error);
-  cudalua_succeed(L, object->event, &error);
+  CUDALUA_INSIST(L, object->event = cudalua_event_record(cudalua_stream_of(L, lua_touserdata(L, 1)), &error), &error);
   return 1;
 }
 
 static int stream_wait(lua_State *L) {
   cudalua_stream *stream = check_stream(L, "wait", 1);
   cudalua_error error;
-  cudalua_succeed(L, cudalua_event_precede(check_event(L, 2, "wait", 1), stream, &error), &error);
+  CUDALUA_INSIST(L, cudalua_event_precede(check_event(L, 2, "wait", 1), stream, &error), &error);
   return 0;
 }
 
@@ -173,8 +172,7 @@ static int core_stream(lua_State *L) {
   cudalua_stream_object *object = cudalua_push_stream_object(L, cudalua_current_device(L, cudalua_state_of(L)));
   cudalua_error error;
   collect_streams(L, object->device->context);
-  object->stream = cudalua_stream_open(object->device->context, &error);
-  cudalua_succeed(L, object->stream, &error);
+  CUDALUA_INSIST(L, object->stream = cudalua_stream_open(object->device->context, &error), &error);
   return 1;
 }
 
@@ -198,7 +196,7 @@ static int core_join(lua_State *L) {
   cudalua_stream *stream = check_stream(L, "", 0), *other;
   cudalua_error error;
   LIST_FOREACH (other, &stream->context->streams, link)
-    cudalua_succeed(L, cudalua_stream_follow(stream, other, other->queued, &error), &error);
+    CUDALUA_INSIST(L, cudalua_stream_follow(stream, other, other->queued, &error), &error);
   return 0;
 }
 

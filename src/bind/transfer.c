@@ -6,13 +6,17 @@
 #include <signal.h>
 #include <string.h>
 
+static bool copy(lua_State *L, cudalua_error *error) {
+  const cudalua_view *to = cudalua_check_writable(L, 1), *from = cudalua_check_view(L, 2);
+  return cudalua_view_copy(to, from, cudalua_stream_for(L, cudalua_view_copier(to, from)), error);
+}
+
 static int core_copy(lua_State *L) {
   const cudalua_view *to = cudalua_check_writable(L, 1), *from = cudalua_check_view(L, 2);
   luaL_argcheck(L, cudalua_layout_same_shape(&to->layout, &from->layout), 2, "the shapes differ");
   cudalua_error error;
   bool direct = cudalua_view_copies_directly(to, from);
-  cudalua_stream *stream = cudalua_stream_for(L, cudalua_view_copier(to, from));
-  cudalua_succeed(L, !direct || cudalua_view_copy(to, from, stream, &error), &error);
+  if (direct) CUDALUA_INSIST(L, copy(L, &error), &error);
   lua_pushboolean(L, direct);
   return 1;
 }
@@ -31,17 +35,26 @@ static int core_fill(lua_State *L) {
   if (has_value && !cudalua_store_value(L, 2, view->type, element)) cudalua_raise_misfit(L, 2, view->type, "");
   cudalua_error error;
   bool direct = cudalua_view_fills_directly(view, element);
-  cudalua_succeed(L, !direct || cudalua_view_fill(view, element, cudalua_stream_near(L, view), &error), &error);
+  if (direct)
+    CUDALUA_INSIST(L, cudalua_view_fill(cudalua_check_view(L, 1), element, cudalua_stream_near(L, view), &error),
+                   &error);
   lua_pushboolean(L, direct);
   return 1;
 }
 
-static int core_multiply(lua_State *L) {
+static bool multiply(lua_State *L, bool *is_taken, cudalua_error *error) {
   const cudalua_view *c = cudalua_check_view(L, 1), *a = cudalua_check_view(L, 2), *b = cudalua_check_view(L, 3);
+  if (!c->buffer->context->device->ops->multiply) return true;
+  *is_taken = cudalua_view_multiply(c, a, b, cudalua_stream_near(L, c), error);
+  return *is_taken || error->kind == CUDALUA_ERROR_DECLINED;
+}
+
+/* Returns whether the device's matrix library took the product. */
+static int core_multiply(lua_State *L) {
   cudalua_error error;
-  bool has_library = c->buffer->context->device->ops->multiply != NULL;
-  cudalua_succeed(L, !has_library || cudalua_view_multiply(c, a, b, cudalua_stream_near(L, c), &error), &error);
-  lua_pushboolean(L, has_library);
+  bool is_taken = false;
+  CUDALUA_INSIST(L, multiply(L, &is_taken, &error), &error);
+  lua_pushboolean(L, is_taken);
   return 1;
 }
 
@@ -85,7 +98,7 @@ static int core_read(lua_State *L) {
   char *bytes = luaL_buffinitsize(L, &buffer, size);
   cudalua_error error;
   const cudalua_view *view = check_contiguous(L);
-  cudalua_succeed(L, cudalua_view_read(view, bytes, cudalua_stream_near(L, view), &error), &error);
+  CUDALUA_INSIST(L, cudalua_view_read(check_contiguous(L), bytes, cudalua_stream_near(L, view), &error), &error);
   luaL_pushresultsize(&buffer, size);
   return 1;
 }
@@ -96,7 +109,7 @@ static int core_write(lua_State *L) {
   const cudalua_view *view = check_contiguous(L);
   luaL_argcheck(L, size == cudalua_view_bytes(view), 2, "the sizes differ");
   cudalua_error error;
-  cudalua_succeed(L, cudalua_view_write(view, bytes, cudalua_stream_near(L, view), &error), &error);
+  CUDALUA_INSIST(L, cudalua_view_write(check_contiguous(L), bytes, cudalua_stream_near(L, view), &error), &error);
   return 0;
 }
 

@@ -40,18 +40,9 @@ static bool switch_to(cudalua_stream *stream, cudalua_error *error) {
   return last->is_borrowed || cudalua_stream_mark(last, error);
 }
 
-bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {
+/* What must follow a command that has been issued. */
+static bool follow_up(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {
   cudalua_context *context = stream->context;
-  cudalua_client *client = context->client;
-  if (client->recording) return cudalua_graph_add(client->recording, context, command, error);
-  if (context->last_stream != stream && !switch_to(stream, error)) return false;
-  if (command->kind == CUDALUA_LAUNCH && command->launch.function->draws) {
-    cudalua_launch_info *info = command->launch.arguments[0];
-    info->key = cudalua_mix(client->key_counter += CUDALUA_KEY_STEP);
-    info->key_base = NULL;
-  }
-  stream->queued++;
-  if (!cudalua_command_issue(stream, command, error)) return cudalua_context_explain(context, false, error);
   bool is_done;
   if (command->kind == CUDALUA_WRITE && context->device->reads_late &&
       !context->device->ops->stream_wait(context->device, stream->handle, CUDALUA_FOREVER, &is_done, error))
@@ -61,6 +52,23 @@ bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cuda
   cudalua_error ignored;
   cudalua_stream_wait_on(stream, NULL, &ignored);
   return false;
+}
+
+bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {
+  cudalua_context *context = stream->context;
+  cudalua_client *client = context->client;
+  if (client->recording) return cudalua_graph_add(client->recording, context, command, error);
+  if (context->last_stream != stream && !switch_to(stream, error)) return false;
+  bool draws = command->kind == CUDALUA_LAUNCH && command->launch.function->draws;
+  if (draws) {
+    cudalua_launch_info *info = command->launch.arguments[0];
+    info->key = cudalua_mix(client->key_counter + CUDALUA_KEY_STEP);
+    info->key_base = NULL;
+  }
+  stream->queued++;
+  if (!cudalua_command_issue(stream, command, error)) return cudalua_context_explain(context, false, error);
+  if (draws) client->key_counter += CUDALUA_KEY_STEP;
+  return follow_up(stream, command, error) || cudalua_fail_for_good(error);
 }
 
 /* As much as any parameter may ask for. */

@@ -73,6 +73,15 @@ bool cudalua_client_close(cudalua_client *client, cudalua_error *error) {
   return error->message[0] == '\0';
 }
 
+void cudalua_client_trim(cudalua_client *client) {
+  cudalua_context *context;
+  cudalua_error unused;
+  LIST_FOREACH (context, &client->contexts, link) {
+    cudalua_pool_trim(context);
+    if (context->retired_modules > 0 && cudalua_context_drain(context, &unused)) cudalua_modules_sweep(context);
+  }
+}
+
 static bool reset_faults(cudalua_context *context, cudalua_error *error) {
   cudalua_device *device = context->device;
   cudalua_status fresh = {.fault = context->fault};
@@ -99,10 +108,7 @@ bool cudalua_context_prepare_faults(cudalua_context *context, cudalua_error *err
 
 bool cudalua_context_explain(const cudalua_context *context, bool ok, cudalua_error *error) {
   if (!ok && error->kind == CUDALUA_ERROR_CRASH && context->last_kernel[0])
-    cudalua_error_append(error,
-                         "\n  the last kernel launched was '%s'; to find the line, compile it with "
-                         "{lineinfo = true} and run the program under compute-sanitizer",
-                         context->last_kernel);
+    cudalua_error_append(error, "\n  the last kernel launched was '%s'", context->last_kernel);
   return ok;
 }
 

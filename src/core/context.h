@@ -51,6 +51,8 @@ struct cudalua_context {
 cudalua_context *cudalua_context_open(cudalua_client *client, cudalua_device *device, cudalua_error *error);
 /* Waits for pending work and frees all that the client holds. False if there were faults to deliver. */
 bool cudalua_client_close(cudalua_client *client, cudalua_error *error);
+/* Gives back the memory that nothing uses: that of the pools, and of code that was dropped. */
+void cudalua_client_trim(cudalua_client *client);
 
 /* Makes the fault record, which kernels need. Harmless twice. */
 bool cudalua_context_prepare_faults(cudalua_context *context, cudalua_error *error);

@@ -85,7 +85,8 @@ typedef struct cudalua_device_ops {
   /* For timed events that have been reached. */
   bool (*event_interval)(cudalua_device *, void *earlier, void *later, double *seconds, cudalua_error *);
 
-  /* Null on a device that gains nothing from graphs. Between the first two, the stream's work is only noted. */
+  /* Null on a device that gains nothing from graphs. Between the first two, the stream's work is only noted.
+     With no `graph` to fill, it is then dropped. */
   bool (*capture_begin)(cudalua_device *, void *stream, cudalua_error *);
   bool (*capture_end)(cudalua_device *, void *stream, void **graph, cudalua_error *);
   bool (*graph_launch)(cudalua_device *, void *stream, void *graph, cudalua_error *);
@@ -109,7 +110,8 @@ typedef struct cudalua_device_ops {
   bool (*launch)(cudalua_device *, void *stream, const cudalua_launch *, cudalua_error *);
 
   /* Null on a device with no matrix library. The operands are c, a and b in c = a b: stacks of float or complex
-     matrices whose rows or columns are contiguous. `library` starts as null, and is the caller's to release. */
+     matrices whose rows or columns are contiguous. `library` starts as null, and is the caller's to release.
+     A product that the library cannot do is DECLINED. */
   bool (*multiply)(cudalua_device *, void *stream, void **library, const cudalua_strided operands[3], cudalua_error *);
   void (*release_library)(cudalua_device *, void *library);
 } cudalua_device_ops;

@@ -20,3 +20,8 @@ void cudalua_error_append(cudalua_error *error, const char *format, ...) {
   vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
   va_end(arguments);
 }
+
+bool cudalua_fail_for_good(cudalua_error *error) {
+  if (error->kind == CUDALUA_ERROR_MEMORY) error->kind = CUDALUA_ERROR_GENERAL;
+  return false;
+}

@@ -10,6 +10,7 @@ typedef enum cudalua_error_kind {
   CUDALUA_ERROR_GENERAL,
   CUDALUA_ERROR_MEMORY,       /* worth another try once memory has been given back */
   CUDALUA_ERROR_ABSENT,       /* the machine has no driver, or no GPU */
+  CUDALUA_ERROR_DECLINED,     /* an outside library is missing or cannot do this; a built-in kernel can */
   CUDALUA_ERROR_CRASH,        /* a kernel has just ended the device's context */
   CUDALUA_ERROR_FAULT,        /* a kernel's own report */
   CUDALUA_ERROR_PLACED_FAULT, /* the same, starting with the file and line that it comes from */
@@ -24,6 +25,8 @@ typedef struct cudalua_error {
 
 void cudalua_error_set(cudalua_error *error, cudalua_error_kind kind, const char *format, ...) CUDALUA_PRINTF(3, 4);
 void cudalua_error_append(cudalua_error *error, const char *format, ...) CUDALUA_PRINTF(2, 3);
+/* Returns false, for an operation that has had effects, and so must not be tried again. */
+bool cudalua_fail_for_good(cudalua_error *error);
 
 /* Macros, so that the static analyser sees that they are false. */
 #define cudalua_fail_as(error, kind, ...) (cudalua_error_set(error, kind, __VA_ARGS__), false)

@@ -44,11 +44,28 @@ static cudalua_command *copy_command(const cudalua_command *command) {
   return copy;
 }
 
+/* A library declines a product only when it is asked, which would be too late once the graph is complete. So it is
+   asked now, in a capture that is dropped. */
+static bool rehearse(cudalua_context *context, const cudalua_command *command, cudalua_error *error) {
+  cudalua_device *device = context->device;
+  cudalua_stream *stream = cudalua_stream_open(context, error);
+  if (!stream) return false;
+  cudalua_error ignored;
+  bool ok = device->ops->capture_begin(device, stream->handle, error);
+  if (ok) {
+    ok = cudalua_command_issue(stream, command, error);
+    ok = device->ops->capture_end(device, stream->handle, NULL, ok ? error : &ignored) && ok;
+  }
+  cudalua_stream_release(stream);
+  return ok;
+}
+
 bool cudalua_graph_add(cudalua_graph *graph, const cudalua_context *context, const cudalua_command *command,
                        cudalua_error *error) {
   if (context != graph->context)
     return cudalua_fail(error, "cuda.graph is recording for %s, and this work is for %s\n  do it outside the graph",
                         graph->context->device->label, context->device->label);
+  if (command->kind == CUDALUA_MULTIPLY && !rehearse(graph->context, command, error)) return false;
   cudalua_command *copy = copy_command(command);
   if (!copy) return cudalua_fail_memory(error);
   if (!cudalua_list_add(&graph->commands, copy, error)) {
@@ -80,14 +97,15 @@ static bool capture(cudalua_graph *graph, cudalua_stream *stream, cudalua_error 
   cudalua_error ignored;
   if (!device->ops->capture_begin(device, stream->handle, error)) return false;
   bool ok = issue_all(graph, stream, error);
-  return device->ops->capture_end(device, stream->handle, &graph->handle, ok ? error : &ignored) && ok;
+  return device->ops->capture_end(device, stream->handle, ok ? &graph->handle : NULL, ok ? error : &ignored) && ok;
 }
 
 bool cudalua_graph_end(cudalua_graph *graph, cudalua_error *error) {
   cudalua_context *context = graph->context;
   context->client->recording = NULL;
   if (!context->device->ops->capture_begin || cudalua_graph_length(graph) == 0) return true;
-  if (graph->draws > 0 && !(graph->key_base = cudalua_buffer_allocate(context->stream, sizeof(uint64_t), error)))
+  if (graph->draws > 0 && !graph->key_base &&
+      !(graph->key_base = cudalua_buffer_allocate(context->stream, sizeof(uint64_t), error)))
     return false;
   cudalua_stream *stream = cudalua_stream_open(context, error);
   if (!stream) return false;
@@ -136,22 +154,26 @@ static bool touch_all(const cudalua_graph *graph, cudalua_stream *stream, cudalu
 }
 
 /* The draws get the keys that the same launches would get one by one. */
-static bool advance_keys(const cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error) {
-  uint64_t *counter = &graph->context->client->key_counter;
+static bool write_keys(const cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error) {
+  const uint64_t *counter = &graph->context->client->key_counter;
   cudalua_command write = {CUDALUA_WRITE, .copy = {graph->key_base->data, counter, sizeof *counter}};
-  if (!cudalua_touch(stream, graph->key_base, CUDALUA_EVERYWHERE, error) || !cudalua_submit(stream, &write, error))
+  return cudalua_touch(stream, graph->key_base, CUDALUA_EVERYWHERE, error) && cudalua_submit(stream, &write, error) &&
+         cudalua_touch(stream, graph->key_base, CUDALUA_EVERYWHERE, error);
+}
+
+static bool replay(const cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error) {
+  if ((graph->key_base && !write_keys(graph, stream, error)) || !touch_all(graph, stream, error) ||
+      !cudalua_submit(stream, &(cudalua_command){CUDALUA_REPLAY, .replay = graph->handle}, error))
     return false;
-  *counter += graph->draws * CUDALUA_KEY_STEP;
-  return cudalua_touch(stream, graph->key_base, CUDALUA_EVERYWHERE, error);
+  graph->context->client->key_counter += graph->draws * CUDALUA_KEY_STEP;
+  return true;
 }
 
 bool cudalua_graph_launch(cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error) {
   if (!check_arrays(graph, error)) return false;
-  if (graph->handle && !graph->context->client->recording)
-    return (!graph->key_base || advance_keys(graph, stream, error)) && touch_all(graph, stream, error) &&
-           cudalua_submit(stream, &(cudalua_command){CUDALUA_REPLAY, .replay = graph->handle}, error);
+  if (graph->handle && !graph->context->client->recording) return replay(graph, stream, error);
   if (!touch_all(graph, stream, error)) return false;
-  bool ok = true;
-  FOR_EACH (cudalua_command, command, graph->commands) ok = ok && cudalua_submit(stream, *command, error);
-  return ok;
+  FOR_EACH (cudalua_command, command, graph->commands)
+    if (!cudalua_submit(stream, *command, error)) return cudalua_fail_for_good(error);
+  return true;
 }

@@ -17,6 +17,7 @@
   X(CU_EVENT_DISABLE_TIMING, 2)                                                                                        \
   X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                                                                 \
   X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                                                                            \
+  X(CU_LIMIT_PRINTF_FIFO_SIZE, 1)                                                                                      \
   X(CU_STREAM_NON_BLOCKING, 1)                                                                                         \
   X(CU_MEMHOSTALLOC_PORTABLE, 1)                                                                                       \
   X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                                                      \
@@ -28,6 +29,7 @@
   X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                                                                             \
   X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                                                                             \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                                      \
+  X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 39)                                                            \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                                                  \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                                                  \
   X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)                                                         \
@@ -71,6 +73,9 @@
   X(cuCtxGetCurrent, (void **))                                                                                        \
   X(cuCtxPushCurrent, (void *))                                                                                        \
   X(cuCtxPopCurrent, (void **))                                                                                        \
+  X(cuCtxGetLimit, (size_t *, int))                                                                                    \
+  X(cuCtxSetLimit, (int, size_t))                                                                                      \
+  X(cuThreadExchangeStreamCaptureMode, (int *))                                                                        \
   X(cuMemGetInfo, (size_t *, size_t *))                                                                                \
   X(cuMemAlloc, (void **, size_t))                                                                                     \
   X(cuMemFree, (void *))                                                                                               \
@@ -156,6 +161,9 @@
   X(nvJitLinkGetErrorLog, (void *, char *))
 
 #define CUDALUA_CUBLAS_CONSTANTS(X)                                                                                    \
+  X(CUBLAS_STATUS_SUCCESS, 0)                                                                                          \
+  X(CUBLAS_STATUS_ARCH_MISMATCH, 8)                                                                                    \
+  X(CUBLAS_STATUS_NOT_SUPPORTED, 15)                                                                                   \
   X(CUBLAS_OP_N, 0)                                                                                                    \
   X(CUBLAS_OP_T, 1)                                                                                                    \
   X(CUBLAS_GEMM_DEFAULT, -1)                                                                                           \

@@ -6,34 +6,51 @@
 #include "cuda/gpu.h"
 #include "cuda/library.h"
 #include "cuda/nvrtc.h"
-
-#include <dlfcn.h>
+#include "cuda/places.h"
 
 enum { CUDALUA_CUBLAS_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
 
-static struct { CUDALUA_CUBLAS_FUNCTIONS(CUDALUA_DECLARE_FUNCTION) } blas;
+static struct {
+  CUDALUA_CUBLAS_FUNCTIONS(CUDALUA_DECLARE_FUNCTION)
+  const char *(*cublasGetStatusName)(int), *(*cublasGetStatusString)(int);
+} blas;
 
-static bool judge(void *library, const char *path) {
-  (void)path;
-#define FIND(name, parameters) (*(void **)&blas.name = dlsym(library, #name)) &&
-  return CUDALUA_CUBLAS_FUNCTIONS(FIND) true;
-#undef FIND
+#define SYMBOL(name, parameters) {#name, (void **)&blas.name},
+static const cudalua_symbol symbols[] = {CUDALUA_CUBLAS_FUNCTIONS(SYMBOL) SYMBOL(cublasGetStatusName, )
+                                             SYMBOL(cublasGetStatusString, ){0}};
+static cudalua_library library = {.symbols = symbols};
+static bool is_present;
+
+static bool find(const char *file, const cudalua_nvrtc *nvrtc) {
+  return cudalua_library_find(&library, (const char *const[]){file, NULL}, nvrtc->path);
 }
 
-/* NVRTC is known to suit the GPU and the driver, so the cuBLAS of its version is tried first. */
-static bool load(cudalua_error *error) {
+/* NVRTC is known to suit the GPUs and the driver, so the cuBLAS of its version is tried first. Its absence is
+   remembered too, since every product asks. */
+static bool look(cudalua_error *error) {
+  enum { OLDEST_FOR_13 = 75 };
   const cudalua_nvrtc *nvrtc = cudalua_nvrtc_load(error);
   if (!nvrtc) return false;
-  cudalua_text searched = {0};
-  const int majors[] = {nvrtc->major, nvrtc->major == 13 ? 12 : cudalua_driver_version() >= 13000 ? 13 : 0, 0};
-  bool found = cudalua_library_search("cublas", majors, judge, &searched);
-  cudalua_error_set(
-      error, CUDALUA_ERROR_GENERAL,
-      "a matrix product on a GPU needs cuBLAS, which was not found in %s\n"
-      "  install the CUDA toolkit or NVIDIA's cuBLAS package, and set CUDA_HOME to the folder above its lib",
-      cudalua_text_string(&searched));
-  cudalua_text_free(&searched);
-  return found;
+  if (nvrtc->major > 12) is_present = find("libcublas.so.13", nvrtc) || find("libcublas.so.12", nvrtc);
+  else
+    is_present =
+        find("libcublas.so.12", nvrtc) ||
+        (cudalua_driver_version() >= 13000 && !cudalua_has_gpu_before(OLDEST_FOR_13) && find("libcublas.so.13", nvrtc));
+  return true;
+}
+
+static bool load(cudalua_error *error) {
+  static cudalua_setup setup = CUDALUA_SETUP;
+  return cudalua_set_up(&setup, look, error) &&
+         (is_present || cudalua_fail_as(error, CUDALUA_ERROR_DECLINED, "no cuBLAS that suits this machine was found"));
+}
+
+const char *cudalua_blas_path(cudalua_error *error) {
+  if (load(error)) return library.path;
+  if (error->kind != CUDALUA_ERROR_DECLINED) return NULL;
+  cudalua_error_append(error, " beside NVRTC or in ");
+  cudalua_places_describe(error);
+  return NULL;
 }
 
 static int data_type(const cudalua_type *type) {
@@ -79,21 +96,43 @@ static int multiply(void *handle, const cudalua_strided operands[3]) {
 static int create(void **handle) {
   void *made = NULL;
   int result = blas.cublasCreate_v2(&made);
-  if (result != 0) return result;
+  if (result != CUBLAS_STATUS_SUCCESS) return result;
   /* Otherwise a 16-bit product may keep its partial sums in 16 bits. */
   result = blas.cublasSetMathMode(made, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
-  if (result == 0) *handle = made;
+  if (result == CUBLAS_STATUS_SUCCESS) *handle = made;
   else blas.cublasDestroy_v2(made);
   return result;
 }
 
-bool cudalua_blas_multiply(void **handle, void *stream, const cudalua_strided operands[3], cudalua_error *error) {
-  static cudalua_setup setup = CUDALUA_SETUP;
-  if (!cudalua_set_up(&setup, load, error)) return false;
-  int result = *handle ? 0 : create(handle);
-  if (result == 0) result = blas.cublasSetStream_v2(*handle, stream);
-  if (result == 0) result = multiply(*handle, operands);
-  return result == 0 || cudalua_fail(error, "cuBLAS failed with status %d", result);
+/* Destroying a handle waits for the whole context, which ruins any capture on another thread. So a handle that one
+   Lua state has finished with is kept for the next. */
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int acquire(cudalua_gpu_device *gpu, void **handle) {
+  pthread_mutex_lock(&spares_lock);
+  if (gpu->spare_blas_count > 0) *handle = gpu->spare_blas[--gpu->spare_blas_count];
+  pthread_mutex_unlock(&spares_lock);
+  return *handle ? CUBLAS_STATUS_SUCCESS : create(handle);
 }
 
-void cudalua_blas_release(void *handle) { blas.cublasDestroy_v2(handle); }
+void cudalua_blas_release(cudalua_gpu_device *gpu, void *handle) {
+  pthread_mutex_lock(&spares_lock);
+  bool has_room = gpu->spare_blas_count < CUDALUA_SPARE_BLAS;
+  if (has_room) gpu->spare_blas[gpu->spare_blas_count++] = handle;
+  pthread_mutex_unlock(&spares_lock);
+  if (!has_room) blas.cublasDestroy_v2(handle);
+}
+
+/* cuBLAS loads its kernels as it needs them, and reports a lack of memory for that under several statuses. So any
+   failure but a refusal is worth another try. */
+bool cudalua_blas_multiply(cudalua_gpu_device *gpu, void **handle, void *stream, const cudalua_strided operands[3],
+                           cudalua_error *error) {
+  if (!load(error)) return false;
+  int result = *handle ? CUBLAS_STATUS_SUCCESS : acquire(gpu, handle);
+  if (result == CUBLAS_STATUS_SUCCESS) result = blas.cublasSetStream_v2(*handle, stream);
+  if (result == CUBLAS_STATUS_SUCCESS) result = multiply(*handle, operands);
+  bool is_refusal = result == CUBLAS_STATUS_NOT_SUPPORTED || result == CUBLAS_STATUS_ARCH_MISMATCH;
+  return result == CUBLAS_STATUS_SUCCESS ||
+         cudalua_fail_as(error, is_refusal ? CUDALUA_ERROR_DECLINED : CUDALUA_ERROR_MEMORY, "cuBLAS failed: %s (%s)",
+                         blas.cublasGetStatusString(result), blas.cublasGetStatusName(result));
+}

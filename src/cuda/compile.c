@@ -1,5 +1,6 @@
 /* NVRTC as a toolchain. */
 #include "cuda/gpu.h"
+#include "cuda/headers.h"
 #include "cuda/link.h"
 #include "cuda/nvrtc.h"
 
@@ -87,8 +88,7 @@ static void write_flags(const job *self, cudalua_text *flags) {
   if (version >= 1209) cudalua_text_format(flags, "--no-cache%c", 0);
   if (request->is_generated && version >= 1204) cudalua_text_format(flags, "-minimal%c", 0);
   for (size_t i = 0; i < request->flags.count; i++) cudalua_text_format(flags, "%s%c", request->flags.items[i], 0);
-  if (request->needs_toolkit && nvrtc->include_folder[0])
-    cudalua_text_format(flags, "-I%s%c-I%s/cccl%c", nvrtc->include_folder, 0, nvrtc->include_folder, 0);
+  if (request->needs_toolkit && nvrtc->include_folder[0]) cudalua_headers_include(nvrtc->include_folder, flags);
 }
 
 static bool fetch(const job *self, int (*get_size)(void *, size_t *), int (*get)(void *, char *), bool is_text,
@@ -195,10 +195,25 @@ static bool translate(job self, cudalua_image *image) {
   return ok;
 }
 
+/* Machine code runs only on its own generation of GPUs. For a later one, the link must yield PTX, which only LTO can.
+ */
+static bool check_linkable(const job *self, bool gives_ptx) {
+  const cudalua_request *request = self->request;
+  if (request->architecture / 10 <= self->architecture / 10) return true;
+  bool is_portable = gives_ptx;
+  for (size_t i = 0; i < request->input_count; i++) is_portable &= strcmp(request->inputs[i].kind, "ltoir") == 0;
+  return is_portable ||
+         cudalua_fail(self->error,
+                      "cannot link compiled code for sm_%d: that GPU is newer than NVRTC %d.%d, which ends at sm_%d\n"
+                      "  install a newer NVRTC and nvJitLink, or link only source and LTO-IR",
+                      request->architecture, self->nvrtc->major, self->nvrtc->minor, self->architecture);
+}
+
 /* The source is compiled to PTX, which lists its kernels, and if calls can be inlined across the link, to LTO-IR too.
  */
 static bool translate_and_link(job self, cudalua_image *image) {
   bool optimises = cudalua_link_has_ltoir(self.request), gives_ptx = optimises && self.output == CUDALUA_OUTPUT_PTX;
+  if (!check_linkable(&self, gives_ptx)) return false;
   cudalua_image ltoir = {0};
   self.output = CUDALUA_OUTPUT_PTX;
   bool ok = translate(self, image);

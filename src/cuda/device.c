@@ -21,6 +21,12 @@ bool cudalua_visit_report(const visit *at, const char *doing, cudalua_error *err
                         label);
   cudalua_driver_fail("a kernel", at->result, error);
   cudalua_error_append(error, "\n  the context of %s is lost, with its arrays, until the program is restarted", label);
+  cudalua_error_append(error, "\n  %s",
+                       at->result == CUDA_ERROR_LAUNCH_TIMEOUT
+                           ? "this GPU drives a display, whose watchdog ends a launch after a few seconds: shorten the "
+                             "launch, by splitting its work among several"
+                           : "to find the line, compile the kernel with {lineinfo = true} and run the program under "
+                             "compute-sanitizer");
   error->kind = CUDALUA_ERROR_CRASH;
   return false;
 }
@@ -96,12 +102,22 @@ static bool gpu_fill(cudalua_device *device, void *stream, void *to, cudalua_spa
   return leave(&at, "filling", error);
 }
 
+/* The buffer for printf is circular, and the driver's default holds some 50,000 short lines. It cannot grow once a
+   kernel has printed, which the host's own may have done: it then stays as it is. */
+static void make_room_to_print(const visit *at) {
+  const size_t wanted = (size_t)64 << 20;
+  size_t bytes;
+  if (at->gpu->driver->cuCtxGetLimit(&bytes, CU_LIMIT_PRINTF_FIFO_SIZE) == CUDA_SUCCESS && bytes < wanted)
+    at->gpu->driver->cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, wanted);
+}
+
 static bool gpu_load(cudalua_device *device, cudalua_span code, void **loaded, cudalua_error *error) {
   char log[1024] = "";
   int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, (void *)(sizeof log - 1)}; /* NOLINT(performance-no-int-to-ptr): as the driver takes it */
   visit at = enter(device);
-  if (memmem(code.data, code.size, "printf", strlen("printf"))) at.gpu->prints = true;
+  if (memmem(code.data, code.size, "printf", strlen("printf")) && !atomic_exchange(&at.gpu->prints, true))
+    make_room_to_print(&at);
   CALL(at, cuModuleLoadDataEx, loaded, code.data, 2, options, values);
   if (leave(&at, "loading compiled code", error)) return true;
   if (log[0]) cudalua_error_append(error, "\n  %s", log);
@@ -161,19 +177,16 @@ static bool launch_directly(cudalua_gpu_device *gpu, void *stream, const cudalua
   enum { LAST_DEFAULT_STREAM = 2 };
   const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
   if (gpu->needs_context || (uintptr_t)stream <= LAST_DEFAULT_STREAM) return false;
-  if (gpu->driver->cuLaunchKernel(launch->function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                                  launch->geometry.shared_bytes, stream, launch->arguments, NULL) == CUDA_SUCCESS)
-    return true;
-  gpu->needs_context = true;
-  return false;
+  int result = gpu->driver->cuLaunchKernel(launch->function->handle[0], grid[0], grid[1], grid[2], block[0], block[1],
+                                           block[2], launch->geometry.shared_bytes, stream, launch->arguments, NULL);
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY) gpu->needs_context = true;
+  return result == CUDA_SUCCESS;
 }
 
-static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
+static bool launch_in_full(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
   cudalua_function *function = launch->function;
   const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
   unsigned shared = launch->geometry.shared_bytes;
-  bool is_plain = !function->is_cooperative && shared <= function->dynamic_shared_allowed;
-  if (is_plain && launch_directly((cudalua_gpu_device *)device, stream, launch)) return true;
   visit at = enter(device);
   /* Opting in to the most at once stays right when two entries stand for one function. */
   if (shared > function->dynamic_shared_allowed) {
@@ -188,16 +201,39 @@ static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launc
   return leave(&at, "launching", error);
 }
 
+/* The driver sets local memory aside for every thread that the GPU could hold, however few are launched. */
+static void explain_local_memory(const cudalua_gpu_device *gpu, const cudalua_launch *launch, cudalua_error *error) {
+  size_t each = (size_t)launch->function->local_bytes;
+  size_t threads = (size_t)gpu->threads_per_multiprocessor * (size_t)gpu->base.limits.multiprocessors;
+  cudalua_error_append(error,
+                       "\n  kernel '%s' needs %s of local memory: %s for each of the %zu threads that %s can hold\n"
+                       "  make its local arrays smaller, or pass it an array to work in",
+                       launch->name, cudalua_format_size(each * threads).text, cudalua_format_size(each).text, threads,
+                       gpu->base.label);
+}
+
+static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
+  enum { ALWAYS_RESERVED = 1024, LOCAL_LIMIT = 500 << 10 }; /* bytes for each thread; past the limit, it is "invalid" */
+  cudalua_gpu_device *gpu = (cudalua_gpu_device *)device;
+  const cudalua_function *function = launch->function;
+  bool is_plain = !function->is_cooperative && launch->geometry.shared_bytes <= function->dynamic_shared_allowed;
+  if ((is_plain && launch_directly(gpu, stream, launch)) || launch_in_full(device, stream, launch, error)) return true;
+  if (error->kind != CUDALUA_ERROR_CRASH && function->local_bytes > ALWAYS_RESERVED &&
+      (error->kind == CUDALUA_ERROR_MEMORY || function->local_bytes > LOCAL_LIMIT))
+    explain_local_memory(gpu, launch, error);
+  return false;
+}
+
 static bool gpu_multiply(cudalua_device *device, void *stream, void **library, const cudalua_strided operands[3],
                          cudalua_error *error) {
   visit at = enter(device);
-  bool ok = at.result != CUDA_SUCCESS || cudalua_blas_multiply(library, stream, operands, error);
+  bool ok = at.result != CUDA_SUCCESS || cudalua_blas_multiply(at.gpu, library, stream, operands, error);
   return leave(&at, "multiplying", error) && ok;
 }
 
 static void gpu_release_library(cudalua_device *device, void *library) {
   visit at = enter(device);
-  if (!at.gpu->lost) cudalua_blas_release(library);
+  if (!at.gpu->lost) cudalua_blas_release(at.gpu, library);
   leave(&at, NULL, NULL);
 }
 

@@ -29,6 +29,7 @@ static int read_attributes(cudalua_gpu_device *gpu) {
       {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &limits->max_grid[2]},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &limits->max_shared_bytes},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &limits->multiprocessors},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &gpu->threads_per_multiprocessor},
       {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, &shares_pages},
   };
   for (size_t i = 0; result == CUDA_SUCCESS && i < sizeof wanted / sizeof *wanted; i++)
@@ -65,6 +66,13 @@ int cudalua_gpu_count(cudalua_error *error) {
 }
 
 cudalua_device *cudalua_gpu(int ordinal) { return &gpus[ordinal].base; }
+
+bool cudalua_has_gpu_before(int architecture) {
+  cudalua_error unused;
+  for (int ordinal = cudalua_gpu_count(&unused) - 1; ordinal >= 0; ordinal--)
+    if (gpus[ordinal].base.architecture < architecture) return true;
+  return false;
+}
 
 static bool check_architecture(const cudalua_device *device, const cudalua_nvrtc *nvrtc, cudalua_error *error) {
   enum { OLDEST_FOR_NVRTC_12 = 50 };

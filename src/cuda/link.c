@@ -4,51 +4,39 @@
 #include "core/process.h"
 #include "cuda/library.h"
 #include "cuda/nvrtc.h"
+#include "cuda/places.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { CUDALUA_LINKER_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
 
 static struct { CUDALUA_LINKER_FUNCTIONS(CUDALUA_DECLARE_FUNCTION) } linker;
-static const cudalua_nvrtc *nvrtc;
+static cudalua_library library;
 
-/* Every release of a major version has the names of its first. */
-static void *find(void *library, const char *name) {
-  char versioned[64];
-  snprintf(versioned, sizeof versioned, "__%s_%d_0", name, nvrtc->major);
-  return dlsym(library, versioned);
-}
-
-static bool judge(void *library, const char *path) {
-  (void)path;
-#define FIND(name, parameters) (*(void **)&linker.name = find(library, #name)) &&
-  return CUDALUA_LINKER_FUNCTIONS(FIND) true;
-#undef FIND
-}
-
-/* It cannot read the LTO-IR of a newer NVRTC, so the one that came with NVRTC is tried first: in the same folder,
-   or in the next one among NVIDIA's Python packages. */
+/* It cannot read the LTO-IR of a newer NVRTC, so the one that came with NVRTC is tried first. Every release of a
+   major version has the names of its first. */
 static bool load(cudalua_error *error) {
-  bool ready = false;
-  static const char *const folders[] = {".", "../../nvjitlink/lib"};
-  cudalua_text searched = {0};
-  if (!(nvrtc = cudalua_nvrtc_load(error))) return false;
-  const char *slash = strrchr(nvrtc->path, '/');
-  for (size_t i = 0; slash && !ready && i < sizeof folders / sizeof *folders; i++) {
-    char file[PATH_MAX + 64];
-    snprintf(file, sizeof file, "%.*s/%s/libnvJitLink.so.%d", (int)(slash - nvrtc->path), nvrtc->path, folders[i],
-             nvrtc->major);
-    ready = cudalua_library_offer(file, judge);
-  }
-  ready = ready || cudalua_library_search("nvJitLink", (const int[]){nvrtc->major, 0}, judge, &searched);
-  cudalua_error_set(error, CUDALUA_ERROR_GENERAL,
-                    "linking for a GPU needs libnvJitLink.so.%d, which was not found beside NVRTC or in %s\n"
-                    "  install the CUDA toolkit or NVIDIA's nvJitLink package",
-                    nvrtc->major, cudalua_text_string(&searched));
-  cudalua_text_free(&searched);
-  return ready;
+#define SYMBOL(name, parameters) {#name, (void **)&linker.name},
+  static const cudalua_symbol symbols[] = {CUDALUA_LINKER_FUNCTIONS(SYMBOL){0}};
+  static char suffix[32];
+  const cudalua_nvrtc *nvrtc = cudalua_nvrtc_load(error);
+  if (!nvrtc) return false;
+  char file[32];
+  snprintf(file, sizeof file, "libnvJitLink.so.%d", nvrtc->major);
+  snprintf(suffix, sizeof suffix, "_%d_0", nvrtc->major);
+  library = (cudalua_library){.symbols = symbols, .prefix = "__", .suffix = suffix};
+  if (cudalua_library_find(&library, (const char *const[]){file, NULL}, nvrtc->path)) return true;
+  cudalua_error_set(error, CUDALUA_ERROR_GENERAL, "linking for a GPU needs %s, which was not found beside NVRTC or in ",
+                    file);
+  cudalua_places_describe(error);
+  cudalua_error_append(error, "\n  install the CUDA toolkit or NVIDIA's nvJitLink package");
+  return false;
+}
+
+const char *cudalua_linker_path(cudalua_error *error) {
+  static cudalua_setup setup = CUDALUA_SETUP;
+  return cudalua_set_up(&setup, load, error) ? library.path : NULL;
 }
 
 bool cudalua_link_has_ltoir(const cudalua_request *request) {
@@ -120,8 +108,7 @@ static int complete(void *handle, const cudalua_request *request, cudalua_input 
 
 bool cudalua_link(const cudalua_request *request, cudalua_input own, int architecture, bool gives_ptx,
                   cudalua_image *image, cudalua_error *error) {
-  static cudalua_setup setup = CUDALUA_SETUP;
-  if (!cudalua_set_up(&setup, load, error)) return false;
+  if (!cudalua_linker_path(error)) return false;
   void *handle = NULL;
   cudalua_text linked = {0};
   bool optimises = cudalua_link_has_ltoir(request);

@@ -3,9 +3,9 @@
 
 #include "core/process.h"
 #include "cuda/library.h"
+#include "cuda/nvrtc.h"
+#include "cuda/places.h"
 #include "cuda/visit.h"
-
-#include <dlfcn.h>
 
 enum { CUDALUA_NCCL_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
 
@@ -22,25 +22,22 @@ bool cudalua_gpu_identity(cudalua_device *device, unsigned char identity[16], cu
   return leave(&at, "identifying the GPU", error);
 }
 
-static bool judge(void *library, const char *path) {
-  (void)path;
-#define FIND(name, parameters) (*(void **)&nccl.name = dlsym(library, #name)) &&
-  return CUDALUA_NCCL_FUNCTIONS(FIND) FIND(ncclGetErrorString, ) true;
-#undef FIND
-}
+#define SYMBOL(name, parameters) {#name, (void **)&nccl.name},
+static const cudalua_symbol symbols[] = {CUDALUA_NCCL_FUNCTIONS(SYMBOL) SYMBOL(ncclGetErrorString, ){0}};
+static cudalua_library library = {.symbols = symbols};
 
 static bool load(cudalua_error *error) {
-  (void)error;
-  cudalua_text searched = {0};
-  bool found = cudalua_library_search("nccl", (const int[]){2, 0}, judge, &searched);
-  cudalua_text_free(&searched);
-  return found;
+  const cudalua_nvrtc *nvrtc = cudalua_nvrtc_load(error);
+  if (cudalua_library_find(&library, (const char *const[]){"libnccl.so.2", NULL}, nvrtc ? nvrtc->path : NULL))
+    return true;
+  cudalua_error_set(error, CUDALUA_ERROR_GENERAL, "libnccl.so.2 was not found beside NVRTC or in ");
+  cudalua_places_describe(error);
+  return false;
 }
 
-bool cudalua_nccl_load(void) {
+const char *cudalua_nccl_path(cudalua_error *error) {
   static cudalua_setup setup = CUDALUA_SETUP;
-  cudalua_error unused;
-  return cudalua_set_up(&setup, load, &unused);
+  return cudalua_set_up(&setup, load, error) ? library.path : NULL;
 }
 
 static bool check(int result, cudalua_error *error) {

@@ -11,8 +11,8 @@ bool cudalua_gpu_identity(cudalua_device *device, unsigned char identity[16], cu
 
 /* The device that the communicator is on, or null if there is none yet. */
 cudalua_device *cudalua_nccl_device(void);
-/* Whether NCCL is there. Nothing below may be called until this has said so. */
-bool cudalua_nccl_load(void);
+/* Where NCCL is; null if there is none. Nothing below may be called until this has found it. */
+const char *cudalua_nccl_path(cudalua_error *error);
 /* One rank makes the id, and all then join with it. */
 bool cudalua_nccl_make_id(cudalua_nccl_id *id, cudalua_error *error);
 bool cudalua_nccl_join(cudalua_device *device, const cudalua_nccl_id *id, int size, int rank, cudalua_error *error);

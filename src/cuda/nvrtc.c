@@ -4,27 +4,23 @@
 #include "core/file.h"
 #include "core/process.h"
 #include "cuda/gpu.h"
+#include "cuda/headers.h"
 #include "cuda/library.h"
+#include "cuda/places.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-static cudalua_nvrtc loaded;
+/* The file that is being judged, and the best so far. */
+static cudalua_nvrtc candidate, loaded;
 static bool ready, has_declined;
 
-static bool find_functions(void *library, cudalua_nvrtc *nvrtc) {
-#define ROW(name, parameters) {#name, (void **)&nvrtc->name},
-  const struct {
-    const char *name;
-    void **slot;
-  } functions[] = {CUDALUA_NVRTC_FUNCTIONS(ROW) ROW(nvrtcGetErrorString, )};
-#undef ROW
-  for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
-    if (!(*functions[i].slot = dlsym(library, functions[i].name))) return false;
-  return true;
-}
+static bool suits(void);
+
+#define SYMBOL(name, parameters) {#name, (void **)&candidate.name},
+static const cudalua_symbol symbols[] = {CUDALUA_NVRTC_FUNCTIONS(SYMBOL) SYMBOL(nvrtcGetErrorString, ){0}};
+static cudalua_library library = {.symbols = symbols, .suits = suits};
 
 static bool read_architectures(cudalua_nvrtc *nvrtc) {
   int *count = &nvrtc->architecture_count;
@@ -46,37 +42,24 @@ static void load_builtins(const cudalua_nvrtc *nvrtc) {
   dlopen(file, RTLD_LAZY | RTLD_LOCAL);
 }
 
-/* Beside the library's folder in a toolkit, and one level further up in Debian's layout. */
-static void find_headers(cudalua_nvrtc *nvrtc) {
-  static const char *const places[] = {"../include", "../../include"};
-  for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-    char *folder = nvrtc->include_folder, probe[PATH_MAX + 16];
-    int length = snprintf(folder, PATH_MAX, "%.*s/%s", folder_length(nvrtc->path), nvrtc->path, places[i]);
-    snprintf(probe, sizeof probe, "%s/cuda_fp16.h", folder);
-    if (length < PATH_MAX && access(probe, R_OK) == 0) return;
-  }
-  nvrtc->include_folder[0] = '\0';
-}
-
 /* Keeps any usable NVRTC, but lets the search go on for one whose code the driver can run. */
-static bool judge(void *library, const char *path) {
-  cudalua_nvrtc found = {0};
-  if (!find_functions(library, &found) || found.nvrtcVersion(&found.major, &found.minor) != NVRTC_SUCCESS ||
-      found.major < 12 || !read_architectures(&found)) {
+static bool suits(void) {
+  if (candidate.nvrtcVersion(&candidate.major, &candidate.minor) != NVRTC_SUCCESS || candidate.major < 12 ||
+      !read_architectures(&candidate)) {
     has_declined = true;
     return false;
   }
   int driver_major = cudalua_driver_version() / 1000;
-  bool suits = driver_major == 0 || found.major <= driver_major;
-  snprintf(found.path, sizeof found.path, "%s", path);
-  if (suits || !ready) loaded = found;
+  bool runs = driver_major == 0 || candidate.major <= driver_major;
+  snprintf(candidate.path, sizeof candidate.path, "%s", library.path);
+  if (runs || !ready) loaded = candidate;
   ready = true;
-  return suits;
+  return runs;
 }
 
 static void load_chosen(const char *file, cudalua_error *error) {
   dlerror();
-  cudalua_library_offer(file, judge);
+  cudalua_library_open(&library, file);
   const char *reason = ready ? NULL : dlerror();
   if (!ready)
     cudalua_error_set(error, CUDALUA_ERROR_GENERAL,
@@ -85,16 +68,26 @@ static void load_chosen(const char *file, cudalua_error *error) {
                       file, reason ? reason : "it is older, or failed to say what it supports");
 }
 
+/* Asking about the GPUs starts the driver, so that is done only where there is an NVRTC 12 to change to. */
+static void serve_old_gpus(void) {
+  static cudalua_nvrtc newer;
+  if (loaded.major == 12 || cudalua_driver_version() == 0) return;
+  newer = loaded;
+  if (cudalua_library_find(&library, (const char *const[]){"libnvrtc.so.12", NULL}, newer.path) &&
+      !cudalua_has_gpu_before(newer.architectures[0]))
+    loaded = newer;
+}
+
 static void load_any(cudalua_error *error) {
-  cudalua_text searched = {0};
-  cudalua_library_search("nvrtc", (const int[]){13, 12, 0}, judge, &searched);
-  if (!ready)
-    cudalua_error_set(error, CUDALUA_ERROR_GENERAL,
-                      "NVRTC was not found: looked for libnvrtc.so.13 and libnvrtc.so.12 in %s%s\n"
-                      "  install the CUDA toolkit or NVIDIA's NVRTC package, or set CUDALUA_NVRTC to the library",
-                      cudalua_text_string(&searched),
-                      has_declined ? "; a file of that name failed to say what it supports" : "");
-  cudalua_text_free(&searched);
+  if (cudalua_library_find(&library, (const char *const[]){"libnvrtc.so.13", "libnvrtc.so.12", NULL}, NULL))
+    serve_old_gpus();
+  if (ready) return;
+  cudalua_error_set(error, CUDALUA_ERROR_GENERAL,
+                    "NVRTC was not found: looked for libnvrtc.so.13 and libnvrtc.so.12 in ");
+  cudalua_places_describe(error);
+  cudalua_error_append(error,
+                       "%s\n  install the CUDA toolkit or NVIDIA's NVRTC package, or set CUDALUA_NVRTC to the library",
+                       has_declined ? "; a file of that name failed to say what it supports" : "");
 }
 
 static bool load(cudalua_error *error) {
@@ -103,7 +96,7 @@ static bool load(cudalua_error *error) {
   else load_any(error);
   if (!ready) return false;
   load_builtins(&loaded);
-  find_headers(&loaded);
+  cudalua_headers_find(loaded.path, loaded.major, loaded.include_folder);
   return true;
 }
 

@@ -92,7 +92,7 @@ bool cudalua_gpu_capture_end(cudalua_device *device, void *stream, void **graph,
   visit at = enter(device);
   int ended = at.gpu->driver->cuStreamEndCapture(stream, &plan);
   if (at.result == CUDA_SUCCESS) at.result = ended;
-  CALL(at, cuGraphInstantiateWithFlags, graph, plan, 0);
+  if (graph) CALL(at, cuGraphInstantiateWithFlags, graph, plan, 0);
   if (plan) UNDO(at, cuGraphDestroy, plan);
   return leave(&at, "building the graph", error);
 }

@@ -1,4 +1,5 @@
-/* A visit is one operation on a GPU. It makes the primary context current, and leaves the thread's own as it was. */
+/* A visit is one operation on a GPU. It makes the primary context current, and relaxes the thread's capture mode, or
+   else allocating or waiting would ruin a graph that the host is capturing. It leaves both as they were. */
 #ifndef CUDALUA_VISIT_H
 #define CUDALUA_VISIT_H
 
@@ -8,7 +9,8 @@
 typedef struct visit {
   cudalua_gpu_device *gpu;
   int result;
-  bool pushed;
+  bool pushed, relaxed;
+  int capture_mode; /* the one to go back to */
 } visit;
 
 #define CALL(at, function, ...)                                                                                        \
@@ -18,10 +20,11 @@ typedef struct visit {
 #define UNDO(at, function, ...) ((void)(at).gpu->driver->function(__VA_ARGS__))
 
 static inline visit enter(cudalua_device *device) {
-  visit at = {.gpu = (cudalua_gpu_device *)device};
+  visit at = {.gpu = (cudalua_gpu_device *)device, .capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
   void *current = NULL;
   CALL(at, cuCtxGetCurrent, &current);
   if (current != at.gpu->context) at.pushed = CALL(at, cuCtxPushCurrent, at.gpu->context) == CUDA_SUCCESS;
+  at.relaxed = CALL(at, cuThreadExchangeStreamCaptureMode, &at.capture_mode) == CUDA_SUCCESS;
   return at;
 }
 
@@ -31,6 +34,8 @@ bool cudalua_visit_report(const visit *at, const char *doing, cudalua_error *err
 /* With no `error`, a failure is ignored: finalizers run after a crash, and while the process exits. */
 static inline bool leave(const visit *at, const char *doing, cudalua_error *error) {
   void *popped;
+  int mode = at->capture_mode;
+  if (at->relaxed) at->gpu->driver->cuThreadExchangeStreamCaptureMode(&mode);
   if (at->pushed) at->gpu->driver->cuCtxPopCurrent(&popped);
   return at->result == CUDA_SUCCESS || (error && cudalua_visit_report(at, doing, error));
 }

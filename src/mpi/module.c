@@ -15,7 +15,7 @@ enum { NOTE_BYTES = 512, NOTE_TAG = 1, DATA_TAG };
 
 /* A copy of the world's communicator, so that no message of the host's is taken for one of ours. */
 static MPI_Comm world = MPI_COMM_NULL;
-static MPI_Op float_least, float_greatest;
+static MPI_Op least, greatest;
 static int rank, size, local_rank, farewells;
 static pid_t starter;
 /* MPI counts in ints, so larger transfers go in pieces of this many bytes. */
@@ -89,7 +89,8 @@ static void finish(int status, void *unused) {
   MPI_Finalize();
 }
 
-/* MPI's own minimum and maximum keep or drop a NaN according to the order of the ranks. */
+/* MPI's own minimum and maximum keep or drop a NaN according to the order of the ranks, and MPICH 4.0's compare
+   unsigned integers as signed. */
 #define KEEP_BEST(T, BEATS)                                                                                            \
   for (int i = 0; i < *count; i++)                                                                                     \
     if (((T *)from)[i] BEATS((T *)to)[i] || ((T *)from)[i] != ((T *)from)[i]) ((T *)to)[i] = ((T *)from)[i];
@@ -97,6 +98,10 @@ static void finish(int status, void *unused) {
   static void name(void *from, void *to, int *count, MPI_Datatype *type) {                                             \
     if (*type == MPI_FLOAT) {                                                                                          \
       KEEP_BEST(float, BEATS)                                                                                          \
+    } else if (*type == MPI_UINT32_T) {                                                                                \
+      KEEP_BEST(uint32_t, BEATS)                                                                                       \
+    } else if (*type == MPI_UINT64_T) {                                                                                \
+      KEEP_BEST(uint64_t, BEATS)                                                                                       \
     } else {                                                                                                           \
       KEEP_BEST(double, BEATS)                                                                                         \
     }                                                                                                                  \
@@ -117,12 +122,32 @@ static int join(void) {
   MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
   MPI_Comm_rank(world, &rank);
   MPI_Comm_size(world, &size);
-  MPI_Op_create(keep_least, true, &float_least);
-  MPI_Op_create(keep_greatest, true, &float_greatest);
+  MPI_Op_create(keep_least, true, &least);
+  MPI_Op_create(keep_greatest, true, &greatest);
   if ((result = MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node)) != MPI_SUCCESS)
     return result;
   MPI_Comm_rank(node, &local_rank);
   return MPI_Comm_free(&node);
+}
+
+/* An MPI that does not understand its launcher makes each process a world of one, and says nothing. The launchers
+   tell their processes the true count. mpirun's comes first, since it may itself run as a step of Slurm's. */
+static void check_launcher(lua_State *L) {
+  static const char *const variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE",
+                                          "SLURM_STEP_NUM_TASKS", NULL};
+  const char *const *variable = variables;
+  while (*variable && !getenv(*variable)) variable++;
+  const char *count = *variable ? getenv(*variable) : NULL;
+  if (size > 1 || !count || strtol(count, NULL, 10) <= 1) return;
+  char library[MPI_MAX_LIBRARY_VERSION_STRING];
+  int length;
+  MPI_Get_library_version(library, &length);
+  library[strcspn(library, ",\n")] = '\0';
+  luaL_error(L,
+             "the launcher started %s processes (%s), but MPI finds this one alone: cudalua.mpi was built with "
+             "another MPI (%s)\n  use that MPI's own mpirun, or the --mpi option of srun that it needs, or build "
+             "cudalua with the launcher's MPI",
+             count, *variable, library);
 }
 
 /* Returns the rank, the size and the rank on this node. */
@@ -133,6 +158,7 @@ static int native_join(lua_State *L) {
   int result = world == MPI_COMM_NULL ? join() : MPI_SUCCESS;
   pthread_mutex_unlock(&lock);
   check(L, result);
+  check_launcher(L);
   lua_pushinteger(L, rank);
   lua_pushinteger(L, size);
   lua_pushinteger(L, local_rank);
@@ -219,8 +245,8 @@ static int native_allreduce(lua_State *L) {
   const MPI_Datatype types[] = {MPI_INT32_T, MPI_UINT32_T, MPI_INT64_T,         MPI_UINT64_T,
                                 MPI_FLOAT,   MPI_DOUBLE,   MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX};
   MPI_Datatype type = types[luaL_checkoption(L, 3, NULL, names)];
-  bool is_float = type == MPI_FLOAT || type == MPI_DOUBLE;
-  const MPI_Op ops[] = {MPI_SUM, MPI_PROD, is_float ? float_least : MPI_MIN, is_float ? float_greatest : MPI_MAX};
+  bool is_signed = type == MPI_INT32_T || type == MPI_INT64_T;
+  const MPI_Op ops[] = {MPI_SUM, MPI_PROD, is_signed ? MPI_MIN : least, is_signed ? MPI_MAX : greatest};
   MPI_Op op = ops[luaL_checkoption(L, 4, NULL, operations)];
   int bytes;
   MPI_Type_size(type, &bytes);

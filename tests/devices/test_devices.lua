@@ -37,8 +37,7 @@ end
 -- The fake driver aborts if one GPU's stream, event, code or memory is used with another's context.
 tests["each GPU has its own arrays, kernels, pool and streams"] = function()
   t.need_rounded_buffers()
-  t.need_nvrtc()
-  local output = t.run_faked(
+  local output = t.run_faked_with_nvrtc(
     [[local first, second = cuda.device "cuda:0", cuda.device "cuda:1"
     local c, lua = cuda.kernel "__global__ void k(double *a) {}", cuda.jit(function(a) a[1] = 1 end)
     local a, on_first = cuda.to_device { 1.0, 2.0 }, cuda.stream()
@@ -54,7 +53,7 @@ tests["each GPU has its own arrays, kernels, pool and streams"] = function()
     print((a + a).device, a:assign(b:fill(0.0)):to_table(), cuda.current_stream(), pcall(function() return a + b end))
     b:free(); first:trim()
     print(first:memory().pooled, second:memory().pooled)]],
-    { FAKE_GPUS = "2", FAKE_NVRTC = false, FAKE_LOG = "1", CUDALUA_NVRTC = os.getenv "CUDALUA_NVRTC" or false }
+    { FAKE_GPUS = "2", FAKE_LOG = "1" }
   )
   local places = ""
   for ordinal in output:gmatch "launch on (%d)" do
@@ -129,6 +128,10 @@ tests["a failing driver call is an error"] = function()
   local output =
     t.run_faked("print(pcall(cuda.synchronize)); print(pcall(cuda.synchronize))", { FAKE_FAIL = "cuStreamQuery=700" })
   t.contains(output, "a kernel failed: an illegal memory access", "is lost", "was lost when an earlier kernel failed")
+  t.contains(output, "compute-sanitizer")
+  output = t.run_faked("cuda.synchronize()", { FAKE_FAIL = "cuStreamQuery=702" })
+  t.contains(output, "watchdog", "shorten the launch")
+  assert(not output:find "compute%-sanitizer", output)
 end
 
 tests["a GPU that reads host memory in place is waited for after a write"] = function()
@@ -149,6 +152,36 @@ tests["a GPU newer than NVRTC gets PTX"] = function()
     .new("__global__ void k() {}", {})
     :build({ kind = "cuda", architecture = 990 }, {})
   t.contains(image.code, ".entry")
+end
+
+tests["what a GPU is too old or too new for is refused by name"] = function()
+  t.need_nvrtc()
+  local function match(a) a[1] = cuda.match_any_sync(-1, a[2]) end
+  t.refuses(
+    function() cuda.compile(match, { signature = "void(int64[:])", arch = "sm_61" }) end,
+    "cuda.match_any_sync needs compute capability 7.0, and this GPU has 6.1"
+  )
+  t.contains(
+    t.run_faked("cuda.jit(function() cuda.match_any_sync(-1, 1) end)[{ 1, 1 }]()", { FAKE_ARCH = "61", FAKE_NVRTC = "12" }),
+    "needs compute capability 7.0"
+  )
+  local output = t.run_faked_with_nvrtc(
+    [[local callee, caller = "__device__ int f() { return 1; }", "__device__ int f(); __global__ void k(int *p) { *p = f(); }"
+    print(pcall(cuda.kernel, caller, { link = { source = callee } }))
+    cuda.kernel(caller, { link = { ptx = cuda.compile(callee, { arch = "sm_80" }) } })]],
+    { FAKE_ARCH = "990" }
+  )
+  t.contains(output, "true\t", "script.lua:3: cannot link compiled code for sm_990: that GPU is newer than NVRTC")
+end
+
+tests["a launch that fails for local memory says how much it needed"] = function()
+  t.contains(
+    t.run_faked_with_nvrtc(
+      'cuda.kernel "__global__ void deep() {}"[{ 1, 1 }]()',
+      { FAKE_LOCAL = "65536", FAKE_FAIL = "cuLaunchKernel=2" }
+    ),
+    "kernel 'deep' needs 64.0 GiB of local memory: 64.0 KiB for each of the 1048576 threads"
+  )
 end
 
 tests["arrays need no compiler, and kernels say which is missing"] = function()
@@ -172,6 +205,7 @@ end
 
 tests["the declarations agree with NVIDIA's headers"] = function()
   local include = t.need_toolkit()
+  if not io.open(include .. "/cublas_v2.h") then t.skip "the toolkit's headers are not all there" end
   t.equal({
     t.shell(
       ("env -u LD_PRELOAD c++ -std=c++17 -fsyntax-only -I%s -I%s %s"):format(

@@ -34,6 +34,18 @@ tests["new threads can use it, with Lua states of their own"] = function()
   t.equal({ host(watch.prefix, 4, 5, WORK) }, { "", 0 })
 end
 
+tests["states on 16 threads do not disturb one another's graphs"] = function()
+  local code = [[local cuda = require "cudalua"
+    local a = cuda.ones({ 8, 8 }, "float32")
+    for _ = 1, 5 do
+      local product
+      cuda.graph(function() for _ = 1, 20 do product = cuda.matmul(a, a) end end):launch()
+      assert(product[8][8] == 8)
+      cuda.device():trim()
+    end]]
+  t.equal({ host(watch.prefix, 16, t.on_gpu and not watch.is_on and 8 or 1, code) }, { "", 0 })
+end
+
 tests["1000 Lua states leave no memory behind"] = function()
   local output, status = host("", 1, 1000, WORK .. [[
     if ... == 100 or ... == 1000 then

@@ -29,13 +29,30 @@ tests["the CUDA runtime example shares its memory and its stream"] = function()
   if t.on_gpu then t.equal(succeed(program), ("the last value is %d\n"):format(3 * ((1 << 20) - 1) + 1)) end
 end
 
+tests["a host's own capture is not disturbed"] = function()
+  if select(2, t.shell "command -v nvcc") ~= 0 then t.skip "there is no nvcc" end
+  local program = build("nvcc", t.root .. "/tests/native/capture.cu", "-Xlinker -rpath,")
+  local work = [[local a, host = cuda.ones({ 8, 8 }, "float32"), cuda.pinned(8)
+    cuda.graph(function() host:fill(1) end):launch()
+    assert(cuda.matmul(a, a):sum() == 512)
+    a:free()
+    cuda.device():trim()]]
+  if t.on_gpu then t.equal(succeed(program .. " " .. t.quote(work)), "cudaSuccess\n") end
+end
+
 tests["the headers suit strict C and C++"] = function()
-  local has_dlpack = package.searchpath("lend", package.cpath)
-  local source = t.write("use.c", has_dlpack and "#include <cudalua_dlpack.h>\n" or "#include <cudalua.h>\n")
+  local source = t.write("use.c", "#include <cudalua_dlpack.h>\n")
   for _, compiler in ipairs { "cc -std=c99", "c++ -std=c++11 -x c++" } do
     local flags = "-Wall -Wextra -Werror -pedantic -fsyntax-only $(pkg-config --cflags lua5.4)"
     succeed(("LD_PRELOAD= %s %s -I%s %s"):format(compiler, flags, SOURCES, t.quote(source)))
   end
+end
+
+tests["the DLPack declarations agree with its own header"] = function()
+  if select(2, t.shell "echo '#include <dlpack/dlpack.h>' | LD_PRELOAD= cc -E - >/dev/null") ~= 0 then
+    t.skip "there is no DLPack header to compare with"
+  end
+  succeed(("LD_PRELOAD= cc -fsyntax-only -I%s %s"):format(SOURCES, t.quote(t.root .. "/tests/native/check_dlpack.c")))
 end
 
 tests["only what the headers declare is exported"] = function()

@@ -1,7 +1,6 @@
 local t, cuda = require "support", require "cudalua"
 local gate = require "gate"
-local has_lend, lend = pcall(require, "lend")
-if not has_lend then return { ["lending"] = function() t.skip "cudalua was built with no DLPack header" end } end
+local lend = require "lend"
 local tests = {}
 
 local DEVICE, READONLY = t.on_gpu and 0 or -1, 1

@@ -54,7 +54,10 @@ return {
     computed((a * a):sum(), 300 * 301 * 601 // 6)
     computed(a:cumsum()[300], 45150)
     computed(cuda.random.uniform(3)[1] < 1, true)
-    if is_real then computed(cuda.dot(cuda.ones(4), cuda.ones(4)), 4) end]],
+    local ones, product = cuda.ones { 2, 2 }, nil
+    computed(cuda.matmul(ones, ones)[2][2], 2)
+    cuda.graph(function() product = cuda.matmul(ones, ones) end):launch()
+    computed(product[1][1], 2)]],
 
   streams = [[
     local a, host, stream = cuda.zeros(8, "int32"), cuda.pinned(8, "int32"):fill(5), cuda.stream()

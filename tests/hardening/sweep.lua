@@ -1,6 +1,7 @@
 -- Usage: faults sweep.lua KIND SCENARIO MOST PATH [fresh]
 -- Fails each call of a kind in turn, once and then from there on, or MOST calls spread over them all. With "fresh",
--- each trial has a new process, so that what happens only once in a process fails too.
+-- each trial has a new process, so that what happens only once in a process fails too. A shortage comes once,
+-- and must pass unnoticed.
 -- luacheck: read globals trial in_child
 
 local kind, name, most, path, is_fresh = ...
@@ -22,7 +23,7 @@ local CLEAR =
   { "not enough memory", "out of [%a ]*memory", "failed", "cannot start a thread", "Cannot allocate memory" }
 
 local function is_clear(outcome)
-  if outcome == true then return true end
+  if outcome == true or kind == "shortage" then return outcome == true end
   for _, phrase in ipairs(CLEAR) do
     if outcome:find(phrase) and not outcome:find "WRONG" and not outcome:find "internal error" then return true end
   end
@@ -53,7 +54,8 @@ local step = (calls + most - 1) // tonumber(most)
 math.randomseed(calls)
 for start = 1, calls, math.tointeger(step) do
   local first = start + math.random(0, math.tointeger(step) - 1)
-  for _, mode in ipairs { "once", first % 2 == 0 and "from then on" or "to the end" } do
+  local lasting = first % 2 == 0 and "from then on" or "to the end"
+  for _, mode in ipairs(kind == "shortage" and { "once" } or { "once", lasting }) do
     local status = is_fresh and in_child(function() return (check(first, mode)) end) or check(first, mode)
     if status < 0 then print(("%s call %d of %s, %s: killed"):format(kind, first, name, mode)) end
     problems, faults = problems + math.abs(status), faults + 1

@@ -6,11 +6,11 @@ local tests = {}
 local SCENARIOS = dofile(t.root .. "/tests/hardening/scenarios.lua")
 
 local function sweep(kind, name, most, variables, is_fresh)
-  local is_faked = not t.on_gpu and (kind == "driver" or kind == "compiler")
+  local is_faked = not t.on_gpu and (kind == "driver" or kind == "shortage" or kind == "compiler")
   if is_faked then t.need_nvrtc() end
   local output, status = t.shell(
     ("%s CUDALUA_DEVICE=%s %s %s %s %s %s %d %s %s"):format(
-      is_faked and "FAKE_DRIVER=13000 LD_PRELOAD=" .. t.quote(t.fake_preload) or "",
+      is_faked and "FAKE_DRIVER=13000 FAKE_CUBLAS=fake LD_PRELOAD=" .. t.quote(t.fake_preload) or "",
       is_faked and "cuda" or cuda.device(),
       variables or "",
       watch.prefix .. t.quote(t.build .. "/tests/native/faults"),
@@ -29,6 +29,9 @@ end
 
 for name in pairs(SCENARIOS) do
   tests["each call of the driver fails in " .. name] = function() sweep("driver", name, 25) end
+  tests["each allocating call of the driver is short of memory once in " .. name] = function()
+    sweep("shortage", name, 25)
+  end
   tests["each of our allocations fails in " .. name] = function()
     sweep("malloc", name, name == "linking" and 2 or 10)
   end

@@ -3,17 +3,23 @@ local tests = {}
 
 local LUA, HEAT = t.quote(arg[-1]), t.quote(t.root .. "/examples/heat_mpi.lua")
 -- Open MPI keeps memory until the process ends.
+-- It is also made to write to stderr, as it does unasked on some machines.
 local SETTINGS = "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 "
-  .. "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 LUA_PATH_5_4="
+  .. "OMPI_MCA_mpi_show_mca_params=enviro ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 LUA_PATH_5_4="
   .. t.quote(package.path)
 
--- With no count, the command runs alone.
+-- These name the commands of another MPI than the system's own.
+local MPIRUN, MPICC = os.getenv "TEST_MPIRUN" or "mpirun", os.getenv "TEST_MPICC" or "mpicc"
+
+-- With no count, the command runs alone. Returns all that it printed, its status, and its standard output alone:
+-- MPIs write warnings of their own to stderr.
 local function launch(count, command)
   t.need_mpi()
-  local launcher = count and ('env -u LD_PRELOAD mpirun -n %d env LD_PRELOAD="$LD_PRELOAD"'):format(count) or ""
-  return t.shell(
-    ("cd %s && %s && timeout 300 %s %s </dev/null"):format(t.quote(t.path ""), SETTINGS, launcher, command)
+  local launcher = count and ('env -u LD_PRELOAD %s -n %d env LD_PRELOAD="$LD_PRELOAD"'):format(MPIRUN, count) or ""
+  local printed, status = t.shell(
+    ("cd %s && %s && timeout 300 %s %s </dev/null 2>stderr"):format(t.quote(t.path ""), SETTINGS, launcher, command)
   )
+  return printed .. t.read(t.path "stderr"), status, printed
 end
 
 local function run(count, code, prefix)
@@ -24,10 +30,11 @@ end
 local function has_nccl() return t.on_gpu and t.private("cudalua.core").nccl_state() end
 
 tests["a process alone is a world of one, through NCCL on a GPU"] = function()
-  local output, status = launch(nil, LUA .. " " .. t.quote(t.root .. "/tests/mpi/ranks.lua"))
+  local output, status, printed = launch(nil, LUA .. " " .. t.quote(t.root .. "/tests/mpi/ranks.lua"))
   t.equal(
-    { output:gsub("NCCL version[^\n]*\n", ""), status },
-    { has_nccl() and "1 ranks through nccl\n" or "1 ranks through mpi\n", 0 }
+    { printed:gsub("NCCL version[^\n]*\n", ""), status },
+    { has_nccl() and "1 ranks through nccl\n" or "1 ranks through mpi\n", 0 },
+    output
   )
 end
 
@@ -57,8 +64,8 @@ tests["the heat example gives plain Lua's plate to the bit, on one rank and on f
     )
   end
   for _, count in ipairs { 1, 4 } do
-    -- The sanitizers have builds of their own, which scripts/run does not use.
-    local runner = t.under_sanitizer and watch.prefix .. LUA or t.quote(t.root .. "/scripts/run")
+    -- The sanitizers and other MPIs have builds of their own, which scripts/run does not use.
+    local runner = (t.under_sanitizer or MPIRUN ~= "mpirun") and watch.prefix .. LUA or t.quote(t.root .. "/scripts/run")
     local output, status = launch(count, ("%s %s heat%d.npy"):format(runner, HEAT, count))
     t.equal({ status, output:match "200 steps on (%d) x (%a+)" }, { 0, tostring(count), cuda.device().kind }, output)
     t.same(cuda.load(t.path(("heat%d.npy"):format(count))), plate)
@@ -116,13 +123,31 @@ int main(void) {
   }
 }]]
   )
-  t.equal({ launch(nil, "env -u LD_PRELOAD mpicc host.c -o host $(pkg-config --cflags --libs lua5.4)") }, { "", 0 })
+  local build = "env -u LD_PRELOAD %s host.c -o host $(pkg-config --cflags --libs lua5.4)"
+  t.equal({ launch(nil, build:format(MPICC)) }, { "", 0, "" })
   local output, status = launch(2, "./host")
   t.equal(
     { status, select(2, output:gsub("42\n", "")), select(2, output:gsub("MPI has been finalized", "")) },
     { 0, 4, 2 },
     output
   )
+end
+
+tests["unsigned extremes are those of unsigned values"] = function()
+  local code = [[for _, dtype in ipairs { "uint32", "uint64" } do
+      local top = dtype == "uint32" and 1 << 31 or math.mininteger
+      local function own() return cuda.to_device({ mpi.rank == 0 and top or 5 }):astype(dtype):to_host() end
+      assert(mpi.allreduce(own(), "max")[1] == top and mpi.allreduce(own(), "min")[1] == 5, dtype)
+    end]]
+  local output, status = run(2, code)
+  t.equal(status, 0, output)
+end
+
+tests["under another MPI's launcher, no rank believes that it is alone"] = function()
+  local output, status = run(nil, 'print "alone"', "env SLURM_STEP_NUM_TASKS=4")
+  t.contains(output, "job.lua:1: the launcher started 4 processes (SLURM_STEP_NUM_TASKS)", "another MPI (")
+  assert(status ~= 0 and not output:find "^alone")
+  t.equal(select(3, run(nil, "print(mpi.size)", "env SLURM_STEP_NUM_TASKS=1")), "1\n")
 end
 
 tests["with no MPI, require says what to install"] = function()
@@ -141,7 +166,8 @@ end
 
 local function faked(count, variables, code)
   local fake = "env -u CUDALUA_DEVICE -u CUDALUA_NVRTC FAKE_DRIVER=13000 FAKE_NVRTC=13 LD_PRELOAD=%s %s"
-  return (run(count, code, fake:format(t.quote(t.fake_preload), variables)))
+  local output, status, printed = run(count, code, fake:format(t.quote(t.fake_preload), variables))
+  return status == 0 and printed or output
 end
 
 tests["ranks take a node's GPUs in turn, and use NCCL only if each has its own"] = function()

@@ -4,7 +4,12 @@
      FAKE_DRIVER   the CUDA version (13000), or "none"     FAKE_GPUS     how many (1)
      FAKE_ARCH     their architecture (90)                 FAKE_MEMORY   their bytes (1 GiB)
      FAKE_NVRTC    its major version, or "none"; if unset, the real one is used
-     FAKE_CUBLAS   "none" hides it                        FAKE_LOG      if set, launches are printed
+     FAKE_CUBLAS   "none" hides it; any other value gives one that computes nothing
+     FAKE_LOG      if set, launches and products are printed
+     FAKE_ONLY     a folder: NVIDIA's libraries elsewhere are hidden, but for the driver. A copy of this file
+                   there stands for the library that it is named after
+     FAKE_LOCAL    the bytes of local memory that every kernel needs
+     FAKE_ROOM     the calls that allocate inside the driver fail while less than this many bytes are free
      FAKE_SHARES   1 if the GPU shares the host's page tables
      FAKE_NCCL     "none" hides it; any other value gives one that moves nothing
      FAKE_FAIL     "function=code": every call of it fails FAKE_MISSING  a function that is not there */
@@ -40,7 +45,15 @@ static bool setting_is(const char *name, const char *wanted) {
   return value && strcmp(value, wanted) == 0;
 }
 
+static bool lacks_room(const char *function) {
+  static const char needy[] = "cuLaunchKernel cuStreamCreate cuEventCreate cuModuleLoadDataEx cuModuleGetFunction "
+                              "cuGraphInstantiateWithFlags cuGraphLaunch cuMemsetD8Async cuMemsetD32Async "
+                              "cublasCreate_v2 cublasGemmStridedBatchedEx";
+  return strstr(needy, function) && setting("FAKE_MEMORY", 1 << 30) - (long)gpus[0].allocated < setting("FAKE_ROOM", 0);
+}
+
 static int outcome(const char *function) {
+  if (lacks_room(function)) return CUDA_ERROR_OUT_OF_MEMORY;
   const char *plan = getenv("FAKE_FAIL");
   size_t length = strlen(function);
   return plan && strncmp(plan, function, length) == 0 && plan[length] == '=' ? (int)strtol(plan + length + 1, NULL, 10)
@@ -55,6 +68,8 @@ void *dlopen(const char *file, int mode) {
                                                        : NULL;
   if (file && strstr(file, "libcublas.so")) variable = "FAKE_CUBLAS";
   if (file && strstr(file, "libnccl.so")) variable = "FAKE_NCCL";
+  const char *only = getenv("FAKE_ONLY");
+  if (only && variable && !getenv(variable) && !strstr(file, only)) return real("libhidden.so", mode);
   Dl_info self;
   if (!variable || !getenv(variable) || !dladdr(gpus, &self)) return real(file, mode);
   return real(setting_is(variable, "none") ? "libhidden.so" : self.dli_fname, mode);
@@ -98,13 +113,17 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? architecture % 10
            : attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES
                ? (int)setting("FAKE_SHARES", 0)
-               : 1024;
+           : attribute == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X                    ? INT32_MAX
+           : attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? 49152
+                                                                                : 1024;
   return 0;
 }
 
 int cuFuncGetAttribute(int *value, int attribute, void *function) {
   (void)function;
-  *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0;
+  *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024
+           : attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES    ? (int)setting("FAKE_LOCAL", 0)
+                                                                : 0;
   return 0;
 }
 
@@ -175,6 +194,7 @@ int cuMemAlloc(void **data, size_t bytes) {
     return CUDA_ERROR_OUT_OF_MEMORY;
   current[depth]->allocated += bytes;
   *data = (owned *)*data + 1;
+  if (bytes < 1 << 20) memset(*data, 0, bytes); /* counts that kernels would have written are read back */
   return 0;
 }
 
@@ -228,7 +248,7 @@ int cuEventRecord(void *event, void *stream) {
 int cuLaunchKernel(const owned *function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
                    unsigned layers, unsigned shared, void *stream) {
   (void)x, (void)y, (void)z, (void)width, (void)height, (void)layers, (void)shared;
-  if (getenv("FAKE_LOG")) printf("launch on %d\n", (int)(function->owner - gpus));
+  if (getenv("FAKE_LOG") && !outcome("cuLaunchKernel")) printf("launch on %d\n", (int)(function->owner - gpus));
   return check("cuLaunchKernel", stream, function->owner);
 }
 
@@ -248,8 +268,13 @@ int cuGetProcAddress_v2(const char *name, void **address, int version, unsigned 
   return 0;
 }
 
+static int own_major(void) {
+  Dl_info self;
+  return dladdr(gpus, &self) && strstr(self.dli_fname, ".so.12") ? 12 : (int)setting("FAKE_NVRTC", 13);
+}
+
 int nvrtcVersion(int *major, int *minor) {
-  *major = (int)setting("FAKE_NVRTC", 13);
+  *major = own_major();
   *minor = 0;
   return 0;
 }
@@ -260,7 +285,7 @@ int nvrtcGetNumSupportedArchs(int *count) {
 }
 
 int nvrtcGetSupportedArchs(int *architectures) {
-  architectures[0] = setting("FAKE_NVRTC", 13) == 12 ? 50 : 75;
+  architectures[0] = own_major() == 12 ? 50 : 75;
   architectures[1] = 90;
   return 0;
 }
@@ -286,8 +311,24 @@ REFUSE(nvrtcGetCUBIN)
 REFUSE(nvrtcGetLTOIRSize)
 REFUSE(nvrtcGetLTOIR)
 
-#define NCCL_STUB(name, parameters)                                                                                    \
+int cublasCreate_v2(void **handle) {
+  *handle = gpus;
+  return outcome("cublasCreate_v2");
+}
+
+int cublasGemmStridedBatchedEx(void) {
+  if (getenv("FAKE_LOG") && !outcome("cublasGemmStridedBatchedEx")) puts("product");
+  return outcome("cublasGemmStridedBatchedEx");
+}
+
+const char *cublasGetStatusName(int status) { return status == 13 ? "CUBLAS_STATUS_EXECUTION_FAILED" : "OTHER"; }
+const char *cublasGetStatusString(int status) { return status == 13 ? "the function failed to launch" : "other"; }
+
+#define EXPORTED_STUB(name, parameters)                                                                                \
   int name(void) { return outcome(#name); }
-CUDALUA_NCCL_FUNCTIONS(NCCL_STUB)
+EXPORTED_STUB(cublasDestroy_v2, )
+EXPORTED_STUB(cublasSetMathMode, )
+EXPORTED_STUB(cublasSetStream_v2, )
+CUDALUA_NCCL_FUNCTIONS(EXPORTED_STUB)
 
 const char *ncclGetErrorString(int code) { return nvrtcGetErrorString(code); }

@@ -19,8 +19,9 @@
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
-enum kind { NONE, DRIVER, COMPILER, MALLOC, LUA };
-static const char *const kinds[] = {"none", "driver", "compiler", "malloc", "lua", NULL};
+/* A shortage is the driver or cuBLAS having no memory for a call that allocates. */
+enum kind { NONE, DRIVER, COMPILER, MALLOC, LUA, SHORTAGE };
+static const char *const kinds[] = {"none", "driver", "compiler", "malloc", "lua", "shortage", NULL};
 
 /* Calls of the armed kind fail from the one numbered `first` up to `last`. */
 static atomic_int armed;
@@ -88,11 +89,16 @@ static bool has_word(const char *name, const char *const *words) {
 static int intercept(const char *name, int (*real)(WORDS), WORDS) {
   static const char *const makers[] = {"Alloc", "Create", "ModuleLoad", "Instantiate", "Push", "BeginCapture", NULL};
   static const char *const undoers[] = {"Free", "Destroy", "Unload", "Pop", "EndCapture", NULL};
-  enum { INJECTED = 999 };
+  static const char *const allocators[] = {"Alloc",  "Create",      "ModuleLoad", "ModuleGet", "Instantiate",
+                                           "Launch", "EventRecord", "Memset",     "Gemm",      NULL};
+  enum { INJECTED = 999, OUT_OF_MEMORY = 2 };
+  if (strncmp(name, "cu", 2) == 0 && has_word(name, allocators) && fails(SHORTAGE)) return OUT_OF_MEMORY;
   bool undoes = has_word(name, undoers), fail = fails(strncmp(name, "cu", 2) == 0 ? DRIVER : COMPILER);
   if (strncmp(name, "cuGetError", strlen("cuGetError")) == 0) fail = false;
   int result = fail && !undoes ? INJECTED : real(PASSED);
-  if (strcmp(name, "cuGraphDestroy") != 0) handles += undoes ? -1 : result == 0 && has_word(name, makers);
+  /* cuBLAS's handles are kept for later Lua states. */
+  if (strcmp(name, "cuGraphDestroy") != 0 && !strstr(name, "cublas"))
+    handles += undoes ? -1 : result == 0 && has_word(name, makers);
   return fail ? INJECTED : result;
 }
 

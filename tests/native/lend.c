@@ -1,5 +1,6 @@
 /* The embedding interface as Lua functions. It links with libcudalua, while the tests load the module, so the two
    copies of cudalua meet here as they may in a host. */
+#include "bind/dlpack.h"
 #include "cudalua_dlpack.h"
 
 #include <lauxlib.h>
@@ -87,12 +88,12 @@ static int lend_releases(lua_State *L) {
 }
 
 static int lend_to_dlpack(lua_State *L) {
-  DLManagedTensor *managed = cudalua_to_dlpack(L, 1);
-  const DLTensor *tensor = &managed->dl_tensor;
+  dlpack_managed *managed = (dlpack_managed *)cudalua_to_dlpack(L, 1);
+  const dlpack_tensor *tensor = &managed->tensor;
   lua_pushlightuserdata(L, managed);
   lua_newtable(L);
   set(L, "data", (intptr_t)tensor->data + (intptr_t)tensor->byte_offset);
-  set(L, "place", tensor->device.device_type);
+  set(L, "place", tensor->device_type);
   set(L, "code", tensor->dtype.code);
   set(L, "bits", tensor->dtype.bits);
   set_list(L, "shape", tensor->shape, tensor->ndim);
@@ -100,29 +101,30 @@ static int lend_to_dlpack(lua_State *L) {
   return 2;
 }
 
-static void count_deletion(DLManagedTensor *tensor) { count_release(tensor); }
+static void count_deletion(dlpack_managed *tensor) { count_release(tensor); }
 
 /* Takes a tensor from to_dlpack, or the fields of one. */
 static int lend_push_dlpack(lua_State *L) {
-  static DLManagedTensor made;
+  static dlpack_managed made;
   int64_t shape[CUDALUA_MAX_DIMS], strides[CUDALUA_MAX_DIMS];
   if (lua_istable(L, 1))
-    made = (DLManagedTensor){{address(L, "data"),
-                              {(DLDeviceType)field(L, "place", kDLCPU), 0},
-                              read_list(L, "shape", shape),
-                              {(uint8_t)field(L, "code", kDLInt), (uint8_t)field(L, "bits", 32), 1},
-                              shape,
-                              read_list(L, "strides", strides) ? strides : NULL,
-                              (uint64_t)field(L, "offset", 0)},
-                             NULL,
-                             count_deletion};
-  cudalua_push_dlpack(L, lua_istable(L, 1) ? &made : lua_touserdata(L, 1));
-  made.dl_tensor.shape = made.dl_tensor.strides = NULL;
+    made = (dlpack_managed){{address(L, "data"),
+                             (int32_t)field(L, "place", DLPACK_CPU),
+                             0,
+                             read_list(L, "shape", shape),
+                             {(uint8_t)field(L, "code", DLPACK_INT), (uint8_t)field(L, "bits", 32), 1},
+                             shape,
+                             read_list(L, "strides", strides) ? strides : NULL,
+                             (uint64_t)field(L, "offset", 0)},
+                            NULL,
+                            count_deletion};
+  cudalua_push_dlpack(L, lua_istable(L, 1) ? (void *)&made : lua_touserdata(L, 1));
+  made.tensor.shape = made.tensor.strides = NULL;
   return 1;
 }
 
 static int lend_delete(lua_State *L) {
-  DLManagedTensor *tensor = lua_touserdata(L, 1);
+  dlpack_managed *tensor = lua_touserdata(L, 1);
   tensor->deleter(tensor);
   return 0;
 }

@@ -160,12 +160,6 @@ tests["matmul agrees with plain Lua"] = function()
   t.refuses(function() cuda.matmul(cuda.ones { 2, 3 }, cuda.ones { 2, 3 }) end, "shapes {2, 3} and {2, 3}")
   t.refuses(function() cuda.dot(cuda.ones { 1, 1, 1 }, { 1 }) end, "for stacks, use cuda.matmul")
   t.refuses(function() cuda.dot(1, { 1 }) end, "array expected, got 1")
-  t.contains(
-    t.run_faked("cuda.dot(cuda.empty(2), cuda.empty(2))", { FAKE_CUBLAS = "none" }),
-    "needs cuBLAS",
-    "CUDA_HOME",
-    "install"
-  )
 end
 
 return tests

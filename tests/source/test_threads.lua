@@ -140,6 +140,15 @@ __global__ void k(double *out, float half) {
   t.same(out, { 1, 2, 2, 0.125, 0.5, -1, 0.5, 7, 8, 31, 2, 2 ^ 31, 2 ^ -23, 2 ^ 31 - 1, 8, 1 }, 1e-6)
 end
 
+tests["none of 102,400 printed lines is lost"] = function()
+  local output = t.run [[cuda.jit(function() print("line", cuda.grid(1)) end)[{ 400, 256 }]()]]
+  local count, total = 0, 0
+  for number in output:gmatch "line\t(%d+)\n" do
+    count, total = count + 1, total + tonumber(number)
+  end
+  t.equal({ count, total }, { 102400, 102400 * 102401 // 2 })
+end
+
 tests["printf is flushed, even at exit"] = function()
   t.equal(t.run [[cuda.kernel('__global__ void k() { printf("%d %s\\n", 7, "up"); }')[{1, 1}]()]], "7 up\n")
 end

@@ -36,6 +36,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field cast fun(b: cudalua.Builder, dtype: cudalua.DType, arguments: cudalua.Value[]): cudalua.Value
 ---@field store_struct fun(b: cudalua.Builder, place: cudalua.Value, value: cudalua.Value, name: any, role: string)
 ---@field device_kind? string
+---@field architecture? integer
 ---@field is_small_launch? boolean no axis has ir.SMALL threads
 ---@field forbids_threads? string why barriers, warps and shared memory cannot be used here
 local Builder = {

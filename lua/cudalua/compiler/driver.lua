@@ -28,6 +28,7 @@ local MOST_PARAMETERS, MOST_PARAMETER_BYTES = 100, 3600
 ---@field knowledge cudalua.Knowledge
 ---@field enter fun(b: cudalua.Builder): cudalua.Node[], string[]? also where each result goes
 ---@field device_kind? string
+---@field architecture? integer of the GPU, such as 90
 ---@field is_small_launch? boolean
 ---@field forbids_threads? string
 ---@field observe? fun(pass: string, blocks: cudalua.Block[]) called after each pass
@@ -143,6 +144,7 @@ local function attempt(job, knowledge)
   while true do
     local b = Builder.new(job.options)
     b.device_kind, b.is_small_launch, b.forbids_threads = job.device_kind, job.is_small_launch, job.forbids_threads
+    b.architecture = job.architecture
     b.captures = Captures.new(b, knowledge, intrinsics.recognise)
     local ok, result = xpcall(run_passes, b.trace, job, b)
     if result ~= Captures.RETRY then return ok, result, b.captures end

@@ -42,10 +42,11 @@ end
 
 ---@param fn function
 ---@param options cudalua.Options
+---@param architecture? integer
 ---@return string source
 ---@return boolean is_kernel
 ---@return cudalua.Body
-function export.source(fn, options)
+function export.source(fn, options, architecture)
   if not options.signature then
     check.fail "compiling a Lua function needs the option 'signature', such as \"void(float32[:], int64)\""
   end
@@ -55,6 +56,7 @@ function export.source(fn, options)
   local body = driver.compile {
     title = title,
     options = options,
+    architecture = architecture,
     knowledge = driver.new_knowledge(),
     enter = entrance(declared, fn, name),
   }

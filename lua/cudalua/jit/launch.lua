@@ -7,6 +7,7 @@ local check = require "cudalua.check"
 local code = require "cudalua.jit.code"
 local driver = require "cudalua.compiler.driver"
 local Family = require "cudalua.jit.family"
+local Program = require "cudalua.source.program"
 local values = require "cudalua.compiler.infer.values"
 
 local launch = {}
@@ -123,6 +124,7 @@ function launch.form(recipe, device, is_small, fn, ...)
   return family:find(tostring(device) .. (is_small and "" or " large"), function()
     local job = launch.job(recipe, family, fn, arguments)
     job.device_kind, job.is_small_launch = device.kind, is_small
+    job.architecture = Program.goal_for(device).architecture
     return compile(job, recipe.name, device)
   end, fn, ...)
 end

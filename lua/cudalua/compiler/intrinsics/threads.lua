@@ -247,14 +247,17 @@ for name, type in pairs { ballot_sync = "int", all_sync = "bool", any_sync = "bo
   )
 end
 
-define(
-  "match_any_sync",
-  2,
-  2,
-  function(b, given, name)
-    return lanes(effect(b, "__match_any_sync", "int", mask(b, given, name), arguments.number(b, given, 2, name)))
+define("match_any_sync", 2, 2, function(b, given, name)
+  if b.architecture and b.architecture < 70 then
+    b:fail(
+      "%s needs compute capability 7.0, and this GPU has %d.%d\n  compare the lanes with cuda.shfl_sync instead",
+      name,
+      b.architecture // 10,
+      b.architecture % 10
+    )
   end
-)
+  return lanes(effect(b, "__match_any_sync", "int", mask(b, given, name), arguments.number(b, given, 2, name)))
+end)
 
 for _, name in ipairs { "shfl_sync", "shfl_up_sync", "shfl_down_sync", "shfl_xor_sync" } do
   define(name, 3, 3, function(b, given, title)

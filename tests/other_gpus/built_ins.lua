@@ -1,0 +1,56 @@
+-- Calls the whole-array operations as a user would, under the fake driver, so that their kernels are compiled for its
+-- GPU. Nothing runs, so the results mean nothing.
+
+local cuda = require "cudalua"
+local core = debug.getregistry()["cudalua.require"] "cudalua.core"
+
+local build, compiled, names = core.build, 0, ""
+function core.build(kind, request)
+  compiled, names = compiled + 1, names .. table.concat(request.kernels, " ")
+  return build(kind, request)
+end
+
+local function use_any(a, matrix)
+  local _ = a + a, matrix:transpose():copy(), a:slice(1, -1, 2):copy()
+  a:sum()
+  matrix:sum(1)
+  a:cumsum()
+  cuda.matmul(matrix, matrix)
+end
+
+local function use_real(a, matrix)
+  a:argmax()
+  a:argsort()
+  matrix:sorted()
+  cuda.histogram(a, 16, 0, 1)
+end
+
+local function arrays(dtype) return cuda.zeros(100000, dtype), cuda.zeros({ 64, 64 }, dtype) end
+
+for _, dtype in ipairs { "uint8", "int64", "float16", "float32", "float64" } do
+  use_any(arrays(dtype))
+  use_real(arrays(dtype))
+end
+use_any(arrays "complex64")
+
+local a, matrix = arrays "float32"
+local indices = cuda.ones(1000, "int32")
+matrix:cumsum(1)
+matrix:min(2)
+a:filter(a:gt(0))
+a:take(indices)
+cuda.atomic.add(a, indices, 1)
+a:astype "bfloat16"
+cuda.where(a:gt(0), cuda.math.exp(a), a ^ 2)
+cuda.bincount(indices, 1, 100)
+cuda.bincount(indices, 1, 100000)
+cuda.histogram(a, 100000, 0, 1)
+cuda.random.uniform(10)
+cuda.random.normal(10, "float32")
+cuda.random.integers(1, 6, 10)
+
+local sources <close> = assert(io.popen(("cat '%s'/../../kernels/*.cu"):format(arg[0]:match "^(.*)/")))
+for name in sources:read("a"):gmatch "__global__[^(]-([%w_]+)%(" do
+  assert(names:find("cudalua::" .. name .. "<", 1, true), "no call here compiles the kernel " .. name)
+end
+print(("ok: %d built-in kernels for sm_%s"):format(compiled, os.getenv "FAKE_ARCH"))
