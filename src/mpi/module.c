@@ -274,7 +274,11 @@ static int native_while_sending(lua_State *L) {
     result = MPI_Isend(part.data, (int)part.size, MPI_BYTE, to, DATA_TAG, world, &requests[count++]);
   lua_pushvalue(L, 5);
   bool has_raised = result == MPI_SUCCESS && lua_pcall(L, 0, 0, 0) != LUA_OK;
-  int waited = MPI_Waitall(count - (result != MPI_SUCCESS), requests, MPI_STATUSES_IGNORE);
+  int waited = MPI_SUCCESS;
+  for (int i = 0; i < count - (result != MPI_SUCCESS); i++) {
+    int outcome = MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+    if (waited == MPI_SUCCESS) waited = outcome;
+  }
   if (has_raised) return lua_error(L);
   check(L, result != MPI_SUCCESS ? result : waited);
   return 0;

@@ -99,7 +99,7 @@ tests["with no cuBLAS, a GPU's products are still right"] = function()
   if not t.on_gpu then t.skip "it needs a GPU" end
   local script = [[for dtype in ("float16 bfloat16 float32 float64 complex64 complex128"):gmatch "%S+" do
       local a = cuda.to_device({ { 1, 2 }, { 3, 4 } }):astype(dtype)
-      assert(cuda.all(cuda.equal(cuda.matmul(a, a), cuda.to_device { { 7, 10 }, { 15, 22 } })), dtype)
+      assert(cuda.matmul(a, a):eq({ { 7, 10 }, { 15, 22 } }):all(), dtype)
     end
     print(cuda.doctor():match "no cuBLAS")]]
   local variables = { LD_PRELOAD = t.fake_preload, FAKE_CUBLAS = "none", TEST_WRAPPER = false }

@@ -41,8 +41,8 @@ tests["a GPU whose memory the pool holds goes on working"] = function()
     local held, size = {}, 1 << 32
     cuda.device():trim()
     while size >= 1 << 20 do
-      if cuda.device():memory().free > size + (2 << 20) then held[#held + 1] = cuda.empty(size, "uint8")
-      else size = size // 2 end
+      local fits, array = pcall(cuda.empty, size, "uint8")
+      if fits then held[#held + 1] = array else size = size // 2 end
     end
     return held
   end ]]

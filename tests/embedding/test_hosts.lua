@@ -32,8 +32,8 @@ end
 tests["a host's own capture is not disturbed"] = function()
   if select(2, t.shell "command -v nvcc") ~= 0 then t.skip "there is no nvcc" end
   local program = build("nvcc", t.root .. "/tests/native/capture.cu", "-Xlinker -rpath,")
-  local work = [[local a, host = cuda.ones({ 8, 8 }, "float32"), cuda.pinned(8)
-    cuda.graph(function() host:fill(1) end):launch()
+  local work = [[local a, host = cuda.ones({ 8, 8 }, "float32"), cuda.pinned({ 8, 8 }, "float32")
+    cuda.graph(function() host:assign(a) end):launch()
     assert(cuda.matmul(a, a):sum() == 512)
     a:free()
     cuda.device():trim()]]
