@@ -7,6 +7,7 @@ core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
   src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h \
   src/bind/embed.c src/bind/embed.h src/bind/embedded.h src/bind/file.c src/bind/graph.c \
+  src/bind/insist.c src/bind/insist.h src/core/stall.c src/core/stall.h \
   src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c \
   src/bind/pressure.c src/bind/raise.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c \
   src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
@@ -31,7 +32,7 @@ core_sources = \
 
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh kernels/draw.cu \
-  kernels/elementwise.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/layout.cuh kernels/lua.cuh \
+  kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/layout.cuh kernels/lua.cuh \
   kernels/matmul.cu kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh \
   kernels/reduce.cuh kernels/scan.cu kernels/sort.cu kernels/transpose.cu kernels/types.cuh \
   kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh \
@@ -58,7 +59,7 @@ embedded_files = \
   lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/loops.lua \
   lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \
   lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua \
-  lua/cudalua/compiler/infer/values.lua \
+  lua/cudalua/compiler/infer/values.lua lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/wholes.lua lua/cudalua/ops/counts.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
   lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/foreign.lua \
   lua/cudalua/compiler/intrinsics/init.lua lua/cudalua/compiler/intrinsics/numeric.lua \

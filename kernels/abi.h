@@ -56,6 +56,7 @@ enum cudalua_code_shift {
 typedef struct cudalua_fault {
   unsigned int ready;
   unsigned int has_place;           /* the text starts with a file and a line */
+  unsigned int caller;              /* or else, from the launch */
   unsigned int block[3], thread[3]; /* from 0 */
   long long values[CUDALUA_FAULT_VALUES];
   char text[CUDALUA_FAULT_TEXT];
@@ -71,6 +72,7 @@ typedef struct cudalua_status {
 typedef struct cudalua_launch_info {
   cudalua_status *status;
   unsigned int shared_bytes; /* dynamic */
+  unsigned int caller;       /* the host's number for the line that launched it, or 0 */
   /* The key for random draws. A graph's parameters are frozen, so there it is mixed from `key` plus `*key_base`. */
   unsigned long long key;
   const unsigned long long *key_base;

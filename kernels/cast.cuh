@@ -23,6 +23,7 @@ template <class To> struct rounding_caster {
   template <class From> static To from(From value) { return To(value); }
 };
 template <> struct caster<bool> : rounding_caster<bool> {};
+template <> struct caster<flag> : rounding_caster<bool> {};
 template <> struct caster<float16> : rounding_caster<float16> {};
 template <> struct caster<bfloat16> : rounding_caster<bfloat16> {};
 template <> struct caster<float> : rounding_caster<float> {};
@@ -34,6 +35,7 @@ template <class T> struct caster<complex<T>> {
 template <class To, class From> struct conversion {
   static To apply(From value) { return caster<To>::from(value); }
 };
+template <class To> struct conversion<To, flag> : conversion<To, bool> {};
 template <class To> struct conversion<To, float16> : conversion<To, float> {};
 template <class To> struct conversion<To, bfloat16> : conversion<To, float> {};
 template <class To, class T> struct conversion<To, complex<T>> {
@@ -42,6 +44,7 @@ template <class To, class T> struct conversion<To, complex<T>> {
 template <class T> struct conversion<bool, complex<T>> {
   static bool apply(complex<T> value) { return value.real != 0 || value.imag != 0; }
 };
+template <class T> struct conversion<flag, complex<T>> : conversion<bool, complex<T>> {};
 template <class To, class T> struct conversion<complex<To>, complex<T>> {
   static complex<To> apply(complex<T> value) { return {To(value.real), To(value.imag)}; }
 };

@@ -41,6 +41,7 @@ template <class T> struct kind<T, true> {
 
 CUDALUA_KIND(void, VOID, 0)
 CUDALUA_KIND(bool, BOOL, 0)
+CUDALUA_KIND(flag, BOOL, 0)
 CUDALUA_KIND(char, INT8, 1 << CUDALUA_CODE_ANY_SIGN)
 CUDALUA_KINDS(signed char, char, INT8)
 CUDALUA_KINDS(short, short, INT16)

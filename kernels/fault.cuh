@@ -39,10 +39,12 @@ inline long long fault_word(float value) { return fault_word((double)value); }
 #endif
 
 template <class... Word>
-CUDALUA_FAULT_INLINING void record_fault(cudalua_status *status, const char *text, const char *ending, Word... words) {
+CUDALUA_FAULT_INLINING void record_fault(cudalua_status *status, unsigned caller, const char *text, const char *ending,
+                                         Word... words) {
   if (load_now(&status->claimed) || atomicExch(&status->claimed, 1U)) return;
   cudalua_fault *fault = status->fault;
   fault->has_place = *text++ == '1';
+  fault->caller = caller;
   fault->block[0] = blockIdx.x, fault->block[1] = blockIdx.y, fault->block[2] = blockIdx.z;
   fault->thread[0] = threadIdx.x, fault->thread[1] = threadIdx.y, fault->thread[2] = threadIdx.z;
   [[maybe_unused]] long long *value = fault->values;
@@ -60,19 +62,20 @@ CUDALUA_FAULT_INLINING void record_fault(cudalua_status *status, const char *tex
 inline cudalua_launch_info foreign_launch(unsigned long long key) {
   unsigned shared_bytes;
   asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(shared_bytes));
-  return {nullptr, shared_bytes, key, nullptr};
+  return {nullptr, shared_bytes, 0, key, nullptr};
 }
 #endif
 
 // `text` starts with 1 if a file and a line come next, and otherwise with 0. With `ending`, it fits the record. Code
 // that runs outside cudalua has no record.
 template <class... Word>
-[[noreturn]] __forceinline__ void fault(cudalua_status *status, const char *text, const char *ending, Word... words) {
+[[noreturn]] __forceinline__ void fault(cudalua_status *status, unsigned caller, const char *text, const char *ending,
+                                        Word... words) {
 #ifdef CUDALUA_FOREIGN
   printf("%s\n", text + 1);
   __trap();
 #else
-  record_fault(status, text, ending, words...);
+  record_fault(status, caller, text, ending, words...);
 #endif
   stop();
 }

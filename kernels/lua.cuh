@@ -12,7 +12,29 @@ using bits = unsigned long long;
 inline integer add(integer a, integer b) { return (integer)((bits)a + (bits)b); }
 inline integer sub(integer a, integer b) { return (integer)((bits)a - (bits)b); }
 inline integer mul(integer a, integer b) { return (integer)((bits)a * (bits)b); }
-inline integer neg(integer a) { return sub(0, a); }
+
+// The same value, of which the compiler knows nothing. Memory that was never written reads as one value through this.
+inline integer opaque(integer a) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(a));
+#else
+  asm("" : "+r"(a));
+#endif
+  return a;
+}
+
+// NVIDIA's assembler takes an absolute value to be never negative, and the least integer's is. So the compiler must not
+// see that a comparison and a negation of such a value make one.
+#ifdef __CUDA_ARCH__
+inline integer maybe_least(integer a) { return opaque(a); }
+#else
+inline integer maybe_least(integer a) { return a; }
+#endif
+
+inline integer neg(integer a) { return maybe_least(sub(0, a)); }
+
+// For each turn of a loop that may never end. C++ lets the compiler assume that a loop with no such effect does.
+inline void go_round() { asm volatile(""); }
 
 // The divisor is not 0. With the least value of T, it is -1 only if T is `integer`.
 template <class T> T idiv(T a, T b) {
@@ -48,8 +70,6 @@ template <class Float> Float float_mod(Float a, Float b) {
   const Float rest = fmod(a, b);
   return (rest > 0 ? b < 0 : rest < 0 && b > 0) ? rest + b : rest;
 }
-
-template <class Float> Float power(Float a, Float b) { return b == 2 ? a * a : pow(a, b); }
 
 // -1, 0 or 1 as the integer is below, at or above the float, with no rounding; 2 for a NaN.
 template <class Float> int order(integer i, Float f) {

@@ -13,6 +13,7 @@ template <class T> auto sort_key(T value) {
   if constexpr (sizeof(T) == 8) return (unsigned long long)value + sign;
   else return (unsigned)value + (unsigned)sign;
 }
+inline unsigned sort_key(flag value) { return (bool)value; }
 inline unsigned sort_key(float16 value) { return float_key<unsigned>(value.bits, 0x8000, 0x7c00); }
 inline unsigned sort_key(bfloat16 value) { return float_key<unsigned>(value.bits, 0x8000, 0x7f80); }
 inline unsigned sort_key(float value) { return float_key(__float_as_uint(value), 1U << 31, 0xffU << 23); }

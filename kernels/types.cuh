@@ -5,6 +5,14 @@
 
 namespace cudalua {
 
+// A bool's element in the code that cudalua writes. Other code may have stored any byte there, and all but 0 are true.
+struct flag {
+  unsigned char byte;
+  flag() = default;
+  flag(bool value) : byte(value) {}
+  operator bool() const { return byte != 0; }
+};
+
 struct float16 {
   unsigned short bits;
   float16() = default;

@@ -37,7 +37,8 @@ local FLOATS =
 
 local function any(list) return list[random(#list)] end
 
--- In a template, I, F, N and B stand for an integer, a float, either, and a condition. D is a divisor.
+-- In a template, I, F, N and B stand for an integer, a float, either, and a condition. D is a divisor. The letters i, f
+-- and b are variables of those types, and x is one integer variable throughout its template.
 local TEMPLATES = {
   I = {
     "I + I",
@@ -60,6 +61,18 @@ local TEMPLATES = {
     "I % 5",
     "B and I or I",
     "math.abs( I )",
+    "math.abs( - I )",
+    "x < 0 and - x or x",
+    "math.max( x , - x )",
+    "x * -1",
+    "~ x + 1",
+    "x + 1 > x and 1 or 0",
+    "x * 2 // 2",
+    "x << 1 >> 1",
+    "I % (math.abs( I ) | 1)",
+    "I // (math.abs( I ) | 1)",
+    "math.abs( I ) >> 1",
+    "math.abs( I ) // 4",
     "math.min( I , I )",
     "math.max( I , I , I )",
     "math.fmod( I , D )",
@@ -109,6 +122,9 @@ local TEMPLATES = {
     "I < I",
     "I <= I",
     "I > 3",
+    "I < 0",
+    "math.abs( I ) >= 0",
+    "I - I > 0",
     "I == 1",
     "I ~= 0",
     "F >= 1.0",
@@ -135,6 +151,9 @@ local STATEMENTS = {
   "i , f = I , F",
   "i = pick(swap( I , I ))",
   "if B then S end",
+  "if x < 0 then x = - x end",
+  "for $ = I & 7, 0, -2 do i = i + $ x , i = I , x end",
+  "for $ = 1, I & 3 do x = math.abs( x ) i = i ~ I S end",
   "if B then S else S end",
   "if B then S elseif B then S else S end",
   "if B then return I , I , F , B end",
@@ -158,7 +177,7 @@ local STATEMENTS = {
   "do local $ = I if $ >= 1 and $ < #data then i = data[$ + 1] end end",
   "do local $ = I if $ > 0 and $ <= 10 then i = data[$] end end",
   "do local best for $ = 1, I & 3 do local v = I if not best or v < best then best = v end end i = best or I end",
-  "do local p = {x = I , y = F } if B then p.x = I S end i , f = p.x, p.y end",
+  "do local p = {u = I , y = F } if B then p.u = I S end i , f = p.u, p.y end",
   "do local $ = I local function plus(v) return v + $ end i = plus( I ) end",
 }
 
@@ -167,10 +186,18 @@ Writer.__index = Writer
 
 function Writer:variable(kind) return kind .. random(3) end
 
+-- One of the first so many templates. An integral program has no floats, and little that faults, so that its edge
+-- values travel far.
+function Writer:choose(templates, count)
+  local template = templates[random(count)]
+  local is_plain = not (template:find "%f[%w][Ff]%f[%W]" or template:find "data" or template:find "cuda%.")
+  return (is_plain or not self.is_integral) and template or self:choose(templates, count)
+end
+
 function Writer:expression(kind, depth)
-  if kind == "N" then kind = any { "I", "F" } end
+  if kind == "N" then kind = self.is_integral and "I" or any { "I", "F" } end
   if depth > 0 and random(4) > 1 or kind == "D" then
-    return "(" .. self:expand(any(TEMPLATES[kind]), depth - 1, 0) .. ")"
+    return "(" .. self:expand(self:choose(TEMPLATES[kind], #TEMPLATES[kind]), depth - 1, 0) .. ")"
   end
   if random(3) == 1 then
     return "(" .. any(kind == "I" and INTEGERS or kind == "F" and FLOATS or { "true", "false" }) .. ")"
@@ -181,7 +208,8 @@ end
 function Writer:statements(nesting)
   local parts = {}
   for i = 1, random(nesting > 2 and 6 or 2) + (nesting > 2 and 2 or 0) do
-    parts[i] = self:expand(STATEMENTS[random(nesting > 0 and #STATEMENTS or 9)], 3, nesting - 1)
+    parts[i] =
+      self:expand(self:choose(STATEMENTS, nesting > 0 and #STATEMENTS or 9), self.is_integral and 2 or 3, nesting - 1)
   end
   return table.concat(parts, ";\n") .. ";"
 end
@@ -189,10 +217,11 @@ end
 -- `$` is a new integer variable, which the template's statements may read, and `@` is a new label.
 function Writer:expand(template, depth, nesting)
   self.count = self.count + 1
-  local name = "k" .. self.count
+  local name, same = "k" .. self.count, self:variable "i"
   return (
     template:gsub("%$", name):gsub("@", "label" .. self.count):gsub("[%w_]+", function(word)
       if word == "FUEL" then return "fuel = fuel - 1 if fuel <= 0 then break end" end
+      if word == "x" then return same end
       if word == "i" or word == "f" or word == "b" then return self:variable(word) end
       if word ~= "S" then return (TEMPLATES[word] or word == "N") and self:expression(word, depth) end
       self.readable[#self.readable + 1] = template:find "%$" and name or "thread"
@@ -214,8 +243,8 @@ local function upto(limit, i) if i < limit then return i + 1 end end
 ]]
 
 -- A function of (data, thread, tiny, word, i1, i2, f1, f2) that returns two integers, a float and a boolean.
-function programs.write()
-  local self = setmetatable({ count = 0, readable = { "thread", "tiny", "word" } }, Writer)
+function programs.write(is_integral)
+  local self = setmetatable({ count = 0, is_integral = is_integral, readable = { "thread", "tiny", "word" } }, Writer)
   return ([[function(data, thread, tiny, word, i1, i2, f1, f2)
 local function at(k) return k >= 1 and k <= #data and data[k] or -1 end
 local fuel, i3, f3, b1, b2, b3 = 40, tiny, 0.5, i1 < i2, true, f1 < f2

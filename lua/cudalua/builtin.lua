@@ -17,9 +17,10 @@ local entries = {}
 local function entry_of(device, file, name)
   local key = tostring(device) .. name
   if not entries[key] then
-    local unit = Unit.open(Program.generated(('#include "%s"'):format(file), {}), device, { name })
-    entries[key] = unit:entry(name, name:match "^cudalua::([%w_]+)")
-    if file == "draw.cu" then entries[key]:make_random() end
+    local unit = Unit.open(Program.generated(string.format('#include "%s"', file), {}), device, { name })
+    local entry = unit:entry(name, string.match(name, "^cudalua::([%w_]+)"))
+    if file == "draw.cu" then entry:make_random() end
+    entries[key] = entry
   end
   return entries[key]
 end
@@ -34,9 +35,9 @@ end
 function builtin.launch(file, name, types, device, threads, ...)
   local names = {}
   for i, dtype in ipairs(types) do
-    names[i] = dtypes.facts[dtype].c_name
+    names[i] = dtypes.facts[dtype].c_element
   end
-  local entry = entry_of(device, file, "cudalua::" .. name:format(table.unpack(names)))
+  local entry = entry_of(device, file, "cudalua::" .. string.format(name, table.unpack(names)))
   core.launch(entry, { (threads + 255) // 256, 256 }, ...)
 end
 

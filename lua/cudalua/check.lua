@@ -7,7 +7,33 @@ local check = {}
 --- Raises an error that starts with the user's file and line.
 ---@param format string
 ---@param ... any
-function check.fail(format, ...) core.raise(format:format(...)) end
+function check.fail(format, ...) core.raise(string.format(format, ...)) end
+
+--- Is the error that is being raised a hook's? Only the calls since the last `xpcall` are looked at.
+---@return boolean
+local function is_from_hook()
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "nf")
+    if not frame or frame.func == xpcall or frame.namewhat == "hook" then return frame and frame.func ~= xpcall end
+  end
+  return false
+end
+
+--- As pcall, but an error that a hook raises meanwhile goes on its way.
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function check.attempt(fn, ...)
+  local is_foreign = false
+  local function handle(thrown)
+    is_foreign = is_from_hook()
+    return thrown
+  end
+  local results = table.pack(xpcall(fn, handle, ...))
+  if is_foreign then error(results[2], 0) end
+  return table.unpack(results, 1, results.n)
+end
 
 --- The name of a value's class ("array", "kernel", ...) if it is one of cudalua's objects, else its Lua type.
 ---@param value any
@@ -15,7 +41,7 @@ function check.fail(format, ...) core.raise(format:format(...)) end
 function check.kind(value)
   local kind = type(value)
   local class = kind == "userdata" and getmetatable(value)
-  return type(class) == "string" and class:match "^cudalua%.(.*)" or kind
+  return type(class) == "string" and string.match(class, "^cudalua%.(.*)") or kind
 end
 
 ---@param position integer
@@ -47,7 +73,7 @@ end
 ---@param count integer
 ---@param noun string
 ---@return string
-function check.counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+function check.counted(count, noun) return string.format("%d %s%s", count, noun, count == 1 and "" or "s") end
 
 ---@param list any[]
 ---@param wanted any
@@ -78,7 +104,7 @@ function check.to_integer(value) return math.type(value) and math.tointeger(valu
 --- For text that C will read, and so would cut short at a zero byte.
 ---@param value any
 ---@return boolean
-function check.is_text(value) return type(value) == "string" and not value:find("\0", 1, true) end
+function check.is_text(value) return type(value) == "string" and not string.find(value, "\0", 1, true) end
 
 ---@generic K
 ---@param map table<K, any>
@@ -108,13 +134,32 @@ local function distance(a, b)
     local older = above
     above, row = row, { [0] = i }
     for j = 1, #b do
-      row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
-      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+      row[j] =
+        math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (string.byte(a, i) == string.byte(b, j) and 0 or 1))
+      if
+        i > 1
+        and j > 1
+        and string.byte(a, i) == string.byte(b, j - 1)
+        and string.byte(a, i - 1) == string.byte(b, j)
+      then
         row[j] = math.min(row[j], older[j - 2] + 1)
       end
     end
   end
   return row[#b]
+end
+
+--- Does the word start as the other does, and leave some of its letters out, as "cmap" does of "colormap"?
+---@param word string
+---@param other string
+---@return boolean
+local function abbreviates(word, other)
+  local at = 0
+  for i = 1, #word do
+    at = string.find(other, string.sub(word, i, i), at + 1, true) or -1
+    if at < 0 or i == 1 and at > 1 then return false end
+  end
+  return true
 end
 
 --- "; did you mean 'x'?" if one of the choices is near the word, else "".
@@ -125,15 +170,16 @@ function check.suggestion(word, choices)
   if type(word) ~= "string" or #word > 64 then return "" end
   local best, least = nil, #word // 3 + 1.5
   for _, choice in ipairs(choices) do
-    local edits = distance(word:lower(), choice:lower()) + 0.0
-    if #word > 2 and #choice > 2 and (word:find(choice, 1, true) or choice:find(word, 1, true)) then
+    local edits = distance(string.lower(word), string.lower(choice)) + 0.0
+    if #word > 2 and #choice > 2 and (string.find(word, choice, 1, true) or string.find(choice, word, 1, true)) then
       edits = math.min(edits, 1.25)
     end
+    if #word > 3 and abbreviates(word, choice) then edits = math.min(edits, 1.4) end
     if edits < least then
       best, least = choice, edits
     end
   end
-  return best and ("; did you mean '%s'?"):format(best) or ""
+  return best and string.format("; did you mean '%s'?", best) or ""
 end
 
 --- Raises for a word that is not among the valid ones.

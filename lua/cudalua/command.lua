@@ -38,7 +38,9 @@ function command.start(globals)
 end
 
 function command.greet()
-  core.output(("cudalua %s: `cuda` is set. Try cuda.range(1, 5) ^ 2, or print(cuda.doctor()).\n"):format(core.version))
+  core.output(
+    string.format("cudalua %s: `cuda` is set. Try cuda.range(1, 5) ^ 2, or print(cuda.doctor()).\n", core.version)
+  )
 end
 
 ---@param cuda table
@@ -47,9 +49,9 @@ local function try_kernel(cuda)
   local values = cuda.zeros(64, "int32")
   cuda.parallel_for(#values, function(i) values[i] = i * i end)
   for i, value in ipairs(values:to_table()) do
-    if value ~= i * i then error(("the kernel gave %d for %d squared"):format(value, i), 0) end
+    if value ~= i * i then error(string.format("the kernel gave %d for %d squared", value, i), 0) end
   end
-  return ("ran on %s"):format(values.device)
+  return string.format("ran on %s", values.device)
 end
 
 --- Each returns the exit status, or nil for arguments that it does not take.
@@ -73,7 +75,7 @@ local actions = {
     return ok and 0 or 1
   end,
   ["--version"] = function()
-    core.output(("cudalua %s\n"):format(core.version))
+    core.output(string.format("cudalua %s\n", core.version))
     return 0
   end,
   ["--help"] = function()
@@ -87,7 +89,9 @@ actions["-h"], actions.help = actions["--help"], actions["--help"]
 function command.run(globals)
   local words = globals.arg
   local status = actions[words[1]] and actions[words[1]](globals, table.unpack(words, 2))
-  if not status then core.warn(("'%s' is not a command\n%s"):format(table.concat(words, " "), USAGE:sub(1, -2))) end
+  if not status then
+    core.warn(string.format("'%s' is not a command\n%s", table.concat(words, " "), string.sub(USAGE, 1, -2)))
+  end
   globals.os.exit(status or 2)
 end
 

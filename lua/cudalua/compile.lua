@@ -20,11 +20,11 @@ local function goal_for(chosen)
     goal.architecture = gpu and Program.goal_for(gpu).architecture
     return goal
   end
-  local number, variant = chosen.arch:gsub("^compute_", "sm_"):match "^sm_([1-9]%d%d?)([af]?)$"
+  local number, variant = string.match(string.gsub(chosen.arch, "^compute_", "sm_"), "^sm_([1-9]%d%d?)([af]?)$")
   if not number then check.fail("option 'arch' must be like \"sm_89\", got %s", core.describe(chosen.arch)) end
   goal.architecture = math.tointeger(tonumber(number))
   goal.flags[1] = variant ~= ""
-      and ("-arch=%s_%s%s"):format(goal.output == "cubin" and "sm" or "compute", number, variant)
+      and string.format("-arch=%s_%s%s", goal.output == "cubin" and "sm" or "compute", number, variant)
     or nil
   return goal
 end
@@ -80,7 +80,7 @@ function compile.compile(source, given)
   if chosen.name and not scan.is_name(chosen.name) then
     check.fail("the source has no kernel named %s", core.describe(chosen.name))
   end
-  return build(Program.new(source, chosen), source:find("__global__", 1, true) ~= nil, chosen.name)
+  return build(Program.new(source, chosen), string.find(source, "__global__", 1, true) ~= nil, chosen.name)
 end
 
 return compile

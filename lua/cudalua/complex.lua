@@ -59,7 +59,7 @@ function complex.__eq(a, b) return check.kind(a) == check.kind(b) and a.real == 
 ---@return string
 function complex.__tostring(z)
   local imag = tostring(z.imag)
-  return ("%s%s%si"):format(z.real, imag:find "^%-" and "" or "+", imag)
+  return string.format("%s%s%si", z.real, string.find(imag, "^%-") and "" or "+", imag)
 end
 
 return complex

@@ -24,8 +24,7 @@ Library.__index = Library
 function Library:unit(device)
   if self.is_freed then check.fail "attempt to use a module that was freed" end
   device = device or core.device_for(self.target)
-  self.units[device] = self.units[device] or Unit.open(self.program, device, self.guesses)
-  return self.units[device]
+  return self.units[device] or core.keep_first(self.units, device, Unit.open(self.program, device, self.guesses))
 end
 
 function Library:free()
@@ -50,7 +49,7 @@ local function open_library(caller, source, given)
     )
   end
   if not check.is_text(source) then check.refuse(1, caller, "CUDA C source", source) end
-  if source:find "^[^\n;{]+%.cuh?$" then
+  if string.find(source, "^[^\n;{]+%.cuh?$") then
     check.fail("'%s' takes a file's contents, not its name ('%s')", caller, source)
   end
   local chosen = options.read(given, options.KERNEL, options.CUDA_C)
@@ -76,7 +75,9 @@ SourceKernel.__index = SourceKernel
 function SourceKernel:entry(device)
   kernel.check_usable(self)
   if not self.entries[device] then
-    self.entries[device], self.images[device] = self.library:unit(device):entry(self.name)
+    local entry, image = self.library:unit(device):entry(self.name)
+    self.images[device] = image
+    core.keep_first(self.entries, device, entry)
   end
   return self.entries[device]
 end

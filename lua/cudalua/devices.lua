@@ -27,21 +27,23 @@ end
 ---@return string? problem
 local function look_up(name)
   if name == "cpu" then return core.cpu() end
-  local digits = (name == "cuda" or name == "gpu") and "0" or type(name) == "string" and name:match "^cuda:(%d+)$"
+  local digits = (name == "cuda" or name == "gpu") and "0"
+    or type(name) == "string" and string.match(name, "^cuda:(%d+)$")
   if not digits then
     local choices = { "cpu", "cuda", "cuda:0", "gpu" }
     return nil,
-      ("unknown device %s%s\n  valid here: %s"):format(
+      string.format(
+        "unknown device %s%s\n  valid here: %s",
         core.describe(name),
         check.suggestion(name, choices),
         table.concat(choices, ", ")
       )
   end
   local gpus, problem, absence = find_gpus()
-  if absence then return nil, ("there is no device '%s': %s"):format(name, absence) end
+  if absence then return nil, string.format("there is no device '%s': %s", name, absence) end
   local device = gpus[tonumber(digits) + 1]
   if not device then
-    return nil, problem or ("there is no device '%s': the last GPU is %s"):format(name, gpus[#gpus])
+    return nil, problem or string.format("there is no device '%s': the last GPU is %s", name, gpus[#gpus])
   end
   problem = core.problem(device)
   return not problem and device or nil, problem
@@ -54,7 +56,7 @@ function devices.find_default()
   local chosen = core.setting "CUDALUA_DEVICE"
   if chosen then
     local device, problem = look_up(chosen)
-    return device, problem and ("CUDALUA_DEVICE is '%s', which cannot be used: %s"):format(chosen, problem)
+    return device, problem and string.format("CUDALUA_DEVICE is '%s', which cannot be used: %s", chosen, problem)
   end
   local _, _, absence = find_gpus()
   if absence then return core.cpu(), absence end
@@ -69,7 +71,7 @@ function devices.default()
   if default then return default end
   local device, remark = devices.find_default()
   if not device then check.fail("%s", remark) end
-  if remark then core.warn("running on the CPU, because " .. remark:gsub(" %(.*", ""), true) end
+  if remark then core.warn("running on the CPU, because " .. string.gsub(remark, " %(.*", ""), true) end
   default = device
   return device --[[@as cudalua.Device]]
 end
@@ -131,7 +133,7 @@ function devices.use(choice)
       if is_open then core.choose(coroutine, former) end
       is_open = false
     end,
-    __tostring = function() return (is_stream and "using %s" or "using %s (%s)"):format(chosen, chosen.name) end,
+    __tostring = function() return string.format(is_stream and "using %s" or "using %s (%s)", chosen, chosen.name) end,
   })
 end
 

@@ -1,6 +1,7 @@
 --- Reports what cudalua found on this machine, and what to do about the rest.
 
 local core = require "cudalua.core"
+local check = require "cudalua.check"
 local devices = require "cudalua.devices"
 local dtypes = require "cudalua.dtypes"
 
@@ -9,7 +10,9 @@ local doctor = {}
 ---@param label string
 ---@param text string
 ---@return string
-local function row(label, text) return ("%-16s%s"):format(label, (text:gsub("\n *", "\n" .. (" "):rep(16)))) end
+local function row(label, text)
+  return string.format("%-16s%s", label, (string.gsub(text, "\n *", "\n" .. string.rep(" ", 16))))
+end
 
 doctor.row = row
 
@@ -17,13 +20,13 @@ doctor.row = row
 ---@return string
 local function toolchain(kind)
   local found, text = core.toolchain(kind)
-  return found and text:match "^[^\n]*" or text
+  return found and string.match(text, "^[^\n]*") or text
 end
 
 ---@return string
 local function driver()
   local found, text = core.driver()
-  if found or text:find "\n" then return text end
+  if found or string.find(text, "\n") then return text end
   return text .. "\nto use a GPU, install NVIDIA's driver (525 or newer), and check that nvidia-smi lists it"
 end
 
@@ -32,7 +35,8 @@ end
 local function describe_gpu(gpu)
   local capability = gpu.compute_capability or {}
   local problem = core.problem(gpu)
-  return ("%s, compute capability %d.%d%s"):format(
+  return string.format(
+    "%s, compute capability %d.%d%s",
     gpu.name,
     capability[1],
     capability[2],
@@ -45,7 +49,7 @@ end
 ---@return string[]
 local function refused_by_blas(gpu)
   local refused = {}
-  for name in ("float16 bfloat16 float32 float64 complex64 complex128"):gmatch "%S+" do
+  for name in string.gmatch("float16 bfloat16 float32 float64 complex64 complex128", "%S+") do
     local operand <close> = core.empty(gpu, { 1, 8, 8 }, dtypes.named[name])
     local product <close> = core.empty(gpu, { 1, 8, 8 }, dtypes.named[name])
     core.fill(operand)
@@ -62,10 +66,11 @@ local function blas(default)
     return text .. "\nmatrix products use the built-in kernel, which is slower; for speed, install NVIDIA's cuBLAS"
   end
   if not default or default.kind ~= "cuda" or core.is_recording() then return text end
-  local ok, refused = pcall(refused_by_blas, default)
-  if not ok then return ("%s\nunusable: %s"):format(text, refused) end
+  local ok, refused = check.attempt(refused_by_blas, default)
+  if not ok then return string.format("%s\nunusable: %s", text, refused) end
   if #refused == 0 then return text end
-  return ("%s\non %s it refuses %s: those products use the built-in kernel"):format(
+  return string.format(
+    "%s\non %s it refuses %s: those products use the built-in kernel",
     text,
     default,
     table.concat(refused, ", ")
@@ -77,7 +82,7 @@ end
 ---@return string
 local function optional(name, purpose)
   local found, text = core.library(name)
-  return row(name, found and text or ("not found; only %s needs it"):format(purpose))
+  return row(name, found and text or string.format("not found; only %s needs it", purpose))
 end
 
 ---@return string
@@ -95,7 +100,7 @@ function doctor.doctor()
     rows[#rows + 1] = optional("nvJitLink", "the option 'link'")
     rows[#rows + 1] = optional("NCCL", "sending straight between the GPUs of an MPI job")
   end
-  rows[#rows + 1] = row("cpu", ("%s, %d cores"):format(cpu.name, cpu.attributes.multiprocessor_count))
+  rows[#rows + 1] = row("cpu", string.format("%s, %d cores", cpu.name, cpu.attributes.multiprocessor_count))
   rows[#rows + 1] = row("C++ compiler", toolchain "cpu")
   local usable, cache = core.cache()
   rows[#rows + 1] =

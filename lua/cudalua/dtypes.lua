@@ -7,17 +7,17 @@ local dtypes = {
   ---@type table<string, cudalua.DType>
   named = {},
   ---@type table<cudalua.DType, cudalua.DTypeFacts>
-  facts = {},
+  facts = setmetatable({}, { __mode = "k" }),
   ---@type string[]
   names = {},
-  --- The latest struct of each name.
-  ---@type table<string, cudalua.DType>
-  structs = {},
+  --- The latest struct of each name, as text from which it can be made again. The dtype itself can then be collected.
+  ---@type table<string, string>
+  definitions = {},
 }
 
 for i, facts in ipairs(core.dtypes) do
   dtypes.named[facts.dtype.name], dtypes.facts[facts.dtype], dtypes.names[i] = facts.dtype, facts, facts.dtype.name
-  facts.key = facts.dtype.name
+  facts.key, facts.definition = facts.dtype.name, facts.dtype.name
 end
 
 local C_NAMES = { float = "float32", double = "float64", int = "int32", half = "float16", unsigned = "uint32" }
@@ -26,7 +26,8 @@ local C_NAMES = { float = "float32", double = "float64", int = "int32", half = "
 ---@param value any a dtype or its name
 ---@return cudalua.DType
 function dtypes.check_any(value)
-  local dtype = dtypes.facts[value] and value or dtypes.named[value] or dtypes.structs[value]
+  local dtype = dtypes.facts[value] and value or dtypes.named[value]
+  if dtypes.definitions[value] then dtype = require("cudalua.structs.define").revive(dtypes.definitions[value]) end
   if C_NAMES[value] and not dtype then check.fail("unknown dtype '%s'; did you mean '%s'?", value, C_NAMES[value]) end
   if not dtype then check.unknown("dtype", value, dtypes.names) end
   return dtype

@@ -14,7 +14,7 @@ local signature = require "cudalua.jit.signature"
 ---@field link cudalua.Link[]
 ---@field prototype cudalua.Declared[] the C function's result, and then its parameters
 ---@field symbol string the wrapper's
----@field wrapper string C++ that declares the function, and wraps it as `int symbol(Result *, Parameter *...)`
+---@field wrapper string C++ that declares the function, and wraps it as `int symbol(void *result, void *parameter...)`
 
 local foreign = {}
 
@@ -37,28 +37,32 @@ end
 ---@param self cudalua.Declaration
 ---@return string
 local function write_wrapper(self)
-  local types, parameters, passed = {}, {}, { self.abi == "numba" and "result" or nil }
+  local types, parameters, passed = {}, {}, {}
+  local result = string.format("(%s *)result", c_type { dtype = self.signature.result })
+  passed[1] = self.abi == "numba" and result or nil
   for i = 2, #self.prototype do
     types[i - 1] = c_type(self.prototype[i])
   end
   for i, parameter in ipairs(self.signature) do
-    parameters[i] = (", %s *a%d"):format(c_type { dtype = parameter.dtype }, i)
-    passed[#passed + 1] = (parameter.is_pointer and "a" or "*a") .. i
+    parameters[i] = ", void *a" .. i
+    passed[#passed + 1] =
+      string.format("%s(%s *)a%d", parameter.is_pointer and "" or "*", c_type { dtype = parameter.dtype }, i)
   end
   local body = self.abi == "numba" and "return %s;"
-    or self.signature.result and "*result = %s; return 0;"
+    or self.signature.result and "*" .. result .. " = %s; return 0;"
     or "%s; return 0;"
-  local call = ("%s_scope::%s(%s)"):format(self.symbol, self.name, table.concat(passed, ", "))
-  return ('namespace %s_scope { extern "C" __device__ %s %s(%s); }\n'):format(
+  local call = string.format("%s_scope::%s(%s)", self.symbol, self.name, table.concat(passed, ", "))
+  return string.format(
+    'namespace %s_scope { extern "C" __device__ %s %s(%s); }\n',
     self.symbol,
     c_type(self.prototype[1]),
     self.name,
     table.concat(types, ", ")
-  ) .. ("static __forceinline__ int %s(%s *result%s) { %s }\n"):format(
+  ) .. string.format(
+    "static __forceinline__ int %s(void *result%s) { %s }\n",
     self.symbol,
-    c_type { dtype = self.signature.result },
     table.concat(parameters),
-    body:format(call)
+    string.format(body, call)
   )
 end
 
@@ -67,7 +71,7 @@ end
 ---@param given? cudalua.Options
 ---@return cudalua.DeviceFunction
 function foreign.declare_device(name, text, given)
-  if type(name) ~= "string" or not name:find "^[A-Za-z_][A-Za-z0-9_]*$" then
+  if type(name) ~= "string" or not string.find(name, "^[A-Za-z_][A-Za-z0-9_]*$") then
     check.refuse(1, "declare_device", "C function's name", name)
   end
   check.argument(2, "declare_device", "string", text)
@@ -96,7 +100,7 @@ end
 ---@return string
 function foreign.__tostring(self)
   local declared = core.unwrap("device function", self)
-  return ("device function '%s': %s"):format(declared.name, declared.text)
+  return string.format("device function '%s': %s", declared.name, declared.text)
 end
 
 return foreign

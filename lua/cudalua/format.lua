@@ -12,8 +12,8 @@ local MOST_ITEMS, MOST_DEPTH, LONGEST_STRING = 24, 8, 60
 ---@return string
 local function show(value, depth, budget)
   if type(value) == "string" then
-    if #value > LONGEST_STRING or value:find "\n" then return ("<text of %d bytes>"):format(#value) end
-    return ("%q"):format(value)
+    if #value > LONGEST_STRING or string.find(value, "\n") then return string.format("<text of %d bytes>", #value) end
+    return string.format("%q", value)
   end
   if type(value) ~= "table" then return tostring(value) end
   if depth > MOST_DEPTH then return "{...}" end
@@ -41,34 +41,36 @@ function format.__tostring(value) return show(value, 1, { left = 200 }) end
 ---@return string
 function format.c_double(value)
   if value - value ~= 0 then
-    return ("__longlong_as_double(0x%xULL)"):format((string.unpack("i8", string.pack("d", value))))
+    return string.format("__longlong_as_double(0x%xULL)", (string.unpack("i8", string.pack("d", value))))
   end
   local text
   for digits = 15, 17 do
-    text = ("%." .. digits .. "g"):format(value):gsub("[^0-9e+-]+", ".")
+    text = string.gsub(string.format("%." .. digits .. "g", value), "[^0-9e+-]+", ".")
     if tonumber(text) == value then break end
   end
-  return text:find "[.e]" and text or text .. ".0"
+  return string.find(text, "[.e]") and text or text .. ".0"
 end
 
 --- Any bytes as a C++ string literal.
 ---@param text string
 ---@return string
 function format.c_string(text)
-  return '"' .. text:gsub("[^ !#->@-Z^-~%[%]]", function(byte) return ("\\%03o"):format(byte:byte()) end) .. '"'
+  return '"'
+    .. string.gsub(text, "[^ !#->@-Z^-~%[%]]", function(byte) return string.format("\\%03o", string.byte(byte)) end)
+    .. '"'
 end
 
 --- What a compiler is told that a file is called. Preprocessors and NVRTC's PTX write the name out again with no
 --- escapes, so what would need one is replaced.
 ---@param path string
 ---@return string
-function format.file_label(path) return (path:gsub('[%c"\\]', "?")) end
+function format.file_label(path) return (string.gsub(path, '[%c"\\]', "?")) end
 
 ---@param line integer
 ---@param path string
 ---@return string
 function format.line_directive(line, path)
-  return ("#line %d %s"):format(line, format.c_string(format.file_label(path)))
+  return string.format("#line %d %s", line, format.c_string(format.file_label(path)))
 end
 
 return format

@@ -8,7 +8,7 @@ local public_names = require "cudalua.public_names"
 ---@param module string
 ---@param names string the functions' names, with spaces between them
 local function export(target, module, names)
-  for name in names:gmatch "%S+" do
+  for name in string.gmatch(names, "%S+") do
     target[name] = core.export("cudalua." .. module, name)
   end
 end
@@ -56,17 +56,17 @@ export(cuda, "ops.operators", "where")
 export(cuda, "ops.vectorize", "vectorize")
 export(cuda, "ops.loops", "guvectorize parallel_for")
 export(cuda, "ops.reduce", "reduce")
-export(cuda, "ops.select", "bincount histogram")
+export(cuda, "ops.counts", "bincount histogram")
 export(cuda, "ops.products", "matmul dot")
 
 local IN_KERNELS = [[grid gridsize shared_array local_array dynamic_shared_array syncthreads syncthreads_count
   syncthreads_and syncthreads_or syncwarp syncgrid threadfence threadfence_block threadfence_system shfl_sync
   shfl_up_sync shfl_down_sync shfl_xor_sync ballot_sync all_sync any_sync match_any_sync activemask]]
-for name in IN_KERNELS:gmatch "%S+" do
+for name in string.gmatch(IN_KERNELS, "%S+") do
   cuda[name] = refusal(name)
 end
-for name in ("threadIdx blockIdx blockDim gridDim laneid"):gmatch "%S+" do
-  local text = ("cuda.%s (only inside a kernel)"):format(name)
+for name in string.gmatch("threadIdx blockIdx blockDim gridDim laneid", "%S+") do
+  local text = string.format("cuda.%s (only inside a kernel)", name)
   cuda[name] = setmetatable({}, { __index = refusal(name), __tostring = function() return text end })
   public_names[cuda[name]] = "cuda." .. name
 end

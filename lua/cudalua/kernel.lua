@@ -66,7 +66,7 @@ end
 function kernel.__tostring(self)
   local backing = core.backing(self)
   local name = backing.name == "anonymous" and core.name_of(self) or backing.name
-  return ("kernel '%s' (%s)"):format(name, backing.is_freed and "freed" or backing.language)
+  return string.format("kernel '%s' (%s)", name, backing.is_freed and "freed" or backing.language)
 end
 
 return kernel

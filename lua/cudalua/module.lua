@@ -39,10 +39,10 @@ module.__close = module.free
 function module.__tostring(self)
   local library = library_of(self)
   local name = library.program.options.name
-  local title = name and ("module '%s'"):format(name) or "module"
+  local title = name and string.format("module '%s'", name) or "module"
   if library.is_freed then return title .. " (freed)" end
   local unit = select(2, next(library.units))
-  return ("%s with kernels {%s}"):format(title, table.concat(unit:kernel_names(), ", "))
+  return string.format("%s with kernels {%s}", title, table.concat(unit:kernel_names(), ", "))
 end
 
 return module

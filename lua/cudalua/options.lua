@@ -41,7 +41,7 @@ end
 
 ---@type cudalua.OptionReader
 local function line(value)
-  if check.is_text(value) and value:find "^[^\r\n]+$" then return value end
+  if check.is_text(value) and string.find(value, "^[^\r\n]+$") then return value end
   return nil, "a string of one line", value
 end
 
@@ -58,7 +58,7 @@ local function integer(low, high)
   return function(value)
     local whole = check.to_integer(value)
     if whole and whole >= low and whole <= high then return whole end
-    return nil, ("an integer from %d to %d"):format(low, high), value
+    return nil, string.format("an integer from %d to %d", low, high), value
   end
 end
 
@@ -100,7 +100,8 @@ local function is_position(key, list) return math.type(key) == "integer" and key
 ---@param name any
 ---@return boolean
 local function is_header_name(name)
-  return line(name, "") and not (("/" .. name):find "/[./]" or name:find '["\\]' or name:find "^cudalua/")
+  return line(name, "")
+    and not (string.find("/" .. name, "/[./]") or string.find(name, '["\\]') or string.find(name, "^cudalua/"))
 end
 
 ---@type table<string, cudalua.OptionReader>
@@ -114,7 +115,7 @@ local readers = {
   max_registers = integer(16, 255),
   defines = map_of(
     "a table from macro names to numbers, booleans or one-line strings",
-    function(key) return type(key) == "string" and key:find "^[A-Za-z_][A-Za-z0-9_]*$" end,
+    function(key) return type(key) == "string" and string.find(key, "^[A-Za-z_][A-Za-z0-9_]*$") end,
     function(value) return math.type(value) or type(value) == "boolean" or value == "" or line(value, "") end
   ),
   include_dirs = map_of("a list of folders", is_position, function(value) return line(value, "") end),
@@ -153,7 +154,7 @@ function options.read(given, ...)
   if given == nil then return result end
   if type(given) ~= "table" then check.fail("options are a table, got %s", core.describe(given)) end
   local allowed = {}
-  for key in table.concat({ ... }, " "):gmatch "%S+" do
+  for key in string.gmatch(table.concat({ ... }, " "), "%S+") do
     allowed[key] = readers[key]
   end
   for key, value in pairs(given) do

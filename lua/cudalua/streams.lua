@@ -10,7 +10,13 @@ local streams = {}
 
 local Timing = {
   __tostring = function(self)
-    return ("{median = %.4g, min = %.4g, max = %.4g, runs = %d}"):format(self.median, self.min, self.max, self.runs)
+    return string.format(
+      "{median = %.4g, min = %.4g, max = %.4g, runs = %d}",
+      self.median,
+      self.min,
+      self.max,
+      self.runs
+    )
   end,
 }
 

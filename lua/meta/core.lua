@@ -4,6 +4,8 @@
 ---@class cudalua.DTypeFacts
 ---@field dtype cudalua.DType
 ---@field c_name string
+---@field c_element string the C++ type of its elements in memory
+---@field definition string see structs/define.lua
 ---@field kind "bool"|"signed"|"unsigned"|"float"|"complex"|"struct"|"pointer"
 ---@field key string tells it from any other
 ---@field alignment integer
@@ -42,6 +44,7 @@
 ---@field free fun(self: cudalua.Entry)
 ---@field report fun(self: cudalua.Entry): table
 ---@field make_cooperative fun(self: cudalua.Entry)
+---@field fault_at_caller fun(self: cudalua.Entry) its faults with no line name the one that launched it
 ---@field make_random fun(self: cudalua.Entry) its launches get keys for random draws
 ---@field check fun(self: cudalua.Entry, ...: any)
 
@@ -60,6 +63,8 @@
 ---@field c_code fun(value: any): lightuserdata? the address of a C function
 ---@field libm table<string, fun(...: number): number>
 ---@field clock fun(): number
+---@field serial fun(): integer a number that no other call gives
+---@field keep_first fun(map: table, key: any, value: any): any sets the key unless it is set, and returns its value
 ---@field wrap fun(class: string, contents: table): any
 ---@field unwrap fun(class: string, object: any): any
 ---
@@ -112,6 +117,7 @@
 --- Arrays
 ---@field pinned fun(cpu: cudalua.Device, shape: any, dtype: cudalua.DType, gpu: any): cudalua.Array
 ---@field slot fun(device: cudalua.Device, dtype: cudalua.DType): cudalua.Array one element that the host reads directly
+---@field try_reshape fun(array: cudalua.Array, shape: cudalua.Shape): cudalua.Array?
 ---@field recast fun(array: cudalua.Array, dtype: cudalua.DType, offset: integer, ...: integer): cudalua.Array or nil
 ---@field check_writable fun(array: cudalua.Array)
 ---@field settle fun(array: cudalua.Array) waits as a read would
@@ -130,6 +136,7 @@
 ---@field merge fun(...: cudalua.Array): ...: cudalua.Array views with as few axes as all allow
 ---@field read fun(contiguous: cudalua.Array): string
 ---@field write fun(contiguous: cudalua.Array, bytes: string)
+---@field pending_fault fun(array: cudalua.Array): string? waits, and leaves the fault pending
 ---@field peek fun(array: cudalua.Array, ...: integer): any an element, with any fault left pending
 ---
 --- Contiguous host arrays

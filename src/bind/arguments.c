@@ -129,13 +129,17 @@ static void verify_struct(lua_State *L, const cudalua_entry_object *object, int 
     return;
   if (lua_getiuservalue(L, self, CUDALUA_ENTRY_VERIFIER) != LUA_TNIL) {
     lua_pushinteger(L, slot + 1);
-    cudalua_push_type(L, type);
+    cudalua_push_type_of(L, index, type);
     lua_call(L, 2, 1);
     entry_of(L, object);
   }
   parameter->const_pointers = (uint64_t)lua_tointeger(L, -1);
+  parameter->verified = NULL;
+  lua_getiuservalue(L, self, CUDALUA_ENTRY_DTYPES);
+  cudalua_push_type_of(L, index, type);
+  lua_rawseti(L, -2, slot + 1);
   parameter->verified = type->size == parameter->element_size ? type : NULL;
-  lua_pop(L, 1);
+  lua_pop(L, 2);
 }
 
 static void clear(cudalua_text *text) {
@@ -188,6 +192,7 @@ static bool launch(lua_State *L, const cudalua_entry_object *object, const cudal
             (!entry->takes_structs || upload_structs(L, entry, first, stream, &uploaded, error));
   for (int i = 0; ok && i < entry->count - entry->takes_info; i++)
     ok = !entry->views[i] || cudalua_view_touch(entry->views[i], stream, error);
+  if (entry->faults_at_caller) entry->place = cudalua_caller_place(L, context->client);
   ok = ok && cudalua_entry_launch(entry, stream, &geometry, error);
   FOR_EACH (cudalua_buffer, buffer, uploaded) cudalua_buffer_release(*buffer, false);
   if (uploaded.data) cudalua_text_free(&uploaded);

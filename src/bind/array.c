@@ -25,6 +25,10 @@ static cudalua_view *push_owner(lua_State *L, cudalua_device_object *device, con
                                 const cudalua_layout *shape, cudalua_device *pinner) {
   cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
   array->view.type = type;
+  if (type->kind == CUDALUA_KIND_STRUCT) {
+    cudalua_push_type(L, type);
+    lua_setiuservalue(L, -2, CUDALUA_DTYPE_VALUE);
+  }
   array->view.layout = *shape;
   array->owns_memory = true;
   if (!cudalua_layout_pack(&array->view.layout, type->size))
@@ -45,6 +49,10 @@ cudalua_view *cudalua_push_view(lua_State *L, int index, const cudalua_layout *l
   array->view = (cudalua_view){parent->buffer, parent->type, *layout};
   if (cudalua_layout_size(layout) == 0) array->view.layout.offset = 0;
   parent->buffer->references++;
+  if (parent->type->kind == CUDALUA_KIND_STRUCT) {
+    lua_getiuservalue(L, index, CUDALUA_DTYPE_VALUE);
+    lua_setiuservalue(L, -2, CUDALUA_DTYPE_VALUE);
+  }
   return &array->view;
 }
 
@@ -78,13 +86,14 @@ char *cudalua_check_host_data(lua_State *L, int index) {
   luaL_argcheck(L, context->device->is_host && cudalua_layout_is_contiguous(&view->layout), index,
                 "contiguous host array expected");
   cudalua_error error;
-  if (!cudalua_usage_drain(view->buffer->usage, &error)) cudalua_raise_error(L, &error);
+  CUDALUA_INSIST(L, cudalua_usage_drain(cudalua_check_view(L, index)->buffer->usage, &error), &error);
   return cudalua_view_data(view);
 }
 
 static int release(lua_State *L, bool is_explicit) {
   cudalua_array_object *array = cudalua_check_owner(L, &cudalua_array_class);
   cudalua_buffer *buffer = array->view.buffer;
+  if (buffer && is_explicit && !array->header.state->closed) cudalua_attend(L, buffer->context);
   if (buffer && array->is_lent && is_explicit && !array->header.state->closed) buffer->references++;
   else array->view.buffer = NULL;
   if (buffer && !array->header.state->closed) cudalua_buffer_release(buffer, is_explicit && array->owns_memory);
@@ -184,7 +193,7 @@ static int array_nbytes(lua_State *L) { return push_integer(L, (int64_t)cudalua_
 static int array_ptr(lua_State *L) { return push_integer(L, (intptr_t)cudalua_view_data(cudalua_check_view(L, 1))); }
 
 static int array_dtype(lua_State *L) {
-  cudalua_push_type(L, cudalua_check_view(L, 1)->type);
+  cudalua_push_type_of(L, 1, cudalua_check_view(L, 1)->type);
   return 1;
 }
 
@@ -201,6 +210,7 @@ static int array_is_contiguous(lua_State *L) {
 const cudalua_class cudalua_array_class = {
     .name = "array",
     .size = sizeof(cudalua_array_object),
+    .user_values = CUDALUA_DTYPE_VALUE,
     .metamethods = (const luaL_Reg[]){{"__index", array_index},
                                       {"__newindex", array_newindex},
                                       {"__len", array_length},
@@ -307,6 +317,7 @@ void cudalua_open_arrays(lua_State *L) {
                                        {"slot", core_slot},
                                        {"check_writable", core_check_writable},
                                        {"recast", cudalua_array_recast},
+                                       {"try_reshape", cudalua_array_try_reshape},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &cudalua_array_class);

@@ -43,7 +43,8 @@ int cudalua_array_slice(lua_State *L);
 int cudalua_array_view(lua_State *L);
 int cudalua_array_reshape(lua_State *L);
 int cudalua_array_transpose(lua_State *L);
-/* And the core's function that views an array's bytes as another dtype. */
+/* And the core's functions that do. The second views an array's bytes as another dtype. */
+int cudalua_array_try_reshape(lua_State *L);
 int cudalua_array_recast(lua_State *L);
 
 #endif

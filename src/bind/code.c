@@ -127,6 +127,7 @@ static int core_load(lua_State *L) {
   cudalua_error error;
   object->device = device;
   cudalua_context *context = cudalua_context_of(L, device);
+  cudalua_collect_code(L, device);
   CUDALUA_INSIST(L, object->module = cudalua_module_load(context, code, has_variables, &error), &error);
   return 1;
 }
@@ -175,6 +176,8 @@ static int core_entry(lua_State *L) {
   lua_setiuservalue(L, -2, CUDALUA_ENTRY_LABELS);
   lua_pushvalue(L, 9);
   lua_setiuservalue(L, -2, CUDALUA_ENTRY_VERIFIER);
+  lua_newtable(L);
+  lua_setiuservalue(L, -2, CUDALUA_ENTRY_DTYPES);
   cudalua_error error;
   CUDALUA_INSIST(L, open_entry(L, object, &error), &error);
   return 1;
@@ -241,6 +244,11 @@ static int entry_make_random(lua_State *L) {
   return 0;
 }
 
+static int entry_fault_at_caller(lua_State *L) {
+  check_entry(L)->faults_at_caller = true;
+  return 0;
+}
+
 static int entry_check(lua_State *L) {
   cudalua_pack_arguments(L, cudalua_check(L, 1, &cudalua_entry_class), 2, 1);
   return 0;
@@ -249,12 +257,13 @@ static int entry_check(lua_State *L) {
 const cudalua_class cudalua_entry_class = {
     .name = "entry",
     .size = sizeof(cudalua_entry_object),
-    .user_values = CUDALUA_ENTRY_VERIFIER,
+    .user_values = CUDALUA_ENTRY_DTYPES,
     .metamethods = (const luaL_Reg[]){{"__gc", entry_free}, {0}},
     .methods = (const luaL_Reg[]){{"free", entry_free},
                                   {"report", entry_report},
                                   {"check", entry_check},
                                   {"make_random", entry_make_random},
+                                  {"fault_at_caller", entry_fault_at_caller},
                                   {"make_cooperative", entry_make_cooperative},
                                   {0}},
 };

@@ -5,9 +5,9 @@
 #include "bind/device.h"
 #include "core/entry.h"
 
-/* An entry's user values, each of which may be nil: a list of the arguments' names, and a function that takes a
-   parameter's position and a struct dtype, raises unless their layouts agree, and returns the const pointers. */
-enum { CUDALUA_ENTRY_LABELS = 1, CUDALUA_ENTRY_VERIFIER };
+/* An entry's user values: a list of the arguments' names, or nil; a function, or nil, that takes a parameter's position
+   and a struct dtype, raises unless their layouts agree, and returns the const pointers; and the dtypes so verified. */
+enum { CUDALUA_ENTRY_LABELS = 1, CUDALUA_ENTRY_VERIFIER, CUDALUA_ENTRY_DTYPES };
 
 /* Holds a reference to each of the entry's modules. */
 typedef struct cudalua_entry_object {

@@ -9,7 +9,6 @@
 #include "cuda/nccl.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -33,21 +32,6 @@ static int close_state(lua_State *L) {
   fprintf(stderr, "cudalua: %s\n", error.message);
   if (state->is_command) exit(1);
   return 0;
-}
-
-static volatile sig_atomic_t interrupts;
-
-static void count_interrupt(int number) { interrupts += number == SIGINT; }
-
-/* The stock interpreter answers Ctrl-C by setting a hook. */
-static uintptr_t hook_of(const cudalua_client *client) {
-  return (uintptr_t)lua_gethook(((const cudalua_state *)client)->main_thread) + (uintptr_t)interrupts;
-}
-
-bool cudalua_catch_interrupts(const cudalua_state *state) {
-  struct sigaction former;
-  return state->is_command && sigaction(SIGINT, NULL, &former) == 0 && former.sa_handler == SIG_DFL &&
-         signal(SIGINT, count_interrupt) != SIG_ERR;
 }
 
 cudalua_device_object *cudalua_push_device(lua_State *L, cudalua_device *device) {
@@ -102,7 +86,7 @@ cudalua_device_object *cudalua_current_device(lua_State *L, const cudalua_state 
 }
 
 cudalua_stream *cudalua_stream_for(lua_State *L, cudalua_context *context) {
-  struct cudalua_choice choice = cudalua_choice_of(L, (const cudalua_state *)context->client);
+  struct cudalua_choice choice = cudalua_choice_of(L, (const cudalua_state *)cudalua_attend(L, context)->client);
   if (!choice.stream || choice.device->context != context) return context->stream;
   if (!choice.stream->stream)
     cudalua_raise(L, "the current stream was freed\n  go back to the default one with cuda.use(cuda.device())");
@@ -172,7 +156,7 @@ static int device_memory(lua_State *L) {
 static int device_trim(lua_State *L) {
   cudalua_context *context = cudalua_context_of(L, self(L));
   cudalua_error error;
-  cudalua_succeed(L, cudalua_context_drain(context, &error), &error);
+  CUDALUA_INSIST(L, cudalua_context_drain(context, &error), &error);
   cudalua_pool_trim(context);
   return 0;
 }
@@ -279,7 +263,7 @@ static int core_running(lua_State *L) {
 static int core_synchronize(lua_State *L) {
   cudalua_device_object *object = lua_isnone(L, 1) ? cudalua_current_device(L, cudalua_state_of(L)) : self(L);
   cudalua_error error;
-  cudalua_succeed(L, cudalua_context_synchronize(cudalua_context_of(L, object), &error), &error);
+  CUDALUA_INSIST(L, cudalua_context_synchronize(cudalua_attend(L, cudalua_context_of(L, object)), &error), &error);
   return 0;
 }
 
@@ -349,19 +333,13 @@ void cudalua_open_devices(lua_State *L) {
                                        {"driver_version", core_driver_version},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
-  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
-  lua_State *main_thread = lua_tothread(L, -1);
-  lua_pop(L, 1);
-  *(cudalua_state *)lua_newuserdatauv(L, sizeof(cudalua_state), 0) =
-      (cudalua_state){.client.alarm = hook_of, .main_thread = main_thread};
+  *(cudalua_state *)lua_newuserdatauv(L, sizeof(cudalua_state), 0) = (cudalua_state){.client.pauses = true};
   lua_pushcfunction(L, close_state);
   set_metafield(L, "__gc");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &state_key);
   lua_newtable(L);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &devices_key);
-  lua_newtable(L);
-  lua_pushliteral(L, "k");
-  set_metafield(L, "__mode");
+  cudalua_push_weak_table(L, "k");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &choices_key);
   cudalua_define_class(L, &cudalua_device_class);
 }

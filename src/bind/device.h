@@ -2,7 +2,7 @@
 #ifndef CUDALUA_DEVICE_BINDING_H
 #define CUDALUA_DEVICE_BINDING_H
 
-#include "bind/object.h"
+#include "bind/insist.h"
 #include "core/buffer.h"
 
 /* One for each device that a Lua state has named. It lasts as long as the state. Its user value is its
@@ -12,6 +12,7 @@ typedef struct cudalua_device_object {
   cudalua_device *device;
   cudalua_context *context;   /* null until first needed */
   size_t step_at, collect_at; /* the bytes in use at which Lua's collector is next run */
+  int live_code;              /* how many modules were loaded after the last collection for them */
 } cudalua_device_object;
 
 typedef struct cudalua_stream_object {
@@ -30,10 +31,6 @@ cudalua_device_object *cudalua_current_device(lua_State *L, const cudalua_state 
 /* Raises if the device is unusable. */
 cudalua_context *cudalua_context_of(lua_State *L, cudalua_device_object *object);
 
-/* The REPL prints its results with no handler for Ctrl-C. If this is such a time, lets Ctrl-C end a wait and not the
-   process, and returns true; the caller then restores SIG_DFL. */
-bool cudalua_catch_interrupts(const cudalua_state *state);
-
 /* Where a context's work goes: the current stream if it is on that device, or else the default one. */
 cudalua_stream *cudalua_stream_for(lua_State *L, cudalua_context *context);
 /* Raises if the stream was freed. */
@@ -43,5 +40,7 @@ cudalua_stream_object *cudalua_push_stream_object(lua_State *L, cudalua_device_o
 
 /* Allocates for a Lua object, with a GPU to pin host memory or else null. This may run finalizers. */
 cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes, cudalua_device *pinner);
+/* Call before loading code. This may run finalizers. */
+void cudalua_collect_code(lua_State *L, cudalua_device_object *object);
 
 #endif

@@ -118,6 +118,12 @@ static void revoke_array(lua_State *L, int index) {
   cudalua_loans_finish(&array->header.state->client);
 }
 
+static bool settle(lua_State *L, int index, cudalua_error *error) {
+  const cudalua_buffer *buffer = cudalua_check_view(L, index)->buffer;
+  return cudalua_context_check_live(cudalua_attend(L, buffer->context), "wait for the device", error) &&
+         cudalua_usage_settle(buffer->usage, error);
+}
+
 static const cudalua_view *describe(lua_State *L, int index, cudalua_array *out) {
   if (!cudalua_test(L, index, &cudalua_array_class)) luaL_typeerror(L, index, "array");
   const cudalua_view *view = cudalua_check_view(L, index);
@@ -125,10 +131,7 @@ static const cudalua_view *describe(lua_State *L, int index, cudalua_array *out)
   luaL_argcheck(L, view->type->kind != CUDALUA_KIND_STRUCT, index,
                 "an array of structs has no cudalua_dtype: pass a :field");
   cudalua_error error;
-  cudalua_succeed(L,
-                  cudalua_context_check_live(buffer->context, "wait for the device", &error) &&
-                      cudalua_usage_settle(buffer->usage, &error),
-                  &error);
+  CUDALUA_INSIST(L, settle(L, index, &error), &error);
   *out = (cudalua_array){.data = cudalua_view_data(view),
                          .dtype = (cudalua_dtype)view->type->element,
                          .device = buffer->context->device->ordinal,

@@ -73,14 +73,15 @@ static int core_write_file(lua_State *L) {
   if (!lua_isnoneornil(L, 3))
     parts[1] = (cudalua_span){cudalua_check_host_data(L, 3), cudalua_view_bytes(cudalua_check_view(L, 3))};
   /* A link's target is replaced, not the link. */
-  char real[PATH_MAX];
+  char target[PATH_MAX];
   struct stat status;
-  if (realpath(path, real)) {
-    if (stat(real, &status) == 0 && !S_ISREG(status.st_mode)) return fail(L, "it is not a regular file");
-    if (access(real, W_OK) != 0) return fail(L, strerror(errno));
-    path = real;
+  if (!cudalua_follow_links(path, target)) return fail(L, strerror(errno));
+  if (stat(target, &status) == 0) {
+    if (!S_ISREG(status.st_mode)) return fail(L, "it is not a regular file");
+    if (access(target, W_OK) != 0) return fail(L, strerror(errno));
   }
-  return cudalua_file_replace(AT_FDCWD, path, CUDALUA_FILE_LASTING, parts, 2) ? push_true(L) : fail(L, strerror(errno));
+  bool ok = cudalua_file_replace(AT_FDCWD, target, CUDALUA_FILE_LASTING, parts, 2);
+  return ok ? push_true(L) : fail(L, strerror(errno));
 }
 
 static int core_decode_png(lua_State *L) {
@@ -127,10 +128,10 @@ static int core_finite_range(lua_State *L) {
 static int core_shade(lua_State *L) {
   size_t size;
   const char *palette = luaL_checklstring(L, 5, &size);
+  char *pixels = cudalua_check_host_data(L, 1);
   cudalua_values values = check_values(L, 2);
   luaL_argcheck(L, cudalua_view_bytes(cudalua_check_view(L, 1)) == values.count * (size / 256), 1, "wrong size");
-  cudalua_shade(values, luaL_checknumber(L, 3), luaL_checknumber(L, 4), palette, size / 256,
-                cudalua_check_host_data(L, 1));
+  cudalua_shade(values, luaL_checknumber(L, 3), luaL_checknumber(L, 4), palette, size / 256, pixels);
   return 0;
 }
 

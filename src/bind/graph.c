@@ -2,6 +2,8 @@
 #include "core/graph.h"
 #include "bind/device.h"
 
+#include <string.h>
+
 typedef struct graph_object {
   cudalua_header header;
   cudalua_graph *graph; /* null once freed */
@@ -53,25 +55,69 @@ static const cudalua_class graph_class = {
     .methods = (const luaL_Reg[]){{"launch", graph_launch}, {"free", graph_free}, {0}},
 };
 
-/* The function cannot yield across this call, so no other coroutine's work is recorded by mistake. */
+static int depth_of(lua_State *thread) {
+  lua_Debug frame;
+  int depth = 0;
+  while (lua_getstack(thread, depth, &frame)) depth++;
+  return depth;
+}
+
+/* Is a hook or a finalizer among a thread's calls, above a depth? A hook in C has no frame, so the thread then stands
+   in a Lua function. */
+static bool is_interrupted(lua_State *thread, int depth) {
+  lua_Debug frame;
+  for (int level = 0, levels = depth_of(thread) - depth; level < levels; level++) {
+    lua_getstack(thread, level, &frame);
+    lua_getinfo(thread, "Sn", &frame);
+    bool is_finalizer = strcmp(frame.namewhat, "metamethod") == 0 && strcmp(frame.name, "__gc") == 0;
+    if (is_finalizer || strcmp(frame.namewhat, "hook") == 0 || (level == 0 && strcmp(frame.what, "C") != 0))
+      return true;
+  }
+  return false;
+}
+
+void cudalua_attend_recording(lua_State *L, cudalua_state *state) {
+  const struct cudalua_recorder *recorder = &state->recorder;
+  bool is_aside = !recorder->graph || is_interrupted(recorder->thread, recorder->depth) ||
+                  (L != recorder->thread && is_interrupted(L, 0));
+  state->client.recording = is_aside ? NULL : recorder->graph;
+}
+
+static int end_recording(lua_State *L) {
+  const graph_object *object = lua_touserdata(L, 1);
+  cudalua_error error;
+  CUDALUA_INSIST(L, cudalua_graph_end(object->graph, &error), &error);
+  return 0;
+}
+
+/* The function cannot yield across this call, so only coroutines that it resumes have their work recorded. */
 static int core_record(lua_State *L) {
   graph_object *object = cudalua_new(L, &graph_class);
+  cudalua_state *state = object->header.state;
   cudalua_error error;
-  object->device = cudalua_current_device(L, object->header.state);
-  object->graph = cudalua_graph_begin(cudalua_context_of(L, object->device), &error);
+  object->device = cudalua_current_device(L, state);
+  cudalua_context *context = cudalua_context_of(L, object->device);
+  state->client.recording = state->recorder.graph;
+  object->graph = cudalua_graph_begin(context, &error);
   cudalua_succeed(L, object->graph, &error);
+  state->recorder = (struct cudalua_recorder){object->graph, L, depth_of(L)};
   lua_pushvalue(L, 1);
   int status = lua_pcall(L, 0, 0, 0);
-  if (status == LUA_OK && (cudalua_graph_end(object->graph, &error) ||
-                           (cudalua_made_room_for(L, &error) && cudalua_graph_end(object->graph, &error))))
-    return 1;
+  state->client.recording = state->recorder.graph = NULL;
+  if (status == LUA_OK) {
+    lua_pushcfunction(L, end_recording);
+    lua_pushvalue(L, -2);
+    status = lua_pcall(L, 1, 0, 0);
+  }
+  if (status == LUA_OK) return 1;
   release(object);
-  if (status != LUA_OK) return lua_error(L);
-  cudalua_raise_error(L, &error);
+  return lua_error(L);
 }
 
 static int core_is_recording(lua_State *L) {
-  lua_pushboolean(L, cudalua_state_of(L)->client.recording != NULL);
+  cudalua_state *state = cudalua_state_of(L);
+  cudalua_attend_recording(L, state);
+  lua_pushboolean(L, state->client.recording != NULL);
   return 1;
 }
 

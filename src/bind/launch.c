@@ -305,7 +305,9 @@ static int core_cover(lua_State *L) {
 }
 
 static int core_seed(lua_State *L) {
-  cudalua_client *client = &cudalua_state_of(L)->client;
+  cudalua_state *state = cudalua_state_of(L);
+  cudalua_client *client = &state->client;
+  cudalua_attend_recording(L, state);
   if (client->recording)
     cudalua_raise(L, "cannot seed inside cuda.graph, whose draws are fresh at each launch\n  seed before launching it");
   client->key_counter = cudalua_mix((uint64_t)luaL_checkinteger(L, 1));

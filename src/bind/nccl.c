@@ -48,28 +48,30 @@ static int core_nccl_join(lua_State *L) {
   return 0;
 }
 
-static cudalua_span touch(lua_State *L, int index, cudalua_stream *stream) {
-  if (lua_isnil(L, index)) return (cudalua_span){0};
+static bool touch(lua_State *L, int index, cudalua_stream *stream, cudalua_span *span, cudalua_error *error) {
+  if (lua_isnil(L, index)) return true;
   const cudalua_view *view = cudalua_check_view(L, index);
-  cudalua_error error;
-  cudalua_succeed(L, cudalua_view_touch(view, stream, &error), &error);
-  return (cudalua_span){cudalua_view_data(view), cudalua_view_bytes(view)};
+  *span = (cudalua_span){cudalua_view_data(view), cudalua_view_bytes(view)};
+  return cudalua_view_touch(view, stream, error);
+}
+
+static bool call_nccl(lua_State *L, cudalua_error *error) {
+  static const char *const kinds[] = {"exchange", "broadcast", "allgather", "sum", "prod", "min", "max", NULL};
+  cudalua_stream *stream = cudalua_stream_for(L, check_gpu(L));
+  cudalua_nccl_call call = {.kind = luaL_checkoption(L, 2, NULL, kinds),
+                            .to = (int)luaL_optinteger(L, 4, -1),
+                            .from = (int)luaL_optinteger(L, 6, -1),
+                            .type = lua_isnil(L, 5) ? NULL : cudalua_check_view(L, 5)->type};
+  cudalua_command command = {CUDALUA_CALL, .call = {cudalua_nccl_run, &call}};
+  return touch(L, 3, stream, &call.out, error) && touch(L, 5, stream, &call.in, error) &&
+         (call.out.size + call.in.size == 0 || cudalua_submit(stream, &command, error));
 }
 
 /* Takes the device and the kind of call; then a contiguous array to send and where, and one to fill and from where. */
 static int core_nccl(lua_State *L) {
-  static const char *const kinds[] = {"exchange", "broadcast", "allgather", "sum", "prod", "min", "max", NULL};
-  lua_settop(L, 6);
-  cudalua_stream *stream = cudalua_stream_for(L, check_gpu(L));
-  cudalua_nccl_call call = {.kind = luaL_checkoption(L, 2, NULL, kinds),
-                            .to = (int)luaL_optinteger(L, 4, -1),
-                            .from = (int)luaL_optinteger(L, 6, -1)};
-  call.out = touch(L, 3, stream);
-  call.in = touch(L, 5, stream);
-  call.type = lua_isnil(L, 5) ? NULL : cudalua_check_view(L, 5)->type;
   cudalua_error error;
-  cudalua_command command = {CUDALUA_CALL, .call = {cudalua_nccl_run, &call}};
-  cudalua_succeed(L, call.out.size + call.in.size == 0 || cudalua_submit(stream, &command, &error), &error);
+  lua_settop(L, 6);
+  CUDALUA_INSIST(L, call_nccl(L, &error), &error);
   return 0;
 }
 

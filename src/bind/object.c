@@ -78,6 +78,14 @@ void cudalua_push_report(lua_State *L, int list_size, int fields) {
   lua_setmetatable(L, -2);
 }
 
+void cudalua_push_weak_table(lua_State *L, const char *mode) {
+  lua_newtable(L);
+  lua_createtable(L, 0, 1);
+  lua_pushstring(L, mode);
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+}
+
 static int free_scratch(lua_State *L) {
   cudalua_text *texts = lua_touserdata(L, 1);
   for (size_t i = 0; i < lua_rawlen(L, 1) / sizeof *texts; i++) cudalua_text_free(&texts[i]);

@@ -10,7 +10,6 @@
 /* One for each Lua state. */
 typedef struct cudalua_state {
   cudalua_client client; /* first, so that it leads here */
-  lua_State *main_thread;
   bool closed;
   bool is_command;       /* the process is the cudalua command, whose exit status and signals are ours to use */
   bool coroutines_chose; /* some coroutine has a choice of its own */
@@ -18,6 +17,11 @@ typedef struct cudalua_state {
     struct cudalua_device_object *device;
     struct cudalua_stream_object *stream; /* null for the device's default one */
   } current;                              /* the main thread's */
+  struct cudalua_recorder {
+    struct cudalua_graph *graph; /* null unless cuda.graph is running its function */
+    lua_State *thread;
+    int depth; /* of that thread's calls when it began */
+  } recorder;
 } cudalua_state;
 
 typedef struct cudalua_class {
@@ -32,6 +36,16 @@ typedef struct cudalua_header {
   const cudalua_class *class_of;
   cudalua_state *state;
 } cudalua_header;
+
+/* A hook or a finalizer may run in the midst of cuda.graph's function, and its work is no part of the graph. This
+   turns the client's recording on or off to suit the code that is running now. */
+void cudalua_attend_recording(lua_State *L, cudalua_state *state);
+/* The same, if need be. Call it before work is queued or waited for. Returns the context. */
+static inline cudalua_context *cudalua_attend(lua_State *L, cudalua_context *context) {
+  cudalua_state *state = (cudalua_state *)context->client;
+  if (state->recorder.graph) cudalua_attend_recording(L, state);
+  return context;
+}
 
 /* Raises once the state is closing. */
 cudalua_state *cudalua_state_of(lua_State *L);
@@ -53,12 +67,15 @@ int cudalua_index_member(lua_State *L);
 
 /* Pushes a table that prints its contents. */
 void cudalua_push_report(lua_State *L, int list_size, int fields);
+void cudalua_push_weak_table(lua_State *L, const char *mode);
 /* Pushes a userdata that owns `count` texts until it is closed or collected. */
 cudalua_text *cudalua_push_scratch(lua_State *L, int count);
 
 /* The message starts with "file:line: " for the innermost call that is in the user's code. */
 _Noreturn void cudalua_raise(lua_State *L, const char *format, ...) CUDALUA_PRINTF(2, 3);
 _Noreturn void cudalua_raise_error(lua_State *L, const cudalua_error *error);
+/* The number by which the client knows that file and line; 0 if there is none. It makes no Lua object. */
+unsigned cudalua_caller_place(lua_State *L, cudalua_client *client);
 /* Pushes a value as messages show it: 1.5, "text", a table, float32[:] array. */
 const char *cudalua_describe(lua_State *L, int index);
 /* Raises "bad argument #n to 'function' (`expected` expected, got ...)". */
@@ -67,16 +84,6 @@ _Noreturn void cudalua_raise_argument(lua_State *L, int number, const char *func
 static inline void cudalua_succeed(lua_State *L, bool ok, const cudalua_error *error) {
   if (!ok) cudalua_raise_error(L, error);
 }
-/* Collects garbage, which runs finalizers, and gives the devices back the memory that nothing uses. */
-void cudalua_make_room(lua_State *L);
-static inline bool cudalua_made_room_for(lua_State *L, const cudalua_error *error) {
-  if (error->kind == CUDALUA_ERROR_MEMORY) cudalua_make_room(L);
-  return error->kind == CUDALUA_ERROR_MEMORY;
-}
-/* As cudalua_succeed, for an operation that may allocate: if it is short of memory, it is evaluated once more after
-   making room. A finalizer may have freed its operands by then, so it must check them itself. */
-#define CUDALUA_INSIST(L, operation, error)                                                                            \
-  cudalua_succeed(L, (operation) || (cudalua_made_room_for(L, error) && (operation)), error)
 /* Raises if a method has more than `most` arguments after its object. */
 void cudalua_limit_arguments(lua_State *L, const char *method, int most);
 /* A float with an integer's value counts; a string does not. */

@@ -31,6 +31,9 @@ static int private_require(lua_State *L) {
   lua_pushvalue(L, lua_upvalueindex(2));
   lua_setupvalue(L, -2, 1);
   lua_call(L, 0, 1);
+  /* A hook or a finalizer may have loaded it meanwhile, and there must be only one. */
+  if (lua_getfield(L, lua_upvalueindex(1), name) != LUA_TNIL) return 1;
+  lua_pop(L, 1);
   lua_pushvalue(L, -1);
   lua_setfield(L, lua_upvalueindex(1), name);
   return 1;
@@ -110,9 +113,28 @@ static int core_clock(lua_State *L) {
   return 1;
 }
 
+/* A hook may run other code between any two Lua instructions, so these two steps are made in C. */
+static int core_serial(lua_State *L) {
+  static atomic_int last = CUDALUA_TYPE_COUNT;
+  lua_pushinteger(L, ++last);
+  return 1;
+}
+
+static int core_keep_first(lua_State *L) {
+  lua_settop(L, 3);
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, 1) != LUA_TNIL) return 1;
+  lua_pushvalue(L, 2);
+  lua_pushvalue(L, 3);
+  lua_rawset(L, 1);
+  lua_settop(L, 3);
+  return 1;
+}
+
 static void push_core(lua_State *L) {
-  static const luaL_Reg functions[] = {{"export", core_export}, {"embedded", core_embedded}, {"setting", core_setting},
-                                       {"c_code", core_c_code}, {"clock", core_clock},       {0}};
+  static const luaL_Reg functions[] = {
+      {"export", core_export}, {"embedded", core_embedded}, {"setting", core_setting},       {"c_code", core_c_code},
+      {"clock", core_clock},   {"serial", core_serial},     {"keep_first", core_keep_first}, {0}};
   luaL_newlib(L, functions);
   lua_pushliteral(L, PACKAGE_VERSION);
   lua_setfield(L, -2, "version");
@@ -158,6 +180,23 @@ static void copy_base_library(lua_State *L) {
   }
 }
 
+/* Opening it replaces the metatable that all strings share, so the host's is put back. The library's own code therefore
+   calls no method on a string. A host with no string library gets one, for its scripts' kernels to format with. */
+static void push_string_library(lua_State *L) {
+  lua_pushliteral(L, "");
+  if (!lua_getmetatable(L, -1)) {
+    luaL_requiref(L, LUA_STRLIBNAME, luaopen_string, 0);
+    lua_pop(L, 1);
+    if (!lua_getmetatable(L, -1)) lua_pushnil(L);
+  }
+  lua_pushcfunction(L, luaopen_string);
+  int status = lua_pcall(L, 0, 1, 0);
+  lua_insert(L, -3);
+  lua_setmetatable(L, -2);
+  lua_pop(L, 1);
+  if (status != LUA_OK) lua_error(L);
+}
+
 static void push_globals(lua_State *L) {
   static const luaL_Reg libraries[] = {
       {"table", luaopen_table}, {"math", luaopen_math}, {"debug", luaopen_debug}, {"utf8", luaopen_utf8}, {0}};
@@ -168,8 +207,7 @@ static void push_globals(lua_State *L) {
     lua_call(L, 0, 1);
     lua_setfield(L, -2, library->name);
   }
-  /* Strings have one metatable in a state, so this library has to be the host's. */
-  luaL_requiref(L, LUA_STRLIBNAME, luaopen_string, 0);
+  push_string_library(L);
   lua_setfield(L, -2, "string");
 }
 

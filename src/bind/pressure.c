@@ -1,4 +1,4 @@
-/* Tells Lua's collector about device bytes, which it cannot see.
+/* Tells Lua's collector about device bytes and loaded code, which it cannot see.
 
    A step is cheap, and in generational mode it frees the temporaries that died young, however large the
    Lua heap. It passes over old objects, so a full collection follows when the live bytes have doubled. */
@@ -26,11 +26,6 @@ static void relieve(lua_State *L, cudalua_device_object *object, size_t bytes) {
   object->step_at = next < object->collect_at ? next : object->collect_at;
 }
 
-void cudalua_make_room(lua_State *L) {
-  lua_gc(L, LUA_GCCOLLECT);
-  cudalua_client_trim(&cudalua_state_of(L)->client);
-}
-
 static cudalua_buffer *attempt(lua_State *L, cudalua_context *context, size_t bytes, cudalua_device *pinner,
                                cudalua_error *error) {
   return pinner && bytes > 0 ? cudalua_buffer_pin(context, pinner, bytes, error)
@@ -51,4 +46,13 @@ cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, si
   }
   if (!buffer) cudalua_raise_error(L, &error);
   return buffer;
+}
+
+/* Loaded code takes a few of the process's mappings, of which there are only 65,530. */
+void cudalua_collect_code(lua_State *L, cudalua_device_object *object) {
+  enum { STEP = 512 };
+  const cudalua_context *context = object->context;
+  if (context->module_count < object->live_code + STEP || lua_gc(L, LUA_GCISRUNNING) != 1) return;
+  lua_gc(L, LUA_GCCOLLECT);
+  object->live_code = context->module_count - context->retired_modules;
 }

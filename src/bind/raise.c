@@ -1,6 +1,7 @@
 /* Errors and warnings: the user's file and line, and how values and variables are named in them. */
 #include "bind/array.h"
 #include "bind/struct.h"
+#include "core/fault.h"
 #include "core/parameter.h"
 
 #include <stdarg.h>
@@ -24,6 +25,14 @@ static void push_where(lua_State *L) {
   else lua_pushliteral(L, "");
 }
 
+unsigned cudalua_caller_place(lua_State *L, cudalua_client *client) {
+  lua_Debug frame;
+  char place[LUA_IDSIZE + 16];
+  if (!find_user(L, &frame)) return 0;
+  snprintf(place, sizeof place, "%s:%d: ", frame.short_src, frame.currentline);
+  return cudalua_place_number(&client->places, place);
+}
+
 static _Noreturn void throw(lua_State * L) {
   lua_error(L);
   __builtin_unreachable();
@@ -38,15 +47,8 @@ void cudalua_raise(lua_State *L, const char *format, ...) {
   cudalua_raise_error(L, &error);
 }
 
-static int do_nothing(lua_State *L) { return lua_gettop(L); }
-
 void cudalua_raise_error(lua_State *L, const cudalua_error *error) {
   luaL_checkstack(L, 2, NULL);
-  if (error->kind == CUDALUA_ERROR_INTERRUPTED) {
-    /* A call runs the hook that ended the wait, which would otherwise raise a second error later. */
-    lua_pushcfunction(L, do_nothing);
-    lua_call(L, 0, 0);
-  }
   if (error->kind == CUDALUA_ERROR_PLACED_FAULT) lua_pushliteral(L, "");
   else push_where(L);
   lua_pushstring(L, error->message);

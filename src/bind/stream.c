@@ -12,7 +12,7 @@ static const cudalua_class event_class;
 
 cudalua_stream *cudalua_stream_of(lua_State *L, const cudalua_stream_object *object) {
   if (!object->stream) cudalua_raise(L, "attempt to use a stream that was freed");
-  cudalua_context_of(L, object->device);
+  cudalua_attend(L, cudalua_context_of(L, object->device));
   return object->stream;
 }
 
@@ -36,12 +36,13 @@ static const cudalua_event *check_event(lua_State *L, int index, const char *met
   cudalua_limit_arguments(L, method, arguments);
   cudalua_succeed(L, cudalua_check_not_forked(&error), &error);
   if (!object->event) cudalua_raise(L, "attempt to use an event that was freed");
+  cudalua_attend(L, object->event->stream->context);
   return object->event;
 }
 
 static int stream_synchronize(lua_State *L) {
   cudalua_error error;
-  cudalua_succeed(L, cudalua_stream_synchronize(check_stream(L, "synchronize", 0), &error), &error);
+  CUDALUA_INSIST(L, cudalua_stream_synchronize(check_stream(L, "synchronize", 0), &error), &error);
   return 0;
 }
 
@@ -112,7 +113,7 @@ const cudalua_class cudalua_stream_class = {
 
 static int event_synchronize(lua_State *L) {
   cudalua_error error;
-  cudalua_succeed(L, cudalua_event_synchronize(check_event(L, 1, "synchronize", 0), &error), &error);
+  CUDALUA_INSIST(L, cudalua_event_synchronize(check_event(L, 1, "synchronize", 0), &error), &error);
   return 0;
 }
 
@@ -124,11 +125,15 @@ static int event_is_done(lua_State *L) {
   return 1;
 }
 
-static int event_since(lua_State *L) {
+static bool measure(lua_State *L, double *seconds, cudalua_error *error) {
   const cudalua_event *later = check_event(L, 1, "since", 1), *earlier = check_event(L, 2, "since", 1);
+  return cudalua_event_interval(earlier, later, seconds, error);
+}
+
+static int event_since(lua_State *L) {
   cudalua_error error;
   double seconds;
-  cudalua_succeed(L, cudalua_event_interval(earlier, later, &seconds, &error), &error);
+  CUDALUA_INSIST(L, measure(L, &seconds, &error), &error);
   lua_pushnumber(L, seconds);
   return 1;
 }

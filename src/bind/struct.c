@@ -7,14 +7,18 @@
 
 /* NOLINTBEGIN(misc-no-recursion): one level for each nested struct */
 
-/* Its user value is a table of its fields. */
+/* Its user values are its dtype and a table of its fields. */
+enum { FIELDS_VALUE = CUDALUA_DTYPE_VALUE + 1 };
+
 typedef struct struct_object {
   cudalua_header header;
   const cudalua_type *type;
 } struct_object;
 
-static const cudalua_class struct_class = {
-    .name = "struct", .size = sizeof(struct_object), .user_values = 1, .metamethods = (const luaL_Reg[]){{0}}};
+static const cudalua_class struct_class = {.name = "struct",
+                                           .size = sizeof(struct_object),
+                                           .user_values = FIELDS_VALUE,
+                                           .metamethods = (const luaL_Reg[]){{0}}};
 
 const cudalua_type *cudalua_to_struct(lua_State *L, int index) {
   const struct_object *object = cudalua_test(L, index, &struct_class);
@@ -99,7 +103,7 @@ const char *cudalua_store_struct(lua_State *L, int index, const cudalua_type *ty
                                  const cudalua_pointers *pointers) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   const cudalua_type *own = cudalua_to_struct(L, index);
-  if (own && own == type) lua_getiuservalue(L, index, 1);
+  if (own && own == type) lua_getiuservalue(L, index, FIELDS_VALUE);
   else if (lua_istable(L, index)) lua_pushvalue(L, index);
   else return expected(L, index, "table with the fields of %s", type->name);
   int table = lua_gettop(L), found = 0;
@@ -157,7 +161,7 @@ static const cudalua_type *read_type(lua_State *L, const char *key) {
   return type;
 }
 
-/* Takes a struct's or a pointer's facts, which own the names. The dtype lasts as long as the Lua state. */
+/* Takes a struct's or a pointer's facts, which own the names. */
 static int core_new_type(lua_State *L) {
   lua_settop(L, 1);
   lua_getfield(L, 1, "fields");
@@ -190,8 +194,10 @@ static int core_new_type(lua_State *L) {
 static int core_new_struct(lua_State *L) {
   struct_object *object = cudalua_new(L, &struct_class);
   object->type = cudalua_check_type(L, 1);
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, CUDALUA_DTYPE_VALUE);
   lua_pushvalue(L, 2);
-  lua_setiuservalue(L, -2, 1);
+  lua_setiuservalue(L, -2, FIELDS_VALUE);
   return 1;
 }
 
@@ -199,8 +205,8 @@ static int core_new_struct(lua_State *L) {
 static int core_struct_of(lua_State *L) {
   const cudalua_type *type = cudalua_to_struct(L, 1);
   if (!type) return 0;
-  cudalua_push_type(L, type);
-  lua_getiuservalue(L, 1, 1);
+  cudalua_push_type_of(L, 1, type);
+  lua_getiuservalue(L, 1, FIELDS_VALUE);
   return 2;
 }
 

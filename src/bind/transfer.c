@@ -119,7 +119,7 @@ static int core_normalize(lua_State *L) {
   const cudalua_view *view = cudalua_check_view(L, 1);
   size_t word = view->type->size >> (view->type->kind == CUDALUA_KIND_COMPLEX);
   cudalua_error error;
-  cudalua_succeed(L, cudalua_usage_drain(view->buffer->usage, &error), &error);
+  CUDALUA_INSIST(L, cudalua_usage_drain(cudalua_check_view(L, 1)->buffer->usage, &error), &error);
   if (view->type->kind == CUDALUA_KIND_BOOL) {
     cudalua_strided booleans = {view->buffer->data, view->type, view->layout}, bytes = booleans;
     bytes.type = &cudalua_types[CUDALUA_ELEMENT_UINT8];
@@ -129,40 +129,65 @@ static int core_normalize(lua_State *L) {
   return 0;
 }
 
-/* A read for tostring, which must leave a fault pending. */
+/* Waits as tostring does, which must leave a fault pending. Then reads an element, if there is one. */
+static bool peek(lua_State *L, const cudalua_view *element, char *bytes, cudalua_error *error) {
+  const cudalua_view *view = cudalua_check_view(L, 1);
+  cudalua_attend(L, view->buffer->context);
+  bool catches = cudalua_catch_interrupts(cudalua_state_of(L));
+  bool ok = element ? cudalua_view_peek(element, bytes, error) : cudalua_view_check_faults(view, error);
+  if (catches) signal(SIGINT, SIG_DFL);
+  return ok;
+}
+
 static int core_peek(lua_State *L) {
   char small[CUDALUA_LARGEST_SCALAR], *bytes = room_for(L, cudalua_check_view(L, 1)->type, small);
-  const cudalua_view *view = cudalua_check_view(L, 1);
-  cudalua_view element = *view;
+  cudalua_view element = *cudalua_check_view(L, 1);
   for (int i = 2; element.layout.ndim > 0; i++) {
     lua_Integer index = luaL_checkinteger(L, i);
     luaL_argcheck(L, index >= 1 && index <= element.layout.shape[0], i, "out of range");
     cudalua_layout_drop(&element.layout, 0, index - 1);
   }
   cudalua_error error;
-  bool catches = cudalua_catch_interrupts(cudalua_state_of(L)), ok = cudalua_view_peek(&element, bytes, &error);
-  if (catches) signal(SIGINT, SIG_DFL);
-  cudalua_succeed(L, ok, &error);
-  cudalua_push_element(L, view->type, bytes);
+  CUDALUA_INSIST(L, peek(L, &element, bytes, &error), &error);
+  cudalua_push_element(L, element.type, bytes);
   return 1;
+}
+
+/* The message of the fault that reading the array would raise, or nothing. The fault stays pending. */
+static int core_pending_fault(lua_State *L) {
+  cudalua_error error;
+  bool is_clean;
+  CUDALUA_INSIST(L, (is_clean = peek(L, NULL, NULL, &error)) || cudalua_is_fault(&error), &error);
+  lua_pushstring(L, is_clean ? NULL : error.message);
+  return 1;
+}
+
+static bool settle(lua_State *L, cudalua_error *error) {
+  const cudalua_view *view = cudalua_check_view(L, 1);
+  return cudalua_stream_synchronize(cudalua_stream_near(L, view), error) &&
+         cudalua_usage_settle(view->buffer->usage, error);
 }
 
 /* Waits as a read of the array would. */
 static int core_settle(lua_State *L) {
-  const cudalua_view *view = cudalua_check_view(L, 1);
   cudalua_error error;
-  cudalua_succeed(L,
-                  cudalua_stream_synchronize(cudalua_stream_near(L, view), &error) &&
-                      cudalua_usage_settle(view->buffer->usage, &error),
-                  &error);
+  CUDALUA_INSIST(L, settle(L, &error), &error);
   return 0;
 }
 
 void cudalua_open_transfers(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"copy", core_copy},         {"fill", core_fill},           {"multiply", core_multiply},
-      {"overlaps", core_overlaps}, {"broadcast", core_broadcast}, {"merge", core_merge},
-      {"read", core_read},         {"write", core_write},         {"peek", core_peek},
-      {"settle", core_settle},     {"normalize", core_normalize}, {0}};
+  static const luaL_Reg functions[] = {{"copy", core_copy},
+                                       {"fill", core_fill},
+                                       {"multiply", core_multiply},
+                                       {"overlaps", core_overlaps},
+                                       {"broadcast", core_broadcast},
+                                       {"merge", core_merge},
+                                       {"read", core_read},
+                                       {"write", core_write},
+                                       {"peek", core_peek},
+                                       {"pending_fault", core_pending_fault},
+                                       {"settle", core_settle},
+                                       {"normalize", core_normalize},
+                                       {0}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -15,18 +15,40 @@ typedef struct complex_object {
 
 static const cudalua_class type_class, complex_class;
 
+/* The registry's key for a table from each type to its dtype. It is weak, so that structs can be collected. */
+static const char dtypes_key = 0;
+
+static void register_type(lua_State *L, int index, const cudalua_type *type) {
+  index = lua_absindex(L, index);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &dtypes_key);
+  lua_pushvalue(L, index);
+  lua_rawsetp(L, -2, type);
+  lua_pop(L, 1);
+}
+
 void cudalua_add_type(lua_State *L, const cudalua_type *type) {
   ((type_object *)cudalua_new(L, &type_class))->type = type;
   lua_pushvalue(L, -2);
   lua_setiuservalue(L, -2, 1);
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, type);
+  register_type(L, -1, type);
 }
 
-void cudalua_push_type(lua_State *L, const cudalua_type *type) { lua_rawgetp(L, LUA_REGISTRYINDEX, type); }
+void cudalua_push_type(lua_State *L, const cudalua_type *type) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &dtypes_key);
+  lua_rawgetp(L, -1, type);
+  lua_remove(L, -2);
+}
 
+void cudalua_push_type_of(lua_State *L, int index, const cudalua_type *type) {
+  if (type->kind == CUDALUA_KIND_STRUCT) lua_getiuservalue(L, index, CUDALUA_DTYPE_VALUE);
+  else cudalua_push_type(L, type);
+}
+
+/* A dtype that only a finalizer still holds has left the weak table. */
 const cudalua_type *cudalua_check_type(lua_State *L, int index) {
-  return ((type_object *)cudalua_check(L, index, &type_class))->type;
+  const cudalua_type *type = ((type_object *)cudalua_check(L, index, &type_class))->type;
+  if (type->kind == CUDALUA_KIND_STRUCT) register_type(L, index, type);
+  return type;
 }
 
 bool cudalua_to_scalar(lua_State *L, int index, cudalua_scalar *value) {
@@ -167,6 +189,8 @@ static void push_type_facts(lua_State *L, const cudalua_type *type) {
   lua_setfield(L, -2, "alignment");
   lua_pushstring(L, type->c_name);
   lua_setfield(L, -2, "c_name");
+  lua_pushstring(L, type->kind == CUDALUA_KIND_BOOL ? "cudalua::flag" : type->c_name);
+  lua_setfield(L, -2, "c_element");
   lua_pushstring(L, kinds[type->kind]);
   lua_setfield(L, -2, "kind");
 }
@@ -175,6 +199,8 @@ void cudalua_open_values(lua_State *L) {
   cudalua_define_class(L, &type_class);
   cudalua_define_class(L, &complex_class);
   cudalua_define_class(L, &cudalua_null_class);
+  cudalua_push_weak_table(L, "v");
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &dtypes_key);
   lua_createtable(L, CUDALUA_TYPE_COUNT, 0);
   for (int i = 0; i < CUDALUA_TYPE_COUNT; i++) {
     push_type_facts(L, &cudalua_types[i]);

@@ -86,6 +86,18 @@ int cudalua_array_reshape(lua_State *L) {
   return 1;
 }
 
+/* As `reshape`, for a shape of the right size. Gives nothing if no strides can express it. */
+int cudalua_array_try_reshape(lua_State *L) {
+  const cudalua_view *view = cudalua_check_view(L, 1);
+  cudalua_layout layout;
+  cudalua_check_shape(L, 2, true, &layout);
+  if (!complete_shape(&layout, cudalua_layout_size(&view->layout)) || !cudalua_layout_pack(&layout, view->type->size) ||
+      !cudalua_layout_reshape(&view->layout, &layout))
+    return 0;
+  cudalua_push_view(L, 1, &layout);
+  return 1;
+}
+
 int cudalua_array_transpose(lua_State *L) {
   const cudalua_layout *from = &cudalua_check_view(L, 1)->layout;
   cudalua_layout layout = *from;
@@ -129,5 +141,7 @@ int cudalua_array_recast(lua_State *L) {
     layout.strides[axis] /= size;
   }
   cudalua_push_view(L, 1, &layout)->type = type;
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, CUDALUA_DTYPE_VALUE);
   return 1;
 }

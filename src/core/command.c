@@ -50,11 +50,15 @@ static bool follow_up(cudalua_stream *stream, const cudalua_command *command, cu
   if (!stream->is_borrowed || cudalua_stream_mark(stream, error)) return true;
   /* Nothing could wait for this work later. */
   cudalua_error ignored;
-  cudalua_stream_wait_on(stream, NULL, &ignored);
+  while (!cudalua_stream_wait_on(stream, NULL, &ignored) && ignored.kind == CUDALUA_ERROR_PAUSED) continue;
   return false;
 }
 
 bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {
+  return cudalua_stream_await_room(stream, error) && cudalua_submit_next(stream, command, error);
+}
+
+bool cudalua_submit_next(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {
   cudalua_context *context = stream->context;
   cudalua_client *client = context->client;
   if (client->recording) return cudalua_graph_add(client->recording, context, command, error);

@@ -43,6 +43,8 @@ typedef struct cudalua_command {
 /* Call for all the memory that a command uses, and then submit it. */
 bool cudalua_touch(cudalua_stream *stream, cudalua_buffer *buffer, cudalua_range range, cudalua_error *error);
 bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);
+/* For a command that belongs with the one before it, and so does not wait for room. */
+bool cudalua_submit_next(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);
 /* Hands a command to the device as it is. */
 bool cudalua_command_issue(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);
 

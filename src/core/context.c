@@ -38,9 +38,7 @@ static void release_faults(cudalua_context *context) {
 /* Adds any fault to `faults`. Other failures are of no use to a program that is ending. */
 static void finish(cudalua_context *context, cudalua_error *faults) {
   cudalua_error error;
-  if (!cudalua_context_synchronize(context, &error) &&
-      (error.kind == CUDALUA_ERROR_FAULT || error.kind == CUDALUA_ERROR_PLACED_FAULT ||
-       error.kind == CUDALUA_ERROR_CRASH))
+  if (!cudalua_context_synchronize(context, &error) && (cudalua_is_fault(&error) || error.kind == CUDALUA_ERROR_CRASH))
     cudalua_error_append(faults, "%s%s", faults->message[0] ? "\n" : "", error.message);
   cudalua_streams_abandon(context);
 }
@@ -59,7 +57,7 @@ bool cudalua_client_close(cudalua_client *client, cudalua_error *error) {
   cudalua_context *context;
   if (cudalua_forked) return true;
   cudalua_error_set(error, CUDALUA_ERROR_FAULT, "%s", "");
-  client->alarm = NULL;
+  client->pauses = false;
   client->recording = NULL;
   LIST_FOREACH (context, &client->contexts, link) finish(context, error);
   LIST_FOREACH (context, &client->contexts, link) cudalua_graphs_destroy(context);
@@ -70,6 +68,7 @@ bool cudalua_client_close(cudalua_client *client, cudalua_error *error) {
     close_context(context);
   }
   LIST_INIT(&client->contexts);
+  cudalua_text_free(&client->places);
   return error->message[0] == '\0';
 }
 
@@ -126,15 +125,25 @@ bool cudalua_context_is_idle(const cudalua_context *context) {
   return true;
 }
 
+static bool has_fault(const cudalua_context *context) {
+  return context->status && __atomic_load_n(&context->fault->ready, __ATOMIC_ACQUIRE);
+}
+
+bool cudalua_context_check_faults(const cudalua_context *context, cudalua_error *error) {
+  if (!has_fault(context)) return true;
+  cudalua_fault_describe(context->fault, &context->client->places, error);
+  return false;
+}
+
 /* A record that could not be reset would hide later faults, so it is left ready, to be delivered again. */
 bool cudalua_context_deliver(cudalua_context *context, cudalua_error *error) {
   if (context->retired_modules > 0 && cudalua_context_is_idle(context)) cudalua_modules_sweep(context);
   cudalua_loans_sweep(context->client);
-  if (!context->status || !__atomic_load_n(&context->fault->ready, __ATOMIC_ACQUIRE)) return true;
+  if (!has_fault(context)) return true;
   if (!cudalua_context_drain(context, error)) return false;
   cudalua_error ignored;
   cudalua_fault kept = *context->fault;
-  cudalua_fault_describe(&kept, error);
+  cudalua_fault_describe(&kept, &context->client->places, error);
   if (!reset_faults(context, &ignored)) *context->fault = kept;
   return false;
 }

@@ -19,8 +19,8 @@ typedef struct cudalua_client {
   struct cudalua_graph *recording; /* while set, work is added to it instead of being queued */
   uint64_t recordings;             /* how many have begun */
   uint64_t key_counter;            /* see CUDALUA_KEY_STEP */
-  /* If this is set, a wait is given up when its result changes. */
-  uintptr_t (*alarm)(const struct cudalua_client *);
+  bool pauses;                     /* long waits end with CUDALUA_ERROR_PAUSED, so that the caller can be interrupted */
+  cudalua_text places;             /* see cudalua_place_number */
 } cudalua_client;
 
 struct cudalua_context {
@@ -39,7 +39,7 @@ struct cudalua_context {
   size_t in_use, pooled, total_memory;
 
   struct cudalua_modules modules;
-  int retired_modules;
+  int module_count, retired_modules;
   void *matrix_library;
 
   cudalua_fault *fault;
@@ -63,6 +63,8 @@ bool cudalua_context_explain(const cudalua_context *context, bool ok, cudalua_er
 bool cudalua_context_drain(cudalua_context *context, cudalua_error *error);
 /* Is no work known to be pending? */
 bool cudalua_context_is_idle(const cudalua_context *context);
+/* Fails with the pending fault if there is one, and leaves it pending. */
+bool cudalua_context_check_faults(const cudalua_context *context, cudalua_error *error);
 /* Call after a wait. Releases what finished work held, and fails with the pending fault if there is one. */
 bool cudalua_context_deliver(cudalua_context *context, cudalua_error *error);
 /* Drains and delivers. */

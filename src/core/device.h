@@ -74,6 +74,8 @@ typedef struct cudalua_device_ops {
   bool (*stream_create)(cudalua_device *, void **stream, cudalua_error *);
   void (*stream_destroy)(cudalua_device *, void *stream);
   bool (*stream_wait)(cudalua_device *, void *stream, int patience, bool *is_done, cudalua_error *);
+  /* Can it take more work, after a wait? Null on a device that holds its callers back by itself. */
+  bool (*stream_has_room)(cudalua_device *, void *stream, int patience);
   /* Holds later work back until the event's latest recording is reached. The event is of a device with these ops. */
   bool (*stream_follow)(cudalua_device *, void *stream, void *event, cudalua_error *);
 

@@ -152,8 +152,8 @@ bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cu
       (entry->describer != entry->module && !cudalua_module_touch(entry->describer, stream, error)))
     return false;
   if (entry->takes_info)
-    *(cudalua_launch_info *)entry->packed =
-        (cudalua_launch_info){.status = context->status, .shared_bytes = geometry->shared_bytes};
+    *(cudalua_launch_info *)entry->packed = (cudalua_launch_info){
+        .status = context->status, .shared_bytes = geometry->shared_bytes, .caller = entry->place};
   cudalua_command command;
   command.kind = CUDALUA_LAUNCH;
   command.launch = (cudalua_launch){.function = &entry->function,

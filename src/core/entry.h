@@ -13,6 +13,8 @@ typedef struct cudalua_entry {
   char name[CUDALUA_NAME_LENGTH];
   bool takes_info; /* the first parameter is a cudalua_launch_info, for which no argument is given */
   bool takes_structs;
+  bool faults_at_caller; /* some of its faults have no line of their own, and name `place` */
+  unsigned place;
   int count;
   cudalua_parameter *parameters;
   void **slots;               /* where each argument is packed */

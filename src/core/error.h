@@ -14,8 +14,8 @@ typedef enum cudalua_error_kind {
   CUDALUA_ERROR_CRASH,        /* a kernel has just ended the device's context */
   CUDALUA_ERROR_FAULT,        /* a kernel's own report */
   CUDALUA_ERROR_PLACED_FAULT, /* the same, starting with the file and line that it comes from */
-  CUDALUA_ERROR_INTERRUPTED,  /* a wait was given up, and the work goes on */
-  CUDALUA_ERROR_REJECTED      /* the compiler refused the source; its log says why */
+  CUDALUA_ERROR_PAUSED,  /* a wait has gone on for a while; the operation has done nothing, and can be begun again */
+  CUDALUA_ERROR_REJECTED /* the compiler refused the source; its log says why */
 } cudalua_error_kind;
 
 typedef struct cudalua_error {
@@ -25,6 +25,10 @@ typedef struct cudalua_error {
 
 void cudalua_error_set(cudalua_error *error, cudalua_error_kind kind, const char *format, ...) CUDALUA_PRINTF(3, 4);
 void cudalua_error_append(cudalua_error *error, const char *format, ...) CUDALUA_PRINTF(2, 3);
+static inline bool cudalua_is_fault(const cudalua_error *error) {
+  return error->kind == CUDALUA_ERROR_FAULT || error->kind == CUDALUA_ERROR_PLACED_FAULT;
+}
+
 /* Returns false, for an operation that has had effects, and so must not be tried again. */
 bool cudalua_fail_for_good(cudalua_error *error);
 

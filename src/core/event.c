@@ -10,7 +10,8 @@ static cudalua_context *context_of(const cudalua_event *event) { return event->s
 cudalua_event *cudalua_event_record(cudalua_stream *stream, cudalua_error *error) {
   cudalua_context *context = stream->context;
   cudalua_device *device = context->device;
-  if (!cudalua_context_check_live(context, "record an event", error)) return NULL;
+  if (!cudalua_context_check_live(context, "record an event", error) || !cudalua_stream_await_room(stream, error))
+    return NULL;
   cudalua_event *event = calloc(1, sizeof *event);
   if (!event) return (void)cudalua_fail_memory(error), NULL;
   event->stream = stream;

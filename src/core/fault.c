@@ -19,10 +19,25 @@ static void append_place(cudalua_error *error, const cudalua_fault *fault) {
                        thread[0] + 1, thread[1] + 1, thread[2] + 1);
 }
 
-void cudalua_fault_describe(const cudalua_fault *fault, cudalua_error *error) {
+/* Each place stands between zero bytes, and its number is where it starts. */
+unsigned cudalua_place_number(cudalua_text *places, const char *place) {
+  enum { MOST_BYTES = 1 << 20, LONGEST = 256 };
+  char wanted[LONGEST] = "";
+  snprintf(wanted + 1, sizeof wanted - 1, "%s", place);
+  size_t size = strlen(wanted + 1) + 2;
+  const char *found = places->data ? memmem(places->data, places->size, wanted, size) : NULL;
+  if (found) return (unsigned)(found - places->data) + 1;
+  char *room = places->size < MOST_BYTES ? cudalua_text_extend(places, size) : NULL;
+  places->failed = false;
+  return room ? (unsigned)((char *)memcpy(room, wanted, size) - places->data) + 1 : 0;
+}
+
+void cudalua_fault_describe(const cudalua_fault *fault, const cudalua_text *places, cudalua_error *error) {
+  const char *caller = !fault->has_place && fault->caller < places->size ? places->data + fault->caller : "";
   const char *end = fault->text + strnlen(fault->text, sizeof fault->text);
   int used = 0;
-  cudalua_error_set(error, fault->has_place ? CUDALUA_ERROR_PLACED_FAULT : CUDALUA_ERROR_FAULT, "%s", "");
+  cudalua_error_set(error, fault->has_place || *caller ? CUDALUA_ERROR_PLACED_FAULT : CUDALUA_ERROR_FAULT, "%s",
+                    caller);
   for (const char *at = fault->text; at < end; at++) {
     if (*at != '%' || at + 1 == end || *++at == '%') cudalua_error_append(error, "%c", *at);
     else if (*at == 't') append_place(error, fault);

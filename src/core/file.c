@@ -83,6 +83,26 @@ bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, co
   return false;
 }
 
+bool cudalua_follow_links(const char *path, char target[PATH_MAX]) {
+  enum { MOST_LINKS = 40 };
+  char next[PATH_MAX];
+  int folder = 0;
+  for (int links = 0; links <= MOST_LINKS; links++) {
+    if (snprintf(target + folder, (size_t)(PATH_MAX - folder), "%s", path) >= PATH_MAX - folder) {
+      errno = ENAMETOOLONG;
+      return false;
+    }
+    ssize_t length = readlink(target, next, sizeof next - 1);
+    if (length < 0) return true;
+    next[length] = '\0';
+    path = next;
+    const char *slash = strrchr(target, '/');
+    folder = slash && next[0] != '/' ? (int)(slash - target + 1) : 0;
+  }
+  errno = ELOOP;
+  return false;
+}
+
 const char *cudalua_setting(const char *name) {
   const char *value = getenv(name);
   return value && *value ? value : NULL;

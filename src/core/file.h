@@ -4,6 +4,8 @@
 
 #include "core/text.h"
 
+#include <limits.h>
+
 typedef struct cudalua_span {
   const void *data;
   size_t size;
@@ -20,6 +22,8 @@ typedef enum cudalua_file_use {
 } cudalua_file_use;
 
 bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts, size_t count);
+/* The path that a chain of links ends at, which need not exist. False, with errno, if there is no end. */
+bool cudalua_follow_links(const char *path, char target[PATH_MAX]);
 
 /* The value of an environment variable, or null if it is unset or empty. */
 const char *cudalua_setting(const char *name);

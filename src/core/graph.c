@@ -34,13 +34,16 @@ bool cudalua_graph_keep_module(cudalua_graph *graph, cudalua_module *module, cud
   return true;
 }
 
-/* A launch's copy is followed by its arguments' pointers, and then by the arguments. */
+/* A launch's copy is followed by its arguments' pointers, and then by the arguments; a strided one's, by its type. */
 static cudalua_command *copy_command(const cudalua_command *command) {
   bool is_launch = command->kind == CUDALUA_LAUNCH;
-  cudalua_command *copy = malloc(sizeof *copy + (is_launch ? cudalua_launch_copy_size(&command->launch) : 0));
+  cudalua_command *copy =
+      malloc(sizeof *copy + (is_launch ? cudalua_launch_copy_size(&command->launch) : sizeof(cudalua_type)));
   if (!copy) return NULL;
   *copy = *command;
   if (is_launch) cudalua_launch_copy(&copy->launch, copy + 1);
+  if (command->kind == CUDALUA_STRIDED)
+    cudalua_strided_keep_type(&copy->strided.to, &copy->strided.from, (cudalua_type *)(copy + 1));
   return copy;
 }
 
@@ -102,7 +105,6 @@ static bool capture(cudalua_graph *graph, cudalua_stream *stream, cudalua_error 
 
 bool cudalua_graph_end(cudalua_graph *graph, cudalua_error *error) {
   cudalua_context *context = graph->context;
-  context->client->recording = NULL;
   if (!context->device->ops->capture_begin || cudalua_graph_length(graph) == 0) return true;
   if (graph->draws > 0 && !graph->key_base &&
       !(graph->key_base = cudalua_buffer_allocate(context->stream, sizeof(uint64_t), error)))
@@ -172,8 +174,8 @@ static bool replay(const cudalua_graph *graph, cudalua_stream *stream, cudalua_e
 bool cudalua_graph_launch(cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error) {
   if (!check_arrays(graph, error)) return false;
   if (graph->handle && !graph->context->client->recording) return replay(graph, stream, error);
-  if (!touch_all(graph, stream, error)) return false;
+  if (!cudalua_stream_await_room(stream, error) || !touch_all(graph, stream, error)) return false;
   FOR_EACH (cudalua_command, command, graph->commands)
-    if (!cudalua_submit(stream, *command, error)) return cudalua_fail_for_good(error);
+    if (!cudalua_submit_next(stream, *command, error)) return cudalua_fail_for_good(error);
   return true;
 }

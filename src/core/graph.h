@@ -15,7 +15,7 @@ typedef struct cudalua_graph {
   void *handle;                            /* the device's own graph, or null */
 } cudalua_graph;
 
-/* Until the end, all the client's work is recorded. */
+/* All the client's work is recorded until its `recording` is cleared. */
 cudalua_graph *cudalua_graph_begin(cudalua_context *context, cudalua_error *error);
 bool cudalua_graph_end(cudalua_graph *graph, cudalua_error *error);
 /* Also ends its recording. */

@@ -28,6 +28,7 @@ cudalua_module *cudalua_module_load(cudalua_context *context, cudalua_span code,
   module->references = 1;
   module->has_variables = has_variables;
   LIST_INSERT_HEAD(&context->modules, module, link);
+  context->module_count++;
   return module;
 }
 
@@ -39,6 +40,7 @@ static void unload(cudalua_module *module) {
   }
   context->device->ops->unload(context->device, module->loaded);
   LIST_REMOVE(module, link);
+  context->module_count--;
   free(module);
 }
 

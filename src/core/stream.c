@@ -1,6 +1,7 @@
 /* The life of streams, their marks, and waiting for them. */
 #include "core/context.h"
 #include "core/process.h"
+#include "core/stall.h"
 
 #include <stdlib.h>
 
@@ -116,17 +117,24 @@ static bool wait_once(const cudalua_stream *stream, void *event, int patience, b
   return cudalua_context_explain(stream->context, ok, error);
 }
 
+static bool pause_unless(bool is_done, cudalua_error *error) {
+  return is_done || cudalua_fail_as(error, CUDALUA_ERROR_PAUSED, "the device is still busy");
+}
+
+static int patience_of(const cudalua_stream *stream) {
+  return stream->context->client->pauses ? PATIENCE : CUDALUA_FOREVER;
+}
+
 bool cudalua_stream_wait_on(const cudalua_stream *stream, void *event, cudalua_error *error) {
-  cudalua_client *client = stream->context->client;
-  uintptr_t quiet = client->alarm ? client->alarm(client) : 0;
   bool is_done;
-  if (!cudalua_check_not_forked(error)) return false;
-  while (wait_once(stream, event, client->alarm ? PATIENCE : CUDALUA_FOREVER, &is_done, error)) {
-    if (is_done) return true;
-    if (client->alarm && client->alarm(client) != quiet)
-      return cudalua_fail_as(error, CUDALUA_ERROR_INTERRUPTED, "interrupted!");
-  }
-  return false;
+  return cudalua_check_not_forked(error) && wait_once(stream, event, patience_of(stream), &is_done, error) &&
+         pause_unless(is_done, error);
+}
+
+bool cudalua_stream_await_room(const cudalua_stream *stream, cudalua_error *error) {
+  cudalua_device *device = device_of(stream);
+  return !device->ops->stream_has_room ||
+         pause_unless(device->ops->stream_has_room(device, stream->handle, patience_of(stream)), error);
 }
 
 static void note_finished(cudalua_stream *stream, uint64_t ticket) {
@@ -139,6 +147,19 @@ bool cudalua_stream_await(cudalua_stream *stream, uint64_t ticket, cudalua_error
   if ((mark || !stream->is_borrowed) && !cudalua_stream_wait_on(stream, mark ? mark->event : NULL, error)) return false;
   note_finished(stream, mark && mark->ticket >= ticket ? mark->ticket : stream->queued);
   return true;
+}
+
+bool cudalua_stream_outlast(cudalua_stream *stream, uint64_t ticket, cudalua_error *error) {
+  if (cudalua_stream_await(stream, ticket, error)) return true;
+  if (error->kind != CUDALUA_ERROR_PAUSED) return false;
+  cudalua_client *client = stream->context->client;
+  cudalua_watch_stalls();
+  cudalua_stall_begin();
+  client->pauses = false;
+  bool ok = cudalua_stream_await(stream, ticket, error);
+  client->pauses = true;
+  cudalua_stall_end();
+  return ok;
 }
 
 bool cudalua_stream_synchronize(cudalua_stream *stream, cudalua_error *error) {

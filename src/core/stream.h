@@ -49,10 +49,14 @@ bool cudalua_stream_mark(cudalua_stream *stream, cudalua_error *error);
 bool cudalua_stream_follow(cudalua_stream *stream, cudalua_stream *leader, uint64_t ticket, cudalua_error *error);
 /* Waits for work up to a ticket, and leaves any fault pending. */
 bool cudalua_stream_await(cudalua_stream *stream, uint64_t ticket, cudalua_error *error);
+/* The same, with no pause, for an operation that could not be begun again. */
+bool cudalua_stream_outlast(cudalua_stream *stream, uint64_t ticket, cudalua_error *error);
+/* Holds a script back that queues work faster than the device runs it. */
+bool cudalua_stream_await_room(const cudalua_stream *stream, cudalua_error *error);
 /* Waits for all its work, and fails with the pending fault if there is one. */
 bool cudalua_stream_synchronize(cudalua_stream *stream, cudalua_error *error);
 bool cudalua_stream_query(cudalua_stream *stream, bool *is_done, cudalua_error *error);
-/* Waits for the event if there is one, or else for the stream, until the client is interrupted. */
+/* Waits for the event if there is one, or else for the stream. */
 bool cudalua_stream_wait_on(const cudalua_stream *stream, void *event, cudalua_error *error);
 
 /* The addresses from `start` up to `end`. */

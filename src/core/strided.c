@@ -49,6 +49,12 @@ void cudalua_strided_copy(const cudalua_strided *to, const cudalua_strided *from
   }
 }
 
+void cudalua_strided_keep_type(cudalua_strided *to, cudalua_strided *from, cudalua_type *room) {
+  if (to->type->kind != CUDALUA_KIND_STRUCT) return;
+  *room = (cudalua_type){.size = to->type->size, .kind = CUDALUA_KIND_STRUCT};
+  to->type = from->type = room;
+}
+
 void cudalua_swap_bytes(void *data, size_t word_size, size_t count) {
   for (char *word = data; count > 0; count--, word += word_size) {
     for (size_t low = 0, high = word_size - 1; low < high; low++, high--) {

@@ -58,8 +58,7 @@ bool cudalua_usage_settle(const cudalua_usage *usage, cudalua_error *error) {
 
 void cudalua_usage_finish(const cudalua_usage *usage) {
   for (const use *each = usage->uses; each < usage->uses + usage->count; each++) {
-    cudalua_error error;
-    while (!cudalua_stream_await(each->stream, each->ticket, &error) && error.kind == CUDALUA_ERROR_INTERRUPTED) {
-    }
+    cudalua_error ignored;
+    cudalua_stream_outlast(each->stream, each->ticket, &ignored);
   }
 }

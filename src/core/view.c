@@ -52,7 +52,7 @@ static bool copy_across(const cudalua_view *to, const cudalua_view *from, cudalu
   if (to->buffer->is_pinned || from->buffer->is_pinned)
     return cudalua_submit(stream, command, error) && cudalua_stream_mark(stream, error);
   return cudalua_stream_wait_on(stream, NULL, error) && cudalua_context_deliver(context_of(from), error) &&
-         cudalua_submit(stream, command, error) && cudalua_stream_await(stream, stream->queued, error);
+         cudalua_submit(stream, command, error) && cudalua_stream_outlast(stream, stream->queued, error);
 }
 
 bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua_stream *stream, cudalua_error *error) {
@@ -120,11 +120,22 @@ bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_stream *strea
          fetch(view, to, stream, error);
 }
 
-bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error) {
+static bool await_quietly(const cudalua_view *view, cudalua_error *error) {
   cudalua_stream *stream = context_of(view)->stream;
   return cudalua_context_check_live(stream->context, "wait for the device", error) &&
-         cudalua_usage_drain(view->buffer->usage, error) && cudalua_stream_await(stream, stream->queued, error) &&
-         fetch(view, to, stream, error);
+         cudalua_usage_drain(view->buffer->usage, error) && cudalua_stream_await(stream, stream->queued, error);
+}
+
+bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error) {
+  return await_quietly(view, error) && fetch(view, to, context_of(view)->stream, error);
+}
+
+bool cudalua_view_check_faults(const cudalua_view *view, cudalua_error *error) {
+  const cudalua_usage *usage = view->buffer->usage;
+  if (!await_quietly(view, error) || !cudalua_context_check_faults(context_of(view), error)) return false;
+  for (int i = 0; i < usage->count; i++)
+    if (!cudalua_context_check_faults(usage->uses[i].stream->context, error)) return false;
+  return true;
 }
 
 bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_stream *stream, cudalua_error *error) {

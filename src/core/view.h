@@ -44,6 +44,8 @@ bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const c
 /* Each moves a contiguous view's bytes. Reading waits for the stream and delivers its fault; peeking only waits. */
 bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_stream *stream, cudalua_error *error);
 bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error);
+/* Waits in the same way, and fails with the fault that a read would raise. */
+bool cudalua_view_check_faults(const cudalua_view *view, cudalua_error *error);
 /* Storing is work like any other. Writing is for a new array, and happens even while a graph is being recorded. */
 bool cudalua_view_store(const cudalua_view *view, const void *from, cudalua_stream *stream, cudalua_error *error);
 bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_stream *stream, cudalua_error *error);

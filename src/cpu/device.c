@@ -87,9 +87,15 @@ static bool cpu_stream_wait(cudalua_device *device, void *stream, int patience, 
   return true;
 }
 
+static bool cpu_stream_has_room(cudalua_device *device, void *stream, int patience) {
+  (void)device;
+  return cudalua_queue_has_room(stream, patience);
+}
+
 typedef struct copy_task {
   cudalua_task task;
   cudalua_strided to, from;
+  cudalua_type type;
   char value[CUDALUA_LARGEST_SCALAR];
 } copy_task;
 
@@ -108,6 +114,7 @@ static bool cpu_copy_strided(cudalua_device *device, void *stream, const cudalua
   copy_task *copy = malloc(sizeof *copy);
   if (!copy) return cudalua_fail_memory(error);
   *copy = (copy_task){.task.run = run_copy, .to = *to, .from = *from};
+  cudalua_strided_keep_type(&copy->to, &copy->from, &copy->type);
   if (value) copy->from.base = memcpy(copy->value, value, from->type->size);
   return cudalua_queue_submit(stream, &copy->task, error);
 }
@@ -229,6 +236,7 @@ static const cudalua_device_ops ops = {
     .stream_create = cpu_stream_create,
     .stream_destroy = cpu_stream_destroy,
     .stream_wait = cpu_stream_wait,
+    .stream_has_room = cpu_stream_has_room,
     .stream_follow = cudalua_cpu_stream_follow,
     .event_create = cudalua_cpu_event_create,
     .event_destroy = cudalua_cpu_event_destroy,

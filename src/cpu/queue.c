@@ -52,7 +52,6 @@ bool cudalua_queue_submit(cudalua_queue *queue, cudalua_task *task, cudalua_erro
   }
   task->next = NULL;
   pthread_mutex_lock(&queue->lock);
-  while (queue->pending >= PENDING_LIMIT) pthread_cond_wait(&queue->progressed, &queue->lock);
   *(queue->first ? &queue->last->next : &queue->first) = task;
   queue->last = task;
   queue->pending++;
@@ -74,13 +73,17 @@ bool cudalua_wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *lock, i
   return pthread_cond_timedwait(condition, lock, &until) == 0;
 }
 
-bool cudalua_queue_wait(cudalua_queue *queue, int patience) {
-  if (cudalua_queue_is_idle(queue)) return true;
+static bool falls_below(cudalua_queue *queue, int count, int patience) {
+  if (queue->pending < count) return true;
   pthread_mutex_lock(&queue->lock);
-  while (queue->pending > 0 && cudalua_wait_for_signal(&queue->progressed, &queue->lock, patience)) continue;
+  while (queue->pending >= count && cudalua_wait_for_signal(&queue->progressed, &queue->lock, patience)) continue;
   pthread_mutex_unlock(&queue->lock);
-  return cudalua_queue_is_idle(queue);
+  return queue->pending < count;
 }
+
+bool cudalua_queue_wait(cudalua_queue *queue, int patience) { return falls_below(queue, 1, patience); }
+
+bool cudalua_queue_has_room(cudalua_queue *queue, int patience) { return falls_below(queue, PENDING_LIMIT, patience); }
 
 void cudalua_queue_destroy(cudalua_queue *queue) {
   pthread_mutex_lock(&queue->lock);

@@ -19,6 +19,8 @@ bool cudalua_queue_submit(cudalua_queue *queue, cudalua_task *task, cudalua_erro
 bool cudalua_queue_is_idle(cudalua_queue *queue);
 /* Is the queue idle, after waiting as long as `patience` allows? */
 bool cudalua_queue_wait(cudalua_queue *queue, int patience);
+/* And does it hold few enough tasks to take more? */
+bool cudalua_queue_has_room(cudalua_queue *queue, int patience);
 
 /* One wait on a condition. False if the patience ran out. */
 bool cudalua_wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *lock, int patience);

@@ -137,13 +137,14 @@ static void refuse_assembly(rewriter *self, token word) {
 bool cudalua_rewrite(const char *source, cudalua_text *result) {
   rewriter self = {source, result, false};
   token word = next((token){source, 0});
-  for (; word.length; word = next(word)) {
+  for (bool follows_global = false; word.length; word = next(word)) {
+    follows_global = is(word, "__global__") || (follows_global && !strchr(";{", *word.start));
     if (is(word, "asm") || is(word, "__asm__") || is(word, "__asm")) refuse_assembly(&self, word);
     if (!is_storage(word)) continue;
     declaration found = classify(word);
     if (found.is_shared) word = rewrite_shared(&self, word, found.is_extern);
-    else if (is(word, "__global__")) replace(&self, word, "__attribute__((visibility(\"protected\")))");
-    else if (found.is_kernel && is(word, "static")) replace(&self, word, "");
+    else if (is(word, "__global__")) replace(&self, word, "__attribute__((used, visibility(\"protected\")))");
+    else if ((found.is_kernel || follows_global) && is(word, "static")) replace(&self, word, "");
     else if (is_memory_space(word)) {
       replace(&self, word, found.is_variable ? "__attribute__((used))" : "");
       self.has_variables |= found.is_variable;

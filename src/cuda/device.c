@@ -34,6 +34,7 @@ bool cudalua_visit_report(const visit *at, const char *doing, cudalua_error *err
 static bool gpu_open(cudalua_device *device, cudalua_error *error) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   if (!cudalua_gpu_check(device, error)) return false;
+  cudalua_watch_stalls();
   visit at = {.gpu = (cudalua_gpu_device *)device};
   pthread_mutex_lock(&lock);
   if (!at.gpu->context) CALL(at, cuDevicePrimaryCtxRetain, &at.gpu->context, at.gpu->handle);
@@ -177,8 +178,10 @@ static bool launch_directly(cudalua_gpu_device *gpu, void *stream, const cudalua
   enum { LAST_DEFAULT_STREAM = 2 };
   const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
   if (gpu->needs_context || (uintptr_t)stream <= LAST_DEFAULT_STREAM) return false;
+  cudalua_stall_begin();
   int result = gpu->driver->cuLaunchKernel(launch->function->handle[0], grid[0], grid[1], grid[2], block[0], block[1],
                                            block[2], launch->geometry.shared_bytes, stream, launch->arguments, NULL);
+  cudalua_stall_end();
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY) gpu->needs_context = true;
   return result == CUDA_SUCCESS;
 }

@@ -3,13 +3,14 @@
 #ifndef CUDALUA_VISIT_H
 #define CUDALUA_VISIT_H
 
+#include "core/stall.h"
 #include "cuda/device.h"
 
 /* After a driver call has failed, later ones in the same visit are skipped. */
 typedef struct visit {
   cudalua_gpu_device *gpu;
   int result;
-  bool pushed, relaxed;
+  bool entered, pushed, relaxed;
   int capture_mode; /* the one to go back to */
 } visit;
 
@@ -22,6 +23,8 @@ typedef struct visit {
 static inline visit enter(cudalua_device *device) {
   visit at = {.gpu = (cudalua_gpu_device *)device, .capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
   void *current = NULL;
+  cudalua_stall_begin();
+  at.entered = true;
   CALL(at, cuCtxGetCurrent, &current);
   if (current != at.gpu->context) at.pushed = CALL(at, cuCtxPushCurrent, at.gpu->context) == CUDA_SUCCESS;
   at.relaxed = CALL(at, cuThreadExchangeStreamCaptureMode, &at.capture_mode) == CUDA_SUCCESS;
@@ -37,6 +40,7 @@ static inline bool leave(const visit *at, const char *doing, cudalua_error *erro
   int mode = at->capture_mode;
   if (at->relaxed) at->gpu->driver->cuThreadExchangeStreamCaptureMode(&mode);
   if (at->pushed) at->gpu->driver->cuCtxPopCurrent(&popped);
+  if (at->entered) cudalua_stall_end();
   return at->result == CUDA_SUCCESS || (error && cudalua_visit_report(at, doing, error));
 }
 

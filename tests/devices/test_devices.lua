@@ -162,7 +162,10 @@ tests["what a GPU is too old or too new for is refused by name"] = function()
     "cuda.match_any_sync needs compute capability 7.0, and this GPU has 6.1"
   )
   t.contains(
-    t.run_faked("cuda.jit(function() cuda.match_any_sync(-1, 1) end)[{ 1, 1 }]()", { FAKE_ARCH = "61", FAKE_NVRTC = "12" }),
+    t.run_faked(
+      "cuda.jit(function() cuda.match_any_sync(-1, 1) end)[{ 1, 1 }]()",
+      { FAKE_ARCH = "61", FAKE_NVRTC = "12" }
+    ),
     "needs compute capability 7.0"
   )
   local output = t.run_faked_with_nvrtc(

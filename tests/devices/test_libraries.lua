@@ -37,7 +37,12 @@ local WHEELS = {
 
 local function finds_12(output, root)
   t.contains(output, root .. "/nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "/nvidia/cublas/lib/libcublas.so.12")
-  t.contains(output, "headers in " .. root .. "/nvidia/cuda_runtime/include", "/nccl/lib/libnccl.so.2", "device  cuda:0")
+  t.contains(
+    output,
+    "headers in " .. root .. "/nvidia/cuda_runtime/include",
+    "/nccl/lib/libnccl.so.2",
+    "device  cuda:0"
+  )
 end
 
 tests["wheels are chosen by the GPU and the driver, and kept to one version"] = function()
@@ -83,7 +88,11 @@ tests["where cuBLAS is absent or refuses, products use the built-in kernel"] = f
   t.equal(run {}, ("product\n"):rep(3))
   t.equal(run { FAKE_CUBLAS = "none" }, ("launch on 0\n"):rep(2))
   local refusing = { FAKE_FAIL = "cublasGemmStridedBatchedEx=15" }
-  t.contains(t.run_faked("print(cuda.doctor())", refusing), "on cuda:0 it refuses float16, bfloat16,", "built-in kernel")
+  t.contains(
+    t.run_faked("print(cuda.doctor())", refusing),
+    "on cuda:0 it refuses float16, bfloat16,",
+    "built-in kernel"
+  )
   t.equal(run(refusing), ("launch on 0\n"):rep(2))
   t.equal(run { FAKE_FAIL = "cublasCreate_v2=8" }, ("launch on 0\n"):rep(2))
 end

@@ -19,12 +19,22 @@ if not (ok or late:find "index 5 is out of range" or late:find "memory for the s
 end HAS_RUN = true ]]
 code = code .. TAKE_LATE_FAULT:gsub("\n", " ") .. dofile(folder .. "/scenarios.lua")[name]
 
-local CLEAR =
-  { "not enough memory", "out of [%a ]*memory", "failed", "cannot start a thread", "Cannot allocate memory" }
+-- What the message must hold for each kind of failure: the cause that was injected, in that library's words.
+local CAUSES = {
+  driver = { " failed: [^\n]+ %([%w_ ]+, 999%)", "cuBLAS failed: [^\n]+ %([%u_<> %l]+%)" },
+  compiler = {
+    "nvrtc%a+ failed: %a",
+    "reading NVRTC's output failed: %a",
+    "nvJitLink failed with status 999",
+    "failed to say what it supports",
+  },
+  malloc = { "out of [%a ]*memory", "cannot start a thread", "Cannot allocate memory" },
+  lua = { "not enough memory" },
+}
 
 local function is_clear(outcome)
   if outcome == true or kind == "shortage" then return outcome == true end
-  for _, phrase in ipairs(CLEAR) do
+  for _, phrase in ipairs(CAUSES[kind]) do
     if outcome:find(phrase) and not outcome:find "WRONG" and not outcome:find "internal error" then return true end
   end
   return false

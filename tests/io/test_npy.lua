@@ -92,4 +92,18 @@ tests["a file is replaced whole or not at all"] = function()
   t.refuses(function() cuda.ones(1):save() end, "bad argument #1 to 'save'")
 end
 
+tests["saving through a link writes its target, even one that is not there yet"] = function()
+  t.write("links/real/keep", "")
+  local make =
+    "cd %s && ln -s real/b.npy second.npy && ln -s second.npy a.npy && ln -s loop.npy loop.npy && ln -s no/x lost.npy"
+  t.equal({ t.shell(make:format(t.quote(t.path "links"))) }, { "", 0 })
+  for count = 1, 2 do
+    cuda.range(1, count):save(t.path "links/a.npy")
+    t.equal(#cuda.load(t.path "links/real/b.npy"), count)
+  end
+  t.refuses(function() cuda.zeros(1):save(t.path "links/loop.npy") end, "Too many levels of symbolic links")
+  t.refuses(function() cuda.zeros(1):save(t.path "links/lost.npy") end, "No such file")
+  t.equal(t.shell(("find %s -type l | wc -l"):format(t.quote(t.path "links"))), "4\n")
+end
+
 return tests

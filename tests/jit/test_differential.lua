@@ -24,6 +24,11 @@ local INTEGERS = {
   (1 << 53) + 1,
   math.maxinteger,
   math.mininteger,
+  math.mininteger,
+  math.mininteger,
+  math.mininteger + 1,
+  1 << 62,
+  (1 << 32) - 1,
 }
 local FLOATS =
   { 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 7.0, 1e-310, 2.0 ^ 53, 2.0 ^ 63, -2.0 ^ 63, 1e300, math.huge, -math.huge, t.NAN }
@@ -35,12 +40,42 @@ local function column(values)
 end
 
 -- The interpreter's table raises where an array faults.
-local checked_data = setmetatable({ table.unpack(DATA) }, { __index = function() error "out of range" end })
+local checked_data = setmetatable({ table.unpack(DATA) }, { __index = function() error("out of range", 2) end })
 local function plain_ipairs(list) return ipairs(list == checked_data and DATA or list) end
+
+-- What a fault may say, by what the interpreter's error says.
+local CAUSES = {
+  ["out of range"] = "is out of range",
+  ["'n//0'"] = "'n//0'",
+  ["divide by zero"] = "'n//0'",
+  ["'n%%0'"] = "'n%%0'",
+  ["'fmod' (zero)"] = "'fmod' (zero)",
+  ["assertion failed"] = "assertion failed",
+  ["has no integer representation"] = "has no integer representation",
+  ["'for' step is zero"] = "'for' step is zero",
+}
+
+-- The device reports one fault, which must be that thread's error in the interpreter, at the same line.
+local function check_fault(fault, errors, has_lines, label)
+  if not fault then return t.equal(next(errors), nil, label .. ": a fault was expected") end
+  local p, n = fault:match "block %(1, (%d+), 1%), thread %((%d+),"
+  local wanted = errors[("%s %s"):format(p, n)]
+  assert(wanted, ("%s: the interpreter has no error for this fault: %s"):format(label, fault))
+  local agrees = false
+  for sign, cause in pairs(CAUSES) do
+    agrees = agrees or wanted:find(sign, 1, true) and fault:gsub("%%0", "%%%%0"):find(cause, 1, true)
+  end
+  -- Lua 5.4.4 gives an earlier line for a division by zero.
+  local line = has_lines and not fault:find "attempt to perform" and wanted:match "^random:%d+:" or ""
+  assert(
+    agrees and fault:find(line, 1, true) == 1,
+    ("%s: the fault is\n%s\nand the error is\n%s"):format(label, fault, wanted)
+  )
+end
 
 local function run_batch(seed)
   math.randomseed(seed)
-  local texts = t.list(BATCH, programs.write)
+  local texts = t.list(BATCH, function(p) return programs.write(p % 2 == 0) end)
   local calls = t.list(
     BATCH,
     function(p) return ("if p == %d then return programs[%d](data, n, a, b, c, d, e, f) end"):format(p, p) end
@@ -72,7 +107,7 @@ local function run_batch(seed)
       integers[p][n][1], integers[p][n][2], integers[p][n][3], floats[p][n] = first, second, flag and 1 or 0, real
     end, { fma = false })
     [{ { 1, BATCH }, CASES }](cuda.to_device { 0, 0, table.unpack(DATA) }:slice(3), table.unpack(given))
-  pcall(cuda.synchronize)
+  local fault, errors = select(2, pcall(cuda.synchronize)), {}
 
   local got_integers, got_floats, finished = integers:to_table(), floats:to_table(), 0
   for p = 1, BATCH do
@@ -90,9 +125,10 @@ local function run_batch(seed)
           ("seed %d, thread %d, inputs %s, %s:\n%s\n"):format(seed, n, table.concat(case, " "), ok or first, texts[p])
         )
       end
-      finished = finished + (ok and 1 or 0)
+      finished, errors[p .. " " .. n] = finished + (ok and 1 or 0), not ok and first or nil
     end
   end
+  check_fault(fault, errors, seed % 2 == 1, "seed " .. seed)
   return finished
 end
 

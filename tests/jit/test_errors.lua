@@ -207,8 +207,9 @@ end
 
 tests["a bug in the compiler says that it is one"] = function()
   local driver = t.private "cudalua.compiler.driver"
-  local job = { title = "test", options = {}, knowledge = driver.new_knowledge(), enter = function() error "oops" end }
-  t.refuses(function() driver.compile(job) end, "This is a bug in cudalua", "oops")
+  local job =
+    { title = "test", options = {}, knowledge = driver.new_knowledge(), enter = function(b) b:convert(nil) end }
+  t.refuses(function() driver.compile(job) end, "This is a bug in cudalua", "attempt to index", "stack traceback")
 end
 
 return tests

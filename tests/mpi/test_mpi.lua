@@ -58,14 +58,13 @@ tests["the heat example gives plain Lua's plate to the bit, on one rank and on f
   local function at(y, x) return plate[y] and plate[y][x] or 0 end
   for _ = 1, 200 do
     plate = grid(
-      function(y, x)
-        return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x))
-      end
+      function(y, x) return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x)) end
     )
   end
   for _, count in ipairs { 1, 4 } do
     -- The sanitizers and other MPIs have builds of their own, which scripts/run does not use.
-    local runner = (t.under_sanitizer or MPIRUN ~= "mpirun") and watch.prefix .. LUA or t.quote(t.root .. "/scripts/run")
+    local runner = (t.under_sanitizer or MPIRUN ~= "mpirun") and watch.prefix .. LUA
+      or t.quote(t.root .. "/scripts/run")
     local output, status = launch(count, ("%s %s heat%d.npy"):format(runner, HEAT, count))
     t.equal({ status, output:match "200 steps on (%d) x (%a+)" }, { 0, tostring(count), cuda.device().kind }, output)
     t.same(cuda.load(t.path(("heat%d.npy"):format(count))), plate)

@@ -16,6 +16,7 @@ local function use_any(a, matrix)
   matrix:sum(1)
   a:cumsum()
   cuda.matmul(matrix, matrix)
+  cuda.dot(a, a)
 end
 
 local function use_real(a, matrix)

@@ -292,4 +292,19 @@ tests["compile names an unclosed brace and a missing kernel"] = function()
   t.refuses(function() cuda.compile "__global__ void k() {" end, "the source ends too soon", "\n    __global__ void k")
 end
 
+tests["a kernel is found wherever its specifiers stand"] = function()
+  local out = cuda.zeros(1, "int32")
+  for i, head in ipairs {
+    "__global__ static void",
+    "__global__ inline void",
+    "static inline __global__ void",
+    "__global__ static inline void __launch_bounds__(32)",
+    "void __global__ static",
+    'extern "C" __global__ __noinline__ void',
+  } do
+    cuda.kernel(("%s set(int *out) { *out = %d; }"):format(head, i))[{ 1, 1 }](out)
+    t.equal(out[1], i)
+  end
+end
+
 return tests

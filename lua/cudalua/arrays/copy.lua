@@ -22,7 +22,7 @@ local function copy_within(to, from)
   if suits_tiles and from.strides[rank - 1] == 1 and to.strides[rank] == 1 then
     local shape, side = { -1, height, width }, to.dtype.size <= 4 and math.min(height, width) >= 64 and 64 or 32
     local tiles = to.size // (height * width) * ((height + side - 1) // side) * ((width + side - 1) // side)
-    local name = ("transpose<%%s, %%s, %d>"):format(side)
+    local name = string.format("transpose<%%s, %%s, %d>", side)
     launch("transpose.cu", name, types, to.device, 256 * tiles, to:reshape(shape), from:reshape(shape))
   else
     launch("copy.cu", "copy<%s, %s, " .. rank .. ">", types, to.device, math.min(to.size, 1 << 28), to, from)

@@ -75,7 +75,7 @@ local function check_operand(title, array, value, count)
     check.fail(
       "the value for %s on %s must be %s, got %s",
       title,
-      core.describe(array):match "%S+",
+      string.match(core.describe(array), "%S+"),
       expected,
       core.describe(value)
     )
@@ -107,7 +107,7 @@ local function define(name)
       name,
       select("#", ...),
       is_array and array or nil,
-      "the first argument is " .. core.describe(array):gsub(" array$", ""),
+      "the first argument is " .. string.gsub(core.describe(array), " array$", ""),
       is_indexed and entries or nil
     )
     if problem then check.fail("%s", problem) end
@@ -135,7 +135,8 @@ local function define(name)
     if not holds_integers(index) then
       check.fail("the indices for %s must be integers, got %s", title, core.describe(index))
     end
-    local rows <close> = copy.packed(index)
+    -- Threads would read indices that others have changed. The values have been copied already.
+    local rows <close> = core.overlaps(array, index) and copy.copy(index) or copy.packed(index)
     launch.cover(
       many,
       array.device,

@@ -48,7 +48,8 @@ rules.names = check.sorted_keys(rules.of)
 function rules.problem(operation, count, array, mention, indices)
   local rule, title = rules.of[operation], "cuda.atomic." .. operation
   if count ~= 1 + #rule.operands then
-    return ("%s takes %d arguments, got %d\n  call it as %s(array, %s)"):format(
+    return string.format(
+      "%s takes %d arguments, got %d\n  call it as %s(array, %s)",
       title,
       1 + #rule.operands,
       count,
@@ -57,13 +58,14 @@ function rules.problem(operation, count, array, mention, indices)
     )
   end
   if not array then
-    return ("%s needs an array, but %s\n  pass the array and the index apart"):format(title, mention)
+    return string.format("%s needs an array, but %s\n  pass the array and the index apart", title, mention)
   end
   if not check.contains(rule.dtypes, array.dtype.name) then
     local kind = rule.dtypes == INTEGERS and "an integer dtype"
       or rule.dtypes == UNSIGNED and "an unsigned dtype"
       or "one of those dtypes"
-    return ('%s needs an array of %s or %s, but %s\n  create it with %s, such as cuda.zeros(n, "%s")'):format(
+    return string.format(
+      '%s needs an array of %s or %s, but %s\n  create it with %s, such as cuda.zeros(n, "%s")',
       title,
       table.concat(rule.dtypes, ", ", 1, #rule.dtypes - 1),
       rule.dtypes[#rule.dtypes],
@@ -73,7 +75,8 @@ function rules.problem(operation, count, array, mention, indices)
     )
   end
   if indices and indices ~= array.ndim then
-    return ("%s needs an index with one entry for each axis, got %d, but %s\n  pass %s"):format(
+    return string.format(
+      "%s needs an index with one entry for each axis, got %d, but %s\n  pass %s",
       title,
       indices,
       mention,

@@ -35,6 +35,9 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field to_record fun(b: cudalua.Builder, captured: cudalua.Value): cudalua.Value
 ---@field cast fun(b: cudalua.Builder, dtype: cudalua.DType, arguments: cudalua.Value[]): cudalua.Value
 ---@field store_struct fun(b: cudalua.Builder, place: cudalua.Value, value: cudalua.Value, name: any, role: string)
+---@field mixed_joins integer how often numbers of different types have met
+---@field has_open_decision? boolean see infer/decisions.lua
+---@field decides? boolean
 ---@field device_kind? string
 ---@field architecture? integer
 ---@field is_small_launch? boolean no axis has ir.SMALL threads
@@ -45,6 +48,8 @@ local Builder = {
 }
 Builder.__index = Builder
 
+local Mistake = {}
+
 local Node = { kind = "scalar" }
 Node.__index = Node
 
@@ -54,6 +59,7 @@ function Builder.new(options)
   local float = options.float == "float32" and "f32" or "float"
   local self =
     setmetatable({ options = options, float = float, blocks = {}, frames = {}, count = 0, floating = {} }, Builder)
+  self.mixed_joins = 0
   self:enter(Builder.new_block())
   return self
 end
@@ -90,11 +96,12 @@ function Builder:locate(text, escape)
   local frames, chain, place = self:user_frames(), "", ""
   for i, frame in ipairs(frames) do
     local line = frame.step and frame.step.line or frame.proto.lines[1] and frame.proto.first_line
-    local at = ("%s:%s"):format(frame.proto.file, line or "?")
+    local at = string.format("%s:%s", frame.proto.file, line or "?")
     if i == 1 then
       place = line and at .. ": " or ""
     else
-      chain = ("%s\n  in %s, called at %s"):format(
+      chain = string.format(
+        "%s\n  in %s, called at %s",
         chain,
         frames[i - 1].name and "'" .. frames[i - 1].name .. "'" or "a function",
         at
@@ -105,11 +112,26 @@ function Builder:locate(text, escape)
   return escape(place) .. text .. escape(chain), place ~= ""
 end
 
---- A message handler that keeps the place of a bug in the compiler, as its error passes through the calls.
+--- Anything else that is thrown through the compiler, such as a hook's error, must arrive as it is.
+---@param thrown any
+---@return boolean
+function Builder.is_mistake(thrown) return getmetatable(thrown) == Mistake end
+
+--- How Lua words the errors of code that has gone wrong.
+local SIGNS_OF_BUGS =
+  { "attempt to [^y]", "bad argument", "table index is", "'for' ", "number has no", "stack overflow" }
+
+--- A message handler that marks a bug in the compiler, and keeps its place.
 ---@param thrown any
 ---@return any
 function Builder.trace(thrown)
-  return type(thrown) == "string" and not thrown:find "\nstack traceback:" and debug.traceback(thrown, 2) or thrown
+  for _, sign in ipairs(type(thrown) == "string" and SIGNS_OF_BUGS or {}) do
+    if string.find(thrown, "^%[cudalua%][^:]*:%d+: " .. sign) then
+      local message = "internal error: the compiler failed. This is a bug in cudalua; please report it, with this:\n"
+      return setmetatable({ message = message .. debug.traceback(thrown, 2), is_final = true }, Mistake)
+    end
+  end
+  return thrown
 end
 
 --- Places later errors at a function's first line, once its call has been compiled.
@@ -122,16 +144,16 @@ end
 ---@param format string
 ---@param ... any
 function Builder:fail(format, ...)
-  local message, has_place = self:locate(format:format(...))
-  error({ message = message, has_place = has_place }, 0)
+  local message, has_place = self:locate(string.format(format, ...))
+  error(setmetatable({ message = message, has_place = has_place }, Mistake), 0)
 end
 
 --- The same for a limit, which no later pass over a loop can mend.
 ---@param format string
 ---@param ... any
 function Builder:give_up(format, ...)
-  local message, has_place = self:locate(format:format(...))
-  error({ message = message, has_place = has_place, is_final = true }, 0)
+  local message, has_place = self:locate(string.format(format, ...))
+  error(setmetatable({ message = message, has_place = has_place, is_final = true }, Mistake), 0)
 end
 
 --- Counts a node or a call against the limit, since calls that make no nodes can multiply too.
@@ -154,6 +176,17 @@ function Builder:node(op, type, node)
   return setmetatable(node, Node)
 end
 
+---@param node cudalua.Node
+---@return boolean
+local function is_varied(node)
+  local has_varied = false
+  for _, operand in ipairs(node) do
+    if operand.op ~= "constant" and not operand.is_varied then return false end
+    has_varied = has_varied or operand.op ~= "constant"
+  end
+  return has_varied and ir.ops[node.op] == "pure"
+end
+
 --- Makes a node in the current block.
 ---@param op string
 ---@param type? cudalua.Type
@@ -162,6 +195,7 @@ end
 function Builder:add(op, type, node)
   local code, frames = self.block.code, self.frames
   code[#code + 1] = self:node(op, type, node)
+  node.is_varied = is_varied(node) or nil
   for i = #frames, 1, -1 do
     if not frames[i].proto.is_library then
       node.path, node.line = frames[i].proto.path, frames[i].step and frames[i].step.line
@@ -225,6 +259,7 @@ local folds = {
   enters = function(start, limit, step) return step > 0 and start <= limit or step < 0 and start >= limit end,
   advance = function(offset, index, stride) return offset + (index - 1) * stride end,
 }
+Builder.folds = folds
 
 --- A pure operation on up to three operands, folded if they are constants.
 ---@param op string
@@ -273,6 +308,9 @@ end
 function Builder:convert(node, type)
   if node.type == type then return node end
   if node.op == "undefined" then return self:unique("undefined", type, true) end
+  if node.whole then
+    return self:select(node.whole.fits, self:convert(node.whole.integer, type), self:convert(node.whole.float, type))
+  end
   if node.op ~= "constant" then return self:add("convert", type, { node }) end
   return self:constant(type == "int" and (math.tointeger(node.value) or 0) or node.value, type)
 end
@@ -291,7 +329,7 @@ end
 --- Text as it stands in a fault's format, or in printf's.
 ---@param text string
 ---@return string
-function Builder.escape(text) return (text:gsub("%%", "%%%%"):gsub("%z", " ")) end
+function Builder.escape(text) return (string.gsub(string.gsub(text, "%%", "%%%%"), "%z", " ")) end
 
 --- Stops the thread with a fault unless the condition holds, whatever the option `checks` says.
 ---@param condition cudalua.Node
@@ -301,7 +339,9 @@ function Builder:insist(condition, text, ...)
   if condition.value == true then return end
   if select("#", ...) > MOST_FAULT_VALUES then self:fail("a message can hold at most %d values", MOST_FAULT_VALUES) end
   local message, has_place = self:locate(text, Builder.escape)
-  if #message > MOST_FAULT_TEXT then message = message:sub(1, MOST_FAULT_TEXT):gsub("%%+$", "") .. "..." end
+  if #message > MOST_FAULT_TEXT then
+    message = string.gsub(string.sub(message, 1, MOST_FAULT_TEXT), "%%+$", "") .. "..."
+  end
   self:add("check", nil, { condition, detail = message, has_place = has_place, ... })
 end
 

@@ -19,6 +19,8 @@ Builder.store_struct = require("cudalua.compiler.infer.structs").store
 Builder.to_record = require("cudalua.compiler.infer.tables").to_record
 
 local MOST_PARAMETERS, MOST_PARAMETER_BYTES = 100, 3600
+--- Thrown to start again as infer/decisions.lua describes.
+local DECIDE = {}
 
 --- What to compile. The caller's `enter` makes the arguments, calls the function and returns the results,
 --- since kernels, device functions and elementwise functions differ only there.
@@ -113,12 +115,13 @@ end
 ---@return cudalua.Body
 local function run_passes(job, b)
   local observe = job.observe or function() end
-  local has_returned, results, places = pcall(job.enter, b)
+  local has_returned, results, places = xpcall(job.enter, b.trace, b)
   if has_returned then
     b.block.exit = results
-  elseif results ~= b.STOPPED then
+  elseif not rawequal(results, b.STOPPED) then
     error(results, 0)
   end
+  if b.mixed_joins > 0 and b.has_open_decision and not b.decides then error(DECIDE, 0) end
   local blocks = graph.link(b.blocks[1])
   observe("infer", blocks)
   simplify.merges(blocks)
@@ -138,32 +141,20 @@ end
 ---@param job cudalua.Job
 ---@param knowledge cudalua.Knowledge
 ---@return boolean ok
----@return any body_or_thrown
+---@return any body_or_mistake
 ---@return cudalua.Captures
 local function attempt(job, knowledge)
+  local decides = false
   while true do
     local b = Builder.new(job.options)
     b.device_kind, b.is_small_launch, b.forbids_threads = job.device_kind, job.is_small_launch, job.forbids_threads
-    b.architecture = job.architecture
+    b.architecture, b.decides = job.architecture, decides
     b.captures = Captures.new(b, knowledge, intrinsics.recognise)
     local ok, result = xpcall(run_passes, b.trace, job, b)
-    if result ~= Captures.RETRY then return ok, result, b.captures end
+    if ok or Builder.is_mistake(result) then return ok, result, b.captures end
+    if not (rawequal(result, DECIDE) or rawequal(result, Captures.RETRY)) then error(result, 0) end
+    decides = decides or result == DECIDE
   end
-end
-
----@param job cudalua.Job
----@param result any what the compiler threw
-local function report(job, result)
-  if type(result) ~= "table" then
-    if result == "not enough memory" or tostring(result):find "^[^\n]*interrupted!" then error(result, 0) end
-    core.raise(
-      "internal error: the compiler failed. This is a bug in cudalua; please report it, with this:\n"
-        .. tostring(result)
-    )
-  end
-  local message = ("%s\n  in %s"):format(result.message, job.title)
-  if result.has_place then error(message, 0) end
-  core.raise(message)
 end
 
 --- Raises a Lua error if the function cannot be compiled.
@@ -176,8 +167,10 @@ function driver.compile(job)
   if not ok and captures.has_variables then
     ok, result, captures = attempt(job, driver.new_knowledge())
   end
-  if not ok then report(job, result) end
-  return result, captures
+  if ok then return result, captures end
+  local message = string.format("%s\n  in %s", result.message, job.title)
+  if result.has_place then error(message, 0) end
+  return core.raise(message) --[[@as any]]
 end
 
 return driver

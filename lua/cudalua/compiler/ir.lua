@@ -20,6 +20,9 @@
 ---@field line? integer
 ---@field has_place? boolean a check's text starts with them
 ---@field source? cudalua.Source what a parameter is read from
+---@field is_varied? boolean it would be a constant, but for captures that have changed; see infer/decisions.lua
+---@field fold? function what a call does on the host
+---@field whole? cudalua.Whole
 ---@field replacement? cudalua.Node
 ---@field uses? integer
 ---@field known? boolean range analysis found that a condition always has this value
@@ -106,7 +109,7 @@ ir.ops = {
 
   load = "reads", -- (pointer, offset) detail: "real" or "imag" for a part of a complex element
 
-  whole = "reads", -- (condition, float) the float as an integer, after a check that happens only if that is used
+  whole = "reads", -- (condition, float, integer) the integer, after a check that happens only if it is used
 
   store = "acts", -- (pointer, offset, value) detail: as for load
   atomic = "acts", -- (pointer, offset, values...) detail: {name =, in_loop =}
@@ -143,19 +146,21 @@ end
 function ir.show(blocks)
   local lines = {}
   for _, block in ipairs(blocks) do
-    lines[#lines + 1] = ("block %d(%s)"):format(block.position, show_list(block.parameters))
+    lines[#lines + 1] = string.format("block %d(%s)", block.position, show_list(block.parameters))
     for _, node in ipairs(block.code) do
-      lines[#lines + 1] = ("  %s%s(%s)%s%s"):format(
-        node.type and ("%%%d: %s = "):format(node.id, node.type) or "",
+      lines[#lines + 1] = string.format(
+        "  %s%s(%s)%s%s",
+        node.type and string.format("%%%d: %s = ", node.id, node.type) or "",
         node.op,
         show_list(node),
-        type(node.detail) == "string" and " " .. node.detail:match "^[^\n]*" or "",
-        node.low and (" in [%d, %d]"):format(node.low, node.high) or ""
+        type(node.detail) == "string" and " " .. string.match(node.detail, "^[^\n]*") or "",
+        node.low and string.format(" in [%d, %d]", node.low, node.high) or ""
       )
     end
     local exit, target, otherwise = block.exit, ir.successors(block)
     lines[#lines + 1] = not exit and "  stop"
-      or ("  %s(%s)%s%s"):format(
+      or string.format(
+        "  %s(%s)%s%s",
         otherwise and "branch" or target and "jump" or "return",
         show_list(exit --[[@as any]]),
         target and " " .. target.position or "",

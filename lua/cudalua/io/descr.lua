@@ -6,7 +6,7 @@ local dtypes = require "cudalua.dtypes"
 
 local descr = {}
 
-local HOST_ORDER = string.pack("=i2", 1):byte() == 1 and "<" or ">"
+local HOST_ORDER = string.byte(string.pack("=i2", 1)) == 1 and "<" or ">"
 local MOST_BYTES, MALFORMED = 1 << 20, "its header is malformed"
 
 --- NumPy's code for each dtype, such as "f4", and the reverse. It has no bfloat16.
@@ -21,7 +21,9 @@ end
 ---@param name string
 ---@return string
 local function quote(name)
-  return "'" .. name:gsub("[%c'\\]", function(byte) return ("\\x%02x"):format(byte:byte()) end) .. "'"
+  return "'"
+    .. string.gsub(name, "[%c'\\]", function(byte) return string.format("\\x%02x", string.byte(byte)) end)
+    .. "'"
 end
 
 --- A struct's padding is written as fields with no name, as NumPy writes it.
@@ -30,19 +32,16 @@ end
 ---@return string? problem
 function descr.write(dtype)
   local fields, parts, size = dtypes.facts[dtype].fields, {}, 0
-  if codes[dtype] then return ("'%s%s'"):format(dtype.size == 1 and "|" or HOST_ORDER, codes[dtype]) end
-  if not fields then return nil, ('the format has no %s\n  save its :astype("float32")'):format(dtype) end
-  local function pad(offset) parts[#parts + 1] = offset > size and ("('', '|V%d')"):format(offset - size) or nil end
+  if codes[dtype] then return string.format("'%s%s'", dtype.size == 1 and "|" or HOST_ORDER, codes[dtype]) end
+  if not fields then return nil, string.format('the format has no %s\n  save its :astype("float32")', dtype) end
+  local function pad(offset) parts[#parts + 1] = offset > size and string.format("('', '|V%d')", offset - size) or nil end
   for _, field in ipairs(fields) do
     local text, problem = descr.write(field.dtype)
     if not text then return nil, problem end
-    if not utf8.len(field.name) then return nil, ("the name of a field of %s is not UTF-8"):format(dtype) end
+    if not utf8.len(field.name) then return nil, string.format("the name of a field of %s is not UTF-8", dtype) end
     pad(field.offset)
-    parts[#parts + 1] = ("(%s, %s%s)"):format(
-      quote(field.name),
-      text,
-      field.count and ", (" .. field.count .. ",)" or ""
-    )
+    parts[#parts + 1] =
+      string.format("(%s, %s%s)", quote(field.name), text, field.count and ", (" .. field.count .. ",)" or "")
     size = field.offset + field.dtype.size * (field.count or 1)
   end
   pad(dtype.size)
@@ -70,7 +69,7 @@ local function read_record(list)
   for _, item in ipairs(list) do
     if type(item) ~= "table" then return nil, MALFORMED end
     local name, count = type(item[1]) == "table" and item[1][2] or item[1], read_count(item[3])
-    local padding = name == "" and type(item[2]) == "string" and item[2]:match "^|?V(%d%d?%d?%d?%d?%d?)$"
+    local padding = name == "" and type(item[2]) == "string" and string.match(item[2], "^|?V(%d%d?%d?%d?%d?%d?)$")
     ---@type table?, string?
     local field, problem = { size = tonumber(padding or "0") }, nil
     if not padding then
@@ -79,13 +78,13 @@ local function read_record(list)
     if not field then return nil, problem end
     if not check.is_text(name) or count == false then return nil, MALFORMED end
     field.offset, field.count, stored.size = stored.size, count, stored.size + field.size * (count or 1)
-    if stored.size > MOST_BYTES then return nil, ("its records take over %d bytes each"):format(MOST_BYTES) end
+    if stored.size > MOST_BYTES then return nil, string.format("its records take over %d bytes each", MOST_BYTES) end
     if not padding then
       stored.fields[#fields + 1], fields[#fields + 1] = field, { name, field.dtype, count }
     end
   end
-  local ok, dtype = pcall(require("cudalua.structs.define").anonymous, "record", fields)
-  if not ok then return nil, (tostring(dtype):gsub("^.-:%d+: ", "")) end
+  local ok, dtype = check.attempt(require("cudalua.structs.define").anonymous, "record", fields)
+  if not ok then return nil, (string.gsub(tostring(dtype), "^.-:%d+: ", "")) end
   stored.dtype = dtype
   return stored
 end
@@ -96,11 +95,16 @@ end
 function descr.read(value)
   if type(value) == "table" then return read_record(value) end
   if type(value) ~= "string" then return nil, MALFORMED end
-  local order, code = value:match "^([<>|=]?)(.*)$"
+  local order, code = string.match(value, "^([<>|=]?)(.*)$")
   local dtype = by_code[code]
-  if code:find "^O" then return nil, "it holds pickled Python objects, which are never loaded" end
-  if not dtype then return nil, ("its type %s matches no dtype"):format(core.describe(value)) end
-  return { dtype = dtype, offset = 0, size = dtype.size, is_swapped = order:find "[<>]" ~= nil and order ~= HOST_ORDER }
+  if string.find(code, "^O") then return nil, "it holds pickled Python objects, which are never loaded" end
+  if not dtype then return nil, string.format("its type %s matches no dtype", core.describe(value)) end
+  return {
+    dtype = dtype,
+    offset = 0,
+    size = dtype.size,
+    is_swapped = string.find(order, "[<>]") ~= nil and order ~= HOST_ORDER,
+  }
 end
 
 return descr

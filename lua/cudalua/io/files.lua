@@ -20,10 +20,14 @@ local function read(path)
   local start
   start, problem = core.read_file(path, 0, math.min(size, 8))
   if not start then return nil, problem end
-  if start:sub(1, #npy.MAGIC) == npy.MAGIC then return npy.read(path, size) end
-  if start:sub(1, 2) == "PK" then return nil, "it is a ZIP archive (.npz); unzip it, and load the .npy files in it" end
+  if string.sub(start, 1, #npy.MAGIC) == npy.MAGIC then return npy.read(path, size) end
+  if string.sub(start, 1, 2) == "PK" then
+    return nil, "it is a ZIP archive (.npz); unzip it, and load the .npy files in it"
+  end
   if start ~= PNG_MAGIC then return nil, size == 0 and "it is empty" or "it is neither a .npy file nor a PNG image" end
-  if size > LARGEST_PNG then return nil, ("the file takes %d bytes, and the limit is %d"):format(size, LARGEST_PNG) end
+  if size > LARGEST_PNG then
+    return nil, string.format("the file takes %d bytes, and the limit is %d", size, LARGEST_PNG)
+  end
   local contents
   contents, problem = core.read_file(path, 0, size)
   if not contents then return nil, problem end
@@ -66,7 +70,7 @@ local writers = {
 function files.save(array, path, options)
   check.receiver("save", "array", array)
   if not check.is_text(path) then check.refuse(1, "save", "path", path) end
-  local write = writers[path:lower():match "%.(%w+)$"]
+  local write = writers[string.match(string.lower(path), "%.(%w+)$")]
   if not write then check.fail("cannot save '%s': the name must end in .npy or .png", path) end
   local ok, problem = write(array, path, options)
   if not ok then check.fail("cannot save '%s': %s", path, problem) end

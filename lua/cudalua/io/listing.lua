@@ -25,7 +25,11 @@ local function struct(value, fields)
       items[k] = k > MOST_IN_FIELD and "..." or element(value[field.name][k], field.dtype)
     end
     local text = field.count and "{" .. table.concat(items, ", ") .. "}" or element(value[field.name], field.dtype)
-    parts[i] = ("%s = %s"):format(field.name:find "^[%a_][%w_]*$" and field.name or ("[%q]"):format(field.name), text)
+    parts[i] = string.format(
+      "%s = %s",
+      string.find(field.name, "^[%a_][%w_]*$") and field.name or string.format("[%q]", field.name),
+      text
+    )
   end
   return "{" .. table.concat(parts, ", ") .. "}"
 end
@@ -39,9 +43,9 @@ function element(value, dtype)
   if facts.target then return core.is_usable(value) and core.describe(value) or tostring(value) end
   local function rounded(x)
     if x - x ~= 0 or x % 1 == 0 and math.abs(x) < EXACT_BELOW then return x end
-    return tonumber(("%." .. digits .. "g"):format(x)) + 0.0
+    return tonumber(string.format("%." .. digits .. "g", x)) + 0.0
   end
-  if dtype.name == "uint64" and value < 0 then return ("%u"):format(value) end
+  if dtype.name == "uint64" and value < 0 then return string.format("%u", value) end
   if not digits then return tostring(value) end
   if facts.kind == "complex" then return tostring(core.complex(rounded(value.real), rounded(value.imag))) end
   return tostring(rounded(value))
@@ -82,14 +86,25 @@ local function list(array, edge, index)
   end
   index[axis] = nil
   local is_one_line = is_last and not dtypes.facts[array.dtype].fields
-  return "{" .. table.concat(parts, is_one_line and ", " or ",\n" .. (" "):rep(axis)) .. "}"
+  return "{" .. table.concat(parts, is_one_line and ", " or ",\n" .. string.rep(" ", axis)) .. "}"
+end
+
+--- What is shown in place of values that a kernel may have failed to write.
+---@param array cudalua.Array
+---@return string?
+function listing.pending_fault(array)
+  local fault = core.pending_fault(array)
+  return fault
+    and string.format("(not shown, since a fault is pending, which cuda.synchronize() will raise)\n%s", fault)
 end
 
 ---@param array cudalua.Array
 ---@return string
 function listing.__tostring(array)
   if not core.is_usable(array) then return "array (freed)" end
-  local title = ("%s[%s] on %s"):format(array.dtype, table.concat(array.shape, ","), array.device)
+  local title = string.format("%s[%s] on %s", array.dtype, table.concat(array.shape, ","), array.device)
+  local fault = listing.pending_fault(array)
+  if fault then return title .. " " .. fault end
   local values = list(array, choose_edge(array), {})
   return title .. ((array.ndim > 1 or dtypes.facts[array.dtype].fields) and "\n" or " ") .. values
 end

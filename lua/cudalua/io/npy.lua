@@ -18,10 +18,12 @@ function npy.header(array)
   local shape, type, problem = array.shape, descr.write(array.dtype)
   if not type then return nil, problem end
   local extents = table.concat(shape, ", ") .. (#shape == 1 and "," or "")
-  local text = ("{'descr': %s, 'fortran_order': False, 'shape': (%s), }"):format(type, extents)
-  local version = text:find "[\128-\255]" and 3 or #text + 2 * ALIGNMENT < 1 << 16 and 1 or 2
-  if #text + ALIGNMENT > HEADER_LIMIT then return nil, ("its header would take over %d bytes"):format(HEADER_LIMIT) end
-  local padding = (" "):rep(-(#npy.MAGIC + (version == 1 and 4 or 6) + #text + 1) % ALIGNMENT)
+  local text = string.format("{'descr': %s, 'fortran_order': False, 'shape': (%s), }", type, extents)
+  local version = string.find(text, "[\128-\255]") and 3 or #text + 2 * ALIGNMENT < 1 << 16 and 1 or 2
+  if #text + ALIGNMENT > HEADER_LIMIT then
+    return nil, string.format("its header would take over %d bytes", HEADER_LIMIT)
+  end
+  local padding = string.rep(" ", -(#npy.MAGIC + (version == 1 and 4 or 6) + #text + 1) % ALIGNMENT)
   return npy.MAGIC .. string.pack(version == 1 and "<BBs2" or "<BBs4", version, 0, text .. padding .. "\n")
 end
 
@@ -34,19 +36,19 @@ local function read_header(path, size)
   if not start then
     return nil, problem --[[@as string]]
   end
-  local major, minor = start:byte(1, 2)
+  local major, minor = string.byte(start, 1, 2)
   if major < 1 or major > 3 then
-    return nil, ("it has version %d.%d of the .npy format; 1 to 3 can be read"):format(major, minor)
+    return nil, string.format("it has version %d.%d of the .npy format; 1 to 3 can be read", major, minor)
   end
   local length, after = string.unpack(major == 1 and "<I2" or "<I4", start, 3)
   local offset = #npy.MAGIC + after - 1
   if length > HEADER_LIMIT then
-    return nil, ("its header takes %d bytes, and the limit is %d"):format(length, HEADER_LIMIT)
+    return nil, string.format("its header takes %d bytes, and the limit is %d", length, HEADER_LIMIT)
   end
   if offset + length > size then return nil, "the file is cut short" end
   local text = core.read_file(path, offset, length) or ""
   -- Before version 3, the text is Latin-1.
-  if major < 3 then text = text:gsub("[\128-\255]", function(byte) return utf8.char(byte:byte()) end) end
+  if major < 3 then text = string.gsub(text, "[\128-\255]", function(byte) return utf8.char(string.byte(byte)) end) end
   local header = literal.parse(text)
   if
     type(header) ~= "table"
@@ -65,14 +67,15 @@ end
 ---@param available integer
 ---@return string? problem
 local function check_shape(shape, element_size, available)
-  if #shape > MOST_AXES then return ("it has %d axes, and an array has at most %d"):format(#shape, MOST_AXES) end
+  if #shape > MOST_AXES then return string.format("it has %d axes, and an array has at most %d", #shape, MOST_AXES) end
   local bytes, span = element_size + 0.0, element_size + 0.0
   for _, extent in ipairs(shape) do
     if math.type(extent) ~= "integer" or extent < 0 then return "its header is malformed" end
     bytes, span = bytes * extent, span * math.max(extent, 1)
   end
   if bytes > available or span >= 2 ^ 63 then
-    return ("the file is cut short: shape {%s} needs %.0f bytes, and it has %d"):format(
+    return string.format(
+      "the file is cut short: shape {%s} needs %.0f bytes, and it has %d",
       table.concat(shape, ", "),
       span,
       available

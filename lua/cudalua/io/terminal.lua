@@ -43,7 +43,7 @@ function terminal.show(array, options)
   for top = 1, height, 2 * side do
     for left = 1, width, side do
       local lower = top + side <= height and "48;2;" .. color(picture, top + side, left, side) or "49"
-      parts[#parts + 1] = ("\27[38;2;%s;%sm%s"):format(color(picture, top, left, side), lower, UPPER_HALF)
+      parts[#parts + 1] = string.format("\27[38;2;%s;%sm%s", color(picture, top, left, side), lower, UPPER_HALF)
     end
     parts[#parts + 1] = "\27[0m\n"
   end

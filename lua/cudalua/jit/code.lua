@@ -17,13 +17,13 @@ local code = {}
 ---@return string
 function code.includes(body, ...)
   local files = { "lua.cuh", ... }
-  for _, need in ipairs { "atomic", "random" } do
+  for _, need in ipairs { "atomic", "exact", "random" } do
     files[#files + 1] = body.needs[need] and need .. ".cuh" or nil
   end
   files[#files + 1] = body.needs.grid_barrier and "grid.cuh" or nil
   local text = '#include "' .. table.concat(files, '"\n#include "') .. '"\n'
   for _, declared in ipairs(body.foreign) do
-    text = text .. (text:find(declared.wrapper, 1, true) and "" or declared.wrapper)
+    text = text .. (string.find(text, declared.wrapper, 1, true) and "" or declared.wrapper)
   end
   return text
 end
@@ -40,8 +40,8 @@ function code.parameters(body)
   end
   for _, node in ipairs(body.parameters) do
     local source = node.source --[[@as cudalua.Source]]
-    local label = source.how == "argument" and ("argument #%d to"):format(source.key)
-      or ("value '%s' in"):format(source.name)
+    local label = source.how == "argument" and string.format("argument #%d to", source.key)
+      or string.format("value '%s' in", source.name)
     add(expressions.c_type(node), expressions.name(node), label)
   end
   if body.spilled[1] then add("const long long *", "spilled", "list in") end
@@ -54,10 +54,12 @@ end
 ---@param position string the arguments that place a thread among the random streams
 ---@return string
 function code.block(body, title, position)
-  local ending = format.c_string(("\n  in %s, %%t"):format((title:sub(1, LONGEST_TITLE):gsub("%%", "%%%%"))))
-  return ("{\n  [[maybe_unused]] const char *const ending = %s;\n%s%s%s\n}\n"):format(
+  local ending =
+    format.c_string(string.format("\n  in %s, %%t", (string.gsub(string.sub(title, 1, LONGEST_TITLE), "%%", "%%%%"))))
+  return string.format(
+    "{\n  [[maybe_unused]] const char *const ending = %s;\n%s%s%s\n}\n",
     ending,
-    body.needs.random and ("  cudalua::generator random(cudalua::key_of(info), %s);\n"):format(position) or "",
+    body.needs.random and string.format("  cudalua::generator random(cudalua::key_of(info), %s);\n", position) or "",
     body.needs.grid_barrier and "  cudalua::grid_barrier grid_barrier(info.status);\n" or "",
     body.text
   )
@@ -69,7 +71,7 @@ code.THREAD_POSITION = "(unsigned long long)blockIdx.x * blockDim.x + threadIdx.
 --- A name that profilers can show.
 ---@param name string
 ---@return string
-function code.symbol(name) return "lua_" .. name:sub(1, 60):gsub("[^A-Za-z0-9_]", "_") end
+function code.symbol(name) return "lua_" .. string.gsub(string.sub(name, 1, 60), "[^A-Za-z0-9_]", "_") end
 
 --- Keeps the numbers of captured lists in an array, which serves until one of them changes or it is collected.
 ---@param device cudalua.Device
@@ -91,15 +93,12 @@ local function spiller(device)
   end
 end
 
---- A form's guard, and a probe, which tests the same but has no effects.
 ---@param device cudalua.Device
 ---@param body cudalua.Body
 ---@param captures cudalua.Captures
 ---@return cudalua.Form
 function code.form(device, body, captures)
-  local bind = make_guard(captures, body)
-  local function nothing() end
-  return { guard = bind(spiller(device)), probe = bind(nothing), device = device }
+  return { guard = make_guard(captures, body, spiller(device)), device = device }
 end
 
 --- The source's program, with what the body's foreign functions need linked.
@@ -129,6 +128,7 @@ function code.load(device, program, body, name, labels)
   unit:free()
   if body.needs.grid_barrier then entry:make_cooperative() end
   if body.needs.random then entry:make_random() end
+  if body.needs.caller then entry:fault_at_caller() end
   return entry, unit.image
 end
 

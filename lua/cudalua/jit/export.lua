@@ -52,7 +52,7 @@ function export.source(fn, options, architecture)
   end
   local declared = signature.parse(options.signature, bytecode.of[fn] --[[@as cudalua.Prototype]])
   local name = options.name or core.name_of(fn) or "anonymous"
-  local title = ("%s '%s'"):format(declared.result and "function" or "kernel", name)
+  local title = string.format("%s '%s'", declared.result and "function" or "kernel", name)
   local body = driver.compile {
     title = title,
     options = options,
@@ -63,10 +63,11 @@ function export.source(fn, options, architecture)
   if body.needs.grid_barrier then check.fail "cuda.syncgrid works only in a kernel that cudalua launches" end
   local declarations, names = {}, {}
   for i, parameter in ipairs(declared) do
-    local element = dtypes.facts[parameter.dtype].c_name
+    local facts = dtypes.facts[parameter.dtype]
     names[i] = "a" .. i
-    declarations[i] = ("%s a%d"):format(
-      parameter.ndim > 0 and ("cudalua::array<%s, %d>"):format(element, parameter.ndim) or element,
+    declarations[i] = string.format(
+      "%s a%d",
+      parameter.ndim > 0 and string.format("cudalua::array<%s, %d>", facts.c_element, parameter.ndim) or facts.c_name,
       i
     )
   end
@@ -77,23 +78,25 @@ function export.source(fn, options, architecture)
     declarations[#declarations + 1], names[#names + 1] = "unsigned long long key", "key"
   end
   local result, list = declared.result and dtypes.facts[declared.result].c_name, table.concat(declarations, ", ")
-  local arguments = ("cudalua::foreign_launch(%s)"):format(body.needs.random and "key" or "0")
+  local arguments = string.format("cudalua::foreign_launch(%s)", body.needs.random and "key" or "0")
   for _, word in ipairs { result and "result" or false, table.unpack(names) } do
     arguments = arguments .. (word and ", " .. word or "")
   end
-  local symbol = options.name and options.name:match "^[A-Za-z_][A-Za-z0-9_]*$" or code.symbol(name)
-  return ("#define CUDALUA_FOREIGN\n%sstatic __forceinline__ void lua_body(cudalua_launch_info info%s%s) %s"):format(
+  local symbol = options.name and string.match(options.name, "^[A-Za-z_][A-Za-z0-9_]*$") or code.symbol(name)
+  return string.format(
+    "#define CUDALUA_FOREIGN\n%sstatic __forceinline__ void lua_body(cudalua_launch_info info%s%s) %s",
     code.includes(body),
-    result and (", %s &result"):format(result) or "",
+    result and string.format(", %s &result", result) or "",
     list ~= "" and ", " .. list or "",
     code.block(body, title, code.THREAD_POSITION)
-  ) .. (result and ('extern "C" __device__ %s %s(%s) {\n  %s result;\n  lua_body(%s);\n  return result;\n}\n'):format(
+  ) .. (result and string.format(
+    'extern "C" __device__ %s %s(%s) {\n  %s result;\n  lua_body(%s);\n  return result;\n}\n',
     result,
     symbol,
     list,
     result,
     arguments
-  ) or ('extern "C" __global__ void %s(%s) { lua_body(%s); }\n'):format(symbol, list, arguments)),
+  ) or string.format('extern "C" __global__ void %s(%s) { lua_body(%s); }\n', symbol, list, arguments)),
     not result,
     body
 end

@@ -5,12 +5,11 @@ local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.check"
 local driver = require "cudalua.compiler.driver"
 
-local MOST_FORMS, MOST_KEPT = 32, 512
+local MOST_FORMS, MOST_KEPT, MOST_TRIES = 32, 512, 4
 
 --- A function compiled for some types and captures.
 ---@class cudalua.Form
 ---@field guard fun(fn: function, ...: any): boolean, ...
----@field probe fun(fn: function, ...: any): boolean
 ---@field [string] any
 
 ---@class cudalua.Family
@@ -30,7 +29,7 @@ local compiles = 0
 function Family.key(options)
   local parts = {}
   for i, name in ipairs(check.sorted_keys(options)) do
-    parts[i] = ("%s=%s"):format(name, options[name])
+    parts[i] = string.format("%s=%s", name, options[name])
   end
   return table.concat(parts, "\n")
 end
@@ -47,29 +46,40 @@ function Family.of(fn, key)
   return proto.families[key]
 end
 
---- The form that fits the function's captures and these arguments now, compiled if there is none.
+--- Puts a form first. The list is replaced, never changed, since another coroutine may be going through it.
+---@param variant string
+---@param first cudalua.Form
+function Family:promote(variant, first)
+  local forms = { first }
+  for _, form in ipairs(self.forms[variant] or {}) do
+    if form ~= first and #forms < MOST_FORMS then forms[#forms + 1] = form end
+  end
+  self.forms[variant] = forms
+end
+
+--- The form that fits the function's captures and these arguments now, compiled if there is none, and its guard's
+--- results. Other code may change a capture during a compilation, and another is then needed.
 ---@param variant string all else that the code depends on, such as the device
 ---@param compile fun(family: cudalua.Family): cudalua.Form
 ---@param fn function
 ---@param ... any
 ---@return cudalua.Form
-function Family:find(variant, compile, fn, ...)
-  local forms = self.forms[variant] or {}
-  self.forms[variant] = forms
-  for i, form in ipairs(forms) do
-    if form.probe(fn, ...) then
-      table.insert(forms, 1, table.remove(forms, i))
-      return form
+---@return any[] guarded
+function Family:fit(variant, compile, fn, ...)
+  for tries = 0, MOST_TRIES do
+    for i, form in ipairs(self.forms[variant] or {}) do
+      local guarded = { form.guard(fn, ...) }
+      if guarded[1] then
+        if i > 1 then self:promote(variant, form) end
+        return form, guarded
+      end
     end
+    if tries == MOST_TRIES then break end
+    self:promote(variant, compile(self))
+    compiles = compiles + 1
+    Family.kept[compiles % MOST_KEPT + 1] = self
   end
-  local form = compile(self)
-  table.insert(forms, 1, form)
-  forms[MOST_FORMS + 1], compiles = nil, compiles + 1
-  Family.kept[compiles % MOST_KEPT + 1] = self
-  if not form.probe(fn, ...) then
-    check.fail "a captured table gives another value each time it is read\n  read it once, and capture the result"
-  end
-  return form
+  return check.fail "a captured table gives another value each time it is read\n  read it once, and capture the result" --[[@as any]]
 end
 
 --- How many forms have been compiled, for tests and benchmarks.

@@ -20,8 +20,7 @@ function jit.check_function(position, caller, value)
   local fn = stand_ins[value] or value
   if bytecode.of[fn] then return fn end
   local advice = type(fn) == "string" and "\n  make a kernel from CUDA C with cuda.kernel"
-    or (type(fn) == "function" or check.kind(fn) == "device function")
-      and "\n  wrap it, as in function(x) return f(x) end"
+    or (type(fn) == "function" or check.kind(fn) == "device function") and "\n  wrap it, as in function(x) return f(x) end"
     or ""
   return check.fail(
     "bad argument #%d to '%s' (Lua function expected, got %s)%s",
@@ -62,11 +61,11 @@ local function describe_arguments(...)
   local types = table.pack(...)
   for i = 1, types.n do
     local value = types[i]
-    types[i] = check.kind(value) == "array" and core.describe(value):match "%S+"
+    types[i] = check.kind(value) == "array" and string.match(core.describe(value), "%S+")
       or math.type(value)
       or check.kind(value)
   end
-  return ("void(%s)"):format(table.concat(types, ", ", 1, types.n))
+  return string.format("void(%s)", table.concat(types, ", ", 1, types.n))
 end
 
 ---@param device cudalua.Device

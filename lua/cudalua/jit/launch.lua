@@ -29,7 +29,7 @@ local launch = {}
 ---@return cudalua.Recipe
 function launch.recipe(name, options, recipe)
   recipe = recipe or {}
-  recipe.name, recipe.options, recipe.key = name, options, ("%s\n%s"):format(name, Family.key(options))
+  recipe.name, recipe.options, recipe.key = name, options, string.format("%s\n%s", name, Family.key(options))
   return recipe
 end
 
@@ -79,7 +79,7 @@ function launch.job(recipe, family, fn, arguments)
     return {}
   end
   return {
-    title = ("kernel '%s'"):format(recipe.name),
+    title = string.format("kernel '%s'", recipe.name),
     options = recipe.options,
     knowledge = family.knowledge,
     enter = enter,
@@ -96,7 +96,8 @@ local function compile(job, name, device)
   local form, symbol = code.form(device, body, captures), code.symbol(name)
   local declarations, _, labels = code.parameters(body)
   table.insert(declarations, 1, "cudalua_launch_info info")
-  form.source = ('%sextern "C" __global__ void %s(%s) %s'):format(
+  form.source = string.format(
+    '%sextern "C" __global__ void %s(%s) %s',
     code.includes(body),
     symbol,
     table.concat(declarations, ", "),
@@ -113,6 +114,7 @@ end
 ---@param fn function
 ---@param ... any
 ---@return cudalua.Form
+---@return any[] guarded
 function launch.form(recipe, device, is_small, fn, ...)
   local family, arguments = Family.of(recipe.owner or fn, recipe.key), table.pack(...)
   local parameters = bytecode.of[fn].parameters
@@ -121,7 +123,7 @@ function launch.form(recipe, device, is_small, fn, ...)
       check.fail("kernel '%s' takes %s, got %d", recipe.name, check.counted(parameters, "argument"), i)
     end
   end
-  return family:find(tostring(device) .. (is_small and "" or " large"), function()
+  return family:fit(tostring(device) .. (is_small and "" or " large"), function()
     local job = launch.job(recipe, family, fn, arguments)
     job.device_kind, job.is_small_launch = device.kind, is_small
     job.architecture = Program.goal_for(device).architecture
@@ -140,9 +142,9 @@ function launch.run(recipe, device, is_small, launcher, fn, ...)
   local form = recipe.last
   local suits = form and form.device == device and form.is_small == is_small
   if form and suits and core.launch_if(form.entry, launcher, form.guard(fn, ...)) then return end
-  form = launch.form(recipe, device, is_small, fn, ...)
-  recipe.last = form
-  core.launch_if(form.entry, launcher, form.guard(fn, ...))
+  local fitting, guarded = launch.form(recipe, device, is_small, fn, ...)
+  recipe.last = fitting
+  core.launch(fitting.entry, launcher, table.unpack(guarded, 2))
 end
 
 --- Launches at least one thread for each index of a shape of up to three axes.

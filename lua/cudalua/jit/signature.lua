@@ -26,22 +26,23 @@ local function parse(text, example)
   local function refuse()
     check.fail('the signature %s is malformed\n  write it like "%s"', core.describe(text), example)
   end
-  local result, rest = text:gsub("%f[%w_]const%s+", "&"):gsub("%s", ""):match "^([%w_]+)%((.*)%)$"
+  local result, rest =
+    string.match(string.gsub(string.gsub(text, "%f[%w_]const%s+", "&"), "%s", ""), "^([%w_]+)%((.*)%)$")
   if not result then refuse() end
   local parsed, at = { result = result ~= "void" and dtypes.check(result) or nil }, 1
   while at <= #rest do
-    local const, name, after = rest:match("^(&?)([%w_]+)()", at)
-    local suffix = name and (rest:match("^%b[]", after) or rest:match("^%*?", after)) or refuse()
-    local ndim, is_foreign = #suffix // 2, example:find "%*" ~= nil
+    local const, name, after = string.match(rest, "^(&?)([%w_]+)()", at)
+    local suffix = name and (string.match(rest, "^%b[]", after) or string.match(rest, "^%*?", after)) or refuse()
+    local ndim, is_foreign = #suffix // 2, string.find(example, "%*") ~= nil
     local spelled = is_foreign and (suffix == "" and "" or "*")
-      or ndim > 0 and ("[%s]"):format((":"):rep(ndim, ","))
+      or ndim > 0 and string.format("[%s]", string.rep(":", ndim, ","))
       or ""
     at = after + #suffix
     if
       ndim > MOST_AXES
       or suffix ~= spelled
       or const ~= "" and suffix ~= "*"
-      or at <= #rest and not rest:find("^,.", at)
+      or at <= #rest and not string.find(rest, "^,.", at)
     then
       refuse()
     end

@@ -26,7 +26,7 @@ end
 local function check_rank(position, name, value)
   local rank = check.to_integer(value)
   if not rank or rank < 0 or rank >= world.size then
-    check.refuse(position, name, ("rank from 0 to %d"):format(world.size - 1), value)
+    check.refuse(position, name, string.format("rank from 0 to %d", world.size - 1), value)
   end
   return rank --[[@as integer]]
 end
@@ -39,11 +39,12 @@ end
 local function describe(position, name, array)
   check.argument(position, name, "array", array)
   local layout, hash = dtypes.facts[array.dtype].layout, 0
-  for byte in (layout or ""):gmatch "." do
-    hash = (hash ~ byte:byte()) * 0x100000001b3
+  for byte in string.gmatch(layout or "", ".") do
+    hash = (hash ~ string.byte(byte)) * 0x100000001b3
   end
-  return ("%s[%s]"):format(
-    layout and ("%s#%x"):format(array.dtype, hash) or array.dtype,
+  return string.format(
+    "%s[%s]",
+    layout and string.format("%s#%x", array.dtype, hash) or array.dtype,
     table.concat(array.shape, ",")
   )
 end
@@ -113,7 +114,7 @@ end
 ---@return cudalua.Array
 function calls.broadcast(array, root, ...)
   local transport = common(agree("broadcast", function()
-    local doing = ("broadcast(%s, %d)"):format(describe(1, "broadcast", array), check_rank(2, "broadcast", root))
+    local doing = string.format("broadcast(%s, %d)", describe(1, "broadcast", array), check_rank(2, "broadcast", root))
     if root ~= world.rank then core.check_writable(array) end
     return doing, route(array)
   end, ...))
@@ -126,7 +127,7 @@ end
 ---@param ... nil
 ---@return cudalua.Array
 function calls.allgather(array, ...)
-  local function step() return ("allgather(%s)"):format(describe(1, "allgather", array)), route(array) end
+  local function step() return string.format("allgather(%s)", describe(1, "allgather", array)), route(array) end
   local transport = common(agree("allgather", step, ...))
   local result
   local all = on_all(function()
@@ -178,12 +179,12 @@ function calls.allreduce(value, chosen, ...)
     if not check.contains(OPERATIONS, operation) then check.unknown("operation", operation, OPERATIONS) end
     if not is_number and kind ~= "array" then check.refuse(1, "allreduce", "array or number", value) end
     local held = is_number and kind or dtypes.facts[dtypes.numeric("'allreduce'", value.dtype)].kind
-    if held == "complex" and operation:find "^m" then
+    if held == "complex" and string.find(operation, "^m") then
       check.fail("complex values have no order, so they have no %s", operation)
     end
-    if is_number then return ("allreduce(a number, %s)"):format(operation), kind end
+    if is_number then return string.format("allreduce(a number, %s)", operation), kind end
     core.check_writable(value)
-    return ("allreduce(%s, %s)"):format(describe(1, "allreduce", value), operation), route(value)
+    return string.format("allreduce(%s, %s)", describe(1, "allreduce", value), operation), route(value)
   end, ...)
   if is_number then return reduce_number(details, value, operation) end
   local transport, dtype, applied = common(details), reduced_as(value.dtype, operation)
@@ -206,7 +207,7 @@ end
 ---@param through_nccl fun(room: cudalua.Array?)
 ---@return cudalua.Array room that holds the data
 local function receive(into, manner, sends_by_nccl, through_nccl)
-  local way, their_manner, bytes, form = world.receive_note(into.rank):match "^(%a+) (%a+) (%d+) (.*)"
+  local way, their_manner, bytes, form = string.match(world.receive_note(into.rank), "^(%a+) (%a+) (%d+) (.*)")
   -- NCCL leaves it undefined, unless the two ranks group their halves alike.
   if manner ~= their_manner and (way == "nccl" or manner == "swap" and sends_by_nccl) then
     local problem = "ranks %d and %d swap arrays through NCCL, so each must name the other twice in one 'sendrecv'"
@@ -246,7 +247,7 @@ local function exchange(out, into)
   if out then
     local is_overwritten = into and core.overlaps(out.array, into.array)
     data = staged(transports[way], is_overwritten and copy.copy(out.array) or out.array, "out")
-    local note = ("%s %s %d %s"):format(way, manner, data.nbytes, out.form)
+    local note = string.format("%s %s %d %s", way, manner, data.nbytes, out.form)
     world.native.while_sending(note, data.ptr, way == "mpi" and data.nbytes or 0, out.rank, rest)
   else
     rest()

@@ -10,9 +10,9 @@ return function(native)
   world.choose_transport()
   ---@type table<string, any>
   local mpi = { rank = world.rank, size = world.size, transport = world.gpu and "nccl" or "mpi" }
-  for name in ("barrier send recv sendrecv broadcast allreduce allgather"):gmatch "%S+" do
+  for name in string.gmatch("barrier send recv sendrecv broadcast allreduce allgather", "%S+") do
     mpi[name] = core.export("cudalua.mpi.calls", name)
   end
-  local text = ("cudalua.mpi: rank %d of %d, through %s"):format(mpi.rank, mpi.size, mpi.transport:upper())
+  local text = string.format("cudalua.mpi: rank %d of %d, through %s", mpi.rank, mpi.size, string.upper(mpi.transport))
   return setmetatable(mpi, { __tostring = function() return text end })
 end

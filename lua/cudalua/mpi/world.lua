@@ -52,7 +52,7 @@ function world.join(native)
   end
   world.native = {} --[[@as any]]
   for name, fn in pairs(native) do
-    world.native[name] = function(...) return pass(pcall(fn, ...)) end
+    world.native[name] = function(...) return pass(check.attempt(fn, ...)) end
   end
   world.rank, world.size, world.local_rank = world.native.join()
 end
@@ -63,15 +63,16 @@ end
 ---@return string[]
 function world.together(step)
   local ok, doing, detail = pcall(step)
-  local notes = world.native.gather_notes(ok and ("=%s\n%s"):format(doing, detail) or "!failed: " .. tostring(doing))
+  local notes =
+    world.native.gather_notes(ok and string.format("=%s\n%s", doing, detail) or "!failed: " .. tostring(doing))
   if not ok then error(doing, 0) end
   local details = {}
   for i, note in ipairs(notes) do
-    if note:find "^!" then check.fail("rank %d %s", i - 1, note:sub(2)) end
+    if string.find(note, "^!") then check.fail("rank %d %s", i - 1, string.sub(note, 2)) end
   end
   for i, note in ipairs(notes) do
     local theirs
-    theirs, details[i] = note:match "^=([^\n]*)\n?(.*)"
+    theirs, details[i] = string.match(note, "^=([^\n]*)\n?(.*)")
     if theirs ~= tostring(doing) then
       check.fail("the ranks disagree: rank %d calls %s, and rank %d calls %s", world.rank, doing, i - 1, theirs)
     end
@@ -82,13 +83,13 @@ end
 ---@param bytes string
 ---@return string
 local function hex(bytes)
-  return (bytes:gsub(".", function(byte) return ("%02x"):format(byte:byte()) end))
+  return (string.gsub(bytes, ".", function(byte) return string.format("%02x", string.byte(byte)) end))
 end
 
 ---@param digits string
 ---@return string
 local function unhex(digits)
-  return (digits:gsub("..", function(pair) return string.char(tonumber(pair, 16)) end))
+  return (string.gsub(digits, "..", function(pair) return string.char(tonumber(pair, 16)) end))
 end
 
 --- Does every rank have NCCL, and a GPU that no other has?

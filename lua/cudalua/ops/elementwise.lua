@@ -18,7 +18,7 @@ local elementwise = {}
 ---@return cudalua.Operation
 function elementwise.operation(name, fn, options)
   options = options or {}
-  return { name = name, fn = fn, options = options, key = ("elements %s\n%s"):format(name, Family.key(options)) }
+  return { name = name, fn = fn, options = options, key = string.format("elements %s\n%s", name, Family.key(options)) }
 end
 
 --- How many elements make 16 bytes of the widest dtype.
@@ -43,12 +43,13 @@ local function engine(inputs, rank)
   return function(results)
     local parameters, names = { "long long count" }, { "apply", "count" }
     for i = 1, #inputs + #results do
-      local element = inputs[i] and "const " .. facts[inputs[i].dtype].c_name or facts[results[i - #inputs]].c_name
+      local element = inputs[i] and "const " .. facts[inputs[i].dtype].c_element
+        or facts[results[i - #inputs]].c_element
       names[i + 2] = "a" .. i
-      parameters[i + 1] = (rank > 0 and "cudalua::array<%s, " .. rank .. "> a%d" or "%s *a%d"):format(element, i)
+      parameters[i + 1] = string.format(rank > 0 and "cudalua::array<%s, " .. rank .. "> a%d" or "%s *a%d", element, i)
     end
-    local template = rank > 0 and "map_strided" or ("map_dense<%d>"):format(run_length(inputs, results))
-    return "elementwise.cuh", parameters, ("cudalua::%s(%s)"):format(template, table.concat(names, ", "))
+    local template = rank > 0 and "map_strided" or string.format("map_dense<%d>", run_length(inputs, results))
+    return "elementwise.cuh", parameters, string.format("cudalua::%s(%s)", template, table.concat(names, ", "))
   end
 end
 
@@ -94,6 +95,8 @@ end
 ---@field read_as? table<integer, cudalua.DType> what each array's elements are converted to first
 ---@field dtype? cudalua.DType every result is cast to this
 ---@field outputs? cudalua.Array[] of one shape
+---@field form? cudalua.Form the run sets these two
+---@field block_elements? integer
 
 --- Returns an array for each result, or Lua values if no operand is an array.
 ---@param operation cudalua.Operation
@@ -126,7 +129,7 @@ function elementwise.run(operation, device, list, request)
     call.store_in[i], variant[#variant + 1] = output.dtype, "into " .. output.dtype.name
   end
   local views, rank = simplified(table.move(outputs, 1, #outputs, #inputs + 1, { table.unpack(inputs) }))
-  local form = Family.of(operation.fn, operation.key):find(
+  local form, guarded = Family.of(operation.fn, operation.key):fit(
     table.concat(variant, " ") .. rank,
     function(family) return functor.compile(operation, family, device, call, engine(inputs, rank)) end,
     operation.fn,
@@ -138,29 +141,23 @@ function elementwise.run(operation, device, list, request)
   end
   local count = outputs[1].size
   local each = rank > 0 and THREADS or THREADS * run_length(inputs, form.results)
-  operation.last_form, form.block_elements = form, each
-  core.launch(
-    form.entry,
-    { (count + each - 1) // each, THREADS },
-    functor.arguments(form, operation.fn, scalars, { count, table.unpack(views) })
-  )
+  request.form, request.block_elements = form, each
+  functor.launch(form, (count + each - 1) // each, THREADS, guarded, count, table.unpack(views))
   for i, output in ipairs(shape and {} or outputs) do
     outputs[i] = output[1]
   end
   return table.unpack(outputs)
 end
 
---- Repeats an operation's last run for other contiguous pairs of the same dtypes, with no search and little
---- garbage. Its function captures nothing that can change.
----@param operation cudalua.Operation
+--- Repeats a run for other contiguous pairs of the same dtypes, with no search. Its function captures nothing that can
+--- change.
+---@param request cudalua.ElementwiseRequest
 ---@return fun(device: cudalua.Device, count: integer, a: cudalua.Array, b: cudalua.Array): cudalua.Array
-function elementwise.shortcut(operation)
-  local form = operation.last_form --[[@as cudalua.Form]]
-  local entry, dtype, each, configuration = form.entry, form.results[1], form.block_elements, { 0, THREADS }
+function elementwise.shortcut(request)
+  local entry, dtype, each = request.form.entry, request.form.results[1], request.block_elements
   return function(device, count, a, b)
     local out = core.empty(device, nil, dtype, a)
-    configuration[1] = (count + each - 1) // each
-    core.launch(entry, configuration, count, a, b, out)
+    core.launch(entry, { (count + each - 1) // each, THREADS }, count, a, b, out)
     return out
   end
 end

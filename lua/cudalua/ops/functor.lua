@@ -1,6 +1,7 @@
 --- Compiles a Lua function of single values into a C++ functor, which the elementwise engine and the
 --- reduction engine each put in a kernel of their own.
 
+local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local code = require "cudalua.jit.code"
 local driver = require "cudalua.compiler.driver"
@@ -16,7 +17,6 @@ local facts, named = dtypes.facts, dtypes.named
 ---@field fn function
 ---@field options cudalua.Options
 ---@field key string as `Family.of` takes it
----@field last_form? cudalua.Form
 
 --- How it is called. An operand with no stored dtype is a Lua value, which the guard takes.
 ---@class cudalua.Call
@@ -37,7 +37,8 @@ local function dtype_of(b, value)
   if value.kind ~= "scalar" then
     b:fail("the function must return numbers or booleans, got %s", values.describe(value))
   end
-  return named[({ bool = "bool", int = "int64", f32 = "float32" })[value.type] or "float64"]
+  -- The first result of math.modf may be too large for an integer.
+  return named[({ bool = "bool", int = "int64", f32 = "float32" })[(value.whole and value.whole.float or value).type] or "float64"]
 end
 
 ---@param operation cudalua.Operation
@@ -49,7 +50,8 @@ local function entrance(operation, call, results)
     local callee, arguments, nodes, places = driver.import(b, "function", 0, operation.fn, operation.name), {}, {}, {}
     for i = 1, call.count do
       local dtype = call.read_as[i] or call.stored[i]
-      local variable = dtype ~= call.stored[i] and ("cudalua::cast<%s>(x%d)"):format(facts[dtype].c_name, i) or "x" .. i
+      local variable = dtype ~= call.stored[i] and string.format("cudalua::cast<%s>(x%d)", facts[dtype].c_element, i)
+        or "x" .. i
       arguments[i] = dtype and driver.input(b, dtype, variable)
         or driver.import(b, "argument", i, call.given[i], "argument " .. i)
     end
@@ -90,7 +92,7 @@ end
 ---@param engine cudalua.Engine
 ---@return cudalua.Form
 function functor.compile(operation, family, device, call, engine)
-  local results, title, operands = {}, ("'%s'"):format(operation.name), { "long long number" }
+  local results, title, operands = {}, string.format("'%s'", operation.name), { "long long number" }
   local body, captures = driver.compile {
     title = title,
     options = operation.options,
@@ -100,21 +102,20 @@ function functor.compile(operation, family, device, call, engine)
     forbids_threads = "a function that runs on elements",
   }
   for i = 1, call.count do
-    operands[#operands + 1] = call.stored[i] and ("%s x%d"):format(facts[call.stored[i]].c_name, i)
+    operands[#operands + 1] = call.stored[i] and string.format("%s x%d", facts[call.stored[i]].c_element, i)
   end
   for i, dtype in ipairs(results) do
-    operands[#operands + 1] = ("%s &r%d"):format(facts[dtype].c_name, i)
+    operands[#operands + 1] = string.format("%s &r%d", facts[dtype].c_element, i)
   end
   local declarations, names, labels = code.parameters(body)
   table.insert(declarations, 1, "cudalua_launch_info info")
   table.insert(names, 1, "info")
   local header, parameters, statement = engine(results)
   local form, symbol = code.form(device, body, captures), code.symbol(operation.name)
-  local source = (
+  local source = string.format(
     "#define CUDALUA_FAULT_INLINING __noinline__\n"
-    .. "%sstruct function {\n%s;\n__forceinline__ void operator()(%s) const %s};\n"
-    .. 'extern "C" __global__ void %s(%s, %s) {\n  const function apply = {%s};\n  %s;\n}\n'
-  ):format(
+      .. "%sstruct function {\n%s;\n__forceinline__ void operator()(%s) const %s};\n"
+      .. 'extern "C" __global__ void %s(%s, %s) {\n  const function apply = {%s};\n  %s;\n}\n',
     code.includes(body, header),
     table.concat(declarations, ";\n"),
     table.concat(operands, ", "),
@@ -130,15 +131,15 @@ function functor.compile(operation, family, device, call, engine)
   return form
 end
 
---- The guard's results and then the engine's arguments, as `core.launch` takes them.
+--- Launches a form with its guard's results, and then the engine's arguments.
 ---@param form cudalua.Form
----@param fn function
----@param scalars any[]
----@param own any[]
----@return any ...
-function functor.arguments(form, fn, scalars, own)
-  local all = { form.guard(fn, table.unpack(scalars)) }
-  return table.unpack(table.move(own, 1, #own, #all + 1, all), 2)
+---@param blocks integer
+---@param threads integer
+---@param guarded any[]
+---@param ... any
+function functor.launch(form, blocks, threads, guarded, ...)
+  local all = table.move({ ... }, 1, select("#", ...), #guarded + 1, guarded)
+  core.launch(form.entry, { blocks, threads }, table.unpack(all, 2))
 end
 
 return functor

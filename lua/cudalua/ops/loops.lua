@@ -20,7 +20,7 @@ local loops = {}
 local function each(count, template, separator)
   local parts = {}
   for i = 1, count do
-    parts[i] = template:gsub("@", i)
+    parts[i] = string.gsub(template, "@", i)
   end
   return table.concat(parts, separator or "")
 end
@@ -37,12 +37,16 @@ local function wrapper(rank, count)
   local key, split = rank .. " " .. count, ""
   if wrappers[key] then return wrappers[key] end
   for axis = rank, 2, -1 do
-    split = split .. ("local i@, i1 = (i1 - 1) % n@ + 1, (i1 - 1) // n@ + 1 "):gsub("@", axis)
+    split = split .. string.gsub("local i@, i1 = (i1 - 1) % n@ + 1, (i1 - 1) // n@ + 1 ", "@", axis)
   end
   local arguments = count == 0 and each(rank, "i@", ", ") or each(count, "a@" .. each(rank, "[i@]"), ", ")
-  local text = (
-    "local grid = ... return function(fn, size%s%s) local i1 = grid(1) " .. "if i1 <= size then %s fn(%s) end end"
-  ):format(each(rank, ", n@"), each(count, ", a@"), split, arguments)
+  local text = string.format(
+    "local grid = ... return function(fn, size%s%s) local i1 = grid(1) " .. "if i1 <= size then %s fn(%s) end end",
+    each(rank, ", n@"),
+    each(count, ", a@"),
+    split,
+    arguments
+  )
   wrappers[key] = assert(load(text, "=[cudalua]/loop", "t", {}))(cuda.grid)
   return wrappers[key]
 end
@@ -85,13 +89,13 @@ end
 ---@return integer
 local function parse_layout(layout)
   local sides, blocks, inputs, known =
-    { (type(layout) == "string" and layout or ""):gsub("%s", ""):match "^(.+)%->(.+)$" }, {}, 0, {}
+    { string.match(string.gsub(type(layout) == "string" and layout or "", "%s", ""), "^(.+)%->(.+)$") }, {}, 0, {}
   local is_valid = sides[1] ~= nil
   for side, text in ipairs(sides) do
     is_valid = is_valid
-      and (text .. ","):gsub("%(([%w_,]*)%),", function(inside)
+      and string.gsub(text .. ",", "%(([%w_,]*)%),", function(inside)
           local names = {}
-          for name in inside:gmatch "[^,]+" do
+          for name in string.gmatch(inside, "[^,]+") do
             if side == 2 and not known[name] then
               check.fail("the layout's output has the dimension '%s', which no input has", name)
             end
@@ -200,8 +204,10 @@ function loops.guvectorize(given_fn, layout, given)
   kernel.target(chosen)
   recipe.key = recipe.key .. layout
   function recipe.adjust(_, arguments)
-    for i = #arguments - #blocks + 1, #arguments - #blocks + count do
-      arguments[i] = arrays.with(arguments[i], { read_only = "the inputs of cuda.guvectorize are read-only" })
+    local before = #arguments - #blocks
+    for i = 1, #blocks do
+      local read_only = i <= count and "the inputs of cuda.guvectorize are read-only" or nil
+      arguments[before + i] = arrays.with(arguments[before + i], { read_only = read_only, looped = before - 2 })
     end
   end
   local takes = check.counted(count, "argument")

@@ -148,10 +148,7 @@ end
 ---@param array cudalua.Array
 ---@param shape cudalua.Shape
 ---@return cudalua.Array
-function operands.reshaped(array, shape)
-  local ok, view = pcall(array.reshape, array, shape)
-  return ok and view or copy.copy(array):reshape(shape)
-end
+function operands.reshaped(array, shape) return core.try_reshape(array, shape) or copy.copy(array):reshape(shape) end
 
 --- Returns {outer, extent, inner} around an axis, and the shape without it.
 ---@param name string the operation's

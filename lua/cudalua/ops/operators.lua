@@ -21,6 +21,7 @@ local operators = {}
 ---@param result? cudalua.DType
 ---@param first? integer operands before this one stay as they are
 ---@return cudalua.Array
+---@return cudalua.ElementwiseRequest
 local function run_as(operation, device, list, dtype, result, first)
   local read_as = {}
   for i = first or 1, list.n do
@@ -36,7 +37,8 @@ local function run_as(operation, device, list, dtype, result, first)
       list[i] = dtype(list[i])
     end
   end
-  return (elementwise.run(operation, device, list, { read_as = read_as, dtype = result }))
+  local request = { read_as = read_as, dtype = result }
+  return elementwise.run(operation, device, list, request), request
 end
 
 local function unsigned_idiv(a, b)
@@ -77,27 +79,32 @@ local ARITHMETIC = {
 ---@param name string
 ---@param dtype cudalua.DType
 local function refuse_dtype(name, dtype)
-  check.fail("%s is not defined on %s arrays\n  convert with :astype", name, dtype)
+  local advice = facts[dtype].kind ~= "complex" and "convert with :astype"
+    or (name == "operator ^" or name == "cuda.math.pow") and "multiply, or write cuda.math.exp(power * cuda.math.log(a))"
+    or "apply it to real values, such as cuda.math.abs(a), or the parts that a:map can take"
+  check.fail("%s is not defined on %s arrays\n  %s", name, dtype, advice)
 end
 
 for event, rule in pairs(ARITHMETIC) do
-  local name, operations, shortcuts = ("operator %s"):format(rule[1]), {}, {}
+  local name, operations, shortcuts = string.format("operator %s", rule[1]), {}, {}
 
   ---@param list table
   ---@return cudalua.Array
-  ---@return cudalua.Operation
+  ---@return cudalua.ElementwiseRequest
   local function apply(list)
     local device = operands.gather(name, list)
     local dtype = operands.common(list)
-    if not rule.takes:find(facts[dtype].kind:sub(1, 1)) then refuse_dtype(name, dtype) end
+    if not string.find(rule.takes, string.sub(facts[dtype].kind, 1, 1)) then refuse_dtype(name, dtype) end
     for i, value in ipairs(rule.gives_float and dtype == named.uint64 and list or {}) do
-      -- Beside a uint64 array, a Lua integer is a bit pattern.
-      if math.type(value) == "integer" and value < 0 then list[i] = value + 2.0 ^ 64 end
+      -- Beside a uint64 array, a Lua integer is a bit pattern, unless it is an exponent.
+      if math.type(value) == "integer" and value < 0 and not (event == "pow" and i == 2) then
+        list[i] = value + 2.0 ^ 64
+      end
     end
     if rule.gives_float and (is_integer(dtype) or dtype == named.bool) then dtype = named.float64 end
     local fn = rule[dtype.name] or rule[2] --[[@as function]]
     operations[fn] = operations[fn] or elementwise.operation(name, fn)
-    return run_as(operations[fn], device, list, dtype == named.bool and named.int8 or dtype, dtype), operations[fn]
+    return run_as(operations[fn], device, list, dtype == named.bool and named.int8 or dtype, dtype)
   end
 
   operators["__" .. event] = function(a, b)
@@ -105,10 +112,10 @@ for event, rule in pairs(ARITHMETIC) do
     local device, key, count = core.dense_pair(a, b)
     local shortcut = device and shortcuts[device] and shortcuts[device][key]
     if shortcut then return shortcut(device, count, a, b) end
-    local result, operation = apply(table.pack(a, b))
+    local result, request = apply(table.pack(a, b))
     if device then
       shortcuts[device] = shortcuts[device] or {}
-      shortcuts[device][key] = elementwise.shortcut(operation)
+      shortcuts[device][key] = elementwise.shortcut(request)
     end
     return result
   end
@@ -148,7 +155,7 @@ for name, compare in pairs {
     if facts[dtype].kind == "complex" and name ~= "eq" and name ~= "ne" then refuse_dtype(name, dtype) end
     if not (is_integer(a.dtype) and is_integer(other)) then
       local operation = dtype == named.uint64 and as_uint64 or plain
-      return run_as(operation, device, list, dtype == named.bool and named.int8 or dtype)
+      return (run_as(operation, device, list, dtype == named.bool and named.int8 or dtype))
     end
     -- Integers compare exactly, whatever their dtypes.
     local x, y = a.dtype == named.uint64, (is_array(list[2]) and other or a.dtype) == named.uint64
@@ -172,7 +179,7 @@ function operators.where(mask, a, b)
   local device = operands.gather("where", list)
   if operands.common { list[1] } ~= named.bool then check.refuse(1, "where", "array of booleans", list[1]) end
   local dtype = operands.common { list[2], list[3] }
-  return run_as(choose, device, list, dtype, dtype, 2)
+  return (run_as(choose, device, list, dtype, dtype, 2))
 end
 
 ---@type table<string, cudalua.Operation>
@@ -211,7 +218,7 @@ function operators.apply_math(name, ...)
   local key = name .. tostring(flips)
   math_operations[key] = math_operations[key] or math_operation(name, flips)
   local keeps_dtype = not (rule.gives or rule.takes == "integers" or is_complex)
-  return run_as(math_operations[key], device, list, dtype, keeps_dtype and dtype or nil)
+  return (run_as(math_operations[key], device, list, dtype, keeps_dtype and dtype or nil))
 end
 
 return operators

@@ -25,7 +25,7 @@ local function scan_rows(out, input, rows, count)
   local words = 1 + rows * (tiles + tiles // THREADS) * size // 4
   local state <close> = tiles > 1 and core.empty(device, words, dtypes.named.uint64) or nil
   if state then core.fill(state) end
-  local name = ("scan_rows<%%s, %%s, %d>"):format(rounds)
+  local name = string.format("scan_rows<%%s, %%s, %d>", rounds)
   builtin.launch(
     "scan.cu",
     name,
@@ -83,11 +83,11 @@ local function radix_sort(input, values, indices)
   local spare <close> = core.empty(device, input.size, dtype)
   local spare_indices <close> = indices and core.empty(device, input.size, int64)
   local function launch(name, ...) builtin.launch("sort.cu", name, { dtype }, device, THREADS * blocks, ...) end
-  local move = ("move_digits<%%s, %d, %s>"):format(items, indices ~= nil)
+  local move = string.format("move_digits<%%s, %d, %s>", items, indices ~= nil)
   local from = { input, null }
   for byte = 0, dtype.size - 1 do
     local to = (dtype.size - byte) % 2 == 1 and { values, indices or null } or { spare, spare_indices or null }
-    launch(("count_digits<%%s, %d>"):format(items), counts, from[1], count, 8 * byte)
+    launch(string.format("count_digits<%%s, %d>", items), counts, from[1], count, 8 * byte)
     scan_rows(counts, counts, 1, counts.size)
     launch(move, to[1], to[2], from[1], from[2], counts, count, 8 * byte)
     from = to
@@ -101,7 +101,7 @@ end
 local function sort(name, array, keeps_indices)
   check.receiver(name, "array", array)
   local device, dtype, count = array.device, array.dtype, array.shape[array.ndim]
-  if dtypes.facts[dtypes.numeric(("'%s'"):format(name), dtype)].kind == "complex" then
+  if dtypes.facts[dtypes.numeric(string.format("'%s'", name), dtype)].kind == "complex" then
     check.fail("%s values have no order, so they cannot be sorted", dtype)
   end
   local input <close> = copy.packed(array)

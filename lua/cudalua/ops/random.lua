@@ -20,7 +20,7 @@ for _, name in ipairs { "uniform", "normal" } do
     local dtype = dtypes.check(given, dtypes.named.float64)
     if not DIGITS[dtype.name] then check.fail("'%s' makes floats, not %s", name, dtype) end
     local out, each = core.empty(core.current(), shape, dtype), dtype.size == 8 and 2 or 4
-    local kernel = ("draw_floats<%%s, %d, %s>"):format(DIGITS[dtype.name], name == "normal")
+    local kernel = string.format("draw_floats<%%s, %d, %s>", DIGITS[dtype.name], name == "normal")
     builtin.launch("draw.cu", kernel, { dtype }, out.device, (out.size + each - 1) // each, out, out.size)
     return out
   end

@@ -16,7 +16,7 @@ local named, facts, ult = dtypes.named, dtypes.facts, math.ult
 local THREADS, ITEMS = 256, 32
 --- Columns from which threads take several, and values from which there are threads enough to take ITEMS each.
 local WIDE_FROM, BUSY_FROM = 128, 1 << 22
-local NONE, ONE_ROW, ONE_BLOCK = {}, { 1, -1, 1 }, { 1, THREADS }
+local ONE_ROW, ONE_BLOCK = { 1, -1, 1 }, { 1, THREADS }
 
 local reduce = {}
 
@@ -31,12 +31,13 @@ local reduce = {}
 ---@field forms table<integer, cudalua.Form> the last used, by the input's dtype and the width
 ---@field is_fixed? boolean its function captures nothing that can change
 ---@field single? cudalua.Form which lets one block's worth skip the search, if so
----@field slot? cudalua.Array where a single result goes, which the host reads with no copy
+---@field slots cudalua.Array[] idle places for a single result, which the host reads with no copy
 
 ---@param self cudalua.Reduction
 ---@param input cudalua.DType
 ---@param width integer
 ---@return cudalua.Form
+---@return any[] guarded
 local function compile(self, input, width)
   local dtype, operation, is_indexed = self.dtype, self.operation, self.is_indexed
   local stored = is_indexed and { dtype, named.int64, dtype, named.int64 } or { dtype, dtype }
@@ -44,16 +45,16 @@ local function compile(self, input, width)
   call.store_in = { dtype, is_indexed and named.int64 or nil }
   local function engine()
     local parameters = {
-      ("cudalua::array<const %s, 3> in"):format(facts[input].c_name),
+      string.format("cudalua::array<const %s, 3> in", facts[input].c_element),
       "const long long *indices",
-      facts[dtype].c_name .. " *out",
+      facts[dtype].c_element .. " *out",
       "long long *out_indices, int team, bool across",
     }
     local statement = "cudalua::reduce<%s, %d>(apply, in, indices, out, out_indices, team, across)"
-    return "reduce.cuh", parameters, statement:format(is_indexed, width)
+    return "reduce.cuh", parameters, string.format(statement, is_indexed, width)
   end
-  return Family.of(operation.fn, operation.key):find(
-    ("reduce %s %s %s %d"):format(self.device, input, dtype, width),
+  return Family.of(operation.fn, operation.key):fit(
+    string.format("reduce %s %s %s %d", self.device, input, dtype, width),
     function(family) return functor.compile(operation, family, self.device, call, engine) end,
     operation.fn
   )
@@ -94,17 +95,15 @@ local function fold(self, input, shape, result, indices)
   shape[2] = (count + team * ITEMS - 1) // (team * ITEMS)
   local key, last = key_of(self, input, width), shape[2] == 1 and result
   local form = self.forms[key]
-  if not (form and form.probe(fn)) then
-    form = compile(self, input.dtype, width)
+  local guarded = { form and form.guard(fn) }
+  if not guarded[1] then
+    form, guarded = compile(self, input.dtype, width)
     self.forms[key] = form
   end
   local out = not self.is_indexed and last or core.empty(self.device, shape, self.dtype)
   local places = self.is_indexed and (last or core.empty(self.device, shape, named.int64)) or nil
-  core.launch(
-    form.entry,
-    { (shape[1] * shape[2] * inner // width * team + THREADS - 1) // THREADS, THREADS },
-    functor.arguments(form, fn, NONE, { input, indices or core.null, out, places or core.null, team, across })
-  )
+  local blocks = (shape[1] * shape[2] * inner // width * team + THREADS - 1) // THREADS
+  functor.launch(form, blocks, THREADS, guarded, input, indices or core.null, out, places or core.null, team, across)
   if shape[2] == 1 then return places or out end
   local _ <close> = out
   return fold(self, out, shape, result, places)
@@ -140,15 +139,14 @@ local function team_for(count)
   return team
 end
 
---- The slot is taken while it is in use, since a finalizer may reduce too.
+--- A slot is taken, in one step, while it is in use, since a finalizer or another coroutine may reduce too.
 ---@param self cudalua.Reduction
 ---@param array cudalua.Array
 ---@return any
 local function to_value(self, array)
   local count = array.size
   if count == 0 then return to_array(self, array, nil)[1] end
-  local slot = self.slot or core.slot(self.device, self.is_indexed and named.int64 or self.dtype)
-  self.slot = nil
+  local slot = table.remove(self.slots) or core.slot(self.device, self.is_indexed and named.int64 or self.dtype)
   local row = array.is_contiguous and array:reshape(ONE_ROW) or operands.reshaped(array, ONE_ROW)
   local form = self.single
   if form and count <= THREADS * ITEMS then
@@ -158,7 +156,7 @@ local function to_value(self, array)
     self.single = self.is_fixed and not self.is_indexed and self.forms[key_of(self, array, 1)] or nil
   end
   local value = slot[1]
-  self.slot = slot
+  table.insert(self.slots, slot)
   return value
 end
 
@@ -190,8 +188,8 @@ local BEATS = {
 local function define(name, plan)
   local reductions = memo(function(device)
     return memo(function(input)
-      local fn, dtype, identity, is_indexed = plan(dtypes.numeric(("'%s'"):format(name), input))
-      local self = { name = name, operation = elementwise.operation(name, fn), device = device, forms = {} }
+      local fn, dtype, identity, is_indexed = plan(dtypes.numeric(string.format("'%s'", name), input))
+      local self = { name = name, operation = elementwise.operation(name, fn), device = device, forms = {}, slots = {} }
       self.dtype, self.identity, self.is_indexed, self.is_fixed = dtype, identity, is_indexed or false, true
       return self
     end)
@@ -250,11 +248,12 @@ function reduce.reduce(given_fn, given)
   --- What the function gives for the dtype is what is accumulated in, and its captures may change that.
   local function reduction_for(device, input)
     local self = known[device][input]
-    if self and self.sample.probe(fn) then return self end
-    local none = core.empty(device, 0, input)
-    local dtype = operands.common { elementwise.run(operation, device, table.pack(none, none), {}), init }
+    if self and self.sample.guard(fn) then return self end
+    local none, sample = core.empty(device, 0, input), {}
+    local dtype = operands.common { elementwise.run(operation, device, table.pack(none, none), sample), init }
     self = { name = "reduce", operation = operation, device = device, dtype = dtype, identity = init, forms = {} }
-    self.is_indexed, self.sample, known[device][input] = false, operation.last_form, self
+    self.is_indexed, self.sample, self.slots = false, sample.form, {}
+    known[device][input] = self
     return self
   end
 

@@ -44,7 +44,7 @@ function codes.count_of(c, dtype)
   if not c.dtype then return nil end
   local kind, other = dtypes.facts[dtype].kind, dtypes.facts[c.dtype].kind
   if kind == "complex" and other == "float" and c.lanes == 2 and c.size == dtype.size then return 1 end
-  local is_alike = c.any_sign and kind:find "signed" and c.dtype.size == dtype.size
+  local is_alike = c.any_sign and string.find(kind, "signed") and c.dtype.size == dtype.size
   return (c.dtype == dtype or is_alike) and math.max(c.lanes, 1) or nil
 end
 
@@ -54,7 +54,7 @@ end
 ---@return string
 function codes.show(c, count)
   local items = (count or 1) * (c.is_pointer and 1 or math.max(c.lanes, 1))
-  local element = c.dtype and c.dtype.name or c.is_void and "void" or ("a type of %d bytes"):format(c.size)
+  local element = c.dtype and c.dtype.name or c.is_void and "void" or string.format("a type of %d bytes", c.size)
   return (items > 1 and items .. " x " or "") .. element .. (c.is_pointer and "*" or "")
 end
 

@@ -22,9 +22,9 @@ end
 ---@param chunk string
 ---@return string?
 local function script_text(chunk)
-  if not chunk:find "^[@=]" then return chunk end
-  local size = chunk:find "^@" and core.file_size(chunk:sub(2))
-  return size and size <= LARGEST_SCRIPT and core.read_file(chunk:sub(2), 0, size) or nil
+  if not string.find(chunk, "^[@=]") then return chunk end
+  local size = string.find(chunk, "^@") and core.file_size(string.sub(chunk, 2))
+  return size and size <= LARGEST_SCRIPT and core.read_file(string.sub(chunk, 2), 0, size) or nil
 end
 
 --- The script's line on which the source starts, if it is a literal there. Of several, the nearest to the call.
@@ -32,13 +32,13 @@ end
 ---@param source string
 ---@return integer?
 function diagnostics.first_line(origin, source)
-  local script = (origin.chunk and script_text(origin.chunk) or ""):gsub("\r\n", "\n")
+  local script = string.gsub(origin.chunk and script_text(origin.chunk) or "", "\r\n", "\n")
   local best, line, counted = nil, 1, 1
-  local at = #source > 0 and script:find(source, 1, true)
+  local at = #source > 0 and string.find(script, source, 1, true)
   while at do
-    line, counted = line + select(2, script:sub(counted, at - 1):gsub("\n", "")), at
+    line, counted = line + select(2, string.gsub(string.sub(script, counted, at - 1), "\n", "")), at
     if not best or math.abs(line - origin.line) < math.abs(best - origin.line) then best = line end
-    at = script:find(source, at + #source, true)
+    at = string.find(script, source, at + #source, true)
   end
   return best
 end
@@ -52,9 +52,9 @@ end
 ---@param text string
 ---@return cudalua.Diagnostic?
 local function parse_line(text)
-  local file, line, message = text:match "^(.-)%((%d+)%): [%a ]*[Ee]rror[^:]*: (.*)"
+  local file, line, message = string.match(text, "^(.-)%((%d+)%): [%a ]*[Ee]rror[^:]*: (.*)")
   if not file then
-    file, line, message = text:match "^(.-):(%d+):[%d:]* [%a ]*error: (.*)"
+    file, line, message = string.match(text, "^(.-):(%d+):[%d:]* [%a ]*error: (.*)")
   end
   return file and { file = file, line = tonumber(line), message = message }
 end
@@ -63,7 +63,7 @@ end
 ---@return cudalua.Diagnostic[]
 local function parse(log)
   local found = {}
-  for text in log:gmatch "[^\n]+" do
+  for text in string.gmatch(log, "[^\n]+") do
     found[#found + 1] = parse_line(text)
   end
   return found
@@ -71,16 +71,18 @@ end
 
 ---@param file string
 ---@return boolean
-local function is_ours(file) return file:find "^cudalua/" ~= nil or file:find "/cudalua%-%w+/cudalua/" ~= nil end
+local function is_ours(file)
+  return string.find(file, "^cudalua/") ~= nil or string.find(file, "/cudalua%-%w+/cudalua/") ~= nil
+end
 
 --- The line of the source that a template's instantiation was traced back to.
 ---@param log string
 ---@param file string
 ---@return integer?
 local function traced_line(log, file)
-  local name = file:gsub("%p", "%%%0")
+  local name = string.gsub(file, "%p", "%%%0")
   return math.tointeger(
-    tonumber(log:match("at line (%d+) of " .. name) or log:match(name .. ":(%d+):%d+: +[rn]") or "")
+    tonumber(string.match(log, "at line (%d+) of " .. name) or string.match(log, name .. ":(%d+):%d+: +[rn]") or "")
   )
 end
 
@@ -89,16 +91,19 @@ end
 ---@return boolean
 function diagnostics.blames_name(log)
   local first = parse(log)[1]
-  return first ~= nil and (first.file == "__nv_name_map" or is_ours(first.file) and log:find "__nv_name_map:" ~= nil)
+  return first ~= nil
+    and (first.file == "__nv_name_map" or is_ours(first.file) and string.find(log, "__nv_name_map:") ~= nil)
 end
 
 ---@param text string
 ---@param number integer
 ---@return string
 local function quote(text, number)
-  for line in (text .. "\n"):gmatch "([^\n]*)\n" do
+  for line in string.gmatch(text .. "\n", "([^\n]*)\n") do
     number = number - 1
-    if number == 0 then return "\n    " .. line:sub(line:find "%S" or 1):sub(1, LONGEST_QUOTE) end
+    if number == 0 then
+      return "\n    " .. string.sub(string.sub(line, string.find(line, "%S") or 1), 1, LONGEST_QUOTE)
+    end
   end
   return ""
 end
@@ -107,12 +112,13 @@ end
 ---@param kind "cuda"|"cpu"
 ---@return string
 local function explain_missing_header(message, kind)
-  local name = message:match "^(.*): No such file"
-    or message:match "^'(.*)' file not found"
-    or message:match 'open source file "(.-)"'
-    or message:match "^no include path in which to search for (.*)"
+  local name = string.match(message, "^(.*): No such file")
+    or string.match(message, "^'(.*)' file not found")
+    or string.match(message, 'open source file "(.-)"')
+    or string.match(message, "^no include path in which to search for (.*)")
   if not name then return message end
-  return ("header '%s' was not found in the options 'headers' and 'include_dirs'%s"):format(
+  return string.format(
+    "header '%s' was not found in the options 'headers' and 'include_dirs'%s",
     name,
     kind == "cpu" and ", and toolkit or system headers need a GPU: the cpu device has none"
       or ", or among the toolkit's headers"
@@ -123,7 +129,10 @@ end
 ---@param source string
 ---@return integer
 local function last_line(source)
-  return select(2, source:sub(1, #source + 1 - (source:reverse():find "%S" or 1)):gsub("\n", "")) + 1
+  return select(
+    2,
+    string.gsub(string.sub(source, 1, #source + 1 - (string.find(string.reverse(source), "%S") or 1)), "\n", "")
+  ) + 1
 end
 
 --- A source that stops in the middle of something is noticed after its end, in code that the user never wrote.
@@ -134,7 +143,7 @@ end
 local function find_errors(program, kind, log)
   local errors = parse(log)
   local runs_on = kind == "cpu" and errors[1] and errors[1].file == "__nv_name_map"
-  if not (runs_on or not errors[1] and log:find "At end of source: error") then return errors end
+  if not (runs_on or not errors[1] and string.find(log, "At end of source: error")) then return errors end
   local line = program.line + last_line(program.source) - 1
   return { { file = program.file, line = line, message = "the source ends too soon: a '}' or a ';' is missing" } }
 end
@@ -154,23 +163,26 @@ function diagnostics.describe(program, kind, image)
       found.file, found.line = program.file, traced
     end
     local message, line = explain_missing_header(found.message, kind), found.line
-    local place, text = ("%s:%d"):format(found.file, line), program.headers.originals[found.file] or ""
+    local place, text = string.format("%s:%d", found.file, line), program.headers.originals[found.file] or ""
     if found.file == program.file then
       line = line - program.line + 1
-      place = first and ("%s:%d"):format(program.origin.name, first + line - 1)
-        or ("line %d of the source"):format(line)
+      place = first and string.format("%s:%d", program.origin.name, first + line - 1)
+        or string.format("line %d of the source", line)
       text, has_place = program.source, has_place or i == 1 and first ~= nil
     end
-    parts[i] = ("%s: compile error: %s%s"):format(place, message, quote(text, line))
+    parts[i] = string.format("%s: compile error: %s%s", place, message, quote(text, line))
   end
   if #parts > 0 then
     local text = table.concat(parts, "\n  ")
-    return text .. ((text:find "<<<.*>>>" or text:find "cudaM[ae]%l+") and HOST_ADVICE or ""), has_place
+    return text .. ((string.find(text, "<<<.*>>>") or string.find(text, "cudaM[ae]%l+")) and HOST_ADVICE or ""),
+      has_place
   end
-  local undefined = image.log:match "undefined reference to [`']([^\n]*)'"
-  if undefined then return ("compile error: '%s' is declared and used, but never defined"):format(undefined), false end
-  local log = image.log:sub(1, LONGEST_LOG):gsub("\n+$", ""):gsub("\n", "\n  ")
-  return ("compile error: %s\n  %s"):format(image.failure, log), false
+  local undefined = string.match(image.log, "undefined reference to [`']([^\n]*)'")
+  if undefined then
+    return string.format("compile error: '%s' is declared and used, but never defined", undefined), false
+  end
+  local log = string.gsub(string.gsub(string.sub(image.log, 1, LONGEST_LOG), "\n+$", ""), "\n", "\n  ")
+  return string.format("compile error: %s\n  %s", image.failure, log), false
 end
 
 return diagnostics

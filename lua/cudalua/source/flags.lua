@@ -17,9 +17,12 @@ local TRANSLATED = {
 --- NVRTC flags that only tune a GPU's code, or permit what the CPU device is free not to do.
 local TUNING = {}
 for name in
-  ([[use_fast_math ftz prec-sqrt prec-div fmad extra-device-vectorization maxrregcount restrict
+  string.gmatch(
+    [[use_fast_math ftz prec-sqrt prec-div fmad extra-device-vectorization maxrregcount restrict
   lineinfo generate-line-info G device-debug dopt w disable-warnings diag-suppress Xptxas ptxas-options
-  default-device device-as-default-execution-space std device-int128 arch gpu-architecture]]):gmatch "%S+"
+  default-device device-as-default-execution-space std device-int128 arch gpu-architecture]],
+    "%S+"
+  )
 do
   TUNING[name] = true
 end
@@ -28,10 +31,10 @@ end
 ---@return string? spelling nil if the flag has nothing to do on the CPU
 local function translate(flag)
   for _, rule in ipairs(TRANSLATED) do
-    local value = flag:match(rule[1])
-    if value then return rule[2]:format(value) end
+    local value = string.match(flag, rule[1])
+    if value then return string.format(rule[2], value) end
   end
-  if not TUNING[flag:match "^%-%-?([^= ]+)"] then
+  if not TUNING[string.match(flag, "^%-%-?([^= ]+)")] then
     check.fail(
       "the flag '%s' is NVRTC's, and the cpu device has nothing like it\n  leave it out there, or run on a GPU",
       flag
@@ -44,7 +47,13 @@ end
 ---@return boolean
 function flags.read_files(options)
   for _, flag in ipairs(options.flags or {}) do
-    if flag:find "^%-I" or flag:find "^%-%-?[%w-]*include" or flag:find "^%-%-?[%w-]*pch" then return true end
+    if
+      string.find(flag, "^%-I")
+      or string.find(flag, "^%-%-?[%w-]*include")
+      or string.find(flag, "^%-%-?[%w-]*pch")
+    then
+      return true
+    end
   end
   return false
 end
@@ -54,12 +63,12 @@ end
 local function macro_value(value)
   local text = math.type(value) == "float" and format.c_double(value --[[@as number]]) or tostring(value)
   if value == math.mininteger and math.type(value) == "integer" then text = "-9223372036854775807LL-1" end
-  return math.type(value) and text:find "^%-" and "(" .. text .. ")" or text
+  return math.type(value) and string.find(text, "^%-") and "(" .. text .. ")" or text
 end
 
 ---@param flag string
 ---@return string? text what follows -D
-local function definition(flag) return flag:match "^%-D(.+)" or flag:match "^%-%-define%-macro=(.+)" end
+local function definition(flag) return string.match(flag, "^%-D(.+)") or string.match(flag, "^%-%-define%-macro=(.+)") end
 
 --- The user's macros, as source. They follow the prelude, whose own names (N, T) they would replace as flags.
 ---@param options cudalua.Options
@@ -67,8 +76,8 @@ local function definition(flag) return flag:match "^%-D(.+)" or flag:match "^%-%
 function flags.macros(options)
   local lines = {}
   local function define(name, value)
-    local line = ("#define %s %s\n"):format(name, value)
-    if line:find "\\%s*$" or line:gsub('%b""', ""):find "/%*" then
+    local line = string.format("#define %s %s\n", name, value)
+    if string.find(line, "\\%s*$") or string.find(string.gsub(line, '%b""', ""), "/%*") then
       check.fail("the value of macro '%s' would swallow the source after it: %s", name, value)
     end
     lines[#lines + 1] = line
@@ -77,7 +86,7 @@ function flags.macros(options)
     define(name, macro_value(options.defines[name]))
   end
   for _, flag in ipairs(options.flags or {}) do
-    local name, equals, value = (definition(flag) or ""):match "^([^=]+)(=?)(.*)"
+    local name, equals, value = string.match(definition(flag) or "", "^([^=]+)(=?)(.*)")
     if name then define(name, equals == "" and "1" or value) end
   end
   return table.concat(lines)

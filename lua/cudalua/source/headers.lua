@@ -26,7 +26,7 @@ for shim, names in pairs {
   ["cuda_runtime.h"] = "cuda_runtime.h cuda_runtime_api.h cuda.h device_launch_parameters.h device_functions.h "
     .. "device_atomic_functions.h vector_types.h vector_functions.h math_functions.h",
 } do
-  for name in names:gmatch "%S+" do
+  for name in string.gmatch(names, "%S+") do
     SHIMS[name] = "shims/" .. shim
   end
 end
@@ -51,14 +51,14 @@ Gatherer.__index = Gatherer
 ---@return string
 local function normalize(path)
   local parts = {}
-  for part in path:gmatch "[^/]+" do
+  for part in string.gmatch(path, "[^/]+") do
     if part == ".." and #parts > 0 and parts[#parts] ~= ".." then
       parts[#parts] = nil
     elseif part ~= "." then
       parts[#parts + 1] = part
     end
   end
-  return path:match "^/?" .. table.concat(parts, "/")
+  return string.match(path, "^/?") .. table.concat(parts, "/")
 end
 
 --- Lists a header before reading its own includes, which may lead back to it.
@@ -91,7 +91,11 @@ end
 ---@return string
 function Gatherer:rewrite_library(text)
   return (
-    text:gsub('#include "([%w_/.]+)"', function(path) return ('#include "%s"'):format(self:add_library(path)) end)
+    string.gsub(
+      text,
+      '#include "([%w_/.]+)"',
+      function(path) return string.format('#include "%s"', self:add_library(path)) end
+    )
   )
 end
 
@@ -100,15 +104,19 @@ end
 function Gatherer:add_file(path)
   path = normalize(path)
   local size = core.file_size(path)
-  check_size(("'%s'"):format(path), size or 0)
+  check_size(string.format("'%s'", path), size or 0)
   local text = size and (self.originals[path] or core.read_file(path, 0, size))
   if not text then return nil end
   self.originals[path] = text
   return self:add(
     "file:" .. path,
-    ("cudalua/user/%d.h"):format(#self.names),
+    string.format("cudalua/user/%d.h", #self.names),
     function()
-      return ("%s\n%s"):format(format.line_directive(1, path), self:rewrite(text, path:match "^.*/" or "", false))
+      return string.format(
+        "%s\n%s",
+        format.line_directive(1, path),
+        self:rewrite(text, string.match(path, "^.*/") or "", false)
+      )
     end
   )
 end
@@ -123,7 +131,7 @@ function Gatherer:resolve(name, is_quoted, folder, is_given)
   local given = self.options.headers or {}
   if is_given and given[normalize(folder .. name)] then return normalize(folder .. name) end
   if given[name] then return name end
-  local places = name:find "^/" and { "" } or { is_quoted and not is_given and folder ~= "" and folder or nil }
+  local places = string.find(name, "^/") and { "" } or { is_quoted and not is_given and folder ~= "" and folder or nil }
   for _, dir in ipairs(self.options.include_dirs or {}) do
     places[#places + 1] = dir .. "/"
   end
@@ -142,16 +150,16 @@ end
 ---@return string
 function Gatherer:rewrite(text, folder, is_given)
   -- A byte order mark is only allowed at the start of a file, and a #line is put before this text.
-  text = text:gsub("^\239\187\191", "")
-  if text:find("__has_include", 1, true) then self.is_computed = true end
+  text = string.gsub(text, "^\239\187\191", "")
+  if string.find(text, "__has_include", 1, true) then self.is_computed = true end
   return (
-    text:gsub("[^\n]+", function(line)
-      local before, rest = line:match '^([^#"]*#%s*include)(.*)'
-      if not before or before:find("//", 1, true) then return nil end
-      local opener, name, after = rest:match '^%s*(["<])([^">]+)[">](.*)'
+    string.gsub(text, "[^\n]+", function(line)
+      local before, rest = string.match(line, '^([^#"]*#%s*include)(.*)')
+      if not before or string.find(before, "//", 1, true) then return nil end
+      local opener, name, after = string.match(rest, '^%s*(["<])([^">]+)[">](.*)')
       local found = name and self:resolve(name, opener == '"', folder, is_given)
       self.is_computed, self.needs_toolkit = self.is_computed or not name, self.needs_toolkit or not found
-      return found and ('%s "%s"%s'):format(before, found, after)
+      return found and string.format('%s "%s"%s', before, found, after)
     end)
   )
 end
@@ -160,11 +168,15 @@ end
 function Gatherer:add_shim_aliases()
   local names = {}
   for name in pairs(SHIMS) do
-    if not (self.options.headers or {})[name] and not name:find "^vector_" then names[#names + 1] = name end
+    if not (self.options.headers or {})[name] and not string.find(name, "^vector_") then names[#names + 1] = name end
   end
   table.sort(names)
   for _, name in ipairs(names) do
-    self:add("alias:" .. name, name, function() return ('#include "%s"\n'):format(self:add_library(SHIMS[name])) end)
+    self:add(
+      "alias:" .. name,
+      name,
+      function() return string.format('#include "%s"\n', self:add_library(SHIMS[name])) end
+    )
   end
 end
 
@@ -186,7 +198,7 @@ end
 function headers.gather(source, options, reads_disk)
   local self, given, names = new_gatherer(options, reads_disk), options.headers or {}, {}
   for name in pairs(given) do
-    check_size(("'%s'"):format(name), #given[name])
+    check_size(string.format("'%s'", name), #given[name])
     names[#names + 1] = name
   end
   check_size("the source", #source)
@@ -197,9 +209,10 @@ function headers.gather(source, options, reads_disk)
       "given:" .. name,
       name,
       function()
-        return ("%s\n%s"):format(
+        return string.format(
+          "%s\n%s",
           format.line_directive(1, name),
-          self:rewrite(given[name], name:match "^.*/" or "", true)
+          self:rewrite(given[name], string.match(name, "^.*/") or "", true)
         )
       end
     )

@@ -28,7 +28,7 @@ MAGIC.ltoir, MAGIC.ptx = "^\xed\x43\x4e\x7f", "%.version"
 local links = {}
 
 ---@type table<string, cudalua.Link>
-local known, count = setmetatable({}, { __mode = "v" }), 0
+local known = setmetatable({}, { __mode = "v" })
 
 --- Compiled forms are told apart by their options as text.
 local List = {}
@@ -44,9 +44,9 @@ end
 ---@return string kind
 ---@return string bytes
 local function read_file(path)
-  local kind, size, problem = EXTENSIONS[path:lower():match "%.(%w+)$"], core.file_size(path)
+  local kind, size, problem = EXTENSIONS[string.match(string.lower(path), "%.(%w+)$")], core.file_size(path)
   if not kind then problem = "the name must end in ." .. table.concat(check.sorted_keys(EXTENSIONS), ", .") end
-  if size and size > LARGEST_FILE then problem = ("it has over %d bytes"):format(LARGEST_FILE) end
+  if size and size > LARGEST_FILE then problem = string.format("it has over %d bytes", LARGEST_FILE) end
   local bytes
   if not problem then
     bytes, problem = core.read_file(path, 0, size --[[@as integer]])
@@ -67,18 +67,17 @@ local function read_item(item)
   if path then
     kind, bytes = read_file(path)
   end
-  if not bytes:find(MAGIC[kind] or "") or kind == "source" and not check.is_text(bytes) then
+  if not string.find(bytes, MAGIC[kind] or "") or kind == "source" and not check.is_text(bytes) then
     check.fail(
       "cannot link %s: it is not %s",
       path and "'" .. path .. "'" or "the " .. kind,
-      kind == "source" and "text" or kind:upper()
+      kind == "source" and "text" or string.upper(kind)
     )
   end
-  local folder = path and (path:match "^(.*)/" or ".")
+  local folder = path and (string.match(path, "^(.*)/") or ".")
   local included = kind == "source" and headers.gather(bytes, { include_dirs = { folder } }, true).texts or {}
-  local key = ("%s %s "):format(kind, path) .. bytes .. table.concat(included, "\0")
-  count = count + 1
-  local link = known[key] or { kind = kind, bytes = bytes, path = path, folder = folder, number = count }
+  local key = string.format("%s %s ", kind, path) .. bytes .. table.concat(included, "\0")
+  local link = known[key] or { kind = kind, bytes = bytes, path = path, folder = folder, number = core.serial() }
   link.origin = diagnostics.origin()
   known[key] = link
   return link
@@ -127,8 +126,9 @@ end
 ---@param goal cudalua.Goal
 ---@param declared cudalua.Declaration
 local function check_prototype(program, goal, declared)
-  if not program.source:find("%f[%w_]" .. declared.name .. "%f[^%w_]") then return end
-  local answers = program:probe(goal, "", ("decltype(cudalua::describe::prototype(%s))"):format(declared.name)) or {}
+  if not string.find(program.source, "%f[%w_]" .. declared.name .. "%f[^%w_]") then return end
+  local answers = program:probe(goal, "", string.format("decltype(cudalua::describe::prototype(%s))", declared.name))
+    or {}
   local matches, types = #answers == #declared.prototype, {}
   for i, code in ipairs(answers) do
     types[i] = codes.show(codes.decode(code))
@@ -180,7 +180,7 @@ function links.inputs(program, goal)
     elseif goal.kind == "cpu" then
       check.fail(
         "linking %s needs a GPU: the cpu device cannot run it\n  link its CUDA C, as {source = text}",
-        kind:upper()
+        string.upper(kind)
       )
     end
     table.move({ kind, bytes }, 1, 2, #inputs + 1, inputs)
@@ -193,8 +193,8 @@ end
 ---@param image cudalua.Image
 function links.explain(program, image)
   local log = image.log
-  local missing = log:match "[Uu]ndefined reference to [`']([^\n']*)'"
-    or log:match "Unresolved extern function '([^\n']*)'"
+  local missing = string.match(log, "[Uu]ndefined reference to [`']([^\n']*)'")
+    or string.match(log, "Unresolved extern function '([^\n']*)'")
   if missing then
     check.fail(
       "link error: '%s' is used, but nothing that is linked defines it\n"
@@ -202,10 +202,14 @@ function links.explain(program, image)
       missing
     )
   end
-  if not (program.is_generated or image.failure:find "^nvJitLink" or log:find "multiple definition") then return end
+  if
+    not (program.is_generated or string.find(image.failure, "^nvJitLink") or string.find(log, "multiple definition"))
+  then
+    return
+  end
   check.fail(
     "link error: %s",
-    ((log ~= "" and log or image.failure):sub(1, LONGEST_LOG):gsub("%s+$", ""):gsub("\n", "\n  "))
+    (string.gsub(string.gsub(string.sub(log ~= "" and log or image.failure, 1, LONGEST_LOG), "%s+$", ""), "\n", "\n  "))
   )
 end
 

@@ -8,7 +8,8 @@ local headers = require "cudalua.source.headers"
 
 local SOURCE_NAME = "kernel.cu"
 --- The toolchains describe kernels in code that follows the source, where the source's macros would still apply.
-local EPILOGUE = ("cudalua cpu describe signature parameters contents run call report codes prototype "):gsub(
+local EPILOGUE = string.gsub(
+  "cudalua cpu describe signature parameters contents run call report codes prototype ",
   "(%S+) ",
   "#undef %1\n"
 )
@@ -38,14 +39,17 @@ function Program.new(source, options)
   if is_open then gathered = headers.gather(source, options, false) end
   local origin = diagnostics.origin()
   -- Profilers should point into the script. Otherwise its lines stay out, so that editing it keeps the cache.
-  local line = options.lineinfo and origin.chunk and origin.chunk:find "^@" and diagnostics.first_line(origin, source)
+  local line = options.lineinfo
+    and origin.chunk
+    and string.find(origin.chunk, "^@")
+    and diagnostics.first_line(origin, source)
   return setmetatable({
     source = source,
     options = options,
     headers = gathered,
     origin = origin,
     is_open = is_open,
-    file = line and format.file_label(origin.chunk:sub(2)) or SOURCE_NAME,
+    file = line and format.file_label(string.sub(origin.chunk, 2)) or SOURCE_NAME,
     line = line or 1,
     is_generated = false,
   }, Program)
@@ -96,7 +100,8 @@ function Program:try_build(goal, kernels, variables)
   local inputs = is_linked and require("cudalua.source.links").inputs(self, goal) or {}
   if goal.kind == "cpu" and (inputs[1] or goal.output == "object") then spelled[#spelled + 1] = "-DCUDALUA_LINKED" end
   return core.build(goal.kind, {
-    source = ('#include "cudalua/prelude.cuh"\n%s%s%s\n%s\n\n%s%s'):format(
+    source = string.format(
+      '#include "cudalua/prelude.cuh"\n%s%s%s\n%s\n\n%s%s',
       self.before or "",
       flags.macros(self.options),
       format.line_directive(self.line, self.file),
@@ -126,10 +131,10 @@ end
 ---@return integer[]?
 function Program:probe(goal, declarations, list)
   local gathered, name = headers.with_library(self.headers, "layout.cuh")
-  local asking = { headers = gathered, before = ('#include "%s"\n'):format(name) }
-  asking.after = ("%s\n__device__ cudalua::describe::report<%s> cudalua_probe;\n"):format(declarations, list)
+  local asking = { headers = gathered, before = string.format('#include "%s"\n', name) }
+  asking.after = string.format("%s\n__device__ cudalua::describe::report<%s> cudalua_probe;\n", declarations, list)
   local image, answers = setmetatable(asking, { __index = self }):try_build(goal, {}, { "cudalua_probe" }), {}
-  for digits in image.names:gmatch "Ly(%d+)E" do
+  for digits in string.gmatch(image.names, "Ly(%d+)E") do
     answers[#answers + 1] = tonumber(digits)
   end
   return not image.failure and answers or nil
@@ -164,7 +169,7 @@ end
 function Program:build(goal, kernels)
   local image = self:try_build(goal, kernels, {})
   if image.failure and kernels[1] and not self.is_generated and diagnostics.blames_name(image.log) then
-    core.raise(("the source has no kernel named '%s'"):format(kernels[1]))
+    core.raise(string.format("the source has no kernel named '%s'", kernels[1]))
   end
   if image.failure then self:reject(goal, image) end
   return image

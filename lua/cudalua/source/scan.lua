@@ -4,20 +4,22 @@
 local scan = {}
 
 local ATTRIBUTES = { __launch_bounds__ = true, __attribute__ = true, __maxnreg__ = true, __cluster_dims__ = true }
+local BEFORE_NAME = { void = true, static = true, extern = true, inline = true, __inline__ = true }
+BEFORE_NAME.__forceinline__, BEFORE_NAME.__noinline__ = true, true
 
 --- The position after a comment, a literal or a directive that starts at `at`, or nil.
 ---@param source string
 ---@param at integer
 ---@return integer?
 local function skip(source, at)
-  local first, pair = source:sub(at, at), source:sub(at, at + 1)
-  if pair == "/*" then return (select(2, source:find("*/", at + 2, true)) or #source) + 1 end
+  local first, pair = string.sub(source, at, at), string.sub(source, at, at + 1)
+  if pair == "/*" then return (select(2, string.find(source, "*/", at + 2, true)) or #source) + 1 end
   local stop = (pair == "//" or first == "#") and "\n" or (first == '"' or first == "'") and first
   if not stop then return nil end
   repeat
-    at = source:find("[\\\n" .. stop .. "]", at + 1) or #source
-    local is_escape = source:sub(at, at) == "\\"
-    if is_escape then at = source:match("^\r?()", at + 1) or at end
+    at = string.find(source, "[\\\n" .. stop .. "]", at + 1) or #source
+    local is_escape = string.sub(source, at, at) == "\\"
+    if is_escape then at = string.match(source, "^\r?()", at + 1) or at end
   until not is_escape or at >= #source
   return at + 1
 end
@@ -25,14 +27,16 @@ end
 ---@param source string
 ---@return string[]
 local function tokenize(source)
-  local tokens, at = {}, source:find "%S"
+  local tokens, at = {}, string.find(source, "%S")
   while at do
     local after = skip(source, at)
     if not after then
-      local token = source:match("^%d[%w_']*", at) or source:match("^[%w_]+", at) or source:sub(at, at)
+      local token = string.match(source, "^%d[%w_']*", at)
+        or string.match(source, "^[%w_]+", at)
+        or string.sub(source, at, at)
       tokens[#tokens + 1], after = token, at + #token
     end
-    at = source:find("%S", after)
+    at = string.find(source, "%S", after)
   end
   return tokens
 end
@@ -48,9 +52,9 @@ local function read_name(tokens, at)
     local token = tokens[i]
     if token == ";" or token == "{" or token == "}" then return nil, i end
     if token == "(" and depth == 0 and not ATTRIBUTES[tokens[i - 1]] then
-      return table.concat(words, " "):gsub(" ?([^%w_ ]) ?", "%1"):match "^[%a_].*", i
+      return string.match(string.gsub(table.concat(words, " "), " ?([^%w_ ]) ?", "%1"), "^[%a_].*"), i
     end
-    if depth == 0 and token ~= "(" and not ATTRIBUTES[token] and (token ~= "void" or #words > 0) then
+    if depth == 0 and token ~= "(" and not ATTRIBUTES[token] and (not BEFORE_NAME[token] or #words > 0) then
       words[#words + 1] = token
     end
     depth = depth + (token == "(" and 1 or token == ")" and -1 or 0)
@@ -70,7 +74,7 @@ function scan.kernels(source)
     if token == "__global__" then
       local name
       name, after = read_name(tokens, at)
-      local list = tokens[statement] == "template" and not (name or ""):find "<" and templates or kernels
+      local list = tokens[statement] == "template" and not string.find(name or "", "<") and templates or kernels
       name = name and scopes[#scopes] .. name
       if name and not seen[name] then
         seen[name], list[#list + 1] = true, name
@@ -92,13 +96,13 @@ end
 ---@param symbol string
 ---@return string
 function scan.demangle(symbol)
-  local is_nested, at = symbol:match "^_Z(N?)L?()"
+  local is_nested, at = string.match(symbol, "^_Z(N?)L?()")
   local parts = {}
   while at do
-    local length, start = symbol:match("^L?(%d%d?%d?%d?)()", at)
+    local length, start = string.match(symbol, "^L?(%d%d?%d?%d?)()", at)
     if not length then break end
-    local part = symbol:sub(start, start + length - 1)
-    if not (part:find "^_GLOBAL__N" or part:find "^_INTERNAL_") then parts[#parts + 1] = part end
+    local part = string.sub(symbol, start, start + tonumber(length) - 1)
+    if not (string.find(part, "^_GLOBAL__N") or string.find(part, "^_INTERNAL_")) then parts[#parts + 1] = part end
     at = is_nested == "N" and start + #part or nil
   end
   return #parts > 0 and table.concat(parts, "::") or symbol
@@ -108,8 +112,8 @@ end
 ---@param name string
 ---@return boolean
 function scan.is_name(name)
-  local outside = name:gsub("%b<>", "")
-  return not name:find "[^%w_:<>, *&+-]" and outside:find "^[%a_:][%w_:]* *$" ~= nil
+  local outside = string.gsub(name, "%b<>", "")
+  return not string.find(name, "[^%w_:<>, *&+-]") and string.find(outside, "^[%a_:][%w_:]* *$") ~= nil
 end
 
 return scan

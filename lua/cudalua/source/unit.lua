@@ -39,7 +39,7 @@ Unit.__index = Unit
 ---@return string[]
 local function lines(text)
   local list = {}
-  for line in text:gmatch "[^\n]+" do
+  for line in string.gmatch(text, "[^\n]+") do
     list[#list + 1] = line
   end
   return list
@@ -77,13 +77,15 @@ end
 ---@param image cudalua.Image
 ---@param symbol string
 ---@return boolean
-local function has_kernel(image, symbol) return ("\n" .. image.entries):find("\n" .. symbol .. "\n", 1, true) ~= nil end
+local function has_kernel(image, symbol)
+  return string.find("\n" .. image.entries, "\n" .. symbol .. "\n", 1, true) ~= nil
+end
 
 --- A kernel in an unnamed namespace is not exported on the CPU.
 ---@param found cudalua.Described
 ---@return boolean
 local function is_kernel_symbol(found)
-  return has_kernel(found.image, found.symbol) or found.symbol:find "_GLOBAL__N" ~= nil
+  return has_kernel(found.image, found.symbol) or string.find(found.symbol, "_GLOBAL__N") ~= nil
 end
 
 --- Names every kernel in the code.
@@ -123,7 +125,8 @@ function Unit:refuse_kernel(name)
   end
   local advice = #names > 0 and "\n  it has: " .. table.concat(names, ", ") or ""
   for _, template in ipairs(templates) do
-    advice = advice .. ("\n  '%s' is a template: name an instance, such as \"%s<float>\""):format(template, template)
+    advice = advice
+      .. string.format("\n  '%s' is a template: name an instance, such as \"%s<float>\"", template, template)
   end
   for i = 2, #names do
     if names[i] == name and names[i - 1] == name then

@@ -12,21 +12,22 @@ local define = {}
 
 --- Equal definitions give one dtype, so a script that repeats one neither recompiles nor grows.
 ---@type table<string, cudalua.DType>
-local known = {}
+local known = setmetatable({}, { __mode = "v" })
 
----@param key string
----@param facts table
+--- A definition is a built-in dtype's name; or "*" and the definition that is pointed to; or "{", a struct's name, and
+--- the name, the definition and the count of each field.
+local NAME, FIELD = "<s4", "<s4s4i4"
+
+---@param facts table with its `definition`
 ---@return cudalua.DType
-local function intern(key, facts)
-  if not known[key] then
-    facts.number = #core.dtypes
-    facts.key = "#" .. facts.number
-    facts.dtype = core.new_type(facts)
-    core.dtypes[facts.number + 1] = facts
-    dtypes.facts[facts.dtype] = facts
-    known[key] = facts.dtype
-  end
-  return known[key]
+local function intern(facts)
+  local existing = known[facts.definition]
+  if existing then return existing end
+  facts.number = core.serial()
+  facts.key = "#" .. facts.number
+  facts.dtype = core.new_type(facts)
+  dtypes.facts[facts.dtype] = facts
+  return core.keep_first(known, facts.definition, facts.dtype)
 end
 
 ---@param target cudalua.DType|string
@@ -34,7 +35,8 @@ end
 function define.pointer(target)
   local dtype = dtypes.check(target)
   local inner = dtypes.facts[dtype]
-  return intern(("*%s"):format(inner.number or dtype), {
+  return intern {
+    definition = "*" .. inner.definition,
     name = dtype.name .. "*",
     kind = "pointer",
     target = dtype,
@@ -43,7 +45,7 @@ function define.pointer(target)
     has_pointers = true,
     depth = inner.depth,
     total = inner.total,
-  })
+  }
 end
 
 ---@param name string the struct's
@@ -80,7 +82,7 @@ local function place(facts, field)
   facts.total = facts.total + 1 + (inner.total or 0)
   facts.has_pointers = facts.has_pointers or inner.has_pointers
   facts.fields[#facts.fields + 1], facts.by_name[field.name] = field, field
-  return ("%q %s %s"):format(field.name, inner.layout or field.dtype, field.count)
+  return string.format("%q %s %s", field.name, inner.layout or field.dtype, field.count)
 end
 
 ---@param facts table
@@ -102,30 +104,49 @@ function define.anonymous(name, fields)
   if #fields == 0 or #fields > MOST_FIELDS or check.count_keys(fields) ~= #fields then
     check.fail('the fields of %s are a list of 1 to %d, in order, like {{"x", "float32"}}', name, MOST_FIELDS)
   end
-  local facts, layout, numbers = { name = name, kind = "struct", fields = {}, by_name = {} }, {}, {}
+  local facts, layout, parts = { name = name, kind = "struct", fields = {}, by_name = {} }, {}, {}
   facts.size, facts.alignment, facts.depth, facts.total = 0, 1, 1, 0
   for position, given in ipairs(fields) do
     layout[position] = place(facts, read_field(name, position, given))
-    numbers[position] = dtypes.facts[facts.fields[position].dtype].number or 0
+    local field = facts.fields[position]
+    parts[position] = string.pack(FIELD, field.name, dtypes.facts[field.dtype].definition, field.count or 0)
   end
   facts.size = round_up(facts.size, facts.alignment)
   check_limits(facts)
   facts.layout = "{" .. table.concat(layout, ",") .. "}"
-  facts.c_name = ("cudalua::record<%d, %d>"):format(facts.size, facts.alignment)
-  return intern(name .. facts.layout .. table.concat(numbers, ","), facts)
+  facts.c_name = string.format("cudalua::record<%d, %d>", facts.size, facts.alignment)
+  facts.c_element, facts.definition = facts.c_name, "{" .. string.pack(NAME, name) .. table.concat(parts)
+  return intern(facts)
+end
+
+--- The dtype that a definition stands for, made again if it has been collected.
+---@param definition string
+---@return cudalua.DType
+function define.revive(definition)
+  local existing = dtypes.named[definition] or known[definition]
+  if existing then return existing end
+  if string.find(definition, "^%*") then return define.pointer(define.revive(string.sub(definition, 2))) end
+  local fields, name, at = {}, string.unpack(NAME, definition, 2)
+  while at <= #definition do
+    local field, inner, count
+    field, inner, count, at = string.unpack(FIELD, definition, at)
+    fields[#fields + 1] = { field, define.revive(inner), count > 0 and count or nil }
+  end
+  return define.anonymous(name, fields)
 end
 
 ---@param name string
 ---@param fields {[1]: string, [2]: cudalua.DType|string, [3]: integer?}[]
 ---@return cudalua.DType
 function define.struct(name, fields)
-  if type(name) ~= "string" or not name:find "^[A-Za-z_][A-Za-z0-9_]*$" or #name > LONGEST_NAME then
-    check.refuse(1, "struct", ("name of up to %d letters, digits and underscores"):format(LONGEST_NAME), name)
+  if type(name) ~= "string" or not string.find(name, "^[A-Za-z_][A-Za-z0-9_]*$") or #name > LONGEST_NAME then
+    check.refuse(1, "struct", string.format("name of up to %d letters, digits and underscores", LONGEST_NAME), name)
   end
   if dtypes.named[name] or name == "void" then check.fail("a struct cannot be named '%s', which is built in", name) end
   check.argument(2, "struct", "table", fields)
-  dtypes.structs[name] = define.anonymous(name, fields)
-  return dtypes.structs[name]
+  local dtype = define.anonymous(name, fields)
+  dtypes.definitions[name] = dtypes.facts[dtype].definition
+  return dtype
 end
 
 --- Why a struct has no such field, or nil and the field.
@@ -141,7 +162,7 @@ function define.look_up(dtype, name)
   end
   local text = "%s has no field %s%s\n  it has: %s"
   local suggestion = check.suggestion(name, names)
-  return text:format(dtype, core.describe(name), suggestion, table.concat(names, ", ")), {} --[[@as any]]
+  return string.format(text, dtype, core.describe(name), suggestion, table.concat(names, ", ")), {} --[[@as any]]
 end
 
 ---@param dtype cudalua.DType

@@ -187,16 +187,15 @@ end
 ---@param dtype cudalua.DType
 ---@param fields table
 ---@return string
-function element.show(dtype, fields)
-  return dtype.name .. " " .. require("cudalua.io.listing").element(fields, dtype)
-end
+function element.show(dtype, fields) return dtype.name .. " " .. require("cudalua.io.listing").element(fields, dtype) end
 
 ---@param self userdata
 ---@return string
 function element.__tostring(self)
   local place = core.unwrap("element", self)
   if not core.is_usable(place.array) then return place.dtype.name .. " (freed)" end
-  return element.show(place.dtype, element.read(self, true))
+  local fault = require("cudalua.io.listing").pending_fault(place.array)
+  return fault and place.dtype.name .. " " .. fault or element.show(place.dtype, element.read(self, true))
 end
 
 return element

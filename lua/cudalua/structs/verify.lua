@@ -24,23 +24,18 @@ end
 local function ask(inquiry, dtype, c_type)
   local lines, asked, fields = inquiry.lines, inquiry.asked, dtypes.facts[dtype].fields or {}
   local own = "cudalua_probe_" .. #lines
-  lines[#lines + 1] = ("using %s = %s; CUDALUA_TAKES(%s_more, %s)"):format(
-    own,
-    c_type,
-    own,
-    ("{}"):rep(#fields + 1, ", ")
-  )
-  asked[#asked + 1] = ("cudalua::describe::cudalua_whole<%s>::cudalua_code, %s_more<%s>::cudalua_holds"):format(
-    own,
-    own,
-    own
-  )
+  lines[#lines + 1] =
+    string.format("using %s = %s; CUDALUA_TAKES(%s_more, %s)", own, c_type, own, string.rep("{}", #fields + 1, ", "))
+  asked[#asked + 1] =
+    string.format("cudalua::describe::cudalua_whole<%s>::cudalua_code, %s_more<%s>::cudalua_holds", own, own, own)
   for _, field in ipairs(fields) do
     local probe = "cudalua_probe_" .. #lines
-    lines[#lines + 1] = ("CUDALUA_FIELD(%s, %s)"):format(probe, field.name:match "^[A-Za-z_][A-Za-z0-9_]*$" or probe)
-    asked[#asked + 1] = ("@::cudalua_code, @::cudalua_offset, @::cudalua_count"):gsub("@", probe .. "<" .. own .. ">")
+    lines[#lines + 1] =
+      string.format("CUDALUA_FIELD(%s, %s)", probe, string.match(field.name, "^[A-Za-z_][A-Za-z0-9_]*$") or probe)
+    asked[#asked + 1] =
+      string.gsub("@::cudalua_code, @::cudalua_offset, @::cudalua_count", "@", probe .. "<" .. own .. ">")
     local inner = inner_struct(field)
-    if inner then ask(inquiry, inner, ("%s<%s>::cudalua_type"):format(probe, own)) end
+    if inner then ask(inquiry, inner, string.format("%s<%s>::cudalua_type", probe, own)) end
   end
 end
 
@@ -77,14 +72,14 @@ local function compare(answer, dtype)
   local facts, whole, has_more, mask = dtypes.facts[dtype], codes.decode(answer()), answer() == 1, 0
   for _, field in ipairs(facts.fields) do
     local c, offset, count = codes.decode(answer()), answer(), answer()
-    local title, inner = ("field '%s' of %s"):format(field.name, dtype), inner_struct(field)
-    if count == 0 then return ("%s is not in the kernel's struct"):format(title), 0 end
+    local title, inner = string.format("field '%s' of %s", field.name, dtype), inner_struct(field)
+    if count == 0 then return string.format("%s is not in the kernel's struct", title), 0 end
     if not has_type(field, c, count) then
       local own = (field.count and field.count .. " x " or "") .. field.dtype.name
-      return ("%s is %s in Lua, and %s in the kernel"):format(title, own, codes.show(c, count)), 0
+      return string.format("%s is %s in Lua, and %s in the kernel", title, own, codes.show(c, count)), 0
     end
     if offset ~= field.offset then
-      return ("%s is at byte %d in Lua, and at byte %d in the kernel"):format(title, field.offset, offset), 0
+      return string.format("%s is at byte %d in Lua, and at byte %d in the kernel", title, field.offset, offset), 0
     end
     local problem, bits = nil, 0
     if inner and c.is_void then
@@ -97,9 +92,10 @@ local function compare(answer, dtype)
       mask = mask | (c.is_pointer and (c.is_const and 1 or 0) or bits) << (offset + i * field.dtype.size) // 8
     end
   end
-  if has_more then return ("the kernel's struct has more fields than %s"):format(dtype), 0 end
+  if has_more then return string.format("the kernel's struct has more fields than %s", dtype), 0 end
   if whole.size == dtype.size and whole.alignment == facts.alignment then return nil, mask end
-  return ("%s has size %d and alignment %d in Lua, and %d and %d in the kernel"):format(
+  return string.format(
+    "%s has size %d and alignment %d in Lua, and %d and %d in the kernel",
     dtype,
     dtype.size,
     facts.alignment,
@@ -119,11 +115,15 @@ return function(program, goal, name)
   return function(position, dtype)
     local key, inquiry = position .. dtypes.facts[dtype].key, { lines = {}, asked = {} }
     if known[key] then return known[key] end
-    ask(inquiry, dtype, ("decltype(cudalua::describe::cudalua_parameter<%d>(%s))::cudalua_type"):format(position, name))
-    local list = ("cudalua::describe::codes<%s>"):format(table.concat(inquiry.asked, ", "))
+    ask(
+      inquiry,
+      dtype,
+      string.format("decltype(cudalua::describe::cudalua_parameter<%d>(%s))::cudalua_type", position, name)
+    )
+    local list = string.format("cudalua::describe::codes<%s>", table.concat(inquiry.asked, ", "))
     local answers, at = program:probe(goal, table.concat(inquiry.lines, "\n"), list), 0
     ---@type string?, integer
-    local problem, mask = ("the fields of %s cannot all be those of a C struct"):format(dtype), 0
+    local problem, mask = string.format("the fields of %s cannot all be those of a C struct", dtype), 0
     if answers then
       problem, mask = compare(function()
         at = at + 1

@@ -21,7 +21,7 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@field text string it expects `ending`, the text that follows each fault's
 ---@field parameters cudalua.Node[] each is the variable that `expressions.name` gives
 ---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
----@field needs table<string, true> among "info", "random", "atomic" and "grid_barrier"
+---@field needs table<string, true> among "info", "caller", "random", "atomic", "exact" and "grid_barrier"
 ---@field foreign cudalua.Declaration[] the functions from cuda.declare_device that it calls
 ---@field storage {shared: integer, ["local"]: integer} bytes
 
@@ -40,7 +40,7 @@ Emitter.__index = Emitter
 
 ---@param template string
 ---@param ... any
-function Emitter:write(template, ...) self.lines[#self.lines + 1] = template:format(...) end
+function Emitter:write(template, ...) self.lines[#self.lines + 1] = string.format(template, ...) end
 
 --- Each statement gets its Lua line, so that profilers and sanitizers point into the Lua file.
 ---@param node cudalua.Node
@@ -55,7 +55,7 @@ end
 ---@param word string a C++ expression for the index of its word
 ---@return string
 local function unspilled(node, word)
-  return (node.type:find "^f" and "__longlong_as_double(spilled[%s])" or "spilled[%s]"):format(word)
+  return string.format(string.find(node.type, "^f") and "__longlong_as_double(spilled[%s])" or "spilled[%s]", word)
 end
 
 --- An infinity or a NaN is written as a call, which cannot stand in a static table.
@@ -80,7 +80,7 @@ function statements.check(self, node) table.insert(self.unchecked, node) end
 function statements.whole(self, node)
   statements.check(self, node)
   self:end_checks()
-  self:write("  %s = (long long)%s;", name(node), name(node[2]))
+  self:write("  %s = %s;", name(node), name(node[3]))
 end
 
 --- Faults are described after the function's end, so that the path that passes its checks runs straight on.
@@ -103,21 +103,25 @@ function Emitter:write_faults()
     for i, node in ipairs(run) do
       local words = {}
       for k = 2, #node do
-        words[k - 1] = ("fault_words[%d] = cudalua::fault_word(%s); "):format(k - 2, name(node[k]))
+        words[k - 1] = string.format("fault_words[%d] = cudalua::fault_word(%s); ", k - 2, name(node[k]))
       end
-      most = math.max(most, #words)
+      most, self.needs.caller = math.max(most, #words), self.needs.caller or not node.has_place or nil
       local text = format.c_string((node.has_place and "1" or "0") .. node.detail)
-      local test = i < #run and ("if (!%s) "):format(name(node[1])) or ""
+      local test = i < #run and string.format("if (!%s) ", name(node[1])) or ""
       self:write("  %s{ fault_text = %s; %sgoto fault; }", test, text, table.concat(words))
     end
   end
   if not self.faults[1] then return end
-  table.insert(self.lines, 1, ("  const char *fault_text; long long fault_words[%d] = {};"):format(most + 1))
+  table.insert(self.lines, 1, string.format("  const char *fault_text; long long fault_words[%d] = {};", most + 1))
   local words = {}
   for k = 1, most do
-    words[k] = (", fault_words[%d]"):format(k - 1)
+    words[k] = string.format(", fault_words[%d]", k - 1)
   end
-  self:write("fault:\n  cudalua::fault(info.status, fault_text, ending%s);", table.concat(words))
+  self:write(
+    "fault:\n  cudalua::fault(info.status, %s, fault_text, ending%s);",
+    self.needs.caller and "info.caller" or 0,
+    table.concat(words)
+  )
 end
 
 ---@param self cudalua.Emitter
@@ -128,17 +132,16 @@ function statements.print(self, node)
     if piece.node then
       at = at + 1
       local type, value = node[at].type or "", name(node[at])
-      local is_plain_float = type:find "^f" and not piece.format
-      text[i] = type == "int" and (piece.format or "%d"):gsub(".$", "ll%0")
+      local is_plain_float = string.find(type, "^f") and not piece.format
+      text[i] = type == "int" and string.gsub(piece.format or "%d", ".$", "ll%0")
         or type == "bool" and "%s"
         or piece.format
         or piece.is_signed and "%+.14g%s"
         or "%.14g%s"
-      operands[at] = (
-        type == "int" and ", (long long)%s"
-        or type == "bool" and ', %s ? "true" : "false"'
-        or ", (double)%s"
-      ):format(value) .. (is_plain_float and (", cudalua::lua::point(%s)"):format(value) or "")
+      operands[at] = string.format(
+        type == "int" and ", (long long)%s" or type == "bool" and ', %s ? "true" : "false"' or ", (double)%s",
+        value
+      ) .. (is_plain_float and string.format(", cudalua::lua::point(%s)", value) or "")
     else
       text[i] = escape(piece)
     end
@@ -154,7 +157,7 @@ function statements.pick(self, node)
   for i = 2, #node do
     are_constant, slots[#slots + 1] = are_constant and is_literal(node[i]), self.slots[node[i]]
   end
-  local at = (node.is_exact and "%s - 1" or "%s >= 1 && %s <= %d ? %s - 1 : 0"):format(index, index, count, index)
+  local at = string.format(node.is_exact and "%s - 1" or "%s >= 1 && %s <= %d ? %s - 1 : 0", index, index, count, index)
   if are_constant and count > 2 then
     self:write(
       "  { static const %s items[] = {%s}; %s = items[%s]; }",
@@ -185,7 +188,8 @@ function Emitter:operation(node)
   self:place(node)
   if statements[node.op] then return statements[node.op](self, node) end
   self:write("  %s%s;", node.uses and name(node) .. " = " or "", expressions.rules[node.op](node))
-  if node.op == "effect" then self.needs[node.detail:match "^([%w_]+)%." or ""] = true end
+  if node.op == "pow" or node.op == "call" and expressions.EXACT[node.detail] then self.needs.exact = true end
+  if node.op == "effect" then self.needs[string.match(node.detail, "^([%w_]+)%.") or ""] = true end
   if node.foreign and not check.contains(self.foreign, node.foreign) then table.insert(self.foreign, node.foreign) end
   if node.op ~= "atomic" then return end
   self.needs.atomic = true
@@ -201,12 +205,12 @@ function Emitter:pass_arguments(exit)
   local copies, moves = {}, {}
   for position, parameter in ipairs(exit.target.parameters) do
     if exit[position] ~= parameter then
-      copies[#copies + 1] = ("const auto t%d = %s;"):format(position, name(exit[position]))
-      moves[#moves + 1] = ("%s = t%d;"):format(name(parameter), position)
+      copies[#copies + 1] = string.format("const auto t%d = %s;", position, name(exit[position]))
+      moves[#moves + 1] = string.format("%s = t%d;", name(parameter), position)
     end
   end
   if #moves == 1 then
-    self:write("  %s", (moves[1]:gsub("t%d+;$", copies[1]:match "= (.*)")))
+    self:write("  %s", (string.gsub(moves[1], "t%d+;$", string.match(copies[1], "= (.*)"))))
   elseif #moves > 1 then
     self:write("  { %s %s }", table.concat(copies, " "), table.concat(moves, " "))
   end
@@ -222,6 +226,16 @@ function Emitter:label(target, from)
   return (self.is_fast and "fast" or version.blocks[1] == target and "slow" or "block") .. target.position
 end
 
+--- Does the block go back to the start of a loop that may never end? An integer `for` does end.
+---@param block cudalua.Block
+---@return boolean
+local function may_loop_for_ever(block)
+  local exit, before = block.exit, block.predecessors[1]
+  local goes_back = exit.target.position <= block.position
+    or exit.otherwise and exit.otherwise.position <= block.position
+  return goes_back and not (#block.predecessors == 1 and before.exit.otherwise and before.exit[1].op == "continues")
+end
+
 ---@param block cudalua.Block
 function Emitter:exit(block)
   local exit = block.exit
@@ -232,6 +246,7 @@ function Emitter:exit(block)
     end
     return self:write("  return%s;", not self.results and exit[1] and " " .. name(exit[1]) or "")
   end
+  if may_loop_for_ever(block) then self:write "  cudalua::lua::go_round();" end
   if exit.otherwise then
     self:write("  if (!%s) goto %s;", name(exit[1]), self:label(exit.otherwise, block))
   else
@@ -243,7 +258,7 @@ end
 
 ---@param node cudalua.Node
 function Emitter:declare_storage(node)
-  local space, element = node.detail.space, dtypes.facts[node.dtype].c_name
+  local space, element = node.detail.space, dtypes.facts[node.dtype].c_element
   if space == "dynamic" then
     return self:write("  %s%s = (%s)cudalua::lua::dynamic_shared();", c_type(node), name(node), c_type(node))
   end
@@ -293,7 +308,7 @@ function Emitter:declare_variables(blocks)
       for _, node in ipairs(list) do
         declarations[#declarations + 1] = node.uses
             and node.known == nil
-            and ("%s %s;"):format(c_type(node), name(node))
+            and string.format("%s %s;", c_type(node), name(node))
           or nil
       end
     end

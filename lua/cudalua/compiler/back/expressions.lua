@@ -22,10 +22,10 @@ end
 function expressions.c_type(node)
   if node.type == "int" then return is_narrow(node) and "int" or "long long" end
   if node.type == "descriptor" then
-    local element = (node.is_read_only and "const " or "") .. dtypes.facts[node.dtype].c_name
-    return ("cudalua::array<%s, %d>"):format(element, node.detail)
+    local element = (node.is_read_only and "const " or "") .. dtypes.facts[node.dtype].c_element
+    return string.format("cudalua::array<%s, %d>", element, node.detail)
   end
-  return C_TYPES[node.type] or dtypes.facts[node.dtype].c_name .. " *"
+  return C_TYPES[node.type] or dtypes.facts[node.dtype].c_element .. " *"
 end
 
 ---@param node cudalua.Node
@@ -40,9 +40,9 @@ local function literal(node)
     text = format.c_double(value)
   else
     text = value - value == 0 and format.c_double(value) .. "F"
-      or ("__uint_as_float(0x%xU)"):format((string.unpack("I4", string.pack("f", value))))
+      or string.format("__uint_as_float(0x%xU)", (string.unpack("I4", string.pack("f", value))))
   end
-  return text:find "^%-" and "(" .. text .. ")" or text
+  return string.find(text, "^%-") and "(" .. text .. ")" or text
 end
 
 --- A node as an operand.
@@ -50,7 +50,7 @@ end
 ---@return string
 local function name(node)
   if node.op == "undefined" then
-    return node.type == "pointer" and "nullptr" or ("(%s)1"):format(expressions.c_type(node))
+    return node.type == "pointer" and "nullptr" or string.format("(%s)1", expressions.c_type(node))
   end
   if node.known ~= nil then return tostring(node.known) end
   return node.op == "constant" and literal(node) or "v" .. node.id
@@ -91,13 +91,15 @@ expressions.rules = rules
 local function arithmetic(op, symbol, on_floats)
   rules[op] = function(node)
     local a, b = name(node[1]), name(node[2])
-    if node.type ~= "int" then return on_floats and on_floats:format(a, b) or ("%s %s %s"):format(a, symbol, b) end
-    if node.is_exact then return ("(%s)%s %s %s"):format(width(node), a, symbol, b) end
+    if node.type ~= "int" then
+      return on_floats and string.format(on_floats, a, b) or string.format("%s %s %s", a, symbol, b)
+    end
+    if node.is_exact then return string.format("(%s)%s %s %s", width(node), a, symbol, b) end
     local divisor = node[2].value
     if symbol == "%" and divisor and divisor > 0 and divisor & divisor - 1 == 0 then
-      return ("%s & (%s - 1)"):format(a, b)
+      return string.format("%s & (%s - 1)", a, b)
     end
-    return ("cudalua::lua::%s%s(%s, %s)"):format(op, on_floats and "<" .. width(node) .. ">" or "", a, b)
+    return string.format("cudalua::lua::%s%s(%s, %s)", op, on_floats and "<" .. width(node) .. ">" or "", a, b)
   end
 end
 
@@ -111,7 +113,7 @@ arithmetic("shl", "<<")
 arithmetic("shr", ">>")
 
 for op, template in pairs {
-  pow = "cudalua::lua::power(%s, %s)",
+  pow = "cudalua::exact::power(%s, %s)",
   band = "%s & %s",
   bor = "%s | %s",
   bxor = "%s ^ %s",
@@ -122,19 +124,45 @@ for op, template in pairs {
   counter = "%s",
   displace = "cudalua::lua::displace(%s, %s)",
 } do
-  rules[op] = function(node) return template:format(name(node[1]), name(node[2] or node[1]), name(node[#node])) end
+  rules[op] = function(node) return string.format(template, name(node[1]), name(node[2] or node[1]), name(node[#node])) end
 end
 
 function rules.neg(node)
-  return ((node.type ~= "int" or node.is_exact) and "-%s" or "cudalua::lua::neg(%s)"):format(name(node[1]))
+  return string.format((node.type ~= "int" or node.is_exact) and "-%s" or "cudalua::lua::neg(%s)", name(node[1]))
 end
 
-function rules.abs(node) return ("%s < 0 ? %s : %s"):format(name(node[1]), rules.neg(node), name(node[1])) end
+---@param node cudalua.Node
+---@return boolean
+local function may_be_least(node)
+  return node.type == "int"
+    and node.op ~= "constant"
+    and node.op ~= "undefined"
+    and (node.low or math.mininteger) == math.mininteger
+end
+
+--- A node as an operand of an ordering. One that may be the least integer is disguised where it is compared with what
+--- may be its negation, or tested for its sign: see `maybe_least` in kernels/lua.cuh.
+---@param node cudalua.Node
+---@param other? cudalua.Node the default is 0
+---@return string
+local function ordered(node, other)
+  local is_risky = not other or may_be_least(other) or other.value ~= nil and other.value >= -1 and other.value <= 1
+  return may_be_least(node) and is_risky and string.format("cudalua::lua::maybe_least(%s)", name(node)) or name(node)
+end
+
+function rules.abs(node) return string.format("%s < 0 ? %s : %s", ordered(node[1]), rules.neg(node), name(node[1])) end
 
 for op, symbol in pairs { min = "<", max = ">" } do
   rules[op] = function(node)
-    local best, other = name(node[1]), name(node[2])
-    return ("%s %s %s ? %s : %s"):format(other, symbol, best, other, best)
+    local best, other = node[1], node[2]
+    return string.format(
+      "%s %s %s ? %s : %s",
+      ordered(other, best),
+      symbol,
+      ordered(best, other),
+      name(other),
+      name(best)
+    )
   end
 end
 
@@ -151,30 +179,42 @@ end
 for op, symbol in pairs { eq = "==", lt = "<", le = "<=" } do
   rules[op] = function(node)
     local a, b = node[1], node[2]
+    if op ~= "eq" and a.type == "int" and b.type == "int" then
+      return string.format("%s %s %s", ordered(a, b), symbol, ordered(b, a))
+    end
     local integer, float = a.type == "int" and a or b, a.type == "int" and b or a
     if (a.type == "int") == (b.type == "int") or converts_exactly(integer, float) then
-      return ("%s %s %s"):format(name(a), symbol, name(b))
+      return string.format("%s %s %s", name(a), symbol, name(b))
     end
-    local order = ("cudalua::lua::order(%s, %s)"):format(name(integer), name(float))
-    if integer == a or op == "eq" then return ("%s %s 0"):format(order, symbol) end
-    return op == "lt" and order .. " == 1" or ("(unsigned)%s <= 1"):format(order)
+    local order = string.format("cudalua::lua::order(%s, %s)", name(integer), name(float))
+    if integer == a or op == "eq" then return string.format("%s %s 0", order, symbol) end
+    return op == "lt" and order .. " == 1" or string.format("(unsigned)%s <= 1", order)
   end
 end
 
 --- A count is never negative, so one unsigned comparison tests both ends.
 function rules.within(node)
   local unsigned = "(unsigned " .. width(node) .. ")"
-  return ("%s%s - 1 < %s%s"):format(unsigned, name(node[1]), unsigned, name(node[2]))
+  return string.format("%s%s - 1 < %s%s", unsigned, name(node[1]), unsigned, name(node[2]))
 end
 
 function rules.convert(node)
-  if node[1].is_below_one and node.type == "f32" then return ("cudalua::narrow_unit(%s)"):format(name(node[1])) end
-  return ("(%s)%s"):format(expressions.c_type(node), name(node[1]))
+  if node[1].is_below_one and node.type == "f32" then
+    return string.format("cudalua::narrow_unit(%s)", name(node[1]))
+  end
+  return string.format("(%s)%s", expressions.c_type(node), name(node[1]))
 end
 
-function rules.cast(node) return ("cudalua::cast<%s>(%s)"):format(dtypes.facts[node.detail].c_name, name(node[1])) end
+function rules.cast(node) return string.format("cudalua::cast<%s>(%s)", dtypes.facts[node.detail].c_name, name(node[1])) end
 
-function rules.call(node) return ("%s(%s)"):format(node.detail, expressions.list(node, 1)) end
+--- The functions of kernels/exact.cuh, by the names of those that they replace.
+expressions.EXACT =
+  { pow = "raise", exp2 = "exp2", exp10 = "exp10", log2 = "log2", log10 = "log10", logarithm = "logarithm" }
+
+function rules.call(node)
+  local exact = expressions.EXACT[node.detail]
+  return string.format("%s(%s)", exact and "cudalua::exact::" .. exact or node.detail, expressions.list(node, 1))
+end
 
 --- A warp operation on an integer is made on all 64 bits, since other lanes' values need not be as narrow.
 function rules.effect(node)
@@ -182,18 +222,19 @@ function rules.effect(node)
   for i, operand in ipairs(node) do
     names[i] = (i == 2 and operand.type == "int" and "(long long)" or "") .. name(operand)
   end
-  return ("%s(%s)"):format(node.detail, table.concat(names, ", "))
+  return string.format("%s(%s)", node.detail, table.concat(names, ", "))
 end
 
 function rules.enters(node)
   local start, limit = name(node[1]), name(node[2])
-  if node.direction then return ("%s %s %s"):format(start, node.direction > 0 and "<=" or ">=", limit) end
-  return ("%s > 0 ? %s <= %s : %s >= %s"):format(name(node[3]), start, limit, start, limit)
+  if node.direction then return string.format("%s %s %s", start, node.direction > 0 and "<=" or ">=", limit) end
+  return string.format("%s > 0 ? %s <= %s : %s >= %s", name(node[3]), start, limit, start, limit)
 end
 
 function rules.continues(node)
-  if not node.direction then return ("cudalua::lua::continues(%s)"):format(expressions.list(node, 1)) end
-  return ("%s%s + %s %s %s"):format(
+  if not node.direction then return string.format("cudalua::lua::continues(%s)", expressions.list(node, 1)) end
+  return string.format(
+    "%s%s + %s %s %s",
     node.is_exact and "" or "(long long)",
     name(node[1]),
     name(node[3]),
@@ -204,20 +245,25 @@ end
 
 function rules.advance(node)
   local cast = node.detail and "(int)" or "(long long)"
-  return ("%s%s + (%s%s - 1) * %s%s"):format(cast, name(node[1]), cast, name(node[2]), cast, name(node[3]))
+  return string.format("%s%s + (%s%s - 1) * %s%s", cast, name(node[1]), cast, name(node[2]), cast, name(node[3]))
 end
 
 ---@param node cudalua.Node
 ---@return string
 function expressions.element(node)
-  return ("%s[%s]%s"):format(name(node[1]), name(node[2]), node.detail and "." .. node.detail or "")
+  return string.format("%s[%s]%s", name(node[1]), name(node[2]), node.detail and "." .. node.detail or "")
 end
 
-rules.load = expressions.element
+--- Shared and local memory may never have been written, and the compiler could then give each use another value.
+function rules.load(node)
+  local is_unsure = node[1].op == "storage" and node.type == "int"
+  return string.format(is_unsure and "cudalua::lua::opaque(%s)" or "%s", expressions.element(node))
+end
 
 function rules.atomic(node)
   local operands = expressions.list(node, 3, "(" .. dtypes.facts[node[1].dtype].c_name .. ")")
-  return ("cudalua::atomic::%s(%s + %s%s%s)"):format(
+  return string.format(
+    "cudalua::atomic::%s(%s + %s%s%s)",
     node.detail.name,
     name(node[1]),
     name(node[2]),
@@ -227,14 +273,20 @@ function rules.atomic(node)
 end
 
 function rules.member(node)
-  return ("(%s)((char *)(%s + %s) + %s)"):format(expressions.c_type(node), name(node[1]), name(node[2]), name(node[3]))
+  return string.format(
+    "(%s)((char *)(%s + %s) + %s)",
+    expressions.c_type(node),
+    name(node[1]),
+    name(node[2]),
+    name(node[3])
+  )
 end
 
-function rules.data(node) return ("(%s)%s.data"):format(expressions.c_type(node), name(node[1])) end
+function rules.data(node) return string.format("(%s)%s.data", expressions.c_type(node), name(node[1])) end
 
-function rules.extent(node) return ("%s.shape[%d]"):format(name(node[1]), node.detail - 1) end
+function rules.extent(node) return string.format("%s.shape[%d]", name(node[1]), node.detail - 1) end
 
-function rules.stride(node) return ("%s.strides[%d]"):format(name(node[1]), node.detail - 1) end
+function rules.stride(node) return string.format("%s.strides[%d]", name(node[1]), node.detail - 1) end
 
 function rules.shared_bytes() return "info.shared_bytes" end
 
@@ -249,7 +301,13 @@ local POSITIONS = {
 }
 
 function rules.position(node)
-  return (POSITIONS[node.detail[1]]:gsub("@", node.detail[2]):gsub("%(T%)", "(" .. expressions.c_type(node) .. ")"))
+  return (
+    string.gsub(
+      string.gsub(POSITIONS[node.detail[1]], "@", node.detail[2]),
+      "%(T%)",
+      "(" .. expressions.c_type(node) .. ")"
+    )
+  )
 end
 
 return expressions

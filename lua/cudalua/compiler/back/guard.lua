@@ -30,11 +30,11 @@ local MISFITS = {
   struct = "struct_of($v) ~= $e",
   code = "code_of[$v] ~= $e",
   rows = "traits($v) ~= $e",
-  array = ("(traits($v) or -1) & %d ~= $e"):format(arrays.ANY_WIDTH),
+  array = string.format("(traits($v) or -1) & %d ~= $e", arrays.ANY_WIDTH),
   alias = "not rawequal($v, $a)",
   stand_in = "not stand_ins[$v]",
   type = "number_type($v) ~= $e",
-  small = ('number_type($v) ~= "integer" or $v <= -%d or $v >= %d'):format(ir.SMALL, ir.SMALL),
+  small = string.format('number_type($v) ~= "integer" or $v <= -%d or $v >= %d', ir.SMALL, ir.SMALL),
 }
 
 local helpers = {
@@ -65,14 +65,17 @@ function helpers.are_distinct(objects)
 end
 
 local helper_names = check.sorted_keys(helpers)
-local PREAMBLE = ("local K, H, spill = ...\nlocal %s = H.%s\n"):format(
+local PREAMBLE = string.format(
+  "local K, H, spill = ...\nlocal %s = H.%s\n",
   table.concat(helper_names, ", "),
   table.concat(helper_names, ", H.")
 )
 
 ---@param source cudalua.Source
 ---@return string
-local function variable(source) return (source.number <= MOST_LOCALS and "v%d" or "more[%d]"):format(source.number) end
+local function variable(source)
+  return string.format(source.number <= MOST_LOCALS and "v%d" or "more[%d]", source.number)
+end
 
 ---@param source cudalua.Source
 ---@return string
@@ -82,7 +85,8 @@ local function misfit(source)
   if source.test ~= "equal" or not kind or source.how == "length" or source.how == "count" then
     return MISFITS[source.test]
   end
-  return ('$v ~= $e or number_type($v) ~= "%s"%s'):format(
+  return string.format(
+    '$v ~= $e or number_type($v) ~= "%s"%s',
     kind,
     kind == "float" and source.expected == 0 and " or 1 / $v ~= 1 / $e" or ""
   )
@@ -98,19 +102,19 @@ local function variables(sources)
   return table.concat(names, ", ")
 end
 
---- The guard takes the function and the arguments that were imported, in their order. It is made by a second
---- call, which gives it the function that uploads the spilled numbers.
+--- The guard takes the function and the arguments that were imported, in their order.
 ---@param captures cudalua.Captures
 ---@param body cudalua.Body
----@return fun(spill: function): function
-return function(captures, body)
+---@param spill function uploads the spilled numbers
+---@return function
+return function(captures, body, spill)
   local constants, lines, roots, locals = {}, {}, {}, { "_" }
   local function constant(value)
     if math.type(value) == "integer" and value >= 0 or value == nil or type(value) == "boolean" then
       return tostring(value)
     end
     constants[#constants + 1] = value
-    return ("K[%d]"):format(#constants)
+    return string.format("K[%d]", #constants)
   end
   for _, source in ipairs(captures.sources) do
     local words = { v = variable(source), p = source.parent and variable(source.parent), k = constant(source.key) }
@@ -122,15 +126,21 @@ return function(captures, body)
     if not source.parent then roots[#roots + 1] = "a" .. #roots end
     if source.number <= MOST_LOCALS then locals[#locals + 1] = words.v end
     local read = READS[source.how] or ("$v = " .. roots[#roots])
-    lines[#lines + 1] = ("%s; if %s then return false end"):format(read, misfit(source)):gsub("%$(%a)", words)
+    lines[#lines + 1] =
+      string.gsub(string.format("%s; if %s then return false end", read, misfit(source)), "%$(%a)", words)
   end
   for _, group in ipairs(captures.distinct) do
-    lines[#lines + 1] = ("if not are_distinct { %s } then return false end"):format(variables(group))
+    lines[#lines + 1] = string.format("if not are_distinct { %s } then return false end", variables(group))
+  end
+  for _, decision in ipairs(captures.decisions) do
+    local test = string.format("%s { %s }", constant(decision.holds), variables(decision.sources))
+    lines[#lines + 1] = string.format("if not %s then return false end", test)
   end
   roots[#roots + 1], lines[#lines + 1] = "surplus", "if surplus ~= nil then return false end"
   local results = { "true", body.parameters[1] and variables(body.parameters) }
-  if body.spilled[1] then results[#results + 1] = ("spill { %s }"):format(variables(body.spilled)) end
-  local text = ("%sreturn function(%s)\nlocal %s\n%s%s\nreturn %s\nend"):format(
+  if body.spilled[1] then results[#results + 1] = string.format("spill { %s }", variables(body.spilled)) end
+  local text = string.format(
+    "%sreturn function(%s)\nlocal %s\n%s%s\nreturn %s\nend",
     PREAMBLE,
     table.concat(roots, ", "),
     table.concat(locals, ", "),
@@ -138,6 +148,5 @@ return function(captures, body)
     table.concat(lines, "\n"),
     table.concat(results, ", ")
   )
-  local chunk = assert(load(text, "=[cudalua]/guard", "t", {}))
-  return function(spill) return chunk(constants, helpers, spill) end
+  return assert(load(text, "=[cudalua]/guard", "t", {}))(constants, helpers, spill)
 end

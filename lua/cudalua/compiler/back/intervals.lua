@@ -94,7 +94,7 @@ intervals.rules = {
   bxor = same_width,
   bnot = function(a, b) return ~b, ~a end,
   shl = function(a, b, c, d)
-    if a >= 0 and c >= 0 and d < 62 then return product(a, 1 << c), product(b, 1 << d), true end
+    if a >= 0 and c >= 0 and d < 62 then return product(a, 1 << c), product(b, 1 << d), b > 0 end
   end,
   shr = function(a, b, c, d)
     if c >= 0 and a >= 0 then return a >> d, b >> c, d < 32 end

@@ -77,7 +77,8 @@ function simplify.repeats(blocks)
   local function is_new(node)
     resolve_operands(node)
     if ir.ops[node.op] ~= "pure" or #node > 3 then return true end
-    local key = ("%s %s %s %d %d %d"):format(
+    local key = string.format(
+      "%s %s %s %d %d %d",
       node.op,
       node.type,
       node.detail or node.dtype,

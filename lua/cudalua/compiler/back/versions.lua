@@ -76,7 +76,7 @@ local function at_end(has, node, at, depth)
   local b, b_varies, b_size = at_end(has, node[2], at, depth + 1)
   if not (a and b) or node.op == "mul" and a_varies and b_varies then return nil end
   local size = node.op == "mul" and a_size * b_size or a_size + b_size
-  return size < LARGEST and ("(%s %s %s)"):format(a, SYMBOLS[node.op], b) or nil, a_varies or b_varies, size
+  return size < LARGEST and string.format("(%s %s %s)", a, SYMBOLS[node.op], b) or nil, a_varies or b_varies, size
 end
 
 ---@param has table
@@ -88,7 +88,7 @@ local function test_of(has, condition)
   local first, varies = at_end(has, condition[1], 2, 0)
   local last = first and at_end(has, condition[1], 3, 0)
   local template = "(unsigned long long)%s - 1 < (unsigned long long)" .. expressions.name(condition[2])
-  return last and template:format(first) .. (varies and " && " .. template:format(last) or "") or nil
+  return last and string.format(template, first) .. (varies and " && " .. string.format(template, last) or "") or nil
 end
 
 ---@param header cudalua.Block

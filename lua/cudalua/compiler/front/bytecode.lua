@@ -31,7 +31,7 @@ Reader.__index = Reader
 
 ---@param format string
 ---@return any
-function Reader:unpack(format)
+function Reader:read(format)
   local value
   value, self.at = string.unpack(format, self.text, self.at)
   return value
@@ -42,7 +42,7 @@ end
 function Reader:size()
   local value = 0
   repeat
-    local byte = self:unpack "B"
+    local byte = self:read "B"
     value = value << 7 | byte & 127
   until byte >= 128
   return value
@@ -53,7 +53,7 @@ function Reader:string()
   local size = self:size()
   if size == 0 then return nil end
   self.at = self.at + size - 1
-  return self.text:sub(self.at - size + 1, self.at - 1)
+  return string.sub(self.text, self.at - size + 1, self.at - 1)
 end
 
 ---@param first integer the first item's index
@@ -69,9 +69,9 @@ end
 
 ---@return any
 function Reader:constant()
-  local tag = self:unpack "B"
-  if tag == 3 then return self:unpack "=j" end
-  if tag == 19 then return self:unpack "=n" end
+  local tag = self:read "B"
+  if tag == 3 then return self:read "=j" end
+  if tag == 19 then return self:read "=n" end
   if tag == 4 or tag == 20 then return self:string() end
   if tag == 0 then return nil end
   return tag == 17
@@ -81,7 +81,7 @@ end
 ---@param first_line integer
 ---@return integer[]
 function Reader:lines(first_line)
-  local lines, absolute = self:list(1, function() return self:unpack "b" end), {}
+  local lines, absolute = self:list(1, function() return self:read "b" end), {}
   for _ = 1, self:size() do
     local pc = self:size() + 1
     absolute[pc] = self:size()
@@ -101,14 +101,14 @@ function Reader:prototype(origin)
   self:string()
   proto.first_line = self:size()
   self:size()
-  proto.parameters = self:unpack "B"
-  self:unpack "B" -- whether it takes varargs
-  proto.registers = self:unpack "B"
-  proto.code = self:list(1, function() return self:unpack "=I4" end)
+  proto.parameters = self:read "B"
+  self:read "B" -- whether it takes varargs
+  proto.registers = self:read "B"
+  proto.code = self:list(1, function() return self:read "=I4" end)
   proto.constants = self:list(0, function() return self:constant() end)
   proto.upvalues = self:list(0, function()
-    local bytes = self:unpack "c3"
-    return { in_stack = bytes:byte(1) ~= 0, index = bytes:byte(2) }
+    local bytes = self:read "c3"
+    return { in_stack = string.byte(bytes, 1) ~= 0, index = string.byte(bytes, 2) }
   end)
   proto.children = self:list(0, function() return self:prototype(origin) end)
   proto.lines = self:lines(proto.first_line)
@@ -128,15 +128,19 @@ end
 ---@param file string its short form
 ---@return cudalua.Prototype
 function bytecode.read(dump, source, file)
-  if dump:sub(1, #HEADER) ~= HEADER then
-    local version = dump:byte(5)
+  if string.sub(dump, 1, #HEADER) ~= HEADER then
+    local version = string.byte(dump, 5)
     check.fail(
       "Lua kernels need the bytecode of a standard Lua 5.4, and this is Lua %d.%d or a modified one",
       version >> 4,
       version & 15
     )
   end
-  local origin = { file = file, path = source:match "^@(.*)" or file, is_library = source:find "^=%[cudalua%]" ~= nil }
+  local origin = {
+    file = file,
+    path = string.match(source, "^@(.*)") or file,
+    is_library = string.find(source, "^=%[cudalua%]") ~= nil,
+  }
   return setmetatable({ text = dump, at = #HEADER + 2 }, Reader):prototype(origin)
 end
 
@@ -153,8 +157,7 @@ bytecode.of = setmetatable({}, {
     local proto = by_dump[dump]
     if not proto then
       local info = debug.getinfo(fn, "S")
-      proto = bytecode.read(dump, info.source, info.short_src)
-      by_dump[dump] = proto
+      proto = core.keep_first(by_dump, dump, bytecode.read(dump, info.source, info.short_src))
     end
     known[fn] = proto
     return proto

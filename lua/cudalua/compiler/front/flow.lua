@@ -158,7 +158,7 @@ end
 ---@return string
 local function show_operand(operand)
   if type(operand) == "number" then return "r" .. operand end
-  return operand.upvalue and "u" .. operand.upvalue or ("%q"):format(operand.constant)
+  return operand.upvalue and "u" .. operand.upvalue or string.format("%q", operand.constant)
 end
 
 --- The graph as text.
@@ -167,18 +167,19 @@ end
 function flow.show(proto)
   local lines = {}
   for _, block in ipairs(flow.of(proto).blocks) do
-    lines[#lines + 1] = ("block %d%s, live {%s}"):format(
+    lines[#lines + 1] = string.format(
+      "block %d%s, live {%s}",
       block.number,
       block.loop_end and " (loop)" or "",
       table.concat(block.live, " ")
     )
     for _, step in ipairs(block.steps) do
-      local words = { step.first and ("r%d = %s"):format(step.first, step.kind) or step.kind, step.operator }
+      local words = { step.first and string.format("r%d = %s", step.first, step.kind) or step.kind, step.operator }
       for _, operand in ipairs(step.reads) do
         words[#words + 1] = show_operand(operand)
       end
       words[#words + 1] = step.target
-        and ("-> %d%s"):format(step.target.number, step.when == nil and "" or " if " .. tostring(step.when))
+        and string.format("-> %d%s", step.target.number, step.when == nil and "" or " if " .. tostring(step.when))
       lines[#lines + 1] = "  " .. table.concat(words, " ")
     end
   end

@@ -23,11 +23,14 @@
 
 local OPCODES = {}
 for name in
-  ([[MOVE LOADI LOADF LOADK LOADKX LOADFALSE LFALSESKIP LOADTRUE LOADNIL GETUPVAL SETUPVAL GETTABUP GETTABLE
+  string.gmatch(
+    [[MOVE LOADI LOADF LOADK LOADKX LOADFALSE LFALSESKIP LOADTRUE LOADNIL GETUPVAL SETUPVAL GETTABUP GETTABLE
   GETI GETFIELD SETTABUP SETTABLE SETI SETFIELD NEWTABLE SELF ADDI ADDK SUBK MULK MODK POWK DIVK IDIVK BANDK BORK BXORK
   SHRI SHLI ADD SUB MUL MOD POW DIV IDIV BAND BOR BXOR SHL SHR MMBIN MMBINI MMBINK UNM BNOT NOT LEN CONCAT CLOSE TBC JMP
   EQ LT LE EQK EQI LTI LEI GTI GEI TEST TESTSET CALL TAILCALL RETURN RETURN0 RETURN1 FORLOOP FORPREP TFORPREP TFORCALL
-  TFORLOOP SETLIST CLOSURE VARARG VARARGPREP EXTRAARG]]):gmatch "%S+"
+  TFORLOOP SETLIST CLOSURE VARARG VARARGPREP EXTRAARG]],
+    "%S+"
+  )
 do
   OPCODES[#OPCODES + 1] = name
 end
@@ -76,7 +79,7 @@ Lowering.__index = Lowering
 function Lowering:name(operand)
   if type(operand) == "table" then return operand.upvalue and self.proto.upvalues[operand.upvalue].name or false end
   local variable = self.locals[operand + 1]
-  return variable and not variable.name:find "^%(" and variable.name or self.hints[operand] or false
+  return variable and not string.find(variable.name, "^%(") and variable.name or self.hints[operand] or false
 end
 
 ---@param kind string

@@ -1,10 +1,10 @@
 --- Arrays inside kernels: indexing, views, loads and stores.
 ---
 --- An array value has: dtype, pointer, offset, shape and strides (lists of nodes), is_small (every offset
---- fits in 32 bits), space ("global", "shared" or "local"), and perhaps read_only (why it is) and whole
---- (the name and shape of the array that it is a row of, for messages).
+--- fits in 32 bits), space ("global", "shared" or "local"), and perhaps read_only (why it is), whole
+--- (the name and shape of the array that it is a row of, for messages) and looped (how many of its axes
+--- cuda.guvectorize has yet to index, before the user's function gets it).
 
-local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local ir = require "cudalua.compiler.ir"
 local values = require "cudalua.compiler.infer.values"
@@ -24,10 +24,11 @@ local arrays = {
 ---@field width? integer the last extent, if the rows are short and packed, as in a list of points
 
 ---@param traits integer as `core.traits` packs them
+---@param dtype cudalua.DType
 ---@return cudalua.Traits
-function arrays.read_traits(traits)
+function arrays.read_traits(traits, dtype)
   return {
-    dtype = core.dtypes[((traits & arrays.ANY_WIDTH) >> 8) + 1].dtype,
+    dtype = dtype,
     ndim = traits & 15,
     is_small = traits & 16 ~= 0,
     has_unit_stride = traits & 32 ~= 0,
@@ -135,17 +136,19 @@ end
 ---@return cudalua.Value
 function arrays.row(b, array, index, name)
   local whole = array.whole or { name = name, shape = array.shape }
-  local text = ("index %%d is out of range for axis %d of %s (%s[%s])"):format(
+  local text = string.format(
+    "index %%d is out of range for axis %d of %s (%s[%s])",
     #whole.shape - #array.shape + 1,
     whole.name and "'" .. b.escape(whole.name) .. "'" or "an array",
     array.dtype,
-    ("%d"):rep(#whole.shape, ",")
+    string.rep("%d", #whole.shape, ",")
   )
   if index.value == 0 then text = text .. "\n  indices start at 1" end
   b:check(b:compute("within", "bool", index, array.shape[1]), text, index, table.unpack(whole.shape))
   return arrays.with(array, {
     offset = advance(b, array, index),
-    whole = whole,
+    whole = (array.looped or 0) == 0 and whole,
+    looped = array.looped and math.max(array.looped - 1, 0),
     shape = { table.unpack(array.shape, 2) },
     strides = { table.unpack(array.strides, 2) },
   })
@@ -194,7 +197,7 @@ function arrays.storable(b, dtype, value, name, role)
   end
   if value.kind ~= "scalar" or (value.type == "bool") ~= (kind == "bool") then
     local advice = value.kind == "complex" and "\n  store its .real or its cuda.math.abs"
-      or value.kind == "scalar" and ("\n  cast it with cuda.%s(x)"):format(dtype)
+      or value.kind == "scalar" and string.format("\n  cast it with cuda.%s(x)", dtype)
       or ""
     b:fail(
       "%s must be a %s, got %s%s",
@@ -216,7 +219,8 @@ end
 function arrays.mention(array, name)
   local whole = array.whole or array
   name = array.whole and array.whole.name or name
-  return ("%s (%s)"):format(
+  return string.format(
+    "%s (%s)",
     name and "'" .. name .. "'" or "an array",
     values.array_type(arrays.with(array, { shape = whole.shape }))
   )

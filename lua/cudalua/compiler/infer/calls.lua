@@ -4,6 +4,7 @@
 --- other types come back, the loop's code is dropped and it is compiled again with both. A mistake counts
 --- only if it survives that, since `local best = nil` is nil throughout the first pass.
 
+local decisions = require "cudalua.compiler.infer.decisions"
 local edges = require "cudalua.compiler.infer.edges"
 local flow = require "cudalua.compiler.front.flow"
 local steps = require "cudalua.compiler.infer.steps"
@@ -102,8 +103,12 @@ end
 function Activation:branch(step, value, following)
   local b = self.b
   local condition = values.truth(b, value, step.names[1])
-  if condition.op == "constant" then return self:go(condition.value == step.when and step.target or following) end
-  local yes, no = b:branch(condition)
+  local decided = decisions.decide(b, condition)
+  if decided.op == "constant" then
+    local known = decided ~= condition and condition or nil
+    return self:go(decided.value == step.when and step.target or following, known, decided.value)
+  end
+  local yes, no = b:branch(decided)
   b.block = step.when and yes or no
   self:go(step.target, condition, step.when)
   b.block = step.when and no or yes
@@ -198,10 +203,10 @@ function Activation:run()
       for i = #b.frames, depth + 1, -1 do
         b.frames[i] = nil
       end
-      local is_mistake = not ok and type(thrown) == "table" and thrown.message and not thrown.is_final
+      local is_mistake = not ok and b.is_mistake(thrown) and not thrown.is_final
       if is_mistake then
         self:record("mistakes", thrown)
-      elseif not ok and thrown ~= b.STOPPED then
+      elseif not ok and not rawequal(thrown, b.STOPPED) then
         error(thrown, 0)
       end
     end

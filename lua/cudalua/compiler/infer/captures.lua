@@ -24,6 +24,8 @@ local MOST_READS = 50000
 ---@field always_varies boolean it is an argument, or lies within one
 ---@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"
 ---@field expected? any
+---@field value? number|boolean what a parameter holds now
+---@field pin? string the key in `pinned` that would have it, or its width, compiled in
 ---@field children table<string, table<any, cudalua.Value>>
 
 --- What the compiles of one function have learnt about its captures. Each table is keyed by path or pattern.
@@ -40,6 +42,7 @@ local MOST_READS = 50000
 ---@field sources cudalua.Source[]
 ---@field objects table<any, cudalua.Value> the tables and functions that have been met
 ---@field distinct cudalua.Source[][] tables that were compared, and so must stay different from one another
+---@field decisions cudalua.Decision[]
 ---@field has_variables boolean some capture is passed at each launch
 local Captures = {
   --- Thrown when the knowledge has changed, so that the compile must start again.
@@ -59,6 +62,7 @@ function Captures.new(b, knowledge, recognise)
     sources = {},
     objects = {},
     distinct = {},
+    decisions = {},
     has_variables = false,
   }, Captures)
 end
@@ -72,11 +76,12 @@ function Captures:source(parent, how, key, name)
   if #self.sources == MOST_READS then
     self.b:give_up("the kernel captures over %d values\n  put them in an array", MOST_READS)
   end
-  local step, is_listed = ("/%s:%s"):format(how, key), how == "field" and math.type(key)
+  local step, is_listed = string.format("/%s:%s", how, key), how == "field" and math.type(key)
   local source = { number = #self.sources + 1, parent = parent, how = how, key = key, name = name, children = {} }
   source.path = (parent and parent.path or "") .. step
   source.pattern = (parent and parent.pattern or "") .. (is_listed and "/*" or step)
-  source.always_varies = how == "argument" or how:find "^field" ~= nil and parent ~= nil and parent.always_varies
+  source.always_varies = how == "argument"
+    or string.find(how, "^field") ~= nil and parent ~= nil and parent.always_varies
   self.sources[source.number] = source
   return source
 end
@@ -110,6 +115,8 @@ function Captures:scalar(source, value)
   end
   source.test, source.expected = "type", kind or "boolean"
   local node = b:node("parameter", kind == "integer" and "int" or kind and b.float or "bool", { source = source })
+  source.value, node.is_varied = value, not source.always_varies or nil
+  source.pin = node.is_varied and value == value and source.path or nil
   if kind ~= "integer" then return node end
   if value <= -ir.SMALL or value >= ir.SMALL then self.knowledge.wide[source.pattern] = true end
   if not self.knowledge.wide[source.pattern] then
@@ -145,13 +152,14 @@ function Captures:array(source, array)
   local key = source.pattern .. "/width"
   knowledge.varies[key] = knowledge.varies[key] or (knowledge.seen[key] or width) ~= width or nil
   knowledge.seen[key] = width
-  if width == 0 or knowledge.varies[key] then traits = traits & arrays.ANY_WIDTH end
-  source.test, source.expected = traits > arrays.ANY_WIDTH and "rows" or "array", traits
-  return arrays.described(
-    self.b,
-    self.b:node("parameter", "descriptor", { source = source }),
-    arrays.read_traits(traits)
-  )
+  local has_width = knowledge.pinned[key] or width ~= 0 and not knowledge.varies[key]
+  source.test, source.expected = has_width and "rows" or "array", has_width and traits or traits & arrays.ANY_WIDTH
+  local descriptor = self.b:node("parameter", "descriptor", { source = source })
+  local described = arrays.described(self.b, descriptor, arrays.read_traits(source.expected, array.dtype))
+  if not has_width and #described.shape > 1 then
+    source.pin, described.shape[#described.shape].is_varied = key, true
+  end
+  return described
 end
 
 --- One field of a struct value, or one item of that field. A float there is no longer a Lua float.
@@ -222,7 +230,7 @@ function Captures:import(source, value)
   local what = kind == "function" and "a C function" or core.describe(value)
   return {
     kind = "unusable",
-    problem = ("is %s, which a kernel cannot use\n  use it on the host, and pass the result in"):format(what),
+    problem = string.format("is %s, which a kernel cannot use\n  use it on the host, and pass the result in", what),
   }
 end
 
@@ -239,9 +247,9 @@ function Captures:read(owner, how, key, value, name)
   parent.children[how] = known
   if not known[key] then
     name = name
-      or math.type(key) and ("%s[%s]"):format(parent.name, key)
+      or math.type(key) and string.format("%s[%s]", parent.name, key)
       or parent.name == "_ENV" and tostring(key)
-      or ("%s.%s"):format(parent.name, key)
+      or string.format("%s.%s", parent.name, key)
     known[key] = self:import(self:source(parent, how, key, name), value)
   end
   return known[key]
@@ -254,7 +262,10 @@ end
 function Captures:field(host, key)
   local known = host.source.children.field
   if known and known[key] then return known[key] end
-  local ok, value = pcall(function() return host.object[key] end)
+  local ok, value = true, rawget(host.object, key)
+  if value == nil and debug.getmetatable(host.object) then
+    ok, value = check.attempt(function() return host.object[key] end)
+  end
   if not ok then self.b:fail("reading field '%s' of '%s' failed: %s", key, host.source.name, value) end
   return self:read(host, "field", key, value)
 end
@@ -263,7 +274,7 @@ end
 ---@param index integer from 0
 ---@return cudalua.Value
 function Captures:upvalue(fn, index)
-  local name = fn.proto.upvalues[index].name or ("upvalue %d"):format(index + 1)
+  local name = fn.proto.upvalues[index].name or string.format("upvalue %d", index + 1)
   return self:read(fn, "upvalue", index + 1, select(2, debug.getupvalue(fn.object, index + 1)), name)
 end
 
@@ -273,9 +284,9 @@ function Captures:pin(node)
   local pending, seen, has_pinned = { node }, {}, false
   while pending[1] do
     local next_node = table.remove(pending)
-    local source = next_node.op == "parameter" and next_node.type ~= "descriptor" and next_node.source
-    if source and not source.always_varies and not self.knowledge.pinned[source.path] then
-      self.knowledge.pinned[source.path], has_pinned = true, true
+    local source = next_node.is_varied and (next_node.op == "extent" and next_node[1] or next_node).source
+    if source and source.pin then
+      self.knowledge.pinned[source.pin], has_pinned = true, true
     end
     for _, operand in ipairs(next_node) do
       if not seen[operand] then

@@ -58,7 +58,8 @@ local function conflict(site, a, b)
     or "give it one type, or use two variables"
   return {
     kind = "unusable",
-    problem = ("is %s %s and %s %s another\n  %s"):format(
+    problem = string.format(
+      "is %s %s and %s %s another\n  %s",
       first,
       site.is_list and "in one item" or "on one path",
       first == second and "a different one" or second,
@@ -80,6 +81,9 @@ local function join_scalars(site, paths, varies)
     if node and node.type ~= widest.type and ir.rank[node.type] > ir.rank[widest.type] then widest = node end
   end
   local type = widest.type --[[@as cudalua.Type]]
+  for _, node in ipairs(paths) do
+    if node and node.type ~= type then site.b.mixed_joins = site.b.mixed_joins + 1 end
+  end
   -- A node that only some paths have is not defined on the others.
   if all_same and not varies and site.is_everywhere(first, paths) then return first end
   return site.merge(
@@ -116,11 +120,12 @@ end
 local joiners = {}
 
 function joiners.number(site, paths, first, varies)
-  local is_complex = false
+  local is_complex, is_real = false, false
   for _, value in ipairs(paths) do
-    is_complex = is_complex or value and value.kind == "complex"
+    is_complex, is_real = is_complex or value and value.kind == "complex", is_real or value and value.kind == "scalar"
   end
   if not is_complex then return join_scalars(site, paths, varies) end
+  if is_real then site.b.mixed_joins = site.b.mixed_joins + 1 end
   local reals = map(paths, function(value) return value.real or value end)
   local real = join_scalars(site, reals, varies)
   local imag =
@@ -294,7 +299,7 @@ function join_values(site, paths, varies, depth)
   end
   if depth > MOST_DEPTH then
     local problem = "is a table that grows, or is nested over %d deep\n  use cuda.local_array"
-    return { kind = "unusable", problem = problem:format(MOST_DEPTH) }
+    return { kind = "unusable", problem = string.format(problem, MOST_DEPTH) }
   end
   if may_be_nil then return join_optional(site, paths, first, varies, depth) end
   for _, value in ipairs(paths) do
@@ -311,12 +316,14 @@ end
 function join.values(site, paths, varies) return join_values(site, paths, varies or false, 1) end
 
 ---@param b cudalua.Builder
+---@param chooser cudalua.Node
 ---@param merge fun(type: cudalua.Type, nodes: cudalua.Node[]): cudalua.Node
 ---@param paths cudalua.Value[] all of them defined here
 ---@param is_list? boolean
 ---@return cudalua.Value
-local function join_here(b, merge, paths, is_list)
-  return join.values({
+local function join_here(b, chooser, merge, paths, is_list)
+  local mixed_before = b.mixed_joins
+  local joined = join.values({
     b = b,
     is_list = is_list,
     at = function(_, make) return make() end,
@@ -329,6 +336,9 @@ local function join_here(b, merge, paths, is_list)
       return merge(type, nodes)
     end,
   }, paths)
+  -- While the chooser was a constant, the chosen value kept its own type.
+  if chooser.is_varied and b.mixed_joins > mixed_before then b.captures:pin(chooser) end
+  return joined
 end
 
 --- The item at a variable index; any of them if the index is out of range.
@@ -340,7 +350,7 @@ function join.pick(b, index, items)
   local function pick(type, nodes)
     return b:add("pick", type, table.move(nodes, 1, #nodes, 2, { index, dtype = nodes[1].dtype }))
   end
-  return join_here(b, pick, items, true)
+  return join_here(b, index, pick, items, true)
 end
 
 ---@param b cudalua.Builder
@@ -349,7 +359,12 @@ end
 ---@param if_false cudalua.Value
 ---@return cudalua.Value
 function join.select(b, condition, if_true, if_false)
-  return join_here(b, function(_, nodes) return b:select(condition, nodes[1], nodes[2]) end, { if_true, if_false })
+  return join_here(
+    b,
+    condition,
+    function(_, nodes) return b:select(condition, nodes[1], nodes[2]) end,
+    { if_true, if_false }
+  )
 end
 
 return join

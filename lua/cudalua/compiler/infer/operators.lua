@@ -1,10 +1,12 @@
 --- Lua's operators, on numbers, on complex values and through metamethods.
 
+local core = require "cudalua.core"
 local complex = require "cudalua.complex"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local join = require "cudalua.compiler.infer.join"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
+local wholes = require "cudalua.compiler.infer.wholes"
 
 local operators = {}
 
@@ -89,7 +91,7 @@ end
 function operators.is_integral(b, node)
   if node.op == "constant" then return b:constant(math.tointeger(node.value) ~= nil) end
   return b:both(
-    b:compute("eq", "bool", b:add("call", node.type, { node, detail = "floor" }), node),
+    b:compute("eq", "bool", b:add("call", node.type, { node, detail = "floor", fold = core.libm.floor }), node),
     operators.fits_integer(b, node)
   )
 end
@@ -121,7 +123,13 @@ function operators.arithmetic(b, operator, left, right)
     local text = operator == "mod" and "attempt to perform 'n%%0'" or "attempt to perform 'n//0'"
     b:check(b:invert(b:compute("eq", "bool", right, b:constant(0))), text .. ": integer division by zero")
   end
-  return b:compute(operator, left.type, left, right)
+  if left.type ~= "int" then return b:compute(operator, left.type, left, right) end
+  -- A negation needs care that other arithmetic does not: see `maybe_least` in kernels/lua.cuh.
+  if operator == "sub" and left.value == 0 or operator == "mul" and left.value == -1 then
+    return wholes.compute(b, "neg", right)
+  end
+  if operator == "mul" and right.value == -1 then return wholes.compute(b, "neg", left) end
+  return wholes.compute(b, operator, left, right)
 end
 
 ---@param b cudalua.Builder
@@ -140,7 +148,7 @@ local function by_metamethod(b, operator, operands, names)
       or operand.kind == "nil" and "\n  check its spelling, and that it is set before the launch"
       or operand.type == "bool" and "\n  write (x and 1 or 0) to make a boolean a number"
       or operand.kind == "string" and "\n  strings are not data in a kernel"
-      or values.is_table(operand) and ("\n  give its metatable the method %s"):format(event)
+      or values.is_table(operand) and string.format("\n  give its metatable the method %s", event)
       or advice
   end
   local culprits = table.concat(mentions, " and ")
@@ -180,7 +188,9 @@ end
 ---@return cudalua.Value
 function operators.unary(b, operator, value, names)
   value = values.present(b, value, names[1])
-  local function negated(node) return b:compute("neg", node.type, node) end
+  local function negated(node)
+    return node.type == "int" and wholes.compute(b, "neg", node) or b:compute("neg", node.type, node)
+  end
   if operator == "unm" and value.kind == "complex" then
     return operators.complex(b, negated(value.real), negated(value.imag))
   end
@@ -199,7 +209,7 @@ function operators.compare_numbers(b, operator, left, right)
   if left.type ~= "int" and right.type ~= "int" then
     left, right = operators.as_floats(b, left, right)
   end
-  return b:compute(operator, "bool", left, right)
+  return wholes.compare(b, operator, left, right)
 end
 
 --- Captured tables are equal if they are the same table.

@@ -97,7 +97,7 @@ function read(b, dtype, value, name, role)
   local fields = {}
   for _, field in ipairs(dtypes.facts[dtype].fields) do
     local given = tables.index(b, value, values.literal(b, field.name), { name })
-    fields[field.name] = read_field(b, field, given, ("field '%s' of %s"):format(field.name, dtype))
+    fields[field.name] = read_field(b, field, given, string.format("field '%s' of %s", field.name, dtype))
   end
   return values.frozen(fields)
 end
@@ -109,7 +109,7 @@ end
 ---@return cudalua.Value
 function structs.construct(b, dtype, given)
   if #given ~= 1 or not dtypes.facts[dtype].fields then b:fail("%s cannot be called like this in a kernel", dtype) end
-  return read(b, dtype, given[1], nil, ("the argument to %s"):format(dtype))
+  return read(b, dtype, given[1], nil, string.format("the argument to %s", dtype))
 end
 
 --- The value has been through `read_field`.
@@ -157,7 +157,7 @@ end
 ---@param names any[] the element's, the key's and the value's
 function structs.assign(b, place, key, value, names)
   local field = look_up(b, place.dtype, key)
-  local role = ("field '%s' of %s"):format(field.name, place.dtype)
+  local role = string.format("field '%s' of %s", field.name, place.dtype)
   if place.read_only then b:fail("cannot write to %s: %s", role, place.read_only) end
   if field.count then return write_field(b, place, field, read_field(b, field, value, role)) end
   arrays.store_at(b, field_of(b, place, field), value, names[3], role)

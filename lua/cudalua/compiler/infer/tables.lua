@@ -175,7 +175,8 @@ local function variable_item(b, list, index, name, depth)
   local is_present = item.present and b:both(is_within, item.present) or is_within
   if inherited ~= NIL then return join.select(b, is_present, item.inner or item, inherited) end
   if item.kind == "optional" then return values.optional(is_present, item.inner) end
-  local text = ("index %%d is out of range for %s (a list of %d)"):format(
+  local text = string.format(
+    "index %%d is out of range for %s (a list of %d)",
     name and "'" .. b.escape(name) .. "'" or "a table",
     #items
   )

@@ -56,7 +56,7 @@ values.LUA_TYPES = {
 
 ---@param array cudalua.Value
 ---@return string
-function values.array_type(array) return ("%s[%s]"):format(array.dtype, (":"):rep(#array.shape, ",")) end
+function values.array_type(array) return string.format("%s[%s]", array.dtype, string.rep(":", #array.shape, ",")) end
 
 --- Such as "a float32", or "an int32[:] array".
 ---@param value cudalua.Value
@@ -64,9 +64,9 @@ function values.array_type(array) return ("%s[%s]"):format(array.dtype, (":"):re
 function values.describe(value)
   if value.kind == "scalar" then return TYPE_NAMES[value.type] end
   if value.kind == "optional" then return values.describe(value.inner) .. " or nil" end
-  if value.kind == "element" then return ("an element of %s"):format(value.dtype) end
+  if value.kind == "element" then return string.format("an element of %s", value.dtype) end
   if value.kind ~= "array" then return KIND_NAMES[value.kind] end
-  return ("%s %s array"):format(value.dtype.name:find "^i" and "an" or "a", values.array_type(value))
+  return string.format("%s %s array", string.find(value.dtype.name, "^i") and "an" or "a", values.array_type(value))
 end
 
 --- Such as "'x' (a float32)".
@@ -74,7 +74,7 @@ end
 ---@param name any
 ---@return string
 function values.mention(value, name)
-  return name and ("'%s' (%s)"):format(name, values.describe(value)) or values.describe(value)
+  return name and string.format("'%s' (%s)", name, values.describe(value)) or values.describe(value)
 end
 
 ---@param value cudalua.Value
@@ -138,7 +138,7 @@ end
 function values.usable(b, value, name)
   if value.kind ~= "unusable" then return value end
   name = name or value.name
-  local alias = value.name and value.name ~= name and (" (%s)"):format(value.name) or ""
+  local alias = value.name and value.name ~= name and string.format(" (%s)", value.name) or ""
   return b:fail("%s%s %s", name and "'" .. name .. "'" or "this value", alias, value.problem) --[[@as any]]
 end
 
@@ -149,7 +149,8 @@ end
 ---@return cudalua.Value
 function values.present(b, value, name)
   if value.kind ~= "optional" then return values.usable(b, value, name) end
-  local text = ("%s is nil, where %s is needed"):format(
+  local text = string.format(
+    "%s is nil, where %s is needed",
     name and "'" .. b.escape(name) .. "'" or "a value",
     values.describe(value.inner)
   )
@@ -197,8 +198,10 @@ function values.integer(b, value, name, role)
   if value.type == "int" then
     return value --[[@as cudalua.Node]]
   end
-  local advice = values.is_number(value) and "\n  divide with //, or use math.floor(x) or a cast such as cuda.int32(x)"
-    or ""
+  local advice = not values.is_number(value) and ""
+    or value.op == "div" and "\n  divide integers with //, or use math.floor(x)"
+    or value.op == "idiv" and "\n  // gives a float if either side is one: use math.floor(x)"
+    or "\n  use math.floor(x), or a cast such as cuda.int32(x)"
   return b:fail("%s must be an integer, got %s%s", role, values.mention(value, name), advice) --[[@as any]]
 end
 

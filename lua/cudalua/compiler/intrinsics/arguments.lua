@@ -15,7 +15,7 @@ function arguments.count(b, given, name, least, most)
   b:fail(
     "%s takes %s argument%s, got %d",
     name,
-    least == most and least or ("%d to %d"):format(least, most),
+    least == most and least or string.format("%d to %d", least, most),
     most == 1 and "" or "s",
     #given
   )
@@ -73,7 +73,7 @@ function arguments.integer(b, given, position, name)
     b,
     given[position] or values.NIL,
     arguments.name(b, position),
-    ("argument #%d to %s"):format(position, name)
+    string.format("argument #%d to %s", position, name)
   )
 end
 

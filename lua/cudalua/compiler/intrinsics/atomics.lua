@@ -28,7 +28,8 @@ for operation, rule in pairs(rules.of) do
     local array = values.present(b, given[1] or values.NIL, name)
     local entries = is_indexed and given[2] and entries_of(b, values.present(b, given[2], arguments.name(b, 2))) or nil
     local is_array = array.kind == "array"
-    local mention = ("%s is %s"):format(
+    local mention = string.format(
+      "%s is %s",
       name and "'" .. name .. "'" or "its first argument",
       is_array and values.array_type(array) or values.describe(array)
     )
@@ -55,7 +56,7 @@ for operation, rule in pairs(rules.of) do
         array.dtype,
         given[at],
         arguments.name(b, at),
-        ("the value for %s on %s"):format(title, arrays.mention(array, name))
+        string.format("the value for %s on %s", title, arrays.mention(array, name))
       )
     end
     for axis = 1, #array.shape do

@@ -36,7 +36,7 @@ end
 ---@param declared cudalua.Declaration
 ---@return cudalua.Node
 local function pass(b, given, position, declared)
-  local parameter, role = declared.signature[position], ("argument #%d to %s"):format(position, declared.name)
+  local parameter, role = declared.signature[position], string.format("argument #%d to %s", position, declared.name)
   if not parameter.is_pointer then
     local place = scratch(b, parameter.dtype)
     arrays.store_at(b, place, given[position] or values.NIL, arguments.name(b, position), role)

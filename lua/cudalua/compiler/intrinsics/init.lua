@@ -60,7 +60,7 @@ function intrinsics.recognise(b, object)
   if not name then return nil end
   if positions[name] then return positions[name](b) end
   local advice = ADVICE[name]
-    or name:find "^string" and "strings are not data in a kernel"
+    or string.find(name, "^string") and "strings are not data in a kernel"
     or "call it on the host, and pass the result in"
   return functions[name] or { kind = "unusable", name = name, problem = "cannot be used in a kernel\n  " .. advice }
 end

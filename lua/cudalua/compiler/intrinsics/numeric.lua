@@ -7,6 +7,7 @@ local math_rules = require "cudalua.math_rules"
 local operators = require "cudalua.compiler.infer.operators"
 local structs = require "cudalua.compiler.infer.structs"
 local values = require "cudalua.compiler.infer.values"
+local wholes = require "cudalua.compiler.infer.wholes"
 
 ---@type table<string, cudalua.Intrinsic>
 local functions = {}
@@ -23,8 +24,24 @@ local function libm(b, name, ...)
     known[#known + 1] = operand.value
   end
   if #known == #node then return b:constant(rule.host(table.unpack(known)), type) end
-  node.detail = name
+  node.detail, node.fold = name, rule.host
   return b:add("call", type, node)
+end
+
+--- Calls one of the functions of kernels/lua.cuh on one or two integers, or folds it.
+---@param b cudalua.Builder
+---@param name string
+---@param type cudalua.Type
+---@param fold function gives nil for an error
+---@param x cudalua.Node
+---@param y? cudalua.Node
+---@return cudalua.Node
+local function on_integers(b, name, type, fold, x, y)
+  if x.value and (y or x).value then
+    local value = fold(x.value, y and y.value)
+    if value ~= nil then return b:constant(value) end
+  end
+  return b:add("call", type, { x, y, detail = "cudalua::lua::" .. name, fold = fold })
 end
 
 ---@param b cudalua.Builder
@@ -49,16 +66,16 @@ for name, rule in pairs(math_rules) do
     end
     if rule.is_lua then return operators.call_library(b, rule.host, { numbers(b, given, title, rule.arity) }) end
     if rule.takes == "floats" then return { libm(b, name, numbers(b, given, title, rule.arity)) } end
-    local bits = arguments.integer(b, given, 1, title)
-    return {
-      bits.value and b:constant(rule.host(bits.value))
-        or b:add("call", "int", { bits, detail = "cudalua::lua::" .. name, low = 0, high = 64 }),
-    }
+    local count = on_integers(b, name, "int", rule.host, arguments.integer(b, given, 1, title))
+    if count.op ~= "constant" then
+      count.low, count.high = 0, 64
+    end
+    return { count }
   end
 end
 
 -- The last five are there only if Lua was built for compatibility with 5.3.
-for name in ("sqrt sin cos tan asin acos exp pow cosh sinh tanh log10"):gmatch "%S+" do
+for name in string.gmatch("sqrt sin cos tan asin acos exp pow cosh sinh tanh log10", "%S+") do
   functions["math." .. name] = function(b, given, title)
     return { libm(b, name, numbers(b, given, title, math_rules[name].arity)) }
   end
@@ -79,6 +96,9 @@ functions["math.log"] = function(b, given, name)
   x, base = operators.as_floats(b, x, arguments.number(b, given, 2, name))
   local function is(number) return b:compute("eq", "bool", base, b:constant(number, base.type)) end
   local general = b:compute("div", x.type, libm(b, "log", x), libm(b, "log", base))
+  if general.op ~= "constant" then
+    general = b:add("call", x.type, { general, x, base, detail = "logarithm", fold = function(ratio) return ratio end })
+  end
   return { b:select(is(2), libm(b, "log2", x), b:select(is(10), libm(b, "log10", x), general)) }
 end
 
@@ -113,10 +133,7 @@ functions["math.modf"] = function(b, given, name)
     b:select(b:compute("eq", "bool", x, whole), b:constant(0, x.type), b:compute("sub", x.type, x, whole))
   if math.type(math.modf(1.5)) == "float" then return { whole, fraction } end
   if whole.op == "constant" then return { b:constant((math.modf(whole.value))), fraction } end
-  -- The fraction of an infinity or a NaN is no fault.
-  local text, has_place = b:locate(name .. " of %g has no integer representation", b.escape)
-  local fits = b.options.checks == false and b:constant(true) or operators.fits_integer(b, whole)
-  return { b:add("whole", "int", { fits, whole, detail = text:sub(1, 800), has_place = has_place }), fraction }
+  return { wholes.of(b, whole, operators.fits_integer(b, whole)), fraction }
 end
 
 functions["math.tointeger"] = function(b, given, name)
@@ -126,7 +143,7 @@ end
 
 functions["math.abs"] = function(b, given, name)
   local x = arguments.number(b, given, 1, name)
-  return { x.type == "int" and b:compute("abs", "int", x) or libm(b, "fabs", x) }
+  return { x.type == "int" and wholes.compute(b, "abs", x) or libm(b, "fabs", x) }
 end
 
 functions["math.fmod"] = function(b, given, name)
@@ -136,17 +153,12 @@ functions["math.fmod"] = function(b, given, name)
     b:invert(b:compute("eq", "bool", y, b:constant(0))),
     "bad argument #2 to 'fmod' (zero): integer division by zero"
   )
-  return { b:add("call", "int", { x, y, detail = "cudalua::lua::remainder" }) }
+  return { on_integers(b, "remainder", "int", function(m, n) return n ~= 0 and math.fmod(m, n) or nil end, x, y) }
 end
 
 functions["math.ult"] = function(b, given, name)
-  return {
-    b:add(
-      "call",
-      "bool",
-      { arguments.integer(b, given, 1, name), arguments.integer(b, given, 2, name), detail = "cudalua::lua::ult" }
-    ),
-  }
+  local x, y = arguments.integer(b, given, 1, name), arguments.integer(b, given, 2, name)
+  return { on_integers(b, "ult", "bool", math.ult, x, y) }
 end
 
 for _, name in ipairs { "min", "max" } do

@@ -2,6 +2,7 @@
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local edges = require "cudalua.compiler.infer.edges"
+local check = require "cudalua.check"
 local operators = require "cudalua.compiler.infer.operators"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -43,21 +44,21 @@ end
 ---@param given cudalua.Value[]
 ---@param at integer
 local function add_converted(b, pieces, conversion, given, at)
-  local letter, name = conversion:sub(-1), "string.format"
-  local is_valid = letter:find "[diuoxXeEfgGaAs]" and pcall(string.format, conversion, 0)
+  local letter, name = string.sub(conversion, -1), "string.format"
+  local is_valid = string.find(letter, "[diuoxXeEfgGaAs]") and check.attempt(string.format, conversion, 0)
   if not is_valid then b:fail("string.format cannot use the conversion '%s' in a kernel", conversion) end
   if not given[at] then b:fail("bad argument #%d to string.format (no value)", at) end
   local known = values.known(given[at])
   if letter == "s" and known ~= nil then
-    pieces[#pieces + 1] = conversion:format(known)
+    pieces[#pieces + 1] = string.format(conversion, known)
   elseif conversion == "%s" then
     add_value(b, pieces, given[at], arguments.name(b, at))
   elseif letter == "s" then
     b:fail("string.format can pad only constant strings in a kernel\n  write a number with %%d, %%g or %%f")
   else
-    local node = letter:find "[diuoxX]" and arguments.integer(b, given, at, name)
+    local node = string.find(letter, "[diuoxX]") and arguments.integer(b, given, at, name)
       or operators.as_floats(b, arguments.number(b, given, at, name))
-    pieces[#pieces + 1] = node.op == "constant" and conversion:format(node.value)
+    pieces[#pieces + 1] = node.op == "constant" and string.format(conversion, node.value)
       or { node = node, format = conversion }
   end
 end
@@ -66,14 +67,14 @@ functions["string.format"] = function(b, given, name)
   local format =
     arguments.get(b, given, 1, name, "constant string", function(value) return value.kind == "string" end).text
   local pieces, at, done = {}, 1, 1
-  for start, conversion, after in format:gmatch "()(%%[-+ #%d.]*.?)()" do
-    pieces[#pieces + 1], done = format:sub(done, start - 1) .. (conversion == "%%" and "%" or ""), after
+  for start, conversion, after in string.gmatch(format, "()(%%[-+ #%d.]*.?)()") do
+    pieces[#pieces + 1], done = string.sub(format, done, start - 1) .. (conversion == "%%" and "%" or ""), after
     if conversion ~= "%%" then
       at = at + 1
       add_converted(b, pieces, conversion, given, at)
     end
   end
-  pieces[#pieces + 1] = format:sub(done)
+  pieces[#pieces + 1] = string.sub(format, done)
   return { { kind = "text", pieces = pieces } }
 end
 
@@ -87,7 +88,7 @@ local function print_line(b, given)
   end
   for _, piece in ipairs(pieces) do
     if piece.node then
-      node[#node + 1], count = piece.node, count + (piece.node.type:find "^f" and not piece.format and 2 or 1)
+      node[#node + 1], count = piece.node, count + (string.find(piece.node.type, "^f") and not piece.format and 2 or 1)
     end
   end
   if count > MOST_PRINTED then

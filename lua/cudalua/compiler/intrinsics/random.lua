@@ -12,7 +12,7 @@ local function draw_float(b, distribution)
   return b:add(
     "effect",
     b.float,
-    { detail = ("random.%s<%s>"):format(distribution, b.float == "f32" and "float" or "double") }
+    { detail = string.format("random.%s<%s>", distribution, b.float == "f32" and "float" or "double") }
   )
 end
 

@@ -32,7 +32,7 @@ end
 ---@param axis integer
 ---@return cudalua.Node
 local function position(b, what, axis)
-  local high = what:find "^grid_" and BLOCK_LIMITS[axis] * GRID_LIMITS[axis]
+  local high = string.find(what, "^grid_") and BLOCK_LIMITS[axis] * GRID_LIMITS[axis]
     or what == "laneid" and 32
     or (what == "threadIdx" or what == "blockDim") and BLOCK_LIMITS[axis]
     or GRID_LIMITS[axis]
@@ -52,14 +52,14 @@ positions["cuda.laneid"] = function(b)
   return position(b, "laneid", 1)
 end
 
---- Adds a function that only a kernel's own threads can call.
+--- Adds a function that only a kernel's own threads can call. A local array serves any function.
 ---@param name string
 ---@param least integer arguments
 ---@param most integer
 ---@param apply cudalua.Intrinsic
 local function define(name, least, most, apply)
   functions["cuda." .. name] = function(b, given, title)
-    if b:user_frames()[1] then need_threads(b, title) end
+    if name ~= "local_array" and b:user_frames()[1] then need_threads(b, title) end
     arguments.count(b, given, title, least, most)
     return apply(b, given, title)
   end
@@ -91,7 +91,7 @@ local function dtype_argument(b, given, at, name)
     function(x) return x.kind == "dtype" or x.kind == "string" end
   )
   local dtype = value.dtype or dtypes.named[value.text]
-  if dtypes.structs[value.text] then
+  if dtypes.definitions[value.text] then
     b:fail("inside a kernel, give the struct '%s' itself, not its name", value.text)
   end
   if not dtype then b:fail("unknown dtype '%s'%s", value.text, check.suggestion(value.text, dtypes.names)) end
@@ -146,7 +146,10 @@ define("dynamic_shared_array", 1, 3, function(b, given, name)
   local offset = arguments.is_absent(given, 3) and zero or arguments.integer(b, given, 3, name)
   b:check(
     b:both(b:compute("le", "bool", zero, offset), b:compute("eq", "bool", int("mod", offset, size), zero)),
-    ("the byte offset of a dynamic shared array is %%d, which is not a multiple of %d from 0 up"):format(dtype.size),
+    string.format(
+      "the byte offset of a dynamic shared array is %%d, which is not a multiple of %d from 0 up",
+      dtype.size
+    ),
     offset
   )
   local shape = arguments.is_absent(given, 2) and { int("idiv", int("sub", total, offset), size) }

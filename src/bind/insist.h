@@ -1,0 +1,30 @@
+/* Sees an operation through what can stop it for a while: a lack of memory, or a long wait. */
+#ifndef CUDALUA_INSIST_H
+#define CUDALUA_INSIST_H
+
+#include "bind/object.h"
+
+typedef struct cudalua_attempt {
+  lua_Hook own_hook, main_hook; /* of the running coroutine and of the main thread, when last seen */
+  int interrupts;
+  bool has_made_room;
+} cudalua_attempt;
+
+cudalua_attempt cudalua_attempt_begin(lua_State *L);
+/* Returns if the operation is worth trying again, and otherwise raises. */
+void cudalua_attempt_recover(lua_State *L, cudalua_attempt *attempt, const cudalua_error *error);
+
+/* Evaluates an operation until it succeeds, or raises its error. When it is short of memory, garbage is collected,
+   once. When its wait pauses, any hook that has been set meanwhile is run. Either may run code that frees the operands,
+   so the operation must check them itself. */
+#define CUDALUA_INSIST(L, operation, error)                                                                            \
+  for (cudalua_attempt attempt_ = cudalua_attempt_begin(L); !(operation);) cudalua_attempt_recover(L, &attempt_, error)
+
+/* Collects garbage, which runs finalizers, and gives the devices back the memory that nothing uses. */
+void cudalua_make_room(lua_State *L);
+
+/* The REPL prints its results with no handler for Ctrl-C. If this is such a time, lets Ctrl-C end a wait and not the
+   process, and returns true; the caller then restores SIG_DFL. */
+bool cudalua_catch_interrupts(const cudalua_state *state);
+
+#endif

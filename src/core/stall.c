@@ -1,0 +1,43 @@
+/* Lua's interpreter answers Ctrl-C by setting a hook and putting the signal's default action back. So when the handler
+   goes while a call stands still, Ctrl-C has been pressed to no effect, and the next one will end the process. */
+#include "core/stall.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <time.h>
+
+atomic_ulong cudalua_stalls_begun, cudalua_stalls_ended;
+
+static bool handles_interrupts(void) {
+  struct sigaction action;
+  return sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+static void *watch(void *unused) {
+  bool had_handler = true;
+  unsigned long last_ended = cudalua_stalls_ended;
+  while (nanosleep(&(struct timespec){.tv_nsec = 250000000}, NULL) == 0) {
+    bool has_handler = handles_interrupts();
+    unsigned long begun = cudalua_stalls_begun, ended = cudalua_stalls_ended;
+    bool is_waiting = begun > ended, stands_still = is_waiting && ended == last_ended;
+    if (stands_still && had_handler && !has_handler)
+      fputs("cudalua: this wait for the device cannot be interrupted; a second Ctrl-C ends the process\n", stderr);
+    /* A call that has only just begun is given another turn. */
+    had_handler = has_handler || (had_handler && is_waiting && !stands_still);
+    last_ended = ended;
+  }
+  return unused;
+}
+
+void cudalua_watch_stalls(void) {
+  static atomic_bool has_started;
+  if (has_started || !handles_interrupts() || atomic_exchange(&has_started, true)) return;
+  sigset_t all, former;
+  pthread_t thread;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &former);
+  if (pthread_create(&thread, NULL, watch, NULL) == 0) pthread_detach(thread);
+  pthread_sigmask(SIG_SETMASK, &former, NULL);
+}
