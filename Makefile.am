@@ -47,7 +47,7 @@ embedded_files = \
   lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/atomic/host.lua lua/cudalua/atomic/rules.lua \
   lua/cudalua/compiler/builder.lua lua/cudalua/compiler/driver.lua lua/cudalua/compiler/ir.lua \
-  lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/expressions.lua \
+  lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua lua/cudalua/compiler/back/expressions.lua \
   lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua \
   lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/ranges.lua \
   lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua \

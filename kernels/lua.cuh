@@ -23,18 +23,32 @@ inline integer opaque(integer a) {
   return a;
 }
 
-// NVIDIA's assembler takes an absolute value to be never negative, and the least integer's is. So the compiler must not
-// see that a comparison and a negation of such a value make one.
+// NVIDIA's compilers turn a comparison and a choice into one instruction, and then assume too much: that an absolute
+// value is never negative, though the least integer's is, and that a minimum may take either zero. They cannot see
+// such a pattern through this.
 #ifdef __CUDA_ARCH__
-inline integer maybe_least(integer a) { return opaque(a); }
+inline integer disguised(integer a) { return opaque(a); }
+inline double disguised(double a) { return __longlong_as_double(opaque(__double_as_longlong(a))); }
+inline float disguised(float a) {
+  asm("" : "+f"(a));
+  return a;
+}
 #else
-inline integer maybe_least(integer a) { return a; }
+template <class T> T disguised(T a) { return a; }
 #endif
 
-inline integer neg(integer a) { return maybe_least(sub(0, a)); }
+inline integer neg(integer a) { return disguised(sub(0, a)); }
 
 // For each turn of a loop that may never end. C++ lets the compiler assume that a loop with no such effect does.
 inline void go_round() { asm volatile(""); }
+
+// The same for a loop that yields nothing, which NVIDIA's assembler would still delete. The event is only counted.
+inline void go_round_idly() {
+#ifdef __CUDA_ARCH__
+  asm volatile("pmevent 0;");
+#endif
+  go_round();
+}
 
 // The divisor is not 0. With the least value of T, it is -1 only if T is `integer`.
 template <class T> T idiv(T a, T b) {

@@ -169,12 +169,13 @@ tests["what a GPU is too old or too new for is refused by name"] = function()
     "needs compute capability 7.0"
   )
   local output = t.run_faked_with_nvrtc(
-    [[local callee, caller = "__device__ int f() { return 1; }", "__device__ int f(); __global__ void k(int *p) { *p = f(); }"
+    [[local callee = "__device__ int f() { return 1; }"
+    local caller = "__device__ int f(); __global__ void k(int *p) { *p = f(); }"
     print(pcall(cuda.kernel, caller, { link = { source = callee } }))
     cuda.kernel(caller, { link = { ptx = cuda.compile(callee, { arch = "sm_80" }) } })]],
     { FAKE_ARCH = "990" }
   )
-  t.contains(output, "true\t", "script.lua:3: cannot link compiled code for sm_990: that GPU is newer than NVRTC")
+  t.contains(output, "true\t", "script.lua:4: cannot link compiled code for sm_990: that GPU is newer than NVRTC")
 end
 
 tests["a launch that fails for local memory says how much it needed"] = function()

@@ -145,7 +145,7 @@ end
 
 local function interrupted(work_to_stall)
   local script = [[local a = cuda.zeros(1)
-    local spin, idle = cuda.jit(function(step) local i = 1 while i > 0 do i = i - step end a[1] = 1 end), cuda.jit(function() end)
+    local spin, idle = cuda.jit(function(step) while step == 0 do end a[1] = 1 end), cuda.jit(function() end)
     idle[{ 1, 1 }](); spin[{ 1, 1 }](0)
     io.popen "(sleep 1; kill -INT $PPID; sleep 1.5; kill -INT $PPID) &":close() ]]
   return t.run(script .. work_to_stall, { TEST_WRAPPER = false })
@@ -204,7 +204,8 @@ tests["dropped kernels are collected, however large the Lua heap"] = function()
   local script = [[local heap, most = ("x"):rep(200 << 20), 0
     for i = 1, 3000 do
       cuda.kernel "__global__ void k() {}"
-      if i % 250 == 0 then most = math.max(most, select(2, io.open "/proc/self/maps":read "a":gsub("cudalua%-module", ""))) end
+      local maps = i % 250 == 0 and io.open "/proc/self/maps":read "a" or ""
+      most = math.max(most, select(2, maps:gsub("cudalua%-module", "")))
     end
     print(most > 0 and most < 5 * 1200 or most, #heap)]]
   t.contains(t.run(script), "true\t")
@@ -213,7 +214,7 @@ end
 tests["dropped struct dtypes are collected, and their names still serve"] = function()
   local seen, kept = setmetatable({}, { __mode = "k" }), {}
   for i = 1, 100 do
-    local Inner = cuda.struct("Inner", { { "x", "int16", i } })
+    local Inner = cuda.struct("Inner", { { "x", "int16", 7 }, { "pad" .. i, "int16" } })
     local Outer = cuda.struct("Outer" .. i, { { "inner", Inner }, { "y", "int16" } })
     local array = cuda.zeros(4, Outer)
     array:slice(1, -1, 2):fill(array[2])
@@ -222,9 +223,10 @@ tests["dropped struct dtypes are collected, and their names still serve"] = func
   for _ = 1, 4 do
     collectgarbage()
   end
-  t.equal(t.private("cudalua.check").count_keys(seen), 4)
+  -- The kernel that fills on a GPU remembers its last dtype.
+  t.equal(t.private("cudalua.check").count_keys(seen), t.on_gpu and 6 or 4)
   t.equal({ kept[7].dtype.name, kept[7][1].inner.x[7], kept[8].y }, { "Outer7", 0, 0 })
-  t.equal({ cuda.zeros(1, "Outer7").dtype == kept[7].dtype, cuda.zeros(1, "Outer50").nbytes }, { true, 102 })
+  t.equal({ cuda.zeros(1, "Outer7").dtype == kept[7].dtype, cuda.zeros(1, "Outer50").nbytes }, { true, 18 })
 end
 
 return tests

@@ -32,7 +32,9 @@ for name in pairs(SCENARIOS) do
   tests["each allocating call of the driver is short of memory once in " .. name] = function()
     sweep("shortage", name, 25)
   end
-  tests["each of our allocations fails in " .. name] = function() sweep("malloc", name, name == "linking" and 2 or 10) end
+  tests["each of our allocations fails in " .. name] = function()
+    sweep("malloc", name, name == "linking" and 2 or 10)
+  end
   tests["Lua's allocations fail in " .. name] = function() sweep("lua", name, 20) end
 end
 

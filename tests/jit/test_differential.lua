@@ -48,7 +48,7 @@ local CAUSES = {
   ["out of range"] = "is out of range",
   ["'n//0'"] = "'n//0'",
   ["divide by zero"] = "'n//0'",
-  ["'n%%0'"] = "'n%%0'",
+  ["'n%0'"] = "'n%0'",
   ["'fmod' (zero)"] = "'fmod' (zero)",
   ["assertion failed"] = "assertion failed",
   ["has no integer representation"] = "has no integer representation",
@@ -63,7 +63,7 @@ local function check_fault(fault, errors, has_lines, label)
   assert(wanted, ("%s: the interpreter has no error for this fault: %s"):format(label, fault))
   local agrees = false
   for sign, cause in pairs(CAUSES) do
-    agrees = agrees or wanted:find(sign, 1, true) and fault:gsub("%%0", "%%%%0"):find(cause, 1, true)
+    agrees = agrees or wanted:find(sign, 1, true) and fault:find(cause, 1, true)
   end
   -- Lua 5.4.4 gives an earlier line for a division by zero.
   local line = has_lines and not fault:find "attempt to perform" and wanted:match "^random:%d+:" or ""
@@ -134,10 +134,13 @@ end
 
 tests["random programs give the interpreter's answers"] = function()
   local first, last = (os.getenv "TEST_SEEDS" or "1 6"):match "(%d+) (%d+)"
-  local finished, seeds = 0, last - first + 1
+  local finished, seeds, differing = 0, last - first + 1, {}
   for seed = tonumber(first), tonumber(last) do
-    finished = finished + run_batch(seed)
+    local ok, result = pcall(run_batch, seed)
+    finished, differing[#differing + 1] = finished + (ok and result or 0), not ok and seed or nil
+    if not ok then print(type(result) == "table" and result.msg or result) end
   end
+  t.equal(differing, {}, "these seeds differ from the interpreter")
   print(("\n%d programs, %d runs, %d with no fault"):format(seeds * BATCH, seeds * BATCH * CASES, finished))
   assert(finished > seeds * BATCH * CASES // 4, "too many runs ended in a fault to mean much")
 end

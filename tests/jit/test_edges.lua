@@ -42,11 +42,26 @@ tests["NVRTC is given no absolute value of an integer that may be the least"] = 
   end
 end
 
+tests["a choice between zeros keeps the sign that Lua does"] = function()
+  for _, choose in ipairs {
+    function(x) return math.min(0.0, x) end,
+    function(x) return math.max(-0.0, x) end,
+    function(x) return x < 0 and x or 0.0 end,
+    function(x) return x >= -0.0 and x or -0.0 end,
+    function(x) return x <= 0.0 and x or 0.0 end,
+  } do
+    for _, dtype in ipairs { "float32", "float64" } do
+      agrees(function(x) return 1 / choose(x) end, { 0.0, -0.0, NAN, 2.0, -2.0 }, dtype)
+    end
+  end
+end
+
 tests["a loop that never ends runs on"] = function()
   for _, loop in ipairs {
     "while i > #a do i = i - step end",
     "repeat i = i - step until i <= #a",
     "::again:: if i > #a then i = i - step goto again end",
+    "while step == 0 do end",
     "for x = 1.0, i, 1e-30 + step do end",
   } do
     local script = ([[local a, stream = cuda.zeros(4), cuda.current_stream()

@@ -58,7 +58,9 @@ tests["the heat example gives plain Lua's plate to the bit, on one rank and on f
   local function at(y, x) return plate[y] and plate[y][x] or 0 end
   for _ = 1, 200 do
     plate = grid(
-      function(y, x) return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x)) end
+      function(y, x)
+        return at(y, x) + 0.2 * (at(y - 1, x) + at(y + 1, x) + at(y, x - 1) + at(y, x + 1) - 4 * at(y, x))
+      end
     )
   end
   for _, count in ipairs { 1, 4 } do
@@ -117,7 +119,7 @@ int main(void) {
     if (i == 2 && (MPI_Finalized(&ended) || ended || MPI_Finalize())) return 1;
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
-    if (luaL_dostring(L, "io.write(require('cudalua.mpi').allreduce(21), '\\n')")) puts(lua_tostring(L, -1));
+    if (luaL_dostring(L, "io.write(require('cudalua.mpi').allreduce(21) .. '\\n')")) puts(lua_tostring(L, -1));
     lua_close(L);
   }
 }]]

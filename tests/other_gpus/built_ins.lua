@@ -11,7 +11,9 @@ function core.build(kind, request)
 end
 
 local function use_any(a, matrix)
-  local _ = a + a, matrix:transpose():copy(), a:slice(1, -1, 2):copy()
+  a:assign(a + a)
+  matrix:transpose():copy()
+  a:slice(1, -1, 2):copy()
   a:sum()
   matrix:sum(1)
   a:cumsum()

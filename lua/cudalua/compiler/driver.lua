@@ -157,6 +157,14 @@ local function attempt(job, knowledge)
   end
 end
 
+---@param job cudalua.Job
+---@param mistake cudalua.Mistake
+local function report(job, mistake)
+  local message = string.format("%s\n  in %s", mistake.message, job.title)
+  if mistake.has_place then error(message, 0) end
+  core.raise(message)
+end
+
 --- Raises a Lua error if the function cannot be compiled.
 ---@param job cudalua.Job
 ---@return cudalua.Body
@@ -167,10 +175,8 @@ function driver.compile(job)
   if not ok and captures.has_variables then
     ok, result, captures = attempt(job, driver.new_knowledge())
   end
-  if ok then return result, captures end
-  local message = string.format("%s\n  in %s", result.message, job.title)
-  if result.has_place then error(message, 0) end
-  return core.raise(message) --[[@as any]]
+  if not ok then report(job, result) end
+  return result, captures
 end
 
 return driver

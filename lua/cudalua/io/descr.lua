@@ -34,7 +34,9 @@ function descr.write(dtype)
   local fields, parts, size = dtypes.facts[dtype].fields, {}, 0
   if codes[dtype] then return string.format("'%s%s'", dtype.size == 1 and "|" or HOST_ORDER, codes[dtype]) end
   if not fields then return nil, string.format('the format has no %s\n  save its :astype("float32")', dtype) end
-  local function pad(offset) parts[#parts + 1] = offset > size and string.format("('', '|V%d')", offset - size) or nil end
+  local function pad(offset)
+    parts[#parts + 1] = offset > size and string.format("('', '|V%d')", offset - size) or nil
+  end
   for _, field in ipairs(fields) do
     local text, problem = descr.write(field.dtype)
     if not text then return nil, problem end

@@ -79,7 +79,9 @@ function Family:fit(variant, compile, fn, ...)
     compiles = compiles + 1
     Family.kept[compiles % MOST_KEPT + 1] = self
   end
-  return check.fail "a captured table gives another value each time it is read\n  read it once, and capture the result" --[[@as any]]
+  local problem = "a captured table gives another value each time it is read\n  read it once, and capture the result"
+  return check.fail(problem), --[[@as any]]
+    {}
 end
 
 --- How many forms have been compiled, for tests and benchmarks.

@@ -19,8 +19,9 @@ local jit = {}
 function jit.check_function(position, caller, value)
   local fn = stand_ins[value] or value
   if bytecode.of[fn] then return fn end
+  local is_callable = type(fn) == "function" or check.kind(fn) == "device function"
   local advice = type(fn) == "string" and "\n  make a kernel from CUDA C with cuda.kernel"
-    or (type(fn) == "function" or check.kind(fn) == "device function") and "\n  wrap it, as in function(x) return f(x) end"
+    or is_callable and "\n  wrap it, as in function(x) return f(x) end"
     or ""
   return check.fail(
     "bad argument #%d to '%s' (Lua function expected, got %s)%s",

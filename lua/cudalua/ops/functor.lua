@@ -38,7 +38,8 @@ local function dtype_of(b, value)
     b:fail("the function must return numbers or booleans, got %s", values.describe(value))
   end
   -- The first result of math.modf may be too large for an integer.
-  return named[({ bool = "bool", int = "int64", f32 = "float32" })[(value.whole and value.whole.float or value).type] or "float64"]
+  local type = value.whole and value.whole.float.type or value.type
+  return named[({ bool = "bool", int = "int64", f32 = "float32" })[type] or "float64"]
 end
 
 ---@param operation cudalua.Operation

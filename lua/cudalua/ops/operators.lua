@@ -80,7 +80,7 @@ local ARITHMETIC = {
 ---@param dtype cudalua.DType
 local function refuse_dtype(name, dtype)
   local advice = facts[dtype].kind ~= "complex" and "convert with :astype"
-    or (name == "operator ^" or name == "cuda.math.pow") and "multiply, or write cuda.math.exp(power * cuda.math.log(a))"
+    or (name == "operator ^" or name == "cuda.math.pow") and "multiply, or write cuda.math.exp(n * cuda.math.log(a))"
     or "apply it to real values, such as cuda.math.abs(a), or the parts that a:map can take"
   check.fail("%s is not defined on %s arrays\n  %s", name, dtype, advice)
 end

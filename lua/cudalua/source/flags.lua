@@ -68,7 +68,9 @@ end
 
 ---@param flag string
 ---@return string? text what follows -D
-local function definition(flag) return string.match(flag, "^%-D(.+)") or string.match(flag, "^%-%-define%-macro=(.+)") end
+local function definition(flag)
+  return string.match(flag, "^%-D(.+)") or string.match(flag, "^%-%-define%-macro=(.+)")
+end
 
 --- The user's macros, as source. They follow the prelude, whose own names (N, T) they would replace as flags.
 ---@param options cudalua.Options

@@ -209,7 +209,13 @@ function links.explain(program, image)
   end
   check.fail(
     "link error: %s",
-    (string.gsub(string.gsub(string.sub(log ~= "" and log or image.failure, 1, LONGEST_LOG), "%s+$", ""), "\n", "\n  "))
+    (
+      string.gsub(
+        string.gsub(string.sub(log ~= "" and log or image.failure or "", 1, LONGEST_LOG), "%s+$", ""),
+        "\n",
+        "\n  "
+      )
+    )
   )
 end
 

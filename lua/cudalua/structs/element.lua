@@ -187,7 +187,9 @@ end
 ---@param dtype cudalua.DType
 ---@param fields table
 ---@return string
-function element.show(dtype, fields) return dtype.name .. " " .. require("cudalua.io.listing").element(fields, dtype) end
+function element.show(dtype, fields)
+  return dtype.name .. " " .. require("cudalua.io.listing").element(fields, dtype)
+end
 
 ---@param self userdata
 ---@return string

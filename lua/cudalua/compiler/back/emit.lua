@@ -5,6 +5,7 @@ local dtypes = require "cudalua.dtypes"
 local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
 local find_version = require "cudalua.compiler.back.versions"
+local keeper_of = require "cudalua.compiler.back.endless"
 local format = require "cudalua.format"
 local ir = require "cudalua.compiler.ir"
 
@@ -226,16 +227,6 @@ function Emitter:label(target, from)
   return (self.is_fast and "fast" or version.blocks[1] == target and "slow" or "block") .. target.position
 end
 
---- Does the block go back to the start of a loop that may never end? An integer `for` does end.
----@param block cudalua.Block
----@return boolean
-local function may_loop_for_ever(block)
-  local exit, before = block.exit, block.predecessors[1]
-  local goes_back = exit.target.position <= block.position
-    or exit.otherwise and exit.otherwise.position <= block.position
-  return goes_back and not (#block.predecessors == 1 and before.exit.otherwise and before.exit[1].op == "continues")
-end
-
 ---@param block cudalua.Block
 function Emitter:exit(block)
   local exit = block.exit
@@ -246,7 +237,8 @@ function Emitter:exit(block)
     end
     return self:write("  return%s;", not self.results and exit[1] and " " .. name(exit[1]) or "")
   end
-  if may_loop_for_ever(block) then self:write "  cudalua::lua::go_round();" end
+  local keeper = keeper_of(block)
+  if keeper then self:write("  cudalua::lua::%s();", keeper) end
   if exit.otherwise then
     self:write("  if (!%s) goto %s;", name(exit[1]), self:label(exit.otherwise, block))
   else

@@ -124,7 +124,9 @@ for op, template in pairs {
   counter = "%s",
   displace = "cudalua::lua::displace(%s, %s)",
 } do
-  rules[op] = function(node) return string.format(template, name(node[1]), name(node[2] or node[1]), name(node[#node])) end
+  rules[op] = function(node)
+    return string.format(template, name(node[1]), name(node[2] or node[1]), name(node[#node]))
+  end
 end
 
 function rules.neg(node)
@@ -134,20 +136,22 @@ end
 ---@param node cudalua.Node
 ---@return boolean
 local function may_be_least(node)
-  return node.type == "int"
-    and node.op ~= "constant"
-    and node.op ~= "undefined"
-    and (node.low or math.mininteger) == math.mininteger
+  if node.type ~= "int" or node.op == "constant" or node.op == "undefined" then return false end
+  return not node.low or node.low == math.mininteger
 end
 
---- A node as an operand of an ordering. One that may be the least integer is disguised where it is compared with what
---- may be its negation, or tested for its sign: see `maybe_least` in kernels/lua.cuh.
+--- A node as an operand of an ordering, `disguised` (see kernels/lua.cuh) if it is a zero beside a float, or if it may
+--- be the least integer, and is tested for its sign or compared with what may be its negation.
 ---@param node cudalua.Node
 ---@param other? cudalua.Node the default is 0
 ---@return string
 local function ordered(node, other)
+  if other and other.type ~= "int" and node.value == 0 then
+    return string.format("cudalua::lua::disguised((%s)%s)", expressions.c_type(other), name(node))
+  end
   local is_risky = not other or may_be_least(other) or other.value ~= nil and other.value >= -1 and other.value <= 1
-  return may_be_least(node) and is_risky and string.format("cudalua::lua::maybe_least(%s)", name(node)) or name(node)
+  local hides = may_be_least(node) and is_risky and (other or node).type == "int"
+  return hides and string.format("cudalua::lua::disguised(%s)", name(node)) or name(node)
 end
 
 function rules.abs(node) return string.format("%s < 0 ? %s : %s", ordered(node[1]), rules.neg(node), name(node[1])) end
@@ -179,12 +183,10 @@ end
 for op, symbol in pairs { eq = "==", lt = "<", le = "<=" } do
   rules[op] = function(node)
     local a, b = node[1], node[2]
-    if op ~= "eq" and a.type == "int" and b.type == "int" then
-      return string.format("%s %s %s", ordered(a, b), symbol, ordered(b, a))
-    end
     local integer, float = a.type == "int" and a or b, a.type == "int" and b or a
     if (a.type == "int") == (b.type == "int") or converts_exactly(integer, float) then
-      return string.format("%s %s %s", name(a), symbol, name(b))
+      if op == "eq" then return string.format("%s == %s", name(a), name(b)) end
+      return string.format("%s %s %s", ordered(a, b), symbol, ordered(b, a))
     end
     local order = string.format("cudalua::lua::order(%s, %s)", name(integer), name(float))
     if integer == a or op == "eq" then return string.format("%s %s 0", order, symbol) end
@@ -205,7 +207,9 @@ function rules.convert(node)
   return string.format("(%s)%s", expressions.c_type(node), name(node[1]))
 end
 
-function rules.cast(node) return string.format("cudalua::cast<%s>(%s)", dtypes.facts[node.detail].c_name, name(node[1])) end
+function rules.cast(node)
+  return string.format("cudalua::cast<%s>(%s)", dtypes.facts[node.detail].c_name, name(node[1]))
+end
 
 --- The functions of kernels/exact.cuh, by the names of those that they replace.
 expressions.EXACT =

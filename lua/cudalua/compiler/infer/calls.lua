@@ -203,6 +203,7 @@ function Activation:run()
       for i = #b.frames, depth + 1, -1 do
         b.frames[i] = nil
       end
+      ---@cast thrown any
       local is_mistake = not ok and b.is_mistake(thrown) and not thrown.is_final
       if is_mistake then
         self:record("mistakes", thrown)

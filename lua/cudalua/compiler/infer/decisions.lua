@@ -7,7 +7,7 @@
 ---     if mode == 0 then x = floats[1] end     -- once `mode` is a parameter, x is a float32 on both paths
 ---
 --- So if a kernel joins numbers of different types, it is compiled again, with each such condition decided for the
---- captures as they are now. The guard repeats the decision. Any other value of `mode` that decides alike shares the code.
+--- captures as they are now. The guard repeats the decision, so values that decide alike share the code.
 
 local Builder = require "cudalua.compiler.builder"
 local dtypes = require "cudalua.dtypes"

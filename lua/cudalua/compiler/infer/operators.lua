@@ -124,7 +124,7 @@ function operators.arithmetic(b, operator, left, right)
     b:check(b:invert(b:compute("eq", "bool", right, b:constant(0))), text .. ": integer division by zero")
   end
   if left.type ~= "int" then return b:compute(operator, left.type, left, right) end
-  -- A negation needs care that other arithmetic does not: see `maybe_least` in kernels/lua.cuh.
+  -- A negation needs care that other arithmetic does not: see `disguised` in kernels/lua.cuh.
   if operator == "sub" and left.value == 0 or operator == "mul" and left.value == -1 then
     return wholes.compute(b, "neg", right)
   end

@@ -42,12 +42,13 @@ end
 ---@return cudalua.Node[] integers
 ---@return cudalua.Node[] floats
 local function split(b, operands)
-  local fits, integers, floats, type = b:constant(true), {}, {}, "int"
+  local fits, integers, floats, wide = b:constant(true), {}, {}, {}
   for _, node in ipairs(operands) do
     if node.whole then
-      fits, type = b:both(fits, node.whole.fits), b.common_type(node.whole.float, { type = type })
+      fits, wide[#wide + 1] = b:both(fits, node.whole.fits), node.whole.float
     end
   end
+  local type = b.common_type(table.unpack(wide))
   for i, node in ipairs(operands) do
     integers[i], floats[i] = node.whole and node.whole.integer or node, b:convert(node, type)
   end
