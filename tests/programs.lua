@@ -89,7 +89,7 @@ local TEMPLATES = {
     "cuda.int8( I )",
     "cuda.uint32( I )",
     "cuda.int32( F )",
-    "({ I , I , I })[ I % 3 + 1]",
+    "({ I , I , I })[ I % 3 + 1] or 0",
     "list[ I % 6] or I",
     "(math.tointeger( F ) or 1) + 0.0 | I",
   },
