@@ -5,80 +5,87 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wsha
 
 core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
-  src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h \
-  src/bind/embed.c src/bind/embed.h src/bind/embedded.h src/bind/file.c src/bind/graph.c \
-  src/bind/insist.c src/bind/insist.h src/core/stall.c src/core/stall.h \
-  src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c \
-  src/bind/pressure.c src/bind/raise.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c \
-  src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
-  src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h \
-  src/core/context.c src/core/context.h src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c \
-  src/core/error.h src/core/event.c src/core/event.h src/core/fault.c src/core/fault.h src/core/file.c \
-  src/core/file.h src/core/graph.c src/core/graph.h src/core/layout.c src/core/layout.h src/core/loan.c \
-  src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c src/core/parameter.h \
-  src/core/process.c src/core/process.h src/core/stream.c src/core/stream.h src/core/strided.c \
-  src/core/strided.h src/core/text.c src/core/text.h src/core/toolchain.c src/core/toolchain.h src/core/type.c \
-  src/core/type.h src/core/usage.c src/core/view.c src/core/view.h \
+  src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h \
+  src/bind/file.c src/bind/graph.c src/bind/insist.c src/bind/insist.h src/bind/launch.c src/bind/libm.c \
+  src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c src/bind/raise.c \
+  src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c \
+  src/bind/value.h src/bind/views.c \
+  src/core/access.c src/core/access.h src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h \
+  src/core/command.c src/core/command.h src/core/context.c src/core/context.h src/core/device.h src/core/entry.c \
+  src/core/entry.h src/core/error.c src/core/error.h src/core/event.c src/core/event.h src/core/fault.c \
+  src/core/fault.h src/core/file.c src/core/file.h src/core/graph.c src/core/graph.h src/core/layout.c \
+  src/core/layout.h src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c \
+  src/core/parameter.h src/core/process.c src/core/process.h src/core/stall.c src/core/stall.h src/core/storage.c \
+  src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c src/core/strided.h src/core/text.c \
+  src/core/text.h src/core/toolchain.c src/core/toolchain.h src/core/type.c src/core/type.h src/core/usage.c \
+  src/core/view.c src/core/view.h \
   src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h \
-  src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c \
-  src/cpu/object.h src/cpu/queue.c src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c \
-  src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c src/cpu/object.h \
+  src/cpu/queue.c src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c src/cpu/rewrite.h \
+  src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cuda/api.h src/cuda/blas.c src/cuda/blas.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h \
-  src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/places.c src/cuda/places.h \
-  src/cuda/library.c src/cuda/library.h \
-  src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h \
-  src/cuda/streams.c src/cuda/streams.h src/cuda/visit.h \
+  src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h \
+  src/cuda/library.c src/cuda/library.h src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h \
+  src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/places.c src/cuda/places.h src/cuda/streams.c src/cuda/streams.h \
+  src/cuda/visit.h \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
 
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh kernels/draw.cu \
-  kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/layout.cuh kernels/lua.cuh \
-  kernels/matmul.cu kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh \
+  kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/layout.cuh \
+  kernels/lua.cuh kernels/matmul.cu kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh \
   kernels/reduce.cuh kernels/scan.cu kernels/sort.cu kernels/transpose.cu kernels/types.cuh \
-  kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh \
-  kernels/cpu/runtime.h kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
+  kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh kernels/cpu/runtime.h \
+  kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
-  lua/cudalua/builtin.lua lua/cudalua/check.lua lua/cudalua/command.lua lua/cudalua/compile.lua \
-  lua/cudalua/complex.lua lua/cudalua/cuda_c.lua lua/cudalua/devices.lua lua/cudalua/doctor.lua \
-  lua/cudalua/dtypes.lua lua/cudalua/foreign.lua lua/cudalua/format.lua lua/cudalua/init.lua \
-  lua/cudalua/kernel.lua lua/cudalua/math.lua lua/cudalua/math_rules.lua lua/cudalua/module.lua \
-  lua/cudalua/options.lua lua/cudalua/public_names.lua lua/cudalua/stand_ins.lua lua/cudalua/streams.lua \
-  lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
-  lua/cudalua/atomic/host.lua lua/cudalua/atomic/rules.lua \
-  lua/cudalua/compiler/builder.lua lua/cudalua/compiler/driver.lua lua/cudalua/compiler/ir.lua \
+  lua/cudalua/init.lua \
+  lua/cudalua/arrays/bytes.lua lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
+  lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/struct_value.lua \
+  lua/cudalua/base/atomic_rules.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua \
+  lua/cudalua/base/complex.lua lua/cudalua/base/dtypes.lua lua/cudalua/base/format.lua \
+  lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua lua/cudalua/base/public_names.lua \
+  lua/cudalua/base/stand_ins.lua lua/cudalua/base/structs.lua \
+  lua/cudalua/compiler/builder.lua lua/cudalua/compiler/init.lua lua/cudalua/compiler/ir.lua \
+  lua/cudalua/compiler/passes.lua \
   lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua lua/cudalua/compiler/back/expressions.lua \
   lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua \
-  lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/ranges.lua \
+  lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua \
   lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua \
   lua/cudalua/compiler/back/versions.lua \
-  lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua \
-  lua/cudalua/compiler/front/lower.lua \
-  lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua \
-  lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/edges.lua \
-  lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/loops.lua \
+  lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
+  lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua lua/cudalua/compiler/infer/captures.lua \
+  lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua \
+  lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/loops.lua \
   lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \
-  lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua \
-  lua/cudalua/compiler/infer/values.lua lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/wholes.lua lua/cudalua/ops/counts.lua \
+  lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/values.lua \
+  lua/cudalua/compiler/infer/wholes.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
   lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/foreign.lua \
   lua/cudalua/compiler/intrinsics/init.lua lua/cudalua/compiler/intrinsics/numeric.lua \
   lua/cudalua/compiler/intrinsics/output.lua lua/cudalua/compiler/intrinsics/random.lua \
   lua/cudalua/compiler/intrinsics/threads.lua \
-  lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua lua/cudalua/io/listing.lua \
-  lua/cudalua/io/literal.lua lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
-  lua/cudalua/jit/code.lua lua/cudalua/jit/export.lua lua/cudalua/jit/family.lua lua/cudalua/jit/init.lua \
-  lua/cudalua/jit/launch.lua lua/cudalua/jit/signature.lua \
+  lua/cudalua/compiler/wrappers/export.lua lua/cudalua/compiler/wrappers/functor.lua \
+  lua/cudalua/compiler/wrappers/inputs.lua lua/cudalua/compiler/wrappers/kernel.lua \
+  lua/cudalua/compiler/wrappers/loop.lua lua/cudalua/compiler/wrappers/text.lua \
+  lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua lua/cudalua/io/literal.lua \
+  lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
+  lua/cudalua/kernels/compile.lua lua/cudalua/kernels/cuda_c.lua lua/cudalua/kernels/dispatcher.lua \
+  lua/cudalua/kernels/foreign.lua lua/cudalua/kernels/jit.lua lua/cudalua/kernels/kernel.lua \
+  lua/cudalua/kernels/module.lua lua/cudalua/kernels/signature.lua lua/cudalua/kernels/specialisations.lua \
+  lua/cudalua/kernels/translations.lua \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
-  lua/cudalua/ops/elementwise.lua lua/cudalua/ops/functor.lua lua/cudalua/ops/loops.lua \
-  lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua \
-  lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/select.lua \
+  lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua \
+  lua/cudalua/ops/functors.lua lua/cudalua/ops/layouts.lua lua/cudalua/ops/loops.lua lua/cudalua/ops/math.lua \
+  lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/products.lua \
+  lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua \
   lua/cudalua/ops/vectorize.lua \
-  lua/cudalua/source/codes.lua lua/cudalua/source/diagnostics.lua lua/cudalua/source/flags.lua \
-  lua/cudalua/source/headers.lua lua/cudalua/source/links.lua lua/cudalua/source/program.lua \
-  lua/cudalua/source/scan.lua lua/cudalua/source/unit.lua \
-  lua/cudalua/structs/bytes.lua lua/cudalua/structs/define.lua lua/cudalua/structs/element.lua \
-  lua/cudalua/structs/value.lua lua/cudalua/structs/verify.lua
+  lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
+  lua/cudalua/runtime/streams.lua \
+  lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \
+  lua/cudalua/toolchain/flags.lua lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua \
+  lua/cudalua/toolchain/module.lua lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/scan.lua \
+  lua/cudalua/toolchain/verify.lua
 
 EXTRA_LTLIBRARIES = bench/bare.la
 noinst_LTLIBRARIES = libcore.la

@@ -1,4 +1,4 @@
-// The operations of cuda.atomic. Each returns the old value. lua/cudalua/atomic/rules.lua says which
+// The operations of cuda.atomic. Each returns the old value. lua/cudalua/base/atomic_rules.lua says which
 // dtypes each takes; what the hardware lacks is a compare-and-swap loop.
 #pragma once
 #include "fault.cuh"

@@ -8,7 +8,7 @@ local folder = arg[0]:match "^(.*)/" or "."
 package.path = folder .. "/?.lua;" .. package.path
 local lu, t, cuda = require "luaunit", require "support", require "cudalua"
 local watch = require "watch"
-local Program = t.private "cudalua.source.program"
+local Program = t.private "cudalua.toolchain.program"
 
 local start = cuda.clock()
 local compiled, try_build = {}, Program.try_build

@@ -99,13 +99,16 @@ tests["the fields of reports are described"] = function()
 end
 
 tests["options are described"] = function()
-  local read, upvalues = t.private("cudalua.options").read, {}
-  for i = 1, debug.getinfo(read, "u").nups do
-    local name, value = debug.getupvalue(read, i)
-    upvalues[name] = value
+  local function upvalue(fn, wanted)
+    for i = 1, debug.getinfo(fn, "u").nups do
+      local name, value = debug.getupvalue(fn, i)
+      if name == wanted then return value end
+    end
   end
+  local readers_of = upvalue(t.private("cudalua.base.options").read, "readers_of")
+  local readers = readers_of { upvalue(readers_of, "readers"), t.private("cudalua.kernels.kernel").LINK }
   local first_column = section("Options"):gsub("\n(|[^|]*)[^\n]*", "\n%1"):match "\n|.*"
-  expect_members(upvalues.readers, listed(first_column), "cudalua.%a+Options")
+  expect_members(readers, listed(first_column), "cudalua.%a+Options")
 end
 
 tests["environment variables are described"] = function()
@@ -123,7 +126,7 @@ tests["the C interface is described"] = function()
 end
 
 tests["commands are described"] = function()
-  local usage = t.read(t.root .. "/lua/cudalua/command.lua"):match "USAGE = %[%[(.-)%]%]"
+  local usage = t.read(t.root .. "/lua/cudalua/runtime/command.lua"):match "USAGE = %[%[(.-)%]%]"
   local commands = set_of(usage, "cudalua ([%l-]+)")
   expect_all(commands, listed(section "Commands", "cudalua "), "the reference")
   expect_all(commands, set_of(t.read(t.root .. "/docs/cudalua.1"):gsub("\\%-", "-"), "[%l-]+"), "the manual page")

@@ -1,8 +1,8 @@
 --- The public table. Each module behind it is loaded at the first call of one of its functions.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
-local public_names = require "cudalua.public_names"
+local check = require "cudalua.base.check"
+local public_names = require "cudalua.base.public_names"
 
 ---@param target table
 ---@param module string
@@ -19,7 +19,7 @@ end
 ---@return table<string, any>
 local function namespace(name, members)
   for key, value in pairs(members) do
-    if type(value) == "function" then public_names[value] = name .. "." .. key end
+    if type(value) == "function" then public_names.of[value] = name .. "." .. key end
   end
   return setmetatable(
     members,
@@ -27,12 +27,18 @@ local function namespace(name, members)
   )
 end
 
----@param name string
----@return fun()
-local function refusal(name)
-  return function()
-    check.fail("cuda.%s works only inside a kernel\n  make the function one with cuda.jit, and launch it", name)
-  end
+-- The only Lua that the C core calls of its own accord, beside what it is handed with an object.
+local callbacks = core.callbacks
+callbacks.default_device = core.export("cudalua.runtime.devices", "default")
+callbacks.refuse_launch_key = core.export("cudalua.kernels.kernel", "refuse_launch_key")
+callbacks.get_element = core.export("cudalua.arrays.element", "get")
+callbacks.set_element = core.export("cudalua.arrays.element", "set")
+callbacks.new_struct = core.export("cudalua.arrays.struct_value", "new")
+
+--- What nearly every program goes on to need, and costs nothing while it waits for the driver.
+function callbacks.while_driver_starts()
+  require "cudalua.kernels.jit"
+  core.toolchain "cuda"
 end
 
 ---@type table<string, any>
@@ -41,17 +47,17 @@ for _, facts in ipairs(core.dtypes) do
   cuda[facts.dtype.name] = facts.dtype
 end
 
-export(cuda, "devices", "devices device use is_available synchronize")
-export(cuda, "doctor", "doctor")
-export(cuda, "streams", "stream current_stream graph benchmark")
-export(cuda, "structs.define", "struct pointer")
-export(cuda, "foreign", "declare_device")
+export(cuda, "runtime.devices", "devices device use is_available synchronize")
+export(cuda, "runtime.doctor", "doctor")
+export(cuda, "runtime.streams", "stream current_stream graph benchmark")
+export(cuda, "base.structs", "struct pointer")
+export(cuda, "kernels.foreign", "declare_device")
 export(cuda, "arrays.create", "to_device empty zeros ones full empty_like zeros_like range linspace from_bytes")
 export(cuda, "arrays.create", "pinned")
 export(cuda, "io.files", "load")
-export(cuda, "cuda_c", "kernel module")
-export(cuda, "jit.init", "jit")
-export(cuda, "compile", "compile")
+export(cuda, "kernels.cuda_c", "kernel module")
+export(cuda, "kernels.jit", "jit")
+export(cuda, "kernels.compile", "compile")
 export(cuda, "ops.operators", "where")
 export(cuda, "ops.vectorize", "vectorize")
 export(cuda, "ops.loops", "guvectorize parallel_for")
@@ -63,26 +69,27 @@ local IN_KERNELS = [[grid gridsize shared_array local_array dynamic_shared_array
   syncthreads_and syncthreads_or syncwarp syncgrid threadfence threadfence_block threadfence_system shfl_sync
   shfl_up_sync shfl_down_sync shfl_xor_sync ballot_sync all_sync any_sync match_any_sync activemask]]
 for name in string.gmatch(IN_KERNELS, "%S+") do
-  cuda[name] = refusal(name)
+  cuda[name] = public_names.intrinsic("cuda." .. name)
 end
 for name in string.gmatch("threadIdx blockIdx blockDim gridDim laneid", "%S+") do
   local text = string.format("cuda.%s (only inside a kernel)", name)
-  cuda[name] = setmetatable({}, { __index = refusal(name), __tostring = function() return text end })
-  public_names[cuda[name]] = "cuda." .. name
+  local refuse = public_names.intrinsic("cuda." .. name)
+  cuda[name] = setmetatable({}, { __index = refuse, __tostring = function() return text end })
+  public_names.of[cuda[name]] = "cuda." .. name
 end
 
 local atomic, mathematics, random = {}, {}, {}
 export(random, "ops.random", "seed uniform normal integers")
 cuda.random = namespace("cuda.random", random)
-export(atomic, "atomic.host", table.concat(require("cudalua.atomic.rules").names, " "))
-export(mathematics, "math", table.concat(check.sorted_keys(require "cudalua.math_rules"), " "))
+export(atomic, "ops.atomics", table.concat(require("cudalua.base.atomic_rules").names, " "))
+export(mathematics, "ops.math", table.concat(check.sorted_keys(require "cudalua.base.math_rules"), " "))
 cuda.atomic, cuda.math = namespace("cuda.atomic", atomic), namespace("cuda.math", mathematics)
 
 local classes = core.classes
 export(classes.array.methods, "arrays.copy", "copy astype fill assign to_table to_bytes to to_host")
 export(classes.array.methods, "io.files", "save")
 export(classes.array.methods, "io.terminal", "show")
-export(classes.array.metatable, "io.listing", "__tostring")
+export(classes.array.metatable, "arrays.listing", "__tostring")
 export(classes.array.methods, "ops.operators", "eq ne lt le gt ge")
 export(classes.array.methods, "ops.vectorize", "map")
 export(classes.array.methods, "ops.reduce", "sum prod mean min max argmin argmax any all")
@@ -92,17 +99,17 @@ export(classes.array.metatable, "ops.operators", "__add __sub __mul __div __idiv
 export(classes.array.metatable, "ops.operators", "__band __bor __bxor __bnot __shl __shr")
 export(classes["array function"].methods, "ops.vectorize", "into free")
 export(classes["array function"].metatable, "ops.vectorize", "__call __close __tostring")
-export(classes.array.methods, "structs.element", "field")
-export(classes.element.metatable, "structs.element", "__index __newindex __eq __pairs __tostring")
-export(classes.struct.metatable, "structs.value", "__index __newindex __eq __tostring")
-export(classes.struct.metatable, "structs.element", "__pairs")
-export(classes["device function"].metatable, "foreign", "__call __tostring")
-export(classes.complex.metatable, "complex", "__add __sub __mul __div __unm __eq __tostring")
-export(classes.kernel.methods, "kernel", "inspect free")
-export(classes.kernel.metatable, "kernel", "__call __close __tostring")
-export(classes.module.methods, "module", "kernel global free")
-export(classes.module.metatable, "module", "__close __tostring")
-export(core.report_metatable, "format", "__tostring")
+export(classes.array.methods, "arrays.element", "field")
+export(classes.element.metatable, "arrays.element", "__index __newindex __eq __pairs __tostring")
+export(classes.struct.metatable, "arrays.struct_value", "__index __newindex __eq __tostring")
+export(classes.struct.metatable, "arrays.element", "__pairs")
+export(classes["device function"].metatable, "kernels.foreign", "__call __tostring")
+export(classes.complex.metatable, "base.complex", "__add __sub __mul __div __unm __eq __tostring")
+export(classes.kernel.methods, "kernels.kernel", "inspect free")
+export(classes.kernel.metatable, "kernels.kernel", "__call __close __tostring")
+export(classes.module.methods, "kernels.module", "kernel global free")
+export(classes.module.metatable, "kernels.module", "__close __tostring")
+export(core.report_metatable, "base.format", "__tostring")
 
 -- Until a seed is set, runs differ: a new Lua state's own generator is seeded at random.
 core.seed(math.random(0))

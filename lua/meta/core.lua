@@ -5,7 +5,7 @@
 ---@field dtype cudalua.DType
 ---@field c_name string
 ---@field c_element string the C++ type of its elements in memory
----@field definition string see structs/define.lua
+---@field definition string see base/structs.lua
 ---@field kind "bool"|"signed"|"unsigned"|"float"|"complex"|"struct"|"pointer"
 ---@field key string tells it from any other
 ---@field alignment integer
@@ -35,9 +35,9 @@
 ---@field was_cached boolean
 ---@field failure? string set if the source was rejected
 
---- Loaded code.
----@class cudalua.Code
----@field free fun(self: cudalua.Code)
+--- A module, as C holds it.
+---@class cudalua.Handle
+---@field free fun(self: cudalua.Handle)
 
 --- A kernel that is ready to launch on one device.
 ---@class cudalua.Entry
@@ -55,6 +55,10 @@
 ---@field dtypes cudalua.DTypeFacts[]
 ---@field classes table<string, {methods: table, metatable: table}>
 ---@field report_metatable table that of the tables which print their contents
+---@field callbacks table<string, function> what C calls; init.lua fills it
+---@field trait_bits table<string, integer> the mask of each fact in what `traits` gives
+---@field code_bits table<string, integer> the same for the code of a C++ type
+---@field code_values table<"void"|"other"|"pointer"|"array", integer> some elements and forms in such a code
 ---
 --- The library itself
 ---@field export fun(module: string, name: string): function a public face for a module's function
@@ -84,7 +88,7 @@
 ---@field choose fun(coroutine: thread, choice: any): any a device, a stream or nil; returns the former choice
 ---@field prefer fun(device: cudalua.Device) makes it current, unless the main thread has chosen
 ---@field choice fun(): any the one that holds for the running coroutine
----@field while_starting fun(meanwhile: function) calls it only if the driver has yet to start
+---@field start_driver fun() if it has yet to start, with `callbacks.while_driver_starts` called meanwhile
 ---@field open_devices fun(): cudalua.Device[]
 ---@field own_process fun() for the cudalua command
 ---@field seed fun(seed: integer)
@@ -120,7 +124,7 @@
 ---@field try_reshape fun(array: cudalua.Array, shape: cudalua.Shape): cudalua.Array?
 ---@field recast fun(array: cudalua.Array, dtype: cudalua.DType, offset: integer, ...: integer): cudalua.Array or nil
 ---@field check_writable fun(array: cudalua.Array)
----@field settle fun(array: cudalua.Array) waits as a read would
+---@field wait_for fun(array: cudalua.Array) waits as a read would
 ---@field complex fun(real: number, imag?: number): cudalua.Complex
 ---@field empty fun(device: cudalua.Device, shape: any, dtype: cudalua.DType, like?: cudalua.Array): cudalua.Array
 ---@field dense_pair fun(a: any, b: any): cudalua.Device?, integer, integer also a key for the dtypes, and the size
@@ -150,11 +154,11 @@
 ---@field build fun(kind: string, request: table): cudalua.Image
 ---@field toolchain fun(kind: string): boolean, string
 ---@field cache fun(clears?: boolean): boolean, string
----@field load fun(device: cudalua.Device, code: string, has_variables?: boolean): cudalua.Code
----@field entry fun(home: cudalua.Code, describer: cudalua.Code, index: integer, ...: any): cudalua.Entry
----@field variable fun(home: cudalua.Code, describer: cudalua.Code, index: integer, ...: string): cudalua.Array
----@field new_kernel fun(backing: cudalua.Backing, dispatcher: function, target?: cudalua.Device): cudalua.Kernel
----@field backing fun(kernel: cudalua.Kernel): any
+---@field load fun(device: cudalua.Device, code: string, has_variables?: boolean): cudalua.Handle
+---@field entry fun(home: cudalua.Handle, describer: cudalua.Handle, index: integer, ...: any): cudalua.Entry
+---@field variable fun(home: cudalua.Handle, describer: cudalua.Handle, index: integer, ...: string): cudalua.Array
+---@field new_kernel fun(state: cudalua.KernelState, launch: function, target?: cudalua.Device): cudalua.Kernel
+---@field kernel_state fun(kernel: cudalua.Kernel): any
 ---@field device_for fun(target?: cudalua.Device): cudalua.Device
 ---@field bind fun(kernel: cudalua.Kernel, entry?: cudalua.Entry, ...: any) later launches may skip the dispatcher
 ---@field cover fun(shape: cudalua.Shape): userdata, boolean a launcher as by forall, and whether it is small

@@ -63,6 +63,9 @@ static cudalua_mismatch pack_array(const argument *self, const cudalua_array_obj
     cudalua_raise(self->L,
                   "bad %s kernel '%s' (the array is on %s, and the kernel runs on %s)\n  copy it with :to(\"%s\")",
                   label(self), self->entry->name, there->device->label, here->device->label, here->device->label);
+  cudalua_access access = cudalua_view_access(&array->view, !self->parameter->is_const);
+  cudalua_error error;
+  if (!cudalua_accesses_add(&self->entry->accesses, access, &error)) cudalua_raise_error(self->L, &error);
   return cudalua_pack_view(self->parameter, &array->view, slot);
 }
 
@@ -77,7 +80,7 @@ static cudalua_mismatch pack_struct(const argument *self, const cudalua_type *ty
   char *to = is_indirect ? cudalua_text_extend(&entry->indirect, type->size) : slot;
   if (!to) cudalua_raise(self->L, "out of host memory");
   if (is_indirect) memcpy(slot, &start, sizeof start);
-  cudalua_pointers pointers = {entry->module->context, to, parameter->const_pointers, &entry->pointed_to};
+  cudalua_pointers pointers = {entry->module->context, to, parameter->const_pointers, &entry->accesses};
   const char *problem = cudalua_store_struct(self->L, self->index, type, to, &pointers);
   if (problem) cudalua_raise(self->L, "bad %s kernel '%s' (%s)", label(self), entry->name, problem);
   return CUDALUA_MATCHES;
@@ -98,9 +101,8 @@ static bool pack_number(lua_State *L, int index, const cudalua_parameter *parame
   return parameter->element == CUDALUA_ELEMENT_INT32 && (*(int32_t *)slot = (int32_t)value) == value && is_whole;
 }
 
-/* Returns the argument's view, if it is an array. */
-static const cudalua_view *pack(const argument *self, void *slot) {
-  if (pack_number(self->L, self->index, self->parameter, slot)) return NULL;
+static void pack(const argument *self, void *slot) {
+  if (pack_number(self->L, self->index, self->parameter, slot)) return;
   const cudalua_array_object *array = cudalua_test(self->L, self->index, &cudalua_array_class);
   cudalua_mismatch mismatch = CUDALUA_WRONG_KIND;
   cudalua_scalar value;
@@ -111,7 +113,6 @@ static const cudalua_view *pack(const argument *self, void *slot) {
   else if (cudalua_to_struct(self->L, self->index))
     mismatch = pack_struct(self, cudalua_to_struct(self->L, self->index), slot);
   if (mismatch != CUDALUA_MATCHES) refuse(self, mismatch);
-  return array ? &array->view : NULL;
 }
 
 static cudalua_entry *entry_of(lua_State *L, const cudalua_entry_object *object) {
@@ -142,11 +143,6 @@ static void verify_struct(lua_State *L, const cudalua_entry_object *object, int 
   lua_pop(L, 2);
 }
 
-static void clear(cudalua_text *text) {
-  text->size = 0;
-  text->failed = false;
-}
-
 cudalua_entry *cudalua_pack_arguments(lua_State *L, const cudalua_entry_object *object, int first, int self) {
   cudalua_entry *entry = entry_of(L, object);
   int given = lua_gettop(L) - first + 1, skipped = entry->takes_info, wanted = entry->count - skipped;
@@ -154,30 +150,29 @@ cudalua_entry *cudalua_pack_arguments(lua_State *L, const cudalua_entry_object *
     cudalua_raise(L, "kernel '%s' takes %d argument%s, got %d", entry->name, wanted, wanted == 1 ? "" : "s", given);
   if (entry->takes_structs) {
     for (int i = 0; i < given; i++) verify_struct(L, object, self, first + i, i + skipped);
-    clear(&entry->indirect);
-    clear(&entry->pointed_to);
+    entry->indirect.size = 0;
+    entry->indirect.failed = false;
   }
+  entry->accesses.count = 0;
   for (int i = 0; i < given; i++)
-    entry->views[i] =
-        pack(&(argument){L, entry, &entry->parameters[i + skipped], first + i, i + 1, self}, entry->slots[i + skipped]);
+    pack(&(argument){L, entry, &entry->parameters[i + skipped], first + i, i + 1, self}, entry->slots[i + skipped]);
   return entry;
 }
 
-/* Uploads the structs that are passed through pointers, each to a buffer of its own in `uploaded`. */
+/* Uploads the structs that are passed through pointers, each to a new buffer that joins the entry's accesses. */
 static bool upload_structs(lua_State *L, cudalua_entry *entry, int first, cudalua_stream *stream,
-                           cudalua_text *uploaded, cudalua_error *error) {
+                           cudalua_error *error) {
   for (int slot = entry->takes_info, index = first; slot < entry->count; slot++, index++) {
     cudalua_view view = {.type = cudalua_to_struct(L, index)};
     if (!view.type || entry->parameters[slot].form != CUDALUA_FORM_POINTER) continue;
     if (!(view.buffer = cudalua_buffer_allocate(stream, view.type->size, error))) return false;
-    if (!cudalua_list_add(uploaded, view.buffer, error)) return cudalua_buffer_release(view.buffer, false), false;
+    if (!cudalua_accesses_add(&entry->accesses, cudalua_whole_access(view.buffer, true), error)) {
+      cudalua_buffer_release(view.buffer, false);
+      return false;
+    }
     if (!cudalua_view_store(&view, entry->indirect.data + *(size_t *)entry->slots[slot], stream, error)) return false;
-    *(void **)entry->slots[slot] = view.buffer->data;
+    *(void **)entry->slots[slot] = cudalua_view_data(&view);
   }
-  FOR_EACH (cudalua_buffer, buffer, *uploaded)
-    if (!cudalua_touch(stream, *buffer, CUDALUA_EVERYWHERE, error)) return false;
-  FOR_EACH (cudalua_view, view, entry->pointed_to)
-    if (!cudalua_view_touch(*view, stream, error)) return false;
   return true;
 }
 
@@ -187,15 +182,13 @@ static bool launch(lua_State *L, const cudalua_entry_object *object, const cudal
   cudalua_entry *entry = cudalua_pack_arguments(L, object, first, self);
   cudalua_stream *stream = plan->stream ? cudalua_stream_of(L, plan->stream) : cudalua_stream_for(L, context);
   cudalua_geometry geometry;
-  cudalua_text uploaded = {0};
+  size_t first_upload = entry->accesses.count;
   bool ok = cudalua_entry_geometry(entry, &plan->configuration, &geometry, error) &&
-            (!entry->takes_structs || upload_structs(L, entry, first, stream, &uploaded, error));
-  for (int i = 0; ok && i < entry->count - entry->takes_info; i++)
-    ok = !entry->views[i] || cudalua_view_touch(entry->views[i], stream, error);
+            (!entry->takes_structs || upload_structs(L, entry, first, stream, error));
+  size_t end_of_uploads = entry->accesses.count;
   if (entry->faults_at_caller) entry->place = cudalua_caller_place(L, context->client);
   ok = ok && cudalua_entry_launch(entry, stream, &geometry, error);
-  FOR_EACH (cudalua_buffer, buffer, uploaded) cudalua_buffer_release(*buffer, false);
-  if (uploaded.data) cudalua_text_free(&uploaded);
+  for (size_t i = first_upload; i < end_of_uploads; i++) cudalua_buffer_release(entry->accesses.items[i].buffer, false);
   return ok;
 }
 

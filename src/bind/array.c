@@ -86,7 +86,7 @@ char *cudalua_check_host_data(lua_State *L, int index) {
   luaL_argcheck(L, context->device->is_host && cudalua_layout_is_contiguous(&view->layout), index,
                 "contiguous host array expected");
   cudalua_error error;
-  CUDALUA_INSIST(L, cudalua_usage_drain(cudalua_check_view(L, index)->buffer->usage, &error), &error);
+  CUDALUA_INSIST(L, cudalua_usage_drain(cudalua_check_view(L, index)->buffer->storage->usage, &error), &error);
   return cudalua_view_data(view);
 }
 
@@ -119,10 +119,10 @@ static cudalua_view element_of(const cudalua_view *view, lua_Integer index) {
 }
 
 /* Passes the array, the index and any value on. */
-static int index_struct(lua_State *L, const char *function, lua_Integer index) {
+static int index_struct(lua_State *L, const char *callback, lua_Integer index) {
   lua_pushinteger(L, index);
   lua_replace(L, 2);
-  cudalua_push_internal(L, "cudalua.structs.element", function);
+  cudalua_push_callback(L, callback);
   lua_insert(L, 1);
   lua_call(L, lua_gettop(L) - 1, 1);
   return 1;
@@ -138,7 +138,7 @@ static int array_index(lua_State *L) {
     cudalua_push_view(L, 1, &element.layout);
     return 1;
   }
-  if (view->type->kind == CUDALUA_KIND_STRUCT) return index_struct(L, "get", index);
+  if (view->type->kind == CUDALUA_KIND_STRUCT) return index_struct(L, "get_element", index);
   char bytes[CUDALUA_LARGEST_SCALAR];
   cudalua_error error;
   CUDALUA_INSIST(L, cudalua_view_read(&element, bytes, cudalua_stream_near(L, cudalua_check_view(L, 1)), &error),
@@ -158,7 +158,7 @@ static int array_newindex(lua_State *L) {
   if (view->layout.ndim > 1)
     cudalua_raise(L, "cannot assign to a row of %s[%s]\n  use a[%lld]:assign(x) or a[%lld]:fill(value)",
                   view->type->name, cudalua_format_shape(&view->layout, ",").text, index, index);
-  if (view->type->kind == CUDALUA_KIND_STRUCT) return index_struct(L, "set", index);
+  if (view->type->kind == CUDALUA_KIND_STRUCT) return index_struct(L, "set_element", index);
   char bytes[CUDALUA_LARGEST_SCALAR];
   if (!cudalua_store_value(L, 3, view->type, bytes)) cudalua_raise_misfit(L, 3, view->type, "");
   cudalua_view element = element_of(view, index);
@@ -293,6 +293,16 @@ static int core_is_usable(lua_State *L) {
   return 1;
 }
 
+/* Where each fact lies in an array's traits. */
+enum { TRAIT_NDIM = 0, TRAIT_SMALL = 4, TRAIT_UNIT_STRIDE, TRAIT_READ_ONLY, TRAIT_TYPE = 8, TRAIT_WIDTH = 48 };
+
+static const cudalua_constant trait_bits[] = {{"ndim", CUDALUA_MASK(TRAIT_NDIM, 4)},
+                                              {"is_small", CUDALUA_MASK(TRAIT_SMALL, 1)},
+                                              {"has_unit_stride", CUDALUA_MASK(TRAIT_UNIT_STRIDE, 1)},
+                                              {"is_read_only", CUDALUA_MASK(TRAIT_READ_ONLY, 1)},
+                                              {"width", CUDALUA_MASK(TRAIT_WIDTH, 8)},
+                                              {0}};
+
 /* What a Lua kernel is specialised on, packed in an integer; nothing if the value is no usable array. */
 static int core_traits(lua_State *L) {
   const cudalua_array_object *array = cudalua_test(L, 1, &cudalua_array_class);
@@ -303,8 +313,10 @@ static int core_traits(lua_State *L) {
   enum { WIDEST_ROW = 16 };
   int64_t width = layout->shape[last];
   if (last == 0 || !has_unit_stride || width > WIDEST_ROW || layout->strides[last - 1] != width) width = 0;
-  return push_integer(L, width << 48 | (int64_t)array->view.type->number << 8 | array->view.buffer->is_read_only << 6 |
-                             has_unit_stride << 5 | cudalua_layout_is_small(layout) << 4 | layout->ndim);
+  return push_integer(L, width << TRAIT_WIDTH | (int64_t)array->view.type->number << TRAIT_TYPE |
+                             array->view.buffer->is_read_only << TRAIT_READ_ONLY |
+                             has_unit_stride << TRAIT_UNIT_STRIDE | cudalua_layout_is_small(layout) << TRAIT_SMALL |
+                             layout->ndim << TRAIT_NDIM);
 }
 
 void cudalua_open_arrays(lua_State *L) {
@@ -320,5 +332,6 @@ void cudalua_open_arrays(lua_State *L) {
                                        {"try_reshape", cudalua_array_try_reshape},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
+  cudalua_set_constants(L, "trait_bits", trait_bits);
   cudalua_define_class(L, &cudalua_array_class);
 }

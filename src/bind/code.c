@@ -6,13 +6,13 @@
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 
-typedef struct code_object {
+typedef struct module_handle {
   cudalua_header header;
   cudalua_module *module; /* null once freed */
   cudalua_device_object *device;
-} code_object;
+} module_handle;
 
-static const cudalua_class code_class;
+static const cudalua_class handle_class;
 
 static const cudalua_toolchain *check_toolchain(lua_State *L, int index) {
   static const char *const kinds[] = {"cuda", "cpu", NULL};
@@ -123,7 +123,7 @@ static int core_load(lua_State *L) {
   cudalua_span code;
   code.data = luaL_checklstring(L, 2, &code.size);
   bool has_variables = lua_toboolean(L, 3);
-  code_object *object = cudalua_new(L, &code_class);
+  module_handle *object = cudalua_new(L, &handle_class);
   cudalua_error error;
   object->device = device;
   cudalua_context *context = cudalua_context_of(L, device);
@@ -133,21 +133,21 @@ static int core_load(lua_State *L) {
 }
 
 static int code_free(lua_State *L) {
-  code_object *object = lua_touserdata(L, 1);
+  module_handle *object = lua_touserdata(L, 1);
   if (object->module && !object->header.state->closed) cudalua_module_release(object->module);
   object->module = NULL;
   return 0;
 }
 
-static const cudalua_class code_class = {
+static const cudalua_class handle_class = {
     .name = "code",
-    .size = sizeof(code_object),
+    .size = sizeof(module_handle),
     .metamethods = (const luaL_Reg[]){{"__gc", code_free}, {"__close", code_free}, {0}},
     .methods = (const luaL_Reg[]){{"free", code_free}, {0}},
 };
 
-static code_object *check_code(lua_State *L, int index) {
-  code_object *object = cudalua_check(L, index, &code_class);
+static module_handle *check_code(lua_State *L, int index) {
+  module_handle *object = cudalua_check(L, index, &handle_class);
   if (!object->module) cudalua_raise(L, "attempt to use a module that was freed");
   cudalua_context_of(L, object->device);
   return object;
@@ -268,6 +268,22 @@ const cudalua_class cudalua_entry_class = {
                                   {0}},
 };
 
+/* Each fact of a type's code reaches up to the next. */
+#define FROM_TO(first, next) CUDALUA_MASK(CUDALUA_CODE_##first, CUDALUA_CODE_##next - CUDALUA_CODE_##first)
+static const cudalua_constant code_bits[] = {{"element", FROM_TO(ELEMENT, FORM)},
+                                             {"form", FROM_TO(FORM, CONST)},
+                                             {"is_const", FROM_TO(CONST, ANY_SIGN)},
+                                             {"any_sign", FROM_TO(ANY_SIGN, RANK)},
+                                             {"lanes", FROM_TO(LANES, ALIGN)},
+                                             {"alignment", FROM_TO(ALIGN, SIZE)},
+                                             {"size", CUDALUA_MASK(CUDALUA_CODE_SIZE, 31)},
+                                             {0}};
+static const cudalua_constant code_values[] = {{"void", CUDALUA_ELEMENT_VOID},
+                                               {"other", CUDALUA_ELEMENT_OTHER},
+                                               {"pointer", CUDALUA_FORM_POINTER},
+                                               {"array", CUDALUA_FORM_ARRAY},
+                                               {0}};
+
 void cudalua_open_code(lua_State *L) {
   static const luaL_Reg functions[] = {{"build", core_build},
                                        {"toolchain", core_toolchain},
@@ -277,6 +293,8 @@ void cudalua_open_code(lua_State *L) {
                                        {"variable", core_variable},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
-  cudalua_define_class(L, &code_class);
+  cudalua_set_constants(L, "code_bits", code_bits);
+  cudalua_set_constants(L, "code_values", code_values);
+  cudalua_define_class(L, &handle_class);
   cudalua_define_class(L, &cudalua_entry_class);
 }

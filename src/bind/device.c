@@ -78,7 +78,7 @@ struct cudalua_choice cudalua_choice_of(lua_State *L, const cudalua_state *state
 cudalua_device_object *cudalua_current_device(lua_State *L, const cudalua_state *state) {
   cudalua_device_object *chosen = cudalua_choice_of(L, state).device;
   if (chosen) return chosen;
-  cudalua_push_internal(L, "cudalua.devices", "default");
+  cudalua_push_callback(L, "default_device");
   lua_call(L, 0, 1);
   chosen = cudalua_check(L, -1, &cudalua_device_class);
   lua_pop(L, 1);
@@ -194,9 +194,10 @@ static void *start_driver(void *unused) {
   return unused;
 }
 
-/* If the driver has to be started, calls the function while another thread does that. */
-static int core_while_starting(lua_State *L) {
+/* If the driver has to be started, another thread does that, and Lua has the time to itself. */
+static int core_start_driver(lua_State *L) {
   pthread_t thread;
+  cudalua_push_callback(L, "while_driver_starts");
   if (!cudalua_driver_is_asleep() || pthread_create(&thread, NULL, start_driver, NULL) != 0) return 0;
   int status = lua_pcall(L, 0, 0, 0);
   pthread_join(thread, NULL);
@@ -317,7 +318,7 @@ static void set_metafield(lua_State *L, const char *name) {
 
 void cudalua_open_devices(lua_State *L) {
   static const luaL_Reg functions[] = {{"gpus", core_gpus},
-                                       {"while_starting", core_while_starting},
+                                       {"start_driver", core_start_driver},
                                        {"cpu", core_cpu},
                                        {"problem", core_problem},
                                        {"current", core_current},

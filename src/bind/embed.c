@@ -66,7 +66,8 @@ static void check_data(lua_State *L, const void *data, const cudalua_type *type,
 static bool mark_borrowed(cudalua_context *context, void *handle, cudalua_usage *usage, cudalua_error *error) {
   cudalua_stream *stream = cudalua_stream_borrow(context, handle, error);
   if (!stream) return false;
-  *usage = (cudalua_usage){1, {{stream, ++stream->queued, CUDALUA_EVERYWHERE}}};
+  cudalua_work work = {++stream->queued, CUDALUA_EVERYWHERE};
+  *usage = (cudalua_usage){1, {{stream, .all = work, .writes = work}}};
   bool ok = cudalua_stream_mark(stream, error);
   cudalua_stream_release(stream);
   return ok;
@@ -98,7 +99,7 @@ static void push_array(lua_State *L, const cudalua_array *lent, void (*release)(
   cudalua_error error;
   view.buffer = cudalua_buffer_borrow(context, lent->data, release ? release : keep, lender, &error);
   cudalua_succeed(L, view.buffer, &error);
-  view.buffer->own_usage = usage;
+  view.buffer->storage->own_usage = usage;
   view.buffer->is_read_only = lent->flags & CUDALUA_READONLY;
   array->view = view;
   array->owns_memory = array->is_lent = *is_taken = true;
@@ -118,10 +119,10 @@ static void revoke_array(lua_State *L, int index) {
   cudalua_loans_finish(&array->header.state->client);
 }
 
-static bool settle(lua_State *L, int index, cudalua_error *error) {
+static bool wait_for(lua_State *L, int index, cudalua_error *error) {
   const cudalua_buffer *buffer = cudalua_check_view(L, index)->buffer;
   return cudalua_context_check_live(cudalua_attend(L, buffer->context), "wait for the device", error) &&
-         cudalua_usage_settle(buffer->usage, error);
+         cudalua_usage_synchronize(buffer->storage->usage, error);
 }
 
 static const cudalua_view *describe(lua_State *L, int index, cudalua_array *out) {
@@ -131,7 +132,7 @@ static const cudalua_view *describe(lua_State *L, int index, cudalua_array *out)
   luaL_argcheck(L, view->type->kind != CUDALUA_KIND_STRUCT, index,
                 "an array of structs has no cudalua_dtype: pass a :field");
   cudalua_error error;
-  CUDALUA_INSIST(L, settle(L, index, &error), &error);
+  CUDALUA_INSIST(L, wait_for(L, index, &error), &error);
   *out = (cudalua_array){.data = cudalua_view_data(view),
                          .dtype = (cudalua_dtype)view->type->element,
                          .device = buffer->context->device->ordinal,
@@ -156,10 +157,10 @@ static void push_stream(lua_State *L, int ordinal, void *handle) {
 static void *open_export(lua_State *L, int index, cudalua_array *out) {
   cudalua_buffer *buffer = describe(L, index, out)->buffer;
   luaL_argcheck(L, !buffer->is_read_only, index, "a tensor cannot be read-only: pass the array's :copy()");
-  luaL_argcheck(L, buffer->usage == &buffer->own_usage, index,
+  luaL_argcheck(L, buffer->storage->usage == &buffer->storage->own_usage, index,
                 "a module's global cannot outlive it: pass the array's :copy()");
   cudalua_error error;
-  cudalua_export *opened = cudalua_export_open(buffer, &error);
+  cudalua_export *opened = cudalua_export_open(buffer->storage, &error);
   cudalua_succeed(L, opened, &error);
   return opened;
 }

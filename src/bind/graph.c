@@ -40,7 +40,7 @@ static int graph_free(lua_State *L) {
 
 static int graph_tostring(lua_State *L) {
   const graph_object *object = cudalua_check(L, 1, &graph_class);
-  lua_Integer length = object->graph ? (lua_Integer)cudalua_graph_length(object->graph) : 0;
+  lua_Integer length = object->graph ? (lua_Integer)object->graph->length : 0;
   if (!object->graph) lua_pushliteral(L, "graph (freed)");
   else lua_pushfstring(L, "graph of %I step%s on %s", length, length == 1 ? "" : "s", object->device->device->label);
   return 1;

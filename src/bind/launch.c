@@ -1,10 +1,10 @@
 /* Kernels and launchers as users hold them. `kernel[{grid, block}]` makes a launcher, and calling that
-   goes straight to the entry that the kernel is bound to, or else to the kernel's Lua dispatcher. */
+   goes straight to the entry that the kernel is bound to, or else to the kernel's launch function, in Lua. */
 #include "bind/code.h"
 
 #include <string.h>
 
-enum { KERNEL_BACKING = 1, KERNEL_DISPATCHER, KERNEL_LAUNCHER, KERNEL_BOUND, KERNEL_GUARD, KERNEL_FUNCTION };
+enum { KERNEL_STATE = 1, KERNEL_LAUNCH, KERNEL_LAUNCHER, KERNEL_BOUND, KERNEL_GUARD, KERNEL_FUNCTION };
 
 typedef struct kernel_object {
   cudalua_header header;
@@ -63,7 +63,7 @@ static void read_option(lua_State *L, cudalua_plan *plan) {
     plan->stream = cudalua_test(L, -1, &cudalua_stream_class);
     if (!plan->stream) cudalua_raise(L, "'stream' is a stream from cuda.stream(), got %s", cudalua_describe(L, -1));
   } else if (strcmp(key, "shared") != 0) {
-    cudalua_push_internal(L, "cudalua.kernel", "refuse_launch_key");
+    cudalua_push_callback(L, "refuse_launch_key");
     lua_pushvalue(L, -3);
     lua_call(L, 1, 0);
   } else if (cudalua_to_integer(L, -1, &bytes) && bytes >= 0) plan->configuration.shared_bytes = bytes;
@@ -190,7 +190,7 @@ static bool launch_guarded(lua_State *L, const launcher_object *launcher) {
   return fits;
 }
 
-/* The dispatcher takes the device, whether the launch is small, the launcher and the arguments. */
+/* The launch function takes the device, whether the launch is small, the launcher and the arguments. */
 static int launcher_call(lua_State *L) {
   const launcher_object *launcher = cudalua_check(L, 1, &launcher_class);
   cudalua_device_object *target = launcher->kernel->target;
@@ -206,7 +206,7 @@ static int launcher_call(lua_State *L) {
   }
   int count = lua_gettop(L);
   lua_getiuservalue(L, 1, 1);
-  lua_getiuservalue(L, -1, KERNEL_DISPATCHER);
+  lua_getiuservalue(L, -1, KERNEL_LAUNCH);
   lua_replace(L, -2);
   cudalua_push_device(L, device->device);
   lua_pushboolean(L, is_small(&launcher->plan.configuration));
@@ -247,15 +247,15 @@ static int core_new_kernel(lua_State *L) {
   kernel_object *kernel = cudalua_new(L, &kernel_class);
   kernel->target = cudalua_test(L, 3, &cudalua_device_class);
   lua_pushvalue(L, 1);
-  lua_setiuservalue(L, -2, KERNEL_BACKING);
+  lua_setiuservalue(L, -2, KERNEL_STATE);
   lua_pushvalue(L, 2);
-  lua_setiuservalue(L, -2, KERNEL_DISPATCHER);
+  lua_setiuservalue(L, -2, KERNEL_LAUNCH);
   return 1;
 }
 
-static int core_backing(lua_State *L) {
+static int core_kernel_state(lua_State *L) {
   cudalua_check(L, 1, &kernel_class);
-  lua_getiuservalue(L, 1, KERNEL_BACKING);
+  lua_getiuservalue(L, 1, KERNEL_STATE);
   return 1;
 }
 
@@ -316,7 +316,7 @@ static int core_seed(lua_State *L) {
 
 void cudalua_open_launches(lua_State *L) {
   static const luaL_Reg functions[] = {{"new_kernel", core_new_kernel},
-                                       {"backing", core_backing},
+                                       {"kernel_state", core_kernel_state},
                                        {"device_for", core_device_for},
                                        {"bind", core_bind},
                                        {"launch", core_launch},

@@ -48,11 +48,12 @@ static int core_nccl_join(lua_State *L) {
   return 0;
 }
 
-static bool touch(lua_State *L, int index, cudalua_stream *stream, cudalua_span *span, cudalua_error *error) {
-  if (lua_isnil(L, index)) return true;
+/* Finds the bytes of an array that may be nil. */
+static cudalua_access operand(lua_State *L, int index, bool writes, cudalua_span *span) {
+  if (lua_isnil(L, index)) return (cudalua_access){0};
   const cudalua_view *view = cudalua_check_view(L, index);
   *span = (cudalua_span){cudalua_view_data(view), cudalua_view_bytes(view)};
-  return cudalua_view_touch(view, stream, error);
+  return cudalua_view_access(view, writes);
 }
 
 static bool call_nccl(lua_State *L, cudalua_error *error) {
@@ -62,9 +63,9 @@ static bool call_nccl(lua_State *L, cudalua_error *error) {
                             .to = (int)luaL_optinteger(L, 4, -1),
                             .from = (int)luaL_optinteger(L, 6, -1),
                             .type = lua_isnil(L, 5) ? NULL : cudalua_check_view(L, 5)->type};
-  cudalua_command command = {CUDALUA_CALL, .call = {cudalua_nccl_run, &call}};
-  return touch(L, 3, stream, &call.out, error) && touch(L, 5, stream, &call.in, error) &&
-         (call.out.size + call.in.size == 0 || cudalua_submit(stream, &command, error));
+  cudalua_access sent = operand(L, 3, false, &call.out), filled = operand(L, 5, true, &call.in);
+  cudalua_command command = {CUDALUA_CALL, CUDALUA_ACCESSES(sent, filled), .call = {cudalua_nccl_run, &call}};
+  return call.out.size + call.in.size == 0 || cudalua_submit(stream, &command, error);
 }
 
 /* Takes the device and the kind of call; then a contiguous array to send and where, and one to fill and from where. */

@@ -92,6 +92,15 @@ static int free_scratch(lua_State *L) {
   return 0;
 }
 
+void cudalua_set_constants(lua_State *L, const char *field, const cudalua_constant *constants) {
+  lua_newtable(L);
+  for (const cudalua_constant *each = constants; each->name; each++) {
+    lua_pushinteger(L, each->value);
+    lua_setfield(L, -2, each->name);
+  }
+  lua_setfield(L, -2, field);
+}
+
 cudalua_text *cudalua_push_scratch(lua_State *L, int count) {
   cudalua_text *texts = lua_newuserdatauv(L, (size_t)count * sizeof *texts, 0);
   for (int i = 0; i < count; i++) texts[i] = (cudalua_text){0};

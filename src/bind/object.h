@@ -89,8 +89,16 @@ void cudalua_limit_arguments(lua_State *L, const char *method, int most);
 /* A float with an integer's value counts; a string does not. */
 bool cudalua_to_integer(lua_State *L, int index, lua_Integer *value);
 
-/* Pushes a function of one of the library's own Lua modules. */
-void cudalua_push_internal(lua_State *L, const char *module, const char *name);
+typedef struct cudalua_constant {
+  const char *name;
+  lua_Integer value;
+} cudalua_constant;
+#define CUDALUA_MASK(shift, bits) ((((lua_Integer)1 << (bits)) - 1) << (shift))
+/* Sets a field of the table on top of the stack to a table of the constants, which end with a null name. */
+void cudalua_set_constants(lua_State *L, const char *field, const cudalua_constant *constants);
+
+/* Pushes one of the functions that lua/cudalua/init.lua has put in `core.callbacks`. */
+void cudalua_push_callback(lua_State *L, const char *name);
 
 /* Each adds its classes and functions to the core table, which is on top of the stack. */
 void cudalua_open_objects(lua_State *L);

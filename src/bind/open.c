@@ -12,6 +12,7 @@
 
 /* The registry's name for that `require`, by which the tests reach private modules. */
 static const char require_key[] = "cudalua.require";
+static const char callbacks_key;
 
 static const char *find_embedded(const char *path) {
   for (const cudalua_embedded_file *file = cudalua_embedded_files; file->path; file++)
@@ -45,8 +46,8 @@ static void push_module(lua_State *L, const char *module) {
   lua_call(L, 1, 1);
 }
 
-void cudalua_push_internal(lua_State *L, const char *module, const char *name) {
-  push_module(L, module);
+void cudalua_push_callback(lua_State *L, const char *name) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &callbacks_key);
   lua_getfield(L, -1, name);
   lua_remove(L, -2);
 }
@@ -62,7 +63,9 @@ enum { EXPORT_FUNCTION = 1, EXPORT_NAME, EXPORT_ARITY };
 static void resolve_export(lua_State *L) {
   const char *name = lua_tostring(L, lua_upvalueindex(EXPORT_NAME));
   lua_Debug function;
-  cudalua_push_internal(L, lua_tostring(L, lua_upvalueindex(EXPORT_FUNCTION)), name);
+  push_module(L, lua_tostring(L, lua_upvalueindex(EXPORT_FUNCTION)));
+  lua_getfield(L, -1, name);
+  lua_remove(L, -2);
   luaL_checktype(L, -1, LUA_TFUNCTION);
   lua_copy(L, -1, lua_upvalueindex(EXPORT_FUNCTION));
   lua_getinfo(L, ">u", &function);
@@ -140,6 +143,10 @@ static void push_core(lua_State *L) {
   lua_setfield(L, -2, "version");
   lua_pushinteger(L, CUDALUA_ABI_MAX_DIMS);
   lua_setfield(L, -2, "most_axes");
+  lua_newtable(L);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &callbacks_key);
+  lua_setfield(L, -2, "callbacks");
   cudalua_open_objects(L);
   cudalua_open_errors(L);
   cudalua_open_devices(L);

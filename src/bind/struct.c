@@ -38,9 +38,11 @@ static const char *check_pointed_to(lua_State *L, const cudalua_view *view, cons
   if (there != pointers->context)
     return lua_pushfstring(L, "the array is on %s, and the kernel runs on %s", there->device->label,
                            pointers->context->device->label);
-  if (view->buffer->is_read_only && (word >= 64 || !(pointers->const_pointers >> word & 1)))
+  bool writes = word >= 64 || !(pointers->const_pointers >> word & 1);
+  if (writes && view->buffer->is_read_only)
     return lua_pushliteral(L, "the array is read-only, and the pointer is not to const");
-  return cudalua_list_add(pointers->views, (void *)view, &error) ? NULL : lua_pushstring(L, error.message);
+  bool ok = cudalua_accesses_add(pointers->accesses, cudalua_view_access(view, writes), &error);
+  return ok ? NULL : lua_pushstring(L, error.message);
 }
 
 static const char *store_pointer(lua_State *L, int index, const cudalua_type *target, char *to,

@@ -3,13 +3,14 @@
 #define CUDALUA_STRUCT_H
 
 #include "bind/value.h"
+#include "core/access.h"
 
 /* The launch that a struct's pointers are for. */
 typedef struct cudalua_pointers {
   const cudalua_context *context;
-  const char *base;        /* where the outermost struct is stored */
-  uint64_t const_pointers; /* as in cudalua_parameter */
-  cudalua_text *views;     /* a list, to which each view that is pointed to is added */
+  const char *base;           /* where the outermost struct is stored */
+  uint64_t const_pointers;    /* as in cudalua_parameter */
+  cudalua_accesses *accesses; /* each array that is pointed to is added */
 } cudalua_pointers;
 
 /* The dtype of a value that was made by calling a struct dtype, or null. */

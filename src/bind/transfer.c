@@ -119,9 +119,9 @@ static int core_normalize(lua_State *L) {
   const cudalua_view *view = cudalua_check_view(L, 1);
   size_t word = view->type->size >> (view->type->kind == CUDALUA_KIND_COMPLEX);
   cudalua_error error;
-  CUDALUA_INSIST(L, cudalua_usage_drain(cudalua_check_view(L, 1)->buffer->usage, &error), &error);
+  CUDALUA_INSIST(L, cudalua_usage_drain(cudalua_check_view(L, 1)->buffer->storage->usage, &error), &error);
   if (view->type->kind == CUDALUA_KIND_BOOL) {
-    cudalua_strided booleans = {view->buffer->data, view->type, view->layout}, bytes = booleans;
+    cudalua_strided booleans = {view->buffer->storage->data, view->type, view->layout}, bytes = booleans;
     bytes.type = &cudalua_types[CUDALUA_ELEMENT_UINT8];
     cudalua_strided_copy(&booleans, &bytes);
   } else if (lua_toboolean(L, 2))
@@ -162,16 +162,16 @@ static int core_pending_fault(lua_State *L) {
   return 1;
 }
 
-static bool settle(lua_State *L, cudalua_error *error) {
+static bool wait_for(lua_State *L, cudalua_error *error) {
   const cudalua_view *view = cudalua_check_view(L, 1);
   return cudalua_stream_synchronize(cudalua_stream_near(L, view), error) &&
-         cudalua_usage_settle(view->buffer->usage, error);
+         cudalua_usage_synchronize(view->buffer->storage->usage, error);
 }
 
 /* Waits as a read of the array would. */
-static int core_settle(lua_State *L) {
+static int core_wait_for(lua_State *L) {
   cudalua_error error;
-  CUDALUA_INSIST(L, settle(L, &error), &error);
+  CUDALUA_INSIST(L, wait_for(L, &error), &error);
   return 0;
 }
 
@@ -186,7 +186,7 @@ void cudalua_open_transfers(lua_State *L) {
                                        {"write", core_write},
                                        {"peek", core_peek},
                                        {"pending_fault", core_pending_fault},
-                                       {"settle", core_settle},
+                                       {"wait_for", core_wait_for},
                                        {"normalize", core_normalize},
                                        {0}};
   luaL_setfuncs(L, functions, 0);

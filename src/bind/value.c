@@ -115,7 +115,7 @@ static int type_cast(lua_State *L) {
   cudalua_scalar value;
   char element[CUDALUA_LARGEST_SCALAR];
   if (type->kind >= CUDALUA_KIND_STRUCT) {
-    cudalua_push_internal(L, "cudalua.structs.value", "new");
+    cudalua_push_callback(L, "new_struct");
     lua_insert(L, 1);
     lua_call(L, lua_gettop(L) - 1, 1);
     return 1;

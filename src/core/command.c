@@ -5,12 +5,6 @@
 
 #include <string.h>
 
-bool cudalua_touch(cudalua_stream *stream, cudalua_buffer *buffer, cudalua_range range, cudalua_error *error) {
-  cudalua_graph *recording = stream->context->client->recording;
-  return recording ? cudalua_graph_keep_buffer(recording, buffer, error)
-                   : cudalua_usage_claim(buffer->usage, stream, range, error);
-}
-
 bool cudalua_command_issue(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {
   cudalua_device *device = stream->context->device;
   const cudalua_device_ops *ops = device->ops;
@@ -62,6 +56,7 @@ bool cudalua_submit_next(cudalua_stream *stream, const cudalua_command *command,
   cudalua_context *context = stream->context;
   cudalua_client *client = context->client;
   if (client->recording) return cudalua_graph_add(client->recording, context, command, error);
+  if (!cudalua_accesses_order(&command->accesses, stream, error)) return false;
   if (context->last_stream != stream && !switch_to(stream, error)) return false;
   bool draws = command->kind == CUDALUA_LAUNCH && command->launch.function->draws;
   if (draws) {

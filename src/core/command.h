@@ -2,7 +2,7 @@
 #ifndef CUDALUA_COMMAND_H
 #define CUDALUA_COMMAND_H
 
-#include "core/buffer.h"
+#include "core/access.h"
 
 typedef struct cudalua_command {
   enum {
@@ -15,6 +15,7 @@ typedef struct cudalua_command {
     CUDALUA_REPLAY,
     CUDALUA_CALL
   } kind;
+  cudalua_accesses accesses; /* all the memory and code that it uses */
   union {
     cudalua_launch launch;
     struct {
@@ -40,8 +41,7 @@ typedef struct cudalua_command {
   };
 } cudalua_command;
 
-/* Call for all the memory that a command uses, and then submit it. */
-bool cudalua_touch(cudalua_stream *stream, cudalua_buffer *buffer, cudalua_range range, cudalua_error *error);
+/* Orders the command after the work that its accesses conflict with, and queues it; or else records it. */
 bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);
 /* For a command that belongs with the one before it, and so does not wait for room. */
 bool cudalua_submit_next(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);

@@ -61,8 +61,8 @@ bool cudalua_client_close(cudalua_client *client, cudalua_error *error) {
   client->recording = NULL;
   LIST_FOREACH (context, &client->contexts, link) finish(context, error);
   LIST_FOREACH (context, &client->contexts, link) cudalua_graphs_destroy(context);
-  cudalua_loans_close(client);
   LIST_FOREACH (context, &client->contexts, link) cudalua_buffers_destroy(context);
+  cudalua_loans_close(client);
   for (cudalua_context *next = LIST_FIRST(&client->contexts); (context = next);) {
     next = LIST_NEXT(context, link);
     close_context(context);

@@ -8,13 +8,13 @@
 #define CUDALUA_SIZE_CLASSES 512
 #define CUDALUA_NAME_LENGTH 128
 
-LIST_HEAD(cudalua_buffers, cudalua_buffer);
+LIST_HEAD(cudalua_storages, cudalua_storage);
 LIST_HEAD(cudalua_modules, cudalua_module);
 
 /* All zeros is a client with no contexts. */
 typedef struct cudalua_client {
   LIST_HEAD(, cudalua_context) contexts;
-  struct cudalua_buffers returning; /* borrowed memory that only pending work still needs */
+  struct cudalua_storages returning; /* borrowed memory that only pending work still needs */
   LIST_HEAD(, cudalua_export) exports;
   struct cudalua_graph *recording; /* while set, work is added to it instead of being queued */
   uint64_t recordings;             /* how many have begun */
@@ -34,8 +34,8 @@ struct cudalua_context {
   LIST_HEAD(, cudalua_event) events;
   LIST_HEAD(, cudalua_graph) graphs;
 
-  struct cudalua_buffers buffers;                    /* in use */
-  struct cudalua_buffers pool[CUDALUA_SIZE_CLASSES]; /* released, by size */
+  LIST_HEAD(, cudalua_buffer) buffers;
+  struct cudalua_storages pool[CUDALUA_SIZE_CLASSES]; /* released, by size */
   size_t in_use, pooled, total_memory;
 
   struct cudalua_modules modules;

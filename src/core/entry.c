@@ -12,9 +12,8 @@ void cudalua_entry_destroy(cudalua_entry *entry) {
   if (entry->module->context->last_entry == entry) entry->module->context->last_entry = NULL;
   free(entry->parameters);
   free(entry->slots);
-  free(entry->views);
+  free(entry->accesses.items);
   free(entry->packed);
-  cudalua_text_free(&entry->pointed_to);
   cudalua_text_free(&entry->indirect);
   free(entry);
 }
@@ -47,8 +46,7 @@ static bool make_slots(cudalua_entry *entry, cudalua_error *error) {
                         entry->packed_size, PARAMETER_BYTES_LIMIT);
   entry->slots = calloc((size_t)entry->count + 1, sizeof *entry->slots);
   entry->packed = calloc(1, entry->packed_size + 1);
-  entry->views = calloc((size_t)entry->count + 1, sizeof(void *));
-  if (!entry->slots || !entry->views || !entry->packed) return cudalua_fail_memory(error);
+  if (!entry->slots || !entry->packed) return cudalua_fail_memory(error);
   size_t end = 0;
   for (int i = 0; i < entry->count; i++) entry->slots[i] = (char *)entry->packed + place(&entry->parameters[i], &end);
   entry->takes_info = entry->count > 0 && entry->parameters[0].element == CUDALUA_ELEMENT_LAUNCH &&
@@ -148,14 +146,16 @@ bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cu
     if (entry->function.draws && !context->client->recording) context->client->key_counter += CUDALUA_KEY_STEP;
     return true;
   }
-  if (!cudalua_module_touch(entry->module, stream, error) ||
-      (entry->describer != entry->module && !cudalua_module_touch(entry->describer, stream, error)))
+  if (!cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->module}, error)) return false;
+  if (entry->describer != entry->module &&
+      !cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->describer}, error))
     return false;
   if (entry->takes_info)
     *(cudalua_launch_info *)entry->packed = (cudalua_launch_info){
         .status = context->status, .shared_bytes = geometry->shared_bytes, .caller = entry->place};
   cudalua_command command;
   command.kind = CUDALUA_LAUNCH;
+  command.accesses = entry->accesses;
   command.launch = (cudalua_launch){.function = &entry->function,
                                     .geometry = *geometry,
                                     .name = entry->name,

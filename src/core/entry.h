@@ -17,12 +17,12 @@ typedef struct cudalua_entry {
   unsigned place;
   int count;
   cudalua_parameter *parameters;
-  void **slots;               /* where each argument is packed */
-  const cudalua_view **views; /* each argument's, or null; they are set with the slots */
+  void **slots; /* where each argument is packed */
   void *packed;
   size_t packed_size;
-  /* For one launch: the structs that it takes through pointers, and a list of the views that its structs point to. */
-  cudalua_text indirect, pointed_to;
+  /* For one launch, set with the slots: the structs that it takes through pointers, and the memory that it uses. */
+  cudalua_text indirect;
+  cudalua_accesses accesses;
 } cudalua_entry;
 
 /* A launch as the user asked for it. */

@@ -6,13 +6,21 @@
 #include "core/command.h"
 #include "core/module.h"
 
+/* A command with its own copy of all that it points to, apart from buffers and modules. */
+typedef struct cudalua_recorded {
+  STAILQ_ENTRY(cudalua_recorded) link;
+  cudalua_command command;
+} cudalua_recorded;
+
 typedef struct cudalua_graph {
   LIST_ENTRY(cudalua_graph) link;
   cudalua_context *context;
-  cudalua_text commands, buffers, modules; /* lists of pointers, each owned or holding a reference */
-  uint64_t draws;                          /* how many of its launches need a key */
-  cudalua_buffer *key_base;                /* as in cudalua_launch_info */
-  void *handle;                            /* the device's own graph, or null */
+  STAILQ_HEAD(, cudalua_recorded) commands;
+  size_t length;
+  cudalua_accesses accesses; /* one for each buffer and module that its commands use, with a reference to it */
+  uint64_t draws;            /* how many of its launches need a key */
+  cudalua_buffer *key_base;  /* as in cudalua_launch_info; it is among the accesses */
+  void *handle;              /* the device's own graph, or null */
 } cudalua_graph;
 
 /* All the client's work is recorded until its `recording` is cleared. */
@@ -24,12 +32,9 @@ void cudalua_graph_destroy(cudalua_graph *graph);
 void cudalua_graphs_destroy(cudalua_context *context);
 
 /* For a graph that is being recorded. */
-bool cudalua_graph_keep_buffer(cudalua_graph *graph, cudalua_buffer *buffer, cudalua_error *error);
-bool cudalua_graph_keep_module(cudalua_graph *graph, cudalua_module *module, cudalua_error *error);
 bool cudalua_graph_add(cudalua_graph *graph, const cudalua_context *context, const cudalua_command *command,
                        cudalua_error *error);
 
-size_t cudalua_graph_length(const cudalua_graph *graph);
 bool cudalua_graph_launch(cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error);
 
 #endif

@@ -2,13 +2,13 @@
 #ifndef CUDALUA_LOAN_H
 #define CUDALUA_LOAN_H
 
-#include "core/buffer.h"
+#include "core/storage.h"
 
 typedef struct cudalua_export cudalua_export;
 
-/* Keeps the buffer's memory for outside code, even if its arrays are freed or its client closes. Memory that was
+/* Keeps the storage's memory for outside code, even if its arrays are freed or its client closes. Memory that was
    itself lent to the client is the exception: it goes back when it is revoked, or when the client closes. */
-cudalua_export *cudalua_export_open(cudalua_buffer *buffer, cudalua_error *error);
+cudalua_export *cudalua_export_open(cudalua_storage *storage, cudalua_error *error);
 /* Any thread may call this, once. */
 void cudalua_export_close(cudalua_export *self);
 
@@ -16,7 +16,7 @@ void cudalua_export_close(cudalua_export *self);
 void cudalua_loans_sweep(cudalua_client *client);
 /* Waits for the work on all borrowed memory that no array needs, and gives it back. */
 void cudalua_loans_finish(cudalua_client *client);
-/* For a client that is closing. */
+/* For a client that is closing, once its buffers have gone. */
 void cudalua_loans_close(cudalua_client *client);
 
 #endif

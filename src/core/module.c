@@ -2,7 +2,6 @@
 #include "core/module.h"
 
 #include "core/entry.h"
-#include "core/graph.h"
 #include "core/process.h"
 
 #include <stdlib.h>
@@ -51,12 +50,6 @@ void cudalua_module_release(cudalua_module *module) {
   else module->context->retired_modules++;
 }
 
-bool cudalua_module_touch(cudalua_module *module, cudalua_stream *stream, cudalua_error *error) {
-  cudalua_graph *recording = module->context->client->recording;
-  if (recording) return cudalua_graph_keep_module(recording, module, error);
-  return !module->has_variables || cudalua_usage_claim(&module->usage, stream, CUDALUA_EVERYWHERE, error);
-}
-
 void cudalua_modules_sweep(cudalua_context *context) {
   for (cudalua_module *module = LIST_FIRST(&context->modules), *next; module; module = next) {
     next = LIST_NEXT(module, link);
@@ -101,7 +94,7 @@ bool cudalua_module_variable(const cudalua_name *name, cudalua_view *view, cudal
   if (!describe_variable(name, view, error) || !device->ops->find_variable(device, &lookup, &data, error)) return false;
   view->buffer = cudalua_buffer_borrow(home->context, data, release_lender, home, error);
   if (!view->buffer) return false;
-  view->buffer->usage = &home->usage;
+  view->buffer->storage->usage = &home->usage;
   home->has_variables = true;
   home->references++;
   return true;

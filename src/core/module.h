@@ -19,8 +19,6 @@ typedef struct cudalua_module {
 cudalua_module *cudalua_module_load(cudalua_context *context, cudalua_span code, bool has_variables,
                                     cudalua_error *error);
 void cudalua_module_release(cudalua_module *module);
-/* As cudalua_touch. Launches from one module are ordered only if they share its variables. */
-bool cudalua_module_touch(cudalua_module *module, cudalua_stream *stream, cudalua_error *error);
 
 /* A kernel or a variable, as a compile reported it. */
 typedef struct cudalua_name {

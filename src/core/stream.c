@@ -183,12 +183,12 @@ bool cudalua_stream_query(cudalua_stream *stream, bool *is_done, cudalua_error *
 bool cudalua_usage_poll(const cudalua_usage *usage) {
   for (const struct cudalua_use *use = usage->uses; use < usage->uses + usage->count; use++) {
     cudalua_stream *stream = use->stream;
-    const cudalua_mark *mark = find_mark(stream, use->ticket);
+    const cudalua_mark *mark = find_mark(stream, use->all.ticket);
     bool is_done = true;
     cudalua_error ignored;
-    if (use->ticket <= stream->finished || (!mark && stream->is_borrowed)) continue;
+    if (use->all.ticket <= stream->finished || (!mark && stream->is_borrowed)) continue;
     if (!wait_once(stream, mark ? mark->event : NULL, CUDALUA_NO_WAIT, &is_done, &ignored) || !is_done) return true;
-    note_finished(stream, use->ticket);
+    note_finished(stream, use->all.ticket);
   }
   return false;
 }

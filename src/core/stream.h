@@ -65,25 +65,32 @@ typedef struct cudalua_range {
 } cudalua_range;
 #define CUDALUA_EVERYWHERE ((cudalua_range){0, UINTPTR_MAX})
 
-/* The pending work on a resource: for each stream, its last ticket and the hull of what it touches. */
+/* Some of one stream's work on a resource: the last ticket, and the hull of the addresses. */
+typedef struct cudalua_work {
+  uint64_t ticket;
+  cudalua_range range;
+} cudalua_work;
+
+/* The pending work on a resource, for each stream that has some. */
 typedef struct cudalua_usage {
   int count;
   struct cudalua_use {
     cudalua_stream *stream;
-    uint64_t ticket;
-    cudalua_range range;
+    cudalua_work all, writes;
   } uses[CUDALUA_USES];
 } cudalua_usage;
 
-/* Call before queueing work on a range: orders it after the work on that range on other streams. */
-bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, cudalua_range range, cudalua_error *error);
+/* Call before queueing work on a range. It is ordered after what other streams write there and, if it writes, after
+   what they read. */
+bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, cudalua_range range, bool writes,
+                         cudalua_error *error);
 /* May there be work on a stream other than `except`, which may be null? This asks no device. */
 bool cudalua_usage_is_pending(const cudalua_usage *usage, const cudalua_stream *except);
 /* The same for all streams, asking their devices. */
 bool cudalua_usage_poll(const cudalua_usage *usage);
-/* Waits for the resource's work. Only `settle` delivers the faults of the devices that it waited for. */
+/* Waits for the resource's work. Only `synchronize` delivers the faults of the devices that it waited for. */
 bool cudalua_usage_drain(const cudalua_usage *usage, cudalua_error *error);
-bool cudalua_usage_settle(const cudalua_usage *usage, cudalua_error *error);
+bool cudalua_usage_synchronize(const cudalua_usage *usage, cudalua_error *error);
 /* Waits with no interruption and no failure, for memory that is about to be given up. */
 void cudalua_usage_finish(const cudalua_usage *usage);
 

@@ -44,11 +44,6 @@ bool cudalua_text_check(const cudalua_text *text, cudalua_error *error) {
   return !text->failed || cudalua_fail_memory(error);
 }
 
-bool cudalua_list_add(cudalua_text *list, void *pointer, cudalua_error *error) {
-  cudalua_text_add(list, &pointer, sizeof pointer);
-  return cudalua_text_check(list, error);
-}
-
 void cudalua_text_free(cudalua_text *text) {
   free(text->data);
   *text = (cudalua_text){0};

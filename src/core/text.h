@@ -21,13 +21,6 @@ const char *cudalua_text_string(const cudalua_text *text);
 bool cudalua_text_check(const cudalua_text *text, cudalua_error *error);
 void cudalua_text_free(cudalua_text *text);
 
-/* A text can also be a list of pointers. */
-bool cudalua_list_add(cudalua_text *list, void *pointer, cudalua_error *error);
-/* NOLINTBEGIN(bugprone-macro-parentheses): T is a type, and `item` is declared */
-#define FOR_EACH(T, item, list)                                                                                        \
-  for (T **item = (T **)(list).data; item && item < (T **)((list).data + (list).size); item++)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 /* A size for people, such as "1.5 GiB". */
 typedef struct cudalua_size_text {
   char text[32];

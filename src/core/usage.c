@@ -3,7 +3,7 @@
 
 typedef struct cudalua_use use;
 
-static bool is_pending(const use *self) { return self->ticket > self->stream->finished; }
+static bool is_pending(const use *self) { return self->all.ticket > self->stream->finished; }
 static bool overlap(cudalua_range a, cudalua_range b) { return a.start < b.end && b.start < a.end; }
 static bool covers(cudalua_range a, cudalua_range b) { return a.start <= b.start && b.end <= a.end; }
 
@@ -11,27 +11,54 @@ static cudalua_range hull(cudalua_range a, cudalua_range b) {
   return (cudalua_range){a.start < b.start ? a.start : b.start, a.end > b.end ? a.end : b.end};
 }
 
-/* With no room for another stream, the new work takes the place of the oldest, and so has to follow it. */
-static cudalua_range make_room(const cudalua_usage *usage, const cudalua_stream *stream, cudalua_range range) {
-  if (usage->count < CUDALUA_USES) return range;
-  for (int i = 0; i < usage->count; i++)
-    if (usage->uses[i].stream == stream || !is_pending(&usage->uses[i])) return range;
-  return hull(range, usage->uses[0].range);
+/* Adds the stream's latest ticket to its work, and forgets what is known to be done. */
+static void extend(cudalua_work *work, const cudalua_stream *stream, cudalua_range range) {
+  work->range = work->ticket > stream->finished ? hull(range, work->range) : range;
+  work->ticket = stream->queued;
 }
 
-bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, cudalua_range range, cudalua_error *error) {
-  range = make_room(usage, stream, range);
-  for (const use *other = usage->uses; other < usage->uses + usage->count; other++)
-    if (other->stream != stream && overlap(range, other->range) &&
-        !cudalua_stream_follow(stream, other->stream, other->ticket, error))
+static void add_work(use *own, cudalua_range range, bool writes) {
+  own->stream->queued++;
+  extend(&own->all, own->stream, range);
+  if (writes) extend(&own->writes, own->stream, range);
+}
+
+static bool has_room(const cudalua_usage *usage, const cudalua_stream *stream) {
+  for (int i = 0; i < usage->count; i++)
+    if (usage->uses[i].stream == stream || !is_pending(&usage->uses[i])) return true;
+  return usage->count < CUDALUA_USES;
+}
+
+static bool follow_others(const cudalua_usage *usage, cudalua_stream *stream, cudalua_range range, bool writes,
+                          cudalua_error *error) {
+  for (const use *other = usage->uses; other < usage->uses + usage->count; other++) {
+    const cudalua_work *conflict = writes ? &other->all : &other->writes;
+    if (overlap(range, conflict->range) && !cudalua_stream_follow(stream, other->stream, conflict->ticket, error))
       return false;
-  use own = {stream, ++stream->queued, range};
+  }
+  return true;
+}
+
+bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, cudalua_range range, bool writes,
+                         cudalua_error *error) {
+  if (usage->count == 1 && usage->uses[0].stream == stream) {
+    add_work(&usage->uses[0], range, writes);
+    return true;
+  }
+  /* With no room for another stream, the new work stands for the oldest too, as if it overwrote all of that. */
+  if (!has_room(usage, stream)) {
+    range = hull(range, usage->uses[0].all.range);
+    writes = true;
+  }
+  if (!follow_others(usage, stream, range, writes, error)) return false;
+  /* Work that a write covers is forgotten: whatever would have to follow it will follow the write. */
+  use own = {.stream = stream};
   int kept = 0;
   for (const use *other = usage->uses; other < usage->uses + usage->count; other++) {
-    if (!is_pending(other)) continue;
-    if (other->stream == stream) own.range = hull(range, other->range);
-    else if (!covers(range, other->range)) usage->uses[kept++] = *other;
+    if (other->stream == stream) own = *other;
+    else if (is_pending(other) && !(writes && covers(range, other->all.range))) usage->uses[kept++] = *other;
   }
+  add_work(&own, range, writes);
   usage->uses[kept] = own;
   usage->count = kept + 1;
   return true;
@@ -45,11 +72,11 @@ bool cudalua_usage_is_pending(const cudalua_usage *usage, const cudalua_stream *
 
 bool cudalua_usage_drain(const cudalua_usage *usage, cudalua_error *error) {
   for (int i = 0; i < usage->count; i++)
-    if (!cudalua_stream_await(usage->uses[i].stream, usage->uses[i].ticket, error)) return false;
+    if (!cudalua_stream_await(usage->uses[i].stream, usage->uses[i].all.ticket, error)) return false;
   return true;
 }
 
-bool cudalua_usage_settle(const cudalua_usage *usage, cudalua_error *error) {
+bool cudalua_usage_synchronize(const cudalua_usage *usage, cudalua_error *error) {
   if (!cudalua_usage_drain(usage, error)) return false;
   for (int i = 0; i < usage->count; i++)
     if (!cudalua_context_deliver(usage->uses[i].stream->context, error)) return false;
@@ -59,6 +86,6 @@ bool cudalua_usage_settle(const cudalua_usage *usage, cudalua_error *error) {
 void cudalua_usage_finish(const cudalua_usage *usage) {
   for (const use *each = usage->uses; each < usage->uses + usage->count; each++) {
     cudalua_error ignored;
-    cudalua_stream_outlast(each->stream, each->ticket, &ignored);
+    cudalua_stream_outlast(each->stream, each->all.ticket, &ignored);
   }
 }

@@ -6,14 +6,14 @@
 static cudalua_context *context_of(const cudalua_view *view) { return view->buffer->context; }
 static bool is_on_host(const cudalua_view *view) { return context_of(view)->device->is_host; }
 static cudalua_strided strided(const cudalua_view *view) {
-  return (cudalua_strided){view->buffer->data, view->type, view->layout};
+  return (cudalua_strided){view->buffer->storage->data, view->type, view->layout};
 }
 
 /* For a view that is not empty. */
 static cudalua_range range_of(const cudalua_view *view) {
   int64_t lowest, highest;
   cudalua_layout_bounds(&view->layout, &lowest, &highest);
-  uintptr_t data = (uintptr_t)view->buffer->data, size = view->type->size;
+  uintptr_t data = (uintptr_t)view->buffer->storage->data, size = view->type->size;
   return (cudalua_range){data + (uintptr_t)lowest * size, data + (uintptr_t)(highest + 1) * size};
 }
 
@@ -23,18 +23,13 @@ bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b) {
   return first.start < second.end && second.start < first.end;
 }
 
-bool cudalua_view_touch(const cudalua_view *view, cudalua_stream *stream, cudalua_error *error) {
-  cudalua_buffer *buffer = view->buffer;
-  struct cudalua_use *last = buffer->usage->uses;
-  /* Launch after launch on one stream, with the whole buffer already claimed, only the ticket moves. */
-  if (buffer->usage->count == 1 && last->stream == stream && last->ticket > stream->finished && buffer->size > 0 &&
-      last->range.start <= (uintptr_t)buffer->data && last->range.end >= (uintptr_t)buffer->data + buffer->size &&
-      !stream->context->client->recording) {
-    last->ticket = ++stream->queued;
-    return true;
-  }
-  return cudalua_view_bytes(view) == 0 || cudalua_touch(stream, buffer, range_of(view), error);
+cudalua_access cudalua_view_access(const cudalua_view *view, bool writes) {
+  if (cudalua_layout_size(&view->layout) == 0) return (cudalua_access){0};
+  return (cudalua_access){.buffer = view->buffer, .range = range_of(view), .writes = writes};
 }
+
+static cudalua_access reading(const cudalua_view *view) { return cudalua_view_access(view, false); }
+static cudalua_access writing(const cudalua_view *view) { return cudalua_view_access(view, true); }
 
 bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from) {
   return (is_on_host(to) && is_on_host(from)) || cudalua_view_bytes(to) == 0 ||
@@ -49,20 +44,21 @@ cudalua_context *cudalua_view_copier(const cudalua_view *to, const cudalua_view 
 /* The driver would wait inside a copy to or from ordinary memory, where nothing can interrupt it. */
 static bool copy_across(const cudalua_view *to, const cudalua_view *from, cudalua_stream *stream,
                         const cudalua_command *command, cudalua_error *error) {
-  if (to->buffer->is_pinned || from->buffer->is_pinned)
+  if (to->buffer->storage->is_pinned || from->buffer->storage->is_pinned)
     return cudalua_submit(stream, command, error) && cudalua_stream_mark(stream, error);
-  return cudalua_stream_wait_on(stream, NULL, error) && cudalua_context_deliver(context_of(from), error) &&
-         cudalua_submit(stream, command, error) && cudalua_stream_outlast(stream, stream->queued, error);
+  return cudalua_accesses_order(&command->accesses, stream, error) && cudalua_stream_wait_on(stream, NULL, error) &&
+         cudalua_context_deliver(context_of(from), error) && cudalua_submit(stream, command, error) &&
+         cudalua_stream_outlast(stream, stream->queued, error);
 }
 
 bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua_stream *stream, cudalua_error *error) {
   size_t bytes = cudalua_view_bytes(to);
   if (bytes == 0) return true;
-  if (!cudalua_view_touch(to, stream, error) || !cudalua_view_touch(from, stream, error)) return false;
+  cudalua_accesses accesses = CUDALUA_ACCESSES(writing(to), reading(from));
   if (stream->context->device->is_host)
-    return cudalua_submit(stream, &(cudalua_command){CUDALUA_STRIDED, .strided = {strided(to), strided(from), ""}},
-                          error);
-  cudalua_command command = {CUDALUA_COPY, .copy = {cudalua_view_data(to), cudalua_view_data(from), bytes}};
+    return cudalua_submit(
+        stream, &(cudalua_command){CUDALUA_STRIDED, accesses, .strided = {strided(to), strided(from), ""}}, error);
+  cudalua_command command = {CUDALUA_COPY, accesses, .copy = {cudalua_view_data(to), cudalua_view_data(from), bytes}};
   return context_of(to) == context_of(from) || stream->context->client->recording
              ? cudalua_submit(stream, &command, error)
              : copy_across(to, from, stream, &command, error);
@@ -93,14 +89,15 @@ bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_st
     cudalua_layout_broadcast(&command.strided.from.layout, &view->layout);
     memcpy(command.strided.value, element, view->type->size);
   }
-  return cudalua_view_touch(view, stream, error) && cudalua_submit(stream, &command, error);
+  command.accesses = CUDALUA_ACCESSES(writing(view));
+  return cudalua_submit(stream, &command, error);
 }
 
 bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const cudalua_view *b, cudalua_stream *stream,
                            cudalua_error *error) {
-  cudalua_command command = {CUDALUA_MULTIPLY, .multiply = {strided(c), strided(a), strided(b)}};
-  return cudalua_view_touch(c, stream, error) && cudalua_view_touch(a, stream, error) &&
-         cudalua_view_touch(b, stream, error) && cudalua_submit(stream, &command, error);
+  cudalua_command command = {CUDALUA_MULTIPLY, CUDALUA_ACCESSES(writing(c), reading(a), reading(b)),
+                             .multiply = {strided(c), strided(a), strided(b)}};
+  return cudalua_submit(stream, &command, error);
 }
 
 /* For a view whose work is done. The copy cannot be left running, since `to` is the caller's. */
@@ -108,7 +105,7 @@ static bool fetch(const cudalua_view *view, void *to, cudalua_stream *idle, cuda
   cudalua_device *device = idle->context->device;
   size_t bytes = cudalua_view_bytes(view);
   bool is_done, ok = true;
-  if (bytes > 0 && (is_on_host(view) || view->buffer->is_pinned)) memcpy(to, cudalua_view_data(view), bytes);
+  if (bytes > 0 && (is_on_host(view) || view->buffer->storage->is_pinned)) memcpy(to, cudalua_view_data(view), bytes);
   else if (bytes > 0)
     ok = device->ops->copy(device, idle->handle, to, cudalua_view_data(view), bytes, error) &&
          device->ops->stream_wait(device, idle->handle, CUDALUA_FOREVER, &is_done, error);
@@ -116,14 +113,15 @@ static bool fetch(const cudalua_view *view, void *to, cudalua_stream *idle, cuda
 }
 
 bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_stream *stream, cudalua_error *error) {
-  return cudalua_stream_synchronize(stream, error) && cudalua_usage_settle(view->buffer->usage, error) &&
+  return cudalua_stream_synchronize(stream, error) && cudalua_usage_synchronize(view->buffer->storage->usage, error) &&
          fetch(view, to, stream, error);
 }
 
 static bool await_quietly(const cudalua_view *view, cudalua_error *error) {
   cudalua_stream *stream = context_of(view)->stream;
   return cudalua_context_check_live(stream->context, "wait for the device", error) &&
-         cudalua_usage_drain(view->buffer->usage, error) && cudalua_stream_await(stream, stream->queued, error);
+         cudalua_usage_drain(view->buffer->storage->usage, error) &&
+         cudalua_stream_await(stream, stream->queued, error);
 }
 
 bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error) {
@@ -131,7 +129,7 @@ bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error)
 }
 
 bool cudalua_view_check_faults(const cudalua_view *view, cudalua_error *error) {
-  const cudalua_usage *usage = view->buffer->usage;
+  const cudalua_usage *usage = view->buffer->storage->usage;
   if (!await_quietly(view, error) || !cudalua_context_check_faults(context_of(view), error)) return false;
   for (int i = 0; i < usage->count; i++)
     if (!cudalua_context_check_faults(usage->uses[i].stream->context, error)) return false;
@@ -141,10 +139,10 @@ bool cudalua_view_check_faults(const cudalua_view *view, cudalua_error *error) {
 bool cudalua_view_write(const cudalua_view *view, const void *from, cudalua_stream *stream, cudalua_error *error) {
   cudalua_client *client = stream->context->client;
   struct cudalua_graph *recording = client->recording;
-  cudalua_command command = {CUDALUA_WRITE, .copy = {cudalua_view_data(view), from, cudalua_view_bytes(view)}};
+  cudalua_command command = {CUDALUA_WRITE, CUDALUA_ACCESSES(writing(view)),
+                             .copy = {cudalua_view_data(view), from, cudalua_view_bytes(view)}};
   client->recording = NULL;
-  bool ok =
-      command.copy.bytes == 0 || (cudalua_view_touch(view, stream, error) && cudalua_submit(stream, &command, error));
+  bool ok = command.copy.bytes == 0 || cudalua_submit(stream, &command, error);
   client->recording = recording;
   return ok;
 }
@@ -155,10 +153,9 @@ bool cudalua_view_store(const cudalua_view *view, const void *from, cudalua_stre
   cudalua_view frozen = *view;
   frozen.layout.offset = 0;
   if (!(frozen.buffer = cudalua_buffer_allocate(stream, cudalua_view_bytes(view), error))) return false;
-  cudalua_command command = {CUDALUA_COPY,
-                             .copy = {cudalua_view_data(view), frozen.buffer->data, cudalua_view_bytes(view)}};
-  bool ok = cudalua_view_write(&frozen, from, stream, error) && cudalua_view_touch(&frozen, stream, error) &&
-            cudalua_view_touch(view, stream, error) && cudalua_submit(stream, &command, error);
+  cudalua_command command = {CUDALUA_COPY, CUDALUA_ACCESSES(writing(view), reading(&frozen)),
+                             .copy = {cudalua_view_data(view), frozen.buffer->storage->data, cudalua_view_bytes(view)}};
+  bool ok = cudalua_view_write(&frozen, from, stream, error) && cudalua_submit(stream, &command, error);
   cudalua_buffer_release(frozen.buffer, false);
   return ok;
 }

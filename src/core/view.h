@@ -12,7 +12,7 @@ typedef struct cudalua_view {
 
 /* The address of the first element, or null if the buffer is empty. */
 static inline char *cudalua_view_data(const cudalua_view *view) {
-  char *data = view->buffer->data;
+  char *data = view->buffer->storage->data;
   return data ? data + view->layout.offset * (int64_t)view->type->size : NULL;
 }
 
@@ -23,8 +23,8 @@ static inline size_t cudalua_view_bytes(const cudalua_view *view) {
 /* Might writing to one change the other? */
 bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b);
 
-/* As cudalua_touch, for the view's own bytes. */
-bool cudalua_view_touch(const cudalua_view *view, cudalua_stream *stream, cudalua_error *error);
+/* To the view's own bytes, or to nothing if it is empty. */
+cudalua_access cudalua_view_access(const cudalua_view *view, bool writes);
 
 /* Can the copy be made with no kernel? The two have one shape. */
 bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from);

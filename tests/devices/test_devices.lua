@@ -148,7 +148,7 @@ end
 
 tests["a GPU newer than NVRTC gets PTX"] = function()
   t.need_nvrtc()
-  local image = t.private("cudalua.source.program")
+  local image = t.private("cudalua.toolchain.program")
     .new("__global__ void k() {}", {})
     :build({ kind = "cuda", architecture = 990 }, {})
   t.contains(image.code, ".entry")

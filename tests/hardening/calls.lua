@@ -106,7 +106,7 @@ local function value()
 end
 
 local function sorted_values(list, source)
-  for _, name in ipairs(t.private("cudalua.check").sorted_keys(source)) do
+  for _, name in ipairs(t.private("cudalua.base.check").sorted_keys(source)) do
     local is_slow = name == "doctor" or name == "benchmark" or name == "show"
     if type(source[name]) == "function" and not is_slow then list[#list + 1] = { name, source[name] } end
   end

@@ -68,7 +68,7 @@ end
 tests["signatures"] = function()
   local seeds = { "float32(const int8*, complex64)", "void(uint8[:,:], bool)", "int64(void*, float16[:])" }
   local words = { "[", "]", ":", ",", "(", ")", "*", " ", "const ", "void", "%", "&", "\0" }
-  local parse = t.private("cudalua.jit.signature").parse
+  local parse = t.private("cudalua.kernels.signature").parse
   fuzz(4000, seeds, words, function(text)
     if math.random(2) == 1 then return cuda.declare_device("f", text) end
     return parse(text, { parameters = 2 })
@@ -83,8 +83,8 @@ tests["guvectorize layouts"] = function()
 end
 
 tests["CUDA source"] = function()
-  local scan, Program = t.private "cudalua.source.scan", t.private "cudalua.source.program"
-  local diagnostics = t.private "cudalua.source.diagnostics"
+  local scan, Program = t.private "cudalua.toolchain.scan", t.private "cudalua.toolchain.program"
+  local diagnostics = t.private "cudalua.toolchain.diagnostics"
   local source = [[#include <math.h>
 #include "a.h" // "b
 namespace n { template <class T> __global__ void __launch_bounds__(32) k(T *p) { /* ' */ char c = '"'; } }
@@ -145,7 +145,7 @@ local PIECES = {
 -- Every function of the library is read, stripped or not: between them they use all that the language has.
 tests["bytecode"] = function()
   local bytecode, flow = t.private "cudalua.compiler.front.bytecode", t.private "cudalua.compiler.front.flow"
-  local export, count = t.private "cudalua.jit.export", 0
+  local export, count = t.private("cudalua.kernels.translations").export, 0
   local function walk(proto)
     count = count + 1
     local ok, problem = pcall(flow.of, proto)
@@ -179,7 +179,7 @@ tests["bytecode"] = function()
     local text = "return function(a, m, n, x) local u, v = 1, {1, 2} " .. table.concat(statements, "; ") .. " end"
     local chunk = try(text)
     local ok, problem =
-      pcall(export.source, chunk and chunk() or print, { signature = "void(int32[:], float32[:,:], int64, float64)" })
+      pcall(export, chunk and chunk() or print, { signature = "void(int32[:], float32[:,:], int64, float64)" })
     assert(
       ok or not chunk or not problem:find "internal error" and not problem:find "^%[cudalua%]",
       text .. "\n" .. tostring(problem)

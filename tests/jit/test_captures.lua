@@ -1,5 +1,5 @@
 local t, cuda = require "support", require "cudalua"
-local compiles = t.private("cudalua.jit.family").compiles
+local compiles = t.private("cudalua.kernels.specialisations").compiles
 local tests = {}
 
 -- Launches `fn` after each call of `change`, compares with the interpreter, and limits the number of compiles.

@@ -206,10 +206,9 @@ tests["a mistake in a stripped function is placed at the launch"] = function()
 end
 
 tests["a bug in the compiler says that it is one"] = function()
-  local driver = t.private "cudalua.compiler.driver"
-  local job =
-    { title = "test", options = {}, knowledge = driver.new_knowledge(), enter = function(b) b:convert(nil) end }
-  t.refuses(function() driver.compile(job) end, "This is a bug in cudalua", "attempt to index", "stack traceback")
+  local wrapping = { title = "test", enter = function(b) b:convert(nil) end }
+  local function compile() t.private("cudalua.compiler.passes").run({ options = {} }, wrapping) end
+  t.refuses(compile, "This is a bug in cudalua", "attempt to index", "stack traceback")
 end
 
 return tests

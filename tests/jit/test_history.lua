@@ -1,7 +1,7 @@
 -- A launch gives what a kernel that has never run would give, whatever its captures were before.
 
 local t, cuda = require "support", require "cudalua"
-local compiles = t.private("cudalua.jit.family").compiles
+local compiles = t.private("cudalua.kernels.specialisations").compiles
 local tests = {}
 
 local count = 0

@@ -1,7 +1,7 @@
 local t, cuda = require "support", require "cudalua"
 local tests = {}
 
-local compiles = t.private("cudalua.jit.family").compiles
+local compiles = t.private("cudalua.kernels.specialisations").compiles
 
 tests["a signature compiles at once, and checks the arguments"] = function()
   local function fill(x, image, n)
@@ -90,20 +90,17 @@ tests["every pass can be inspected"] = function()
       out[1] = out[1] + a[i]
     end
   end
-  local launch, shown = t.private "cudalua.jit.launch", {}
-  local recipe = launch.recipe("sum", {})
-  local family = t.private("cudalua.jit.family").of(sum, recipe.key)
-  local job = launch.job(recipe, family, sum, { cuda.zeros(3), cuda.zeros(1) })
-  function job.observe(pass, blocks) shown[pass] = t.private("cudalua.compiler.ir").show(blocks) end
-  t.private("cudalua.compiler.driver").compile(job)
-  t.contains(t.private("cudalua.compiler.front.flow").show(family.proto), "(loop)", "binary add")
+  local compiler, shown = t.private "cudalua.compiler.init", {}
+  local function observe(pass, blocks) shown[pass] = t.private("cudalua.compiler.ir").show(blocks) end
+  compiler.kernel({ fn = sum, name = "sum", options = {}, observe = observe }, { cuda.zeros(3), cuda.zeros(1) })
+  t.contains(t.private("cudalua.compiler.front.flow").show(compiler.prototypes[sum]), "(loop)", "binary add")
   local function checks(pass) return select(2, shown[pass]:gsub("check%(", "")) end
   t.equal({ checks "infer", checks "simplify", checks "ranges", checks "dead code" }, { 3, 3, 3, 1 })
   t.contains(shown.ranges, "in [1, 1073741823]")
 end
 
 tests["code that does not compile is reported as cudalua's own bug"] = function()
-  local program = t.private("cudalua.source.program").generated("not C++", {})
+  local program = t.private("cudalua.toolchain.program").generated("not C++", {})
   t.refuses(function() program:build({ kind = "cpu" }, {}) end, "internal error", "a bug in cudalua")
 end
 

@@ -83,7 +83,7 @@ tests["cuda.math gives the same on the host and in kernels"] = function()
     integers = { 0, 1, -8, 1 << 40 },
   } do
     local calls = {}
-    for name, rule in pairs(t.private "cudalua.math_rules") do
+    for name, rule in pairs(t.private "cudalua.base.math_rules") do
       local call = ("m.%s(%s)"):format(name, ("x, y, x"):sub(1, 3 * rule.arity - 2))
       calls[#calls + 1] = rule.takes == takes and call .. (rule.gives and " and 1 or 0" or "") or nil
     end
@@ -173,7 +173,7 @@ tests["float32 code has no double arithmetic, and small indices are 32-bit"] = f
   end)
   local source = kernel:inspect(cuda.zeros(4, "float32"), 0.5).source
   local ptx =
-    t.private("cudalua.source.program").generated(source, {}):build({ kind = "cuda", output = "ptx" }, {}).code
+    t.private("cudalua.toolchain.program").generated(source, {}):build({ kind = "cuda", output = "ptx" }, {}).code
   assert(
     ptx:find "%.f32" and not ptx:find "%.f64" and not source:find "fault%(" and not source:find "long long",
     source

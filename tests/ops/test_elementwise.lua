@@ -200,7 +200,7 @@ tests["transposed copies are right on both sides of a tile"] = function()
 end
 
 tests["parallel_for visits each index once, and new closures share its code"] = function()
-  local a, compiles = cuda.zeros({ 2, 3, 1, 70 }, "int32"), t.private("cudalua.jit.family").compiles
+  local a, compiles = cuda.zeros({ 2, 3, 1, 70 }, "int32"), t.private("cudalua.kernels.specialisations").compiles
   local before = compiles()
   for step = 1, 20 do
     cuda.parallel_for(a.shape, function(i, j, k, l) a[i][j][k][l] = a[i][j][k][l] + step * i + j * l end)

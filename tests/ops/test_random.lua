@@ -5,8 +5,8 @@ tests["Philox4x32-10 gives the published vectors"] = function()
   local out = cuda.zeros(4, "uint32")
   local source = '#include "random.cuh"\n__global__ void k(uint4 *block, unsigned long long key) { '
     .. "*block = cudalua::philox(*block, key); }"
-  local program = t.private("cudalua.source.program").generated(source, {})
-  local entry = t.private("cudalua.source.unit").open(program, cuda.device(), { "k" }):entry "k"
+  local program = t.private("cudalua.toolchain.program").generated(source, {})
+  local entry = t.private("cudalua.toolchain.module").open(program, cuda.device(), { "k" }):entry "k"
   -- The known answers of the Random123 library: counter, key (its second word high), result.
   for _, case in ipairs {
     { { 0, 0, 0, 0 }, 0, { 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 } },

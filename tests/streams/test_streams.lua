@@ -9,13 +9,13 @@ __global__ void add(int *a, int n, int amount) {
 local function step(stream, array, amount) add[{ 1, 32, stream = stream }](array, #array, amount) end
 
 -- Arrays that no stream is using.
-local function settled(...)
+local function idle(...)
   cuda.synchronize()
   return ...
 end
 
 tests["work on one array is ordered across streams"] = function()
-  local a, first, second = settled(cuda.zeros(100, "int32"), cuda.stream(), cuda.stream())
+  local a, first, second = idle(cuda.zeros(100, "int32"), cuda.stream(), cuda.stream())
   local stalled <close> = gate(first)
   step(first, a, 1)
   step(second, a, 5)
@@ -35,7 +35,7 @@ tests["more streams than are tracked still take their turns"] = function()
 end
 
 tests["streams do not wait for unrelated arrays, parts or kernels"] = function()
-  local a, b, first, second = settled(cuda.zeros(100, "int32"), cuda.zeros(9, "int32"), cuda.stream(), cuda.stream())
+  local a, b, first, second = idle(cuda.zeros(100, "int32"), cuda.zeros(9, "int32"), cuda.stream(), cuda.stream())
   local _ <close> = gate(first)
   step(first, a:slice(1, 50), 1)
   step(second, a:slice(51, 100), 2)
@@ -44,8 +44,139 @@ tests["streams do not wait for unrelated arrays, parts or kernels"] = function()
   t.equal(first:is_done(), false)
 end
 
+local SOURCE_OF_READERS = [[
+struct Pair { const int *from; int *to; };
+__global__ void through_pointer(int *to, const int *from) { to[threadIdx.x] = from[threadIdx.x]; }
+__global__ void through_array(int *to, cudalua::array<const int, 1> from) { to[threadIdx.x] = from.data[threadIdx.x]; }
+__global__ void through_struct(Pair pair) { pair.to[threadIdx.x] = pair.from[threadIdx.x]; }]]
+
+-- Each copies four values on the current stream, and only reads `from`.
+local function readers()
+  local module = cuda.module(SOURCE_OF_READERS)
+  local Pair = cuda.struct("Pair", { { "from", cuda.pointer "int32" }, { "to", cuda.pointer "int32" } })
+  local in_struct = module:kernel "through_struct"
+  local in_lua = cuda.jit(function(to, from, other)
+    local i = cuda.grid(1)
+    local chosen = i > 2 and from or other
+    to[i] = chosen[i]
+  end)
+  local same, kept = cuda.vectorize(function(x) return x end), {}
+  local function launching(name)
+    local kernel = module:kernel(name)
+    return function(to, from) kernel[{ 1, 4 }](to, from) end
+  end
+  return {
+    pointer = launching "through_pointer",
+    array = launching "through_array",
+    struct = function(to, from) in_struct[{ 1, 4 }](Pair { from = from, to = to }) end,
+    lua = function(to, from) in_lua[{ 1, 4 }](to, from, from) end,
+    captured = function(to, from)
+      cuda.parallel_for(4, function(i) to[i] = from[i] end)
+    end,
+    copy = function(to, from) to:assign(from) end,
+    vectorized = function(to, from) same:into(to, from) end,
+    graph = function(to, from)
+      kept[to] = kept[to] or cuda.graph(function() to:assign(from) end)
+      kept[to]:launch()
+    end,
+  }
+end
+
+local function on(stream, work, ...)
+  local _ <close> = cuda.use(stream)
+  work(...)
+end
+
+tests["streams that only read an array do not wait for each other, but a writer waits for both"] = function()
+  local first, second, third = cuda.stream(), cuda.stream(), cuda.stream()
+  for name, read in pairs(readers()) do
+    local source, early, late = cuda.zeros(4, "int32"), cuda.zeros(4, "int32"), cuda.zeros(4, "int32")
+    -- Loading code may wait for the whole GPU.
+    read(early, source)
+    read(late, source)
+    step(nil, source, 7)
+    cuda.synchronize()
+    local stalled <close> = gate(first)
+    on(first, read, early, source)
+    on(second, read, late, source)
+    second:synchronize()
+    step(third, source, 1)
+    t.equal({ name, first:is_done(), third:is_done() }, { name, false, false })
+    stalled.open()
+    t.same({ early[4], late[4], source[4] }, { 7, 7, 15 })
+  end
+end
+
+tests["every reader waits for a writer, even after another reader"] = function()
+  local writer, first, second = cuda.stream(), cuda.stream(), cuda.stream()
+  for name, read in pairs(readers()) do
+    local source, early, late = cuda.zeros(4, "int32"), cuda.zeros(4, "int32"), cuda.zeros(4, "int32")
+    read(early, source)
+    read(late, source)
+    cuda.synchronize()
+    local stalled <close> = gate(writer)
+    step(writer, source, 7)
+    on(first, read, early, source)
+    on(second, read, late, source)
+    t.equal({ name, first:is_done(), second:is_done() }, { name, false, false })
+    stalled.open()
+    t.same({ early[4], late[4] }, { 7, 7 })
+  end
+end
+
+tests["a Lua kernel's array counts as written however the write reaches it"] = function()
+  local Cell = cuda.struct("Cell", { { "value", "int32" } })
+  local poke = cuda.declare_device("poke", "void(int32*)", {
+    link = { source = 'extern "C" __device__ void poke(int *p) { *p = 1; }' },
+  })
+  local function written(fn, ...)
+    local parameters, flags = cuda.jit(fn):inspect(...).source:match "__global__[^\n]*", {}
+    for const in parameters:gmatch "array<(%a*)" do
+      flags[#flags + 1] = const ~= "const"
+    end
+    return flags
+  end
+  local a, cells = cuda.zeros(4, "int32"), cuda.zeros(4, Cell)
+  t.equal(written(function(x, y) x[1] = y[1] end, a, a), { true, false })
+  t.equal(written(function(x, y) cuda.atomic.add(y, 1, x[1]) end, a, a), { false, true })
+  t.equal(written(function(x, y) x[1].value = y[1].value end, cells, cells), { true, false })
+  t.equal(written(function(x, y) poke(y:slice(x[1])) end, a, a), { false, true })
+  t.equal(written(function(x, y, z) ({ x, y })[z[1]][1] = 1 end, a, a, a), { true, true, false })
+  local function swapping(x, y, z)
+    for i = 1, z[1] do
+      x[i], x, y = i, y, x
+    end
+  end
+  t.equal(written(swapping, a, a, a), { true, true, false })
+end
+
+tests["readers and writers on more streams than are tracked get the results of one stream"] = function()
+  local streams, read = t.list(12, function() return cuda.stream() end), readers().pointer
+  local a, model, seen, want = cuda.zeros(16, "int32"), t.list(16, function() return 0 end), {}, {}
+  math.randomseed(3)
+  local spare = t.list(150, function() return cuda.zeros(4, "int32") end)
+  read(spare[1], a)
+  cuda.synchronize()
+  local stalled <close> = gate(streams[1])
+  for turn = 1, 150 do
+    local stream, first = t.pick(streams), math.random(13)
+    if turn % 8 == 0 then
+      step(stream, a:slice(first, first + 3), turn)
+      for i = first, first + 3 do
+        model[i] = 2 * model[i] + turn
+      end
+    else
+      table.insert(seen, spare[turn])
+      table.insert(want, { table.unpack(model, first, first + 3) })
+      on(stream, read, seen[#seen], a:slice(first, first + 3))
+    end
+  end
+  stalled.open()
+  t.equal(t.list(#seen, function(i) return seen[i]:to_table() end), want)
+end
+
 tests["a stream waits for the work that it needs, and not for what came after"] = function()
-  local a, b, first, second = settled(cuda.zeros(9, "int32"), cuda.zeros(9, "int32"), cuda.stream(), cuda.stream())
+  local a, b, first, second = idle(cuda.zeros(9, "int32"), cuda.zeros(9, "int32"), cuda.stream(), cuda.stream())
   step(first, a, 1)
   step(second, b, 1)
   local _ <close> = gate(first)
@@ -57,7 +188,7 @@ end
 tests["an array that is dropped under pending work is not reused early"] = function()
   local out, stream = cuda.zeros(1000, "int32"), cuda.stream()
   local source = cuda.full(1000, 7, "int32")
-  settled(cuda.empty(1000, "int32"):free())
+  idle(cuda.empty(1000, "int32"):free())
   local stalled <close> = gate(stream)
   do
     local _ <close> = cuda.use(stream)
@@ -102,7 +233,7 @@ end
 
 tests["the current stream belongs to the coroutine"] = function()
   local default, stream = cuda.current_stream(), cuda.stream()
-  local a = settled(cuda.zeros(3, "int32"))
+  local a = idle(cuda.zeros(3, "int32"))
   do
     local guard <close> = cuda.use(stream)
     t.equal(tostring(guard), "using stream on " .. tostring(cuda.device()))

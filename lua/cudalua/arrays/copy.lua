@@ -1,9 +1,9 @@
 --- Copies, converts and fills arrays, within a device and between devices.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
-local devices = require "cudalua.devices"
-local dtypes = require "cudalua.dtypes"
+local check = require "cudalua.base.check"
+local devices = require "cudalua.runtime.devices"
+local dtypes = require "cudalua.base.dtypes"
 
 local MOST_EMPTY_ROWS = 1 << 24
 
@@ -16,7 +16,7 @@ local function copy_within(to, from)
   if to.dtype ~= from.dtype then from = dtypes.convertible(from, to.dtype) end
   if core.copy(to, from) then return end
   to, from = core.merge(to, from)
-  local launch, types, rank = require("cudalua.builtin").launch, { to.dtype, from.dtype }, to.ndim
+  local launch, types, rank = require("cudalua.toolchain.builtin").launch, { to.dtype, from.dtype }, to.ndim
   local height, width = to.shape[rank - 1] or 1, to.shape[rank]
   local suits_tiles = rank <= 3 and math.min(height, width) >= 16 and to.dtype.size <= 16
   if suits_tiles and from.strides[rank - 1] == 1 and to.strides[rank] == 1 then
@@ -75,7 +75,7 @@ end
 ---@param array cudalua.Array
 ---@return cudalua.Array
 function copy.on_host(array)
-  core.settle(array)
+  core.wait_for(array)
   if array.device == core.cpu() and array.is_contiguous then return array:view() end
   return copy.moved(array, core.cpu())
 end
@@ -107,7 +107,7 @@ end
 ---@return cudalua.Array
 function copy.to_host(array)
   check.receiver("to_host", "array", array)
-  if not core.is_recording() then core.settle(array) end
+  if not core.is_recording() then core.wait_for(array) end
   return copy.moved(array, core.cpu())
 end
 

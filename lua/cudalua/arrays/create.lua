@@ -1,9 +1,9 @@
 --- Makes arrays.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 
 local float64 = dtypes.named.float64
 
@@ -168,7 +168,7 @@ function create.from_bytes(bytes, dtype, shape)
   local flat <close> = core.empty(core.cpu(), #bytes // chosen.size, chosen)
   local shaped = shape ~= nil and flat:reshape(shape) or flat
   core.write(flat, bytes)
-  require("cudalua.structs.bytes").normalize(flat)
+  require("cudalua.arrays.bytes").normalize(flat)
   return copy.moved(shaped, device)
 end
 

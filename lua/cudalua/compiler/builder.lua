@@ -1,6 +1,6 @@
 --- Builds the IR, folding constants on the way, and knows which Lua line it is building for.
 
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
 
 local to_float32 = dtypes.named.float32
@@ -22,6 +22,10 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field has_place boolean
 ---@field is_final? boolean no later pass over a loop can mend it
 
+--- Compiles a call. Any operator may call a metamethod, whose body has operators in turn, so the parts of inference
+--- reach this through the builder.
+---@alias cudalua.Caller fun(b: cudalua.Builder, fn: cudalua.Value, given: cudalua.Value[], name: any): cudalua.Value[]
+
 ---@class cudalua.Builder
 ---@field options cudalua.Options
 ---@field float cudalua.Type the type of a Lua float
@@ -31,10 +35,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field count integer of nodes and calls
 ---@field floating table<any, table<any, cudalua.Node>>
 ---@field captures cudalua.Captures
----@field call fun(b: cudalua.Builder, callee: cudalua.Value, arguments: cudalua.Value[], name: any): cudalua.Value[]
----@field to_record fun(b: cudalua.Builder, captured: cudalua.Value): cudalua.Value
----@field cast fun(b: cudalua.Builder, dtype: cudalua.DType, arguments: cudalua.Value[]): cudalua.Value
----@field store_struct fun(b: cudalua.Builder, place: cudalua.Value, value: cudalua.Value, name: any, role: string)
+---@field call cudalua.Caller
 ---@field mixed_joins integer how often numbers of different types have met
 ---@field has_open_decision? boolean see infer/decisions.lua
 ---@field decides? boolean
@@ -53,13 +54,23 @@ local Mistake = {}
 local Node = { kind = "scalar" }
 Node.__index = Node
 
----@param options cudalua.Options
+---@param request cudalua.Request
+---@param call cudalua.Caller
 ---@return cudalua.Builder
-function Builder.new(options)
-  local float = options.float == "float32" and "f32" or "float"
-  local self =
-    setmetatable({ options = options, float = float, blocks = {}, frames = {}, count = 0, floating = {} }, Builder)
-  self.mixed_joins = 0
+function Builder.new(request, call)
+  local self = setmetatable({
+    options = request.options,
+    device_kind = request.device_kind,
+    architecture = request.architecture,
+    is_small_launch = request.is_small_launch,
+    call = call,
+    float = request.options.float == "float32" and "f32" or "float",
+    blocks = {},
+    frames = {},
+    floating = {},
+    count = 0,
+    mixed_joins = 0,
+  }, Builder)
   self:enter(Builder.new_block())
   return self
 end

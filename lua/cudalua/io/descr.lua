@@ -1,8 +1,8 @@
 --- NumPy's descriptions of dtypes, as .npy headers hold them.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
-local dtypes = require "cudalua.dtypes"
+local check = require "cudalua.base.check"
+local dtypes = require "cudalua.base.dtypes"
 
 local descr = {}
 
@@ -85,7 +85,7 @@ local function read_record(list)
       stored.fields[#fields + 1], fields[#fields + 1] = field, { name, field.dtype, count }
     end
   end
-  local ok, dtype = check.attempt(require("cudalua.structs.define").anonymous, "record", fields)
+  local ok, dtype = check.attempt(require("cudalua.base.structs").anonymous, "record", fields)
   if not ok then return nil, (string.gsub(tostring(dtype), "^.-:%d+: ", "")) end
   stored.dtype = dtype
   return stored

@@ -1,7 +1,7 @@
 --- `cuda.load` and `a:save`.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
 local image = require "cudalua.io.image"
 local npy = require "cudalua.io.npy"

@@ -1,10 +1,10 @@
 --- Turns an array into a picture, for `save` and `show`.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local dtypes = require "cudalua.dtypes"
-local options = require "cudalua.options"
+local dtypes = require "cudalua.base.dtypes"
+local options = require "cudalua.base.options"
 
 local uint8, uint16 = dtypes.named.uint8, dtypes.named.uint16
 

@@ -3,7 +3,7 @@
 local core = require "cudalua.core"
 local copy = require "cudalua.arrays.copy"
 local descr = require "cudalua.io.descr"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local literal = require "cudalua.io.literal"
 
 local npy = { MAGIC = "\147NUMPY" }
@@ -106,7 +106,7 @@ function npy.read(path, size)
   problem = select(2, core.read_into(path, offset, raw or stored))
   if problem then return nil, problem end
   if raw then
-    require("cudalua.structs.bytes").repack(stored, raw, item)
+    require("cudalua.arrays.bytes").repack(stored, raw, item)
   else
     core.normalize(stored, item.is_swapped)
   end

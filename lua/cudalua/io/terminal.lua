@@ -1,7 +1,7 @@
 --- Draws a picture in the terminal, two pixels to a character.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local image = require "cudalua.io.image"
 
 local terminal = {}

@@ -1,9 +1,9 @@
 --- The functions of `cudalua.mpi`.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local transports = require "cudalua.mpi.transports"
 local world = require "cudalua.mpi.world"
 

@@ -2,8 +2,7 @@
 
 local core = require "cudalua.core"
 local copy = require "cudalua.arrays.copy"
-local cuda = require "cudalua.init"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local world = require "cudalua.mpi.world"
 
 local named = dtypes.named
@@ -34,7 +33,7 @@ local mpi = {
     end
     return core.recast(staging[role]:slice(1, 1), dtype, 0, count, dtype.size):reshape(shape)
   end,
-  ready = core.settle,
+  ready = core.wait_for,
   broadcast = function(array, root) world.native.broadcast(array.ptr, array.nbytes, root) end,
   allgather = function(all) world.native.allgather(all.ptr, all.nbytes) end,
   allreduce = function(array, operation)
@@ -66,7 +65,7 @@ local function allreduce(array, operation)
     local has_nan <close> = flat:ne(flat):astype(named.int32)
     reduce(operation, flat)
     reduce("max", has_nan)
-    copy.assign(flat, cuda.where(has_nan:ne(0), 0 / 0, flat))
+    copy.assign(flat, require("cudalua.ops.operators").where(has_nan:ne(0), 0 / 0, flat))
   else
     reduce(operation, flat)
   end

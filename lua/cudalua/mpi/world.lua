@@ -2,7 +2,7 @@
 --- in a collective call is an error on all of them.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 
 --- src/mpi/module.c. Memory is given as an address and a count of bytes.
 ---@class cudalua.NativeMPI
@@ -114,7 +114,7 @@ local function suits_nccl()
 end
 
 function world.choose_transport()
-  world.together(function() return "require", require("cudalua.devices").spread(world.local_rank) end)
+  world.together(function() return "require", require("cudalua.runtime.devices").spread(world.local_rank) end)
   if not suits_nccl() then return end
   local has_joined = select(2, core.nccl_state())
   local id = world.together(function() return "require", world.rank == 0 and not has_joined and hex(core.nccl_id()) end)

@@ -1,15 +1,17 @@
 --- `bincount` and `histogram`, which are Lua kernels.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local cuda = require "cudalua.init"
-local dtypes = require "cudalua.dtypes"
-local launch = require "cudalua.jit.launch"
+local dtypes = require "cudalua.base.dtypes"
+local Dispatcher = require "cudalua.kernels.dispatcher"
+local intrinsic = require("cudalua.base.public_names").intrinsic
 local operands = require "cudalua.ops.operands"
 
-local named, grid, gridsize, syncthreads = dtypes.named, cuda.grid, cuda.gridsize, cuda.syncthreads
-local threadIdx, blockDim, shared_array, add = cuda.threadIdx, cuda.blockDim, cuda.shared_array, cuda.atomic.add
+local named, add = dtypes.named, intrinsic "cuda.atomic.add"
+local grid, gridsize = intrinsic "cuda.grid", intrinsic "cuda.gridsize"
+local threadIdx, blockDim = intrinsic "cuda.threadIdx", intrinsic "cuda.blockDim"
+local shared_array, syncthreads = intrinsic "cuda.shared_array", intrinsic "cuda.syncthreads"
 local float64, int64, min, max, ult = named.float64, named.int64, math.min, math.max, math.ult
 
 --- Histograms with no more bins than this are counted in shared memory. Each thread takes about ITEMS values.
@@ -19,7 +21,7 @@ local EXACT_FLOATS = 1 << 52
 
 local counting = {}
 
-local COUNT = launch.recipe("histogram", { fma = false })
+local COUNT = Dispatcher.new("histogram", { fma = false })
 
 local function count_globally(counts, values, bin_of, limits)
   local function tally(value)
@@ -113,7 +115,7 @@ end
 local function count(values, bins, bin_of, limits)
   local counts = copy.fill(core.empty(values.device, bins, named.int64), 0)
   local fn = bins <= PRIVATE_BINS and count_privately or count_globally
-  launch.cover(COUNT, values.device, (#values + ITEMS - 1) // ITEMS, fn, counts, values, bin_of, limits)
+  COUNT:cover(values.device, (#values + ITEMS - 1) // ITEMS, fn, counts, values, bin_of, limits)
   return counts
 end
 

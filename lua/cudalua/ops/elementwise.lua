@@ -1,25 +1,15 @@
 --- The elementwise engine: one fused kernel for a function of broadcast arrays and Lua values.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local dtypes = require "cudalua.dtypes"
-local Family = require "cudalua.jit.family"
-local functor = require "cudalua.ops.functor"
+local dtypes = require "cudalua.base.dtypes"
+local functors = require "cudalua.ops.functors"
 local operands = require "cudalua.ops.operands"
 
 local facts, is_array, THREADS = dtypes.facts, operands.is_array, 256
 
 local elementwise = {}
-
----@param name string
----@param fn function
----@param options? cudalua.Options
----@return cudalua.Operation
-function elementwise.operation(name, fn, options)
-  options = options or {}
-  return { name = name, fn = fn, options = options, key = string.format("elements %s\n%s", name, Family.key(options)) }
-end
 
 --- How many elements make 16 bytes of the widest dtype.
 ---@param inputs cudalua.Array[]
@@ -42,15 +32,29 @@ end
 local function engine(inputs, rank)
   return function(results)
     local parameters, names = { "long long count" }, { "apply", "count" }
-    for i = 1, #inputs + #results do
-      local element = inputs[i] and "const " .. facts[inputs[i].dtype].c_element
-        or facts[results[i - #inputs]].c_element
-      names[i + 2] = "a" .. i
-      parameters[i + 1] = string.format(rank > 0 and "cudalua::array<%s, " .. rank .. "> a%d" or "%s *a%d", element, i)
+    local function add_array(element)
+      local name = "a" .. #parameters
+      local c_type = rank > 0 and string.format("cudalua::array<%s, %d> ", element, rank) or element .. " *"
+      table.insert(parameters, c_type .. name)
+      table.insert(names, name)
+    end
+    for _, input in ipairs(inputs) do
+      add_array("const " .. facts[input.dtype].c_element)
+    end
+    for _, dtype in ipairs(results) do
+      add_array(facts[dtype].c_element)
     end
     local template = rank > 0 and "map_strided" or string.format("map_dense<%d>", run_length(inputs, results))
     return "elementwise.cuh", parameters, string.format("cudalua::%s(%s)", template, table.concat(names, ", "))
   end
+end
+
+--- Is each element of one the very same memory as that of the other? They have one shape.
+---@param a cudalua.Array
+---@param b cudalua.Array
+---@return boolean
+local function coincide(a, b)
+  return a.ptr == b.ptr and a.dtype == b.dtype and operands.are_equal(a.strides, b.strides)
 end
 
 --- The input, spread to the shape. It is copied first if an output would overwrite what it has yet to give.
@@ -63,14 +67,7 @@ local function prepared(input, shape, outputs)
     or check.fail("shape %s does not broadcast to the output's, %s", input.shape, shape)
   ---@cast spread cudalua.Array
   for _, output in ipairs(outputs) do
-    if
-      core.overlaps(input, output)
-      and not (
-        spread.ptr == output.ptr
-        and spread.dtype == output.dtype
-        and tostring(spread.strides) == tostring(output.strides)
-      )
-    then
+    if core.overlaps(input, output) and not coincide(spread, output) then
       return core.broadcast(copy.copy(input), shape) --[[@as cudalua.Array]]
     end
   end
@@ -95,8 +92,62 @@ end
 ---@field read_as? table<integer, cudalua.DType> what each array's elements are converted to first
 ---@field dtype? cudalua.DType every result is cast to this
 ---@field outputs? cudalua.Array[] of one shape
----@field form? cudalua.Form the run sets these two
+---@field specialisation? cudalua.Specialisation the run sets these two
 ---@field block_elements? integer
+
+--- Describes the call to the compiler, and parts the operands into arrays and Lua values.
+---@param list table
+---@param request cudalua.ElementwiseRequest
+---@return cudalua.Call
+---@return cudalua.Array[] inputs
+---@return any[] scalars
+local function describe(list, request)
+  local call = { count = list.n, stored = {}, read_as = request.read_as or {}, given = list, cast_to = request.dtype }
+  local inputs, scalars = {}, {}
+  for i = 1, list.n do
+    local value = list[i]
+    if is_array(value) then
+      inputs[#inputs + 1], call.stored[i] = value, value.dtype
+    else
+      scalars[#scalars + 1] = value
+    end
+  end
+  if request.outputs then
+    call.store_in = {}
+    for i, output in ipairs(request.outputs) do
+      call.store_in[i] = output.dtype
+    end
+  end
+  return call, inputs, scalars
+end
+
+--- All that the kernel depends on and its guard does not see, as text.
+---@param device cudalua.Device
+---@param call cudalua.Call
+---@param rank integer
+---@return string
+local function variant_of(device, call, rank)
+  local words = { tostring(device), call.cast_to and call.cast_to.name or "any", rank }
+  for i = 1, call.count do
+    local stored, read_as = call.stored[i], call.read_as[i]
+    words[#words + 1] = stored and facts[stored].key .. (read_as and read_as.name or "") or "-"
+  end
+  for _, dtype in ipairs(call.store_in or {}) do
+    words[#words + 1] = "into " .. dtype.name
+  end
+  return table.concat(words, " ")
+end
+
+--- The shape that the arrays broadcast to, or nil if there are none.
+---@param inputs cudalua.Array[]
+---@return integer[]?
+local function common_shape(inputs)
+  local shape = inputs[1] and inputs[1].shape
+  for i = 2, #inputs do
+    shape = operands.broadcast(shape, inputs[i].shape)
+  end
+  return shape
+end
 
 --- Returns an array for each result, or Lua values if no operand is an array.
 ---@param operation cudalua.Operation
@@ -105,46 +156,35 @@ end
 ---@param request cudalua.ElementwiseRequest
 ---@return any ...
 function elementwise.run(operation, device, list, request)
-  local outputs = request.outputs or {}
-  local call = { count = list.n, stored = {}, read_as = request.read_as or {}, given = list, cast_to = request.dtype }
-  local shape, inputs, scalars, variant =
-    outputs[1] and outputs[1].shape, {}, {}, { tostring(device), tostring(request.dtype) }
-  for i = 1, list.n do
-    local value = list[i]
-    if is_array(value) then
-      inputs[#inputs + 1], call.stored[i] = value, value.dtype
-      if not outputs[1] then shape = shape and operands.broadcast(shape, value.shape) or value.shape end
-    else
-      scalars[#scalars + 1] = value
-    end
-    variant[i + 2] = call.stored[i] and facts[call.stored[i]].key .. (call.read_as[i] and call.read_as[i].name or "")
-      or "-"
-  end
+  local call, inputs, scalars = describe(list, request)
+  local outputs, views = request.outputs or {}, {}
+  local shape = outputs[1] and outputs[1].shape or common_shape(inputs)
   for i, input in ipairs(inputs) do
-    inputs[i] = prepared(input, shape, outputs)
+    views[i] = prepared(input, shape --[[@as integer[] ]], outputs)
   end
   for i, output in ipairs(outputs) do
     core.check_writable(output)
-    call.store_in = call.store_in or {}
-    call.store_in[i], variant[#variant + 1] = output.dtype, "into " .. output.dtype.name
+    views[#inputs + i] = output
   end
-  local views, rank = simplified(table.move(outputs, 1, #outputs, #inputs + 1, { table.unpack(inputs) }))
-  local form, guarded = Family.of(operation.fn, operation.key):fit(
-    table.concat(variant, " ") .. rank,
-    function(family) return functor.compile(operation, family, device, call, engine(inputs, rank)) end,
-    operation.fn,
-    table.unpack(scalars)
-  )
-  for i = #outputs + 1, #form.results do
-    outputs[i] = core.empty(device, shape or 1, form.results[i])
+  local rank
+  views, rank = simplified(views)
+
+  local variant = variant_of(device, call, rank)
+  local fitting, guarded =
+    functors.specialise(operation, device, variant, call, engine(inputs, rank), table.unpack(scalars))
+  for i = #outputs + 1, #fitting.results do
+    outputs[i] = core.empty(device, shape or 1, fitting.results[i])
     views[#inputs + i] = rank > 0 and outputs[i]:reshape(views[1].shape) or outputs[i]
   end
+
   local count = outputs[1].size
-  local each = rank > 0 and THREADS or THREADS * run_length(inputs, form.results)
-  request.form, request.block_elements = form, each
-  functor.launch(form, (count + each - 1) // each, THREADS, guarded, count, table.unpack(views))
-  for i, output in ipairs(shape and {} or outputs) do
-    outputs[i] = output[1]
+  local each = rank > 0 and THREADS or THREADS * run_length(inputs, fitting.results)
+  request.specialisation, request.block_elements = fitting, each
+  functors.launch(fitting, (count + each - 1) // each, THREADS, guarded, count, table.unpack(views))
+  if not shape then
+    for i, output in ipairs(outputs) do
+      outputs[i] = output[1]
+    end
   end
   return table.unpack(outputs)
 end
@@ -154,7 +194,7 @@ end
 ---@param request cudalua.ElementwiseRequest
 ---@return fun(device: cudalua.Device, count: integer, a: cudalua.Array, b: cudalua.Array): cudalua.Array
 function elementwise.shortcut(request)
-  local entry, dtype, each = request.form.entry, request.form.results[1], request.block_elements
+  local entry, dtype, each = request.specialisation.entry, request.specialisation.results[1], request.block_elements
   return function(device, count, a, b)
     local out = core.empty(device, nil, dtype, a)
     core.launch(entry, { (count + each - 1) // each, THREADS }, count, a, b, out)

@@ -1,9 +1,9 @@
 --- What whole-array operations share: finding the device, broadcasting, promotion and folding axes.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 
 local named, facts = dtypes.named, dtypes.facts
 
@@ -49,6 +49,17 @@ function operands.gather(name, list, target, takes_structs)
     end
   end
   return device
+end
+
+--- For shapes and strides.
+---@param a integer[]
+---@param b integer[]
+---@return boolean
+function operands.are_equal(a, b)
+  for axis = 1, math.max(#a, #b) do
+    if a[axis] ~= b[axis] then return false end
+  end
+  return true
 end
 
 --- The shape that two broadcast to.

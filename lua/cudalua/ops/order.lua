@@ -1,10 +1,10 @@
 --- Running sums and sorting.
 
 local core = require "cudalua.core"
-local builtin = require "cudalua.builtin"
-local check = require "cudalua.check"
+local builtin = require "cudalua.toolchain.builtin"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local operands = require "cudalua.ops.operands"
 
 local int64, null = dtypes.named.int64, core.null

@@ -1,10 +1,10 @@
 --- `cuda.matmul` and `cuda.dot`.
 
 local core = require "cudalua.core"
-local builtin = require "cudalua.builtin"
-local check = require "cudalua.check"
+local builtin = require "cudalua.toolchain.builtin"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local operands = require "cudalua.ops.operands"
 local reduce = require "cudalua.ops.reduce"
 

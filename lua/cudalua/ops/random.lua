@@ -1,9 +1,9 @@
 --- `cuda.random` on the host.
 
 local core = require "cudalua.core"
-local builtin = require "cudalua.builtin"
-local check = require "cudalua.check"
-local dtypes = require "cudalua.dtypes"
+local builtin = require "cudalua.toolchain.builtin"
+local check = require "cudalua.base.check"
+local dtypes = require "cudalua.base.dtypes"
 local operands = require "cudalua.ops.operands"
 
 local DIGITS = { float16 = 11, bfloat16 = 8, float32 = 24, float64 = 53 }

@@ -1,15 +1,14 @@
 --- The reduction engine, `cuda.reduce`, and the named reductions.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
-local Family = require "cudalua.jit.family"
-local functor = require "cudalua.ops.functor"
-local jit = require "cudalua.jit.init"
+local functors = require "cudalua.ops.functors"
+local jit = require "cudalua.kernels.jit"
 local operands = require "cudalua.ops.operands"
-local options = require "cudalua.options"
+local options = require "cudalua.base.options"
 
 local named, facts, ult = dtypes.named, dtypes.facts, math.ult
 --- As in kernels/reduce.cuh.
@@ -28,17 +27,17 @@ local reduce = {}
 ---@field dtype cudalua.DType what is accumulated in
 ---@field identity any the result for no values; nil makes that an error
 ---@field is_indexed boolean it gives places, not values
----@field forms table<integer, cudalua.Form> the last used, by the input's dtype and the width
+---@field last_used table<integer, cudalua.Specialisation> by the input's dtype and the width
 ---@field is_fixed? boolean its function captures nothing that can change
----@field single? cudalua.Form which lets one block's worth skip the search, if so
+---@field single? cudalua.Specialisation which lets one block's worth skip the search, if so
 ---@field slots cudalua.Array[] idle places for a single result, which the host reads with no copy
 
 ---@param self cudalua.Reduction
 ---@param input cudalua.DType
 ---@param width integer
----@return cudalua.Form
+---@return cudalua.Specialisation
 ---@return any[] guarded
-local function compile(self, input, width)
+local function specialise(self, input, width)
   local dtype, operation, is_indexed = self.dtype, self.operation, self.is_indexed
   local stored = is_indexed and { dtype, named.int64, dtype, named.int64 } or { dtype, dtype }
   local call = { count = #stored, stored = stored, read_as = {}, given = {} }
@@ -53,11 +52,8 @@ local function compile(self, input, width)
     local statement = "cudalua::reduce<%s, %d>(apply, in, indices, out, out_indices, team, across)"
     return "reduce.cuh", parameters, string.format(statement, is_indexed, width)
   end
-  return Family.of(operation.fn, operation.key):fit(
-    string.format("reduce %s %s %s %d", self.device, input, dtype, width),
-    function(family) return functor.compile(operation, family, self.device, call, engine) end,
-    operation.fn
-  )
+  local variant = string.format("reduce %s %s %s %d", self.device, input, dtype, width)
+  return functors.specialise(operation, self.device, variant, call, engine)
 end
 
 --- Later passes read the accumulated dtype.
@@ -94,16 +90,27 @@ local function fold(self, input, shape, result, indices)
   end
   shape[2] = (count + team * ITEMS - 1) // (team * ITEMS)
   local key, last = key_of(self, input, width), shape[2] == 1 and result
-  local form = self.forms[key]
-  local guarded = { form and form.guard(fn) }
+  local specialisation = self.last_used[key]
+  local guarded = { specialisation and specialisation.guard(fn) }
   if not guarded[1] then
-    form, guarded = compile(self, input.dtype, width)
-    self.forms[key] = form
+    specialisation, guarded = specialise(self, input.dtype, width)
+    self.last_used[key] = specialisation
   end
   local out = not self.is_indexed and last or core.empty(self.device, shape, self.dtype)
   local places = self.is_indexed and (last or core.empty(self.device, shape, named.int64)) or nil
   local blocks = (shape[1] * shape[2] * inner // width * team + THREADS - 1) // THREADS
-  functor.launch(form, blocks, THREADS, guarded, input, indices or core.null, out, places or core.null, team, across)
+  functors.launch(
+    specialisation,
+    blocks,
+    THREADS,
+    guarded,
+    input,
+    indices or core.null,
+    out,
+    places or core.null,
+    team,
+    across
+  )
   if shape[2] == 1 then return places or out end
   local _ <close> = out
   return fold(self, out, shape, result, places)
@@ -148,12 +155,12 @@ local function to_value(self, array)
   if count == 0 then return to_array(self, array, nil)[1] end
   local slot = table.remove(self.slots) or core.slot(self.device, self.is_indexed and named.int64 or self.dtype)
   local row = array.is_contiguous and array:reshape(ONE_ROW) or operands.reshaped(array, ONE_ROW)
-  local form = self.single
-  if form and count <= THREADS * ITEMS then
-    core.launch(form.entry, ONE_BLOCK, row, core.null, slot, core.null, team_for(count), false)
+  local specialisation = self.single
+  if specialisation and count <= THREADS * ITEMS then
+    core.launch(specialisation.entry, ONE_BLOCK, row, core.null, slot, core.null, team_for(count), false)
   else
     fold(self, row, { 1, count, 1 }, slot)
-    self.single = self.is_fixed and not self.is_indexed and self.forms[key_of(self, array, 1)] or nil
+    self.single = self.is_fixed and not self.is_indexed and self.last_used[key_of(self, array, 1)] or nil
   end
   local value = slot[1]
   table.insert(self.slots, slot)
@@ -189,7 +196,8 @@ local function define(name, plan)
   local reductions = memo(function(device)
     return memo(function(input)
       local fn, dtype, identity, is_indexed = plan(dtypes.numeric(string.format("'%s'", name), input))
-      local self = { name = name, operation = elementwise.operation(name, fn), device = device, forms = {}, slots = {} }
+      local self =
+        { name = name, operation = functors.operation(name, fn), device = device, last_used = {}, slots = {} }
       self.dtype, self.identity, self.is_indexed, self.is_fixed = dtype, identity, is_indexed or false, true
       return self
     end)
@@ -242,7 +250,7 @@ end
 function reduce.reduce(given_fn, given)
   local fn, init = jit.check_function(1, "reduce", given_fn), options.read(given, "init").init
   if debug.getinfo(fn, "u").nparams ~= 2 then check.fail "the function for 'reduce' must take two parameters" end
-  local operation = elementwise.operation("reduce", fn)
+  local operation = functors.operation("reduce", fn)
   local known = memo(function() return {} end)
 
   --- What the function gives for the dtype is what is accumulated in, and its captures may change that.
@@ -251,8 +259,8 @@ function reduce.reduce(given_fn, given)
     if self and self.sample.guard(fn) then return self end
     local none, sample = core.empty(device, 0, input), {}
     local dtype = operands.common { elementwise.run(operation, device, table.pack(none, none), sample), init }
-    self = { name = "reduce", operation = operation, device = device, dtype = dtype, identity = init, forms = {} }
-    self.is_indexed, self.sample, self.slots = false, sample.form, {}
+    self = { name = "reduce", operation = operation, device = device, dtype = dtype, identity = init, last_used = {} }
+    self.is_indexed, self.sample, self.slots = false, sample.specialisation, {}
     known[device][input] = self
     return self
   end

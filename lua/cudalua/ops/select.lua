@@ -1,18 +1,18 @@
 --- `take` and `filter`, which are Lua kernels.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
-local cuda = require "cudalua.init"
-local dtypes = require "cudalua.dtypes"
-local launch = require "cudalua.jit.launch"
+local check = require "cudalua.base.check"
+local dtypes = require "cudalua.base.dtypes"
+local Dispatcher = require "cudalua.kernels.dispatcher"
+local intrinsic = require("cudalua.base.public_names").intrinsic
 local operands = require "cudalua.ops.operands"
 local order = require "cudalua.ops.order"
 
-local named, grid = dtypes.named, cuda.grid
+local named, grid = dtypes.named, intrinsic "cuda.grid"
 
 local selection = {}
 
-local TAKE, FILTER = launch.recipe("take", {}), launch.recipe("filter", {})
+local TAKE, FILTER = Dispatcher.new("take", {}), Dispatcher.new("filter", {})
 
 local function take_rows(out, array, indices, width)
   local n = grid(1) - 1
@@ -58,7 +58,7 @@ function selection.take(array, given)
   -- Rows with no elements still get a thread, which checks the index.
   local width = math.max(to.shape[2], 1)
   if indices.size > 0 then
-    launch.cover(TAKE, device, indices.size * width, take_rows, to, from, operands.reshaped(indices, -1), width)
+    TAKE:cover(device, indices.size * width, take_rows, to, from, operands.reshaped(indices, -1), width)
   end
   return out
 end
@@ -79,7 +79,7 @@ function selection.filter(array, given)
   local places <close> = order.cumsum(mask)
   local rows = places[#places] or 0
   local out, to, from = as_rows(array, { rows }, rows)
-  if out.size > 0 then launch.cover(FILTER, device, array.size, filter_rows, to, from, mask, places, to.shape[2]) end
+  if out.size > 0 then FILTER:cover(device, array.size, filter_rows, to, from, mask, places, to.shape[2]) end
   return out
 end
 

@@ -1,14 +1,14 @@
 --- `cuda.vectorize` and `a:map`, and the object that vectorize, guvectorize and reduce return.
 
 local core = require "cudalua.core"
-local bytecode = require "cudalua.compiler.front.bytecode"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local elementwise = require "cudalua.ops.elementwise"
-local jit = require "cudalua.jit.init"
-local kernel = require "cudalua.kernel"
+local functors = require "cudalua.ops.functors"
+local jit = require "cudalua.kernels.jit"
+local kernel = require "cudalua.kernels.kernel"
 local operands = require "cudalua.ops.operands"
-local options = require "cudalua.options"
-local stand_ins = require "cudalua.stand_ins"
+local options = require "cudalua.base.options"
+local stand_ins = require "cudalua.base.stand_ins"
 
 --- What such an object holds.
 ---@class cudalua.ArrayFunction
@@ -48,11 +48,10 @@ vectorize.__close = vectorize.free
 ---@param given? cudalua.Options
 ---@return userdata
 function vectorize.vectorize(given_fn, given)
-  local fn, chosen =
-    jit.check_function(1, "vectorize", given_fn), options.read(given, options.KERNEL, options.LUA, "dtype")
+  local fn, chosen = jit.check_function(1, "vectorize", given_fn), kernel.read_options(given, options.LUA, "dtype")
   local name, target, arity =
-    chosen.name or core.name_of(fn) or "vectorized function", kernel.target(chosen), bytecode.of[fn].parameters
-  local operation = elementwise.operation(name, fn, chosen)
+    chosen.name or core.name_of(fn) or "vectorized function", kernel.target(chosen), debug.getinfo(fn, "u").nparams
+  local operation = functors.operation(name, fn, chosen)
   local takes = check.counted(arity, "argument")
   local contents = { title = "vectorized function of " .. takes }
 
@@ -68,7 +67,7 @@ function vectorize.vectorize(given_fn, given)
     local outputs = { table.unpack(list, 1, count) }
     for i = 1, count do
       check.argument(i, "into", "array", outputs[i])
-      if tostring(outputs[i].shape) ~= tostring(outputs[1].shape) then
+      if not operands.are_equal(outputs[i].shape, outputs[1].shape) then
         check.fail("the outputs have different shapes, %s and %s", outputs[1].shape, outputs[i].shape)
       end
     end

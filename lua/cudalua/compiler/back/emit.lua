@@ -1,12 +1,18 @@
 --- Writes the IR as the body of a C++ function. Variables are declared first, so that `goto` may pass them.
+---
+--- Each node becomes a variable and each block a label, so the text has the IR's shape, not the source's:
+---
+---     out[i] = x                    v9 = (unsigned int)v4 - 1 < (unsigned int)v6;
+---                                   if (__builtin_expect(!(v9), 0)) goto fault1;
+---                                   v5[v10] = v8;
 
-local check = require "cudalua.check"
-local dtypes = require "cudalua.dtypes"
+local check = require "cudalua.base.check"
+local dtypes = require "cudalua.base.dtypes"
 local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
 local find_version = require "cudalua.compiler.back.versions"
 local keeper_of = require "cudalua.compiler.back.endless"
-local format = require "cudalua.format"
+local format = require "cudalua.base.format"
 local ir = require "cudalua.compiler.ir"
 
 local name, c_type = expressions.name, expressions.c_type
@@ -20,6 +26,8 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 --- A function's body, and what the code around it must provide.
 ---@class cudalua.Body
 ---@field text string it expects `ending`, the text that follows each fault's
+---@field title string such as "kernel 'step'"
+---@field captures cudalua.Captures what it has read of the host
 ---@field parameters cudalua.Node[] each is the variable that `expressions.name` gives
 ---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
 ---@field needs table<string, true> among "info", "caller", "random", "atomic", "exact" and "grid_barrier"
@@ -200,21 +208,21 @@ function Emitter:operation(node)
   end
 end
 
---- A block's parameters all take their arguments at once.
+--- A block's parameters all take their arguments at once, so that `a, b = b, a` swaps.
 ---@param exit cudalua.Exit
 function Emitter:pass_arguments(exit)
+  local parameters, changed = exit.target.parameters, {}
+  for position, parameter in ipairs(parameters) do
+    if exit[position] ~= parameter then table.insert(changed, position) end
+  end
+  if #changed == 0 then return end
+  if #changed == 1 then return self:write("  %s = %s;", name(parameters[changed[1]]), name(exit[changed[1]])) end
   local copies, moves = {}, {}
-  for position, parameter in ipairs(exit.target.parameters) do
-    if exit[position] ~= parameter then
-      copies[#copies + 1] = string.format("const auto t%d = %s;", position, name(exit[position]))
-      moves[#moves + 1] = string.format("%s = t%d;", name(parameter), position)
-    end
+  for i, position in ipairs(changed) do
+    copies[i] = string.format("const auto t%d = %s;", position, name(exit[position]))
+    moves[i] = string.format("%s = t%d;", name(parameters[position]), position)
   end
-  if #moves == 1 then
-    self:write("  %s", (string.gsub(moves[1], "t%d+;$", string.match(copies[1], "= (.*)"))))
-  elseif #moves > 1 then
-    self:write("  { %s %s }", table.concat(copies, " "), table.concat(moves, " "))
-  end
+  self:write("  { %s %s }", table.concat(copies, " "), table.concat(moves, " "))
 end
 
 --- A jump within a loop that is written twice stays in its copy, and does not make the loop's test again.

@@ -1,7 +1,7 @@
 --- Writes each IR operation as C++.
 
-local dtypes = require "cudalua.dtypes"
-local format = require "cudalua.format"
+local dtypes = require "cudalua.base.dtypes"
+local format = require "cudalua.base.format"
 
 local expressions = {}
 

@@ -1,13 +1,22 @@
 --- Writes the guard of a compiled function: Lua code that reads every argument and capture again, and
 --- returns false if the compiled code no longer fits them, or else true and the kernel's parameters.
 --- No text of the user's goes into it: keys and values are reached through a table of constants.
+---
+--- For `function(a) a[1] = rate end`, where `rate` has been seen to change, it is in effect:
+---
+---     function(fn, a)
+---       if code_of[fn] ~= K[1] or traits(a) ~= K[2] then return false end
+---       local _, rate = getupvalue(fn, 1)
+---       if number_type(rate) ~= "float" then return false end
+---       return true, a, rate
+---     end
 
 local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local ir = require "cudalua.compiler.ir"
-local stand_ins = require "cudalua.stand_ins"
+local stand_ins = require "cudalua.base.stand_ins"
 
 local MOST_LOCALS = 100
 
@@ -30,7 +39,7 @@ local MISFITS = {
   struct = "struct_of($v) ~= $e",
   code = "code_of[$v] ~= $e",
   rows = "traits($v) ~= $e",
-  array = string.format("(traits($v) or -1) & %d ~= $e", arrays.ANY_WIDTH),
+  array = string.format("(traits($v) or -1) & %d ~= $e", ~arrays.WIDTH_BITS),
   alias = "not rawequal($v, $a)",
   stand_in = "not stand_ins[$v]",
   type = "number_type($v) ~= $e",

@@ -1,6 +1,9 @@
 --- Range analysis. It gives each integer its bounds, so that those that fit are computed in 32 bits, and
 --- marks the checks that cannot fail.
 ---
+---     local i = cuda.grid(1)               -- 1 <= i < 2^30, so it is an int
+---     if i <= #a then a[i] = 0 end         -- here 1 <= i <= #a, so the index needs no check
+---
 --- A pass guesses the bounds of what loops bring back, and then verifies the guesses. Only a pass in which
 --- every guess held is kept.
 

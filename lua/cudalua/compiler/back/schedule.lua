@@ -1,6 +1,8 @@
 --- Moves checks ahead of the loads that they do not depend on. A check is a branch, so a thread cannot issue the
 --- loads that follow one until it has reached it; with the checks first, its loads are all in flight at once.
 ---
+---     a[i] + b[j]     from: check i, load a, check j, load b     to: check i, check j, load a, load b
+---
 --- Nothing moves above a check that came before it, or across anything that acts, so the first fault stays the same.
 
 local ir = require "cudalua.compiler.ir"

@@ -1,4 +1,8 @@
 --- The passes that remove IR: needless merges, repeated operations, and dead code.
+---
+--- Inference gives a loop a merge for every variable that it might change, and repeats whatever the source repeats. In
+--- `a[i] = a[i] + 1` both indexings test `within(i, #a)`. Once the second is replaced by the first, range analysis sees
+--- that it has already passed, and its check is dead.
 
 local graph = require "cudalua.compiler.back.graph"
 local ir = require "cudalua.compiler.ir"

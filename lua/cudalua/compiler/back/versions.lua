@@ -1,6 +1,8 @@
 --- Finds the checks of an inner loop that can all be tested before it starts. The emitter writes such a loop twice:
 --- without those checks for when that test passes, and as it is for when it does not.
 ---
+---     for k = 1, n do s = s + a[base + k] end     -- the test: base + 1 >= 1 and base + n <= #a
+---
 --- An index that is linear in a `for` loop's counter is in range throughout if it is at both ends. The test is made
 --- in 64 bits, and only where the operands' bounds show that it cannot overflow.
 

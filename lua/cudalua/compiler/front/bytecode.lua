@@ -1,7 +1,10 @@
 --- Reads what `string.dump` gives. The REPL and `load` keep no source, so bytecode is the compiler's input.
+---
+--- A function becomes a prototype: its instructions, constants, upvalues, nested functions, lines and local names. For
+--- `function(x) return x + 1 end` the instructions are `ADDI 1 0 1`, `MMBINI 0 1 6 0`, `RETURN1 1` and `RETURN0`.
 
 local core = require "cudalua.core"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 
 ---@class cudalua.Prototype
 ---@field file string as error messages name it

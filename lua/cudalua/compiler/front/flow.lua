@@ -1,4 +1,10 @@
 --- Makes a function's flow graph: its blocks, its loops, and which registers matter where.
+---
+--- A block starts wherever a jump lands, and a jump backwards makes its target a loop's start. A register is live in a
+--- block if it may be read before it is written, and only live ones are joined. So a temporary that is a table in one
+--- branch and a number in the other is no conflict:
+---
+---     if c then local t = {} else local n = 1 end     -- t and n share a register, which is dead afterwards
 
 local lower = require "cudalua.compiler.front.lower"
 

@@ -1,5 +1,8 @@
 --- Lowers Lua's 83 opcodes to a few kinds of untyped step. Each instruction is lowered for what it means,
 --- whatever stands around it, because Lua's releases generate different code for the same source.
+---
+--- `ADD`, `ADDI` and `ADDK`, for example, all become the step `binary add`, which reads a register, and a register or a
+--- constant. The `MMBIN` that follows each becomes nothing, since inference looks for metamethods itself.
 
 --- A register's number, `{constant = value}` or `{upvalue = number}`.
 ---@alias cudalua.Operand integer|{constant: any}|{upvalue: integer}|{itself: true}

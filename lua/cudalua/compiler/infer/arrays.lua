@@ -1,17 +1,20 @@
 --- Arrays inside kernels: indexing, views, loads and stores.
 ---
 --- An array value has: dtype, pointer, offset, shape and strides (lists of nodes), is_small (every offset
---- fits in 32 bits), space ("global", "shared" or "local"), and perhaps read_only (why it is), whole
---- (the name and shape of the array that it is a row of, for messages) and looped (how many of its axes
---- cuda.guvectorize has yet to index, before the user's function gets it).
+--- fits in 32 bits), space ("global", "shared" or "local"), and perhaps read_only (why it is) and whole
+--- (the name and shape of the array that it is a row of, for messages).
 
-local dtypes = require "cudalua.dtypes"
+local core = require "cudalua.core"
+local bits = require "cudalua.base.bits"
+local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
 local values = require "cudalua.compiler.infer.values"
 
+local TRAITS = core.trait_bits
+
 local arrays = {
-  --- The bits of `core.traits` apart from the width.
-  ANY_WIDTH = (1 << 48) - 1,
+  --- The bits of `core.traits` that hold the width.
+  WIDTH_BITS = TRAITS.width,
 }
 
 --- What compiled code assumes of an array.
@@ -27,13 +30,14 @@ local arrays = {
 ---@param dtype cudalua.DType
 ---@return cudalua.Traits
 function arrays.read_traits(traits, dtype)
+  local width = bits.extract(traits, TRAITS.width)
   return {
     dtype = dtype,
-    ndim = traits & 15,
-    is_small = traits & 16 ~= 0,
-    has_unit_stride = traits & 32 ~= 0,
-    is_read_only = traits & 64 ~= 0,
-    width = traits >> 48 > 0 and traits >> 48 or nil,
+    ndim = bits.extract(traits, TRAITS.ndim),
+    is_small = traits & TRAITS.is_small ~= 0,
+    has_unit_stride = traits & TRAITS.has_unit_stride ~= 0,
+    is_read_only = traits & TRAITS.is_read_only ~= 0,
+    width = width > 0 and width or nil,
   }
 end
 
@@ -147,8 +151,7 @@ function arrays.row(b, array, index, name)
   b:check(b:compute("within", "bool", index, array.shape[1]), text, index, table.unpack(whole.shape))
   return arrays.with(array, {
     offset = advance(b, array, index),
-    whole = (array.looped or 0) == 0 and whole,
-    looped = array.looped and math.max(array.looped - 1, 0),
+    whole = whole,
     shape = { table.unpack(array.shape, 2) },
     strides = { table.unpack(array.strides, 2) },
   })
@@ -233,12 +236,14 @@ function arrays.check_writable(b, array, name)
   if array.read_only then b:fail("cannot write to %s: %s", arrays.mention(array, name), array.read_only) end
 end
 
+--- Checks the left of `array[key] = value`.
 ---@param b cudalua.Builder
 ---@param array cudalua.Value
 ---@param key cudalua.Value
----@param value cudalua.Value
----@param names any[] the array's, the key's and the value's
-function arrays.store(b, array, key, value, names)
+---@param names any[] the array's and the key's
+---@return cudalua.Value place
+---@return string role as for `storable`
+function arrays.place_to_store(b, array, key, names)
   local mention = arrays.mention(array, names[1])
   if key.kind == "string" then b:fail("cannot assign to field '%s' of %s", key.text, mention) end
   if #array.shape > 1 then
@@ -246,16 +251,15 @@ function arrays.store(b, array, key, value, names)
   end
   arrays.check_writable(b, array, names[1])
   local index = values.integer(b, key, names[2], "an array's index")
-  arrays.store_at(b, arrays.row(b, array, index, names[1]), value, names[3], "a value stored in " .. mention)
+  return arrays.row(b, array, index, names[1]), "a value stored in " .. mention
 end
 
 ---@param b cudalua.Builder
----@param place cudalua.Value an array with no axes
+---@param place cudalua.Value an array with no axes, and of no struct
 ---@param value cudalua.Value
 ---@param name any the value's
 ---@param role string as for `storable`
 function arrays.store_at(b, place, value, name, role)
-  if dtypes.facts[place.dtype].fields then return b:store_struct(place, value, name, role) end
   local first, imag = arrays.storable(b, place.dtype, value, name, role)
   b:add("store", nil, { place.pointer, place.offset, first, detail = imag and "real" })
   if imag then b:add("store", nil, { place.pointer, place.offset, imag, detail = "imag" }) end

@@ -1,12 +1,19 @@
 --- Compiles a call by running the function's flow graph on compile-time values, which inlines it.
 ---
---- Blocks are taken in the order of the source. A loop is first compiled with the types that enter it. If
---- other types come back, the loop's code is dropped and it is compiled again with both. A mistake counts
---- only if it survives that, since `local best = nil` is nil throughout the first pass.
+--- What is known is worked out here and now, and what is not becomes IR. Tables, closures and metatables are known, so
+--- they leave no trace:
+---
+---     local p = { x = a[i], y = 2 }            %1 = load(a, i)
+---     out[i] = p.x * (p.y + 1)                 %2 = mul(%1, 3); store(out, i, %2)
+---
+--- Blocks are taken in the order of the source. A loop is first compiled with the types that enter it. If other types
+--- come back, as when `sum = 0` has a float added, the loop's code is dropped and it is compiled again with both. A
+--- mistake counts only if it survives that, since `local best = nil` is nil throughout the first pass.
 
 local decisions = require "cudalua.compiler.infer.decisions"
 local edges = require "cudalua.compiler.infer.edges"
 local flow = require "cudalua.compiler.front.flow"
+local numeric = require "cudalua.compiler.intrinsics.numeric"
 local steps = require "cudalua.compiler.infer.steps"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -262,7 +269,7 @@ end
 local function call(b, callee, arguments, name)
   callee = values.present(b, callee, name)
   if callee.kind == "intrinsic" then return callee.apply(b, arguments, callee.name) or {} end
-  if callee.kind == "dtype" then return { b:cast(callee.dtype, arguments) } end
+  if callee.kind == "dtype" then return { numeric.cast(b, callee.dtype, arguments) } end
   if callee.kind ~= "function" then
     local method = tables.metamethod(b, callee, "__call")
     if method and not values.is_table(method) then return call(b, method, { callee, table.unpack(arguments) }, name) end

@@ -1,13 +1,16 @@
 --- Brings the host's values into a kernel, and records where each came from, so that a guard can read
 --- them again at every launch.
+---
+--- With `local rate = 0.5` outside the kernel, the first compile has the constant 0.5, and its guard tests for that.
+--- Once `rate` has been seen to change, it is a parameter, and the guard tests only that it is still a float.
 
 local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
-local check = require "cudalua.check"
-local dtypes = require "cudalua.dtypes"
+local check = require "cudalua.base.check"
+local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
-local stand_ins = require "cudalua.stand_ins"
+local stand_ins = require "cudalua.base.stand_ins"
 local values = require "cudalua.compiler.infer.values"
 
 local MOST_READS = 50000
@@ -49,6 +52,9 @@ local Captures = {
   RETRY = {},
 }
 Captures.__index = Captures
+
+---@return cudalua.Knowledge
+function Captures.new_knowledge() return { seen = {}, varies = {}, pinned = {}, wide = {} } end
 
 ---@param b cudalua.Builder
 ---@param knowledge cudalua.Knowledge
@@ -148,12 +154,13 @@ function Captures:array(source, array)
   if not traits then self.b:give_up("'%s' is an array that was freed", source.name) end
   ---@cast traits integer
   -- A short row's width is compiled in until another is seen.
-  local knowledge, width = self.knowledge, traits & ~arrays.ANY_WIDTH
-  local key = source.pattern .. "/width"
-  knowledge.varies[key] = knowledge.varies[key] or (knowledge.seen[key] or width) ~= width or nil
+  local knowledge, key = self.knowledge, source.pattern .. "/width"
+  local width = traits & arrays.WIDTH_BITS
+  if (knowledge.seen[key] or width) ~= width then knowledge.varies[key] = true end
   knowledge.seen[key] = width
   local has_width = knowledge.pinned[key] or width ~= 0 and not knowledge.varies[key]
-  source.test, source.expected = has_width and "rows" or "array", has_width and traits or traits & arrays.ANY_WIDTH
+  source.test = has_width and "rows" or "array"
+  source.expected = has_width and traits or traits - width
   local descriptor = self.b:node("parameter", "descriptor", { source = source })
   local described = arrays.described(self.b, descriptor, arrays.read_traits(source.expected, array.dtype))
   if not has_width and #described.shape > 1 then
@@ -268,6 +275,30 @@ function Captures:field(host, key)
   end
   if not ok then self.b:fail("reading field '%s' of '%s' failed: %s", key, host.source.name, value) end
   return self:read(host, "field", key, value)
+end
+
+---@param host cudalua.Value
+---@return cudalua.Value
+function Captures:metatable(host) return self:read(host, "metatable", "metatable", debug.getmetatable(host.object)) end
+
+--- Makes the guard notice when a captured table gains a key.
+---@param host cudalua.Value
+function Captures:watch_keys(host) self:read(host, "count", "count", check.count_keys(host.object)) end
+
+--- A captured table as a value, with all its fields read.
+---@param host cudalua.Value
+---@return cudalua.Value
+function Captures:record(host)
+  local fields, keys = {}, {}
+  for key in next, host.object do
+    if type(key) == "string" or math.type(key) then keys[key] = true end
+  end
+  for _, key in ipairs(check.sorted_keys(keys)) do
+    fields[key] = self:field(host, key)
+  end
+  self:watch_keys(host)
+  local meta = self:metatable(host)
+  return values.frozen(fields, meta ~= values.NIL and meta or nil)
 end
 
 ---@param fn cudalua.Value

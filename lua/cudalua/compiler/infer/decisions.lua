@@ -10,7 +10,7 @@
 --- captures as they are now. The guard repeats the decision, so values that decide alike share the code.
 
 local Builder = require "cudalua.compiler.builder"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 
 local to_float32 = dtypes.named.float32
 

@@ -1,7 +1,10 @@
 --- Joins the values that a variable has on several paths into one value, with a merging node for each
 --- scalar that differs. Control flow, a variable index and a conditional store all join this way.
+---
+--- `{x = 1, y = a}` on one path and `{x = 2, y = a}` on another join as `{x = merge(1, 2), y = a}`. A number joins with
+--- nil as an optional: a flag, and the number for when the flag is set.
 
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local arrays = require "cudalua.compiler.infer.arrays"
 local ir = require "cudalua.compiler.ir"
 local values = require "cudalua.compiler.infer.values"
@@ -196,6 +199,19 @@ local function join_captured(site, paths, first, varies)
   return same_or(first, { kind = "choice", options = options, index = join_scalars(site, indices, varies) })
 end
 
+--- A captured table, or a choice of them, as a value with all its fields read.
+---@param b cudalua.Builder
+---@param captured cudalua.Value
+---@return cudalua.Value
+local function to_record(b, captured)
+  if captured.kind ~= "choice" then return b.captures:record(captured) end
+  local records = {}
+  for i, option in ipairs(captured.options) do
+    records[i] = to_record(b, option)
+  end
+  return join.pick(b, captured.index, records)
+end
+
 function joiners.table(site, paths, first, varies, depth)
   local has_record = false
   for _, value in ipairs(paths) do
@@ -203,7 +219,7 @@ function joiners.table(site, paths, first, varies, depth)
   end
   if not has_record then return join_captured(site, paths, first, varies) end
   local records = map(paths, function(value, path)
-    return value.kind == "record" and value or site.at(path, function() return site.b:to_record(value) end)
+    return value.kind == "record" and value or site.at(path, function() return to_record(site.b, value) end)
   end)
   local keys, fields, joined = {}, {}, { kind = "record" }
   for _, record in ipairs(records) do

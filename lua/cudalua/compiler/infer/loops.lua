@@ -1,6 +1,6 @@
 --- The steps of Lua's two `for` loops.
 
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local operators = require "cudalua.compiler.infer.operators"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"

@@ -1,7 +1,7 @@
 --- Lua's operators, on numbers, on complex values and through metamethods.
 
 local core = require "cudalua.core"
-local complex = require "cudalua.complex"
+local complex = require "cudalua.base.complex"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local join = require "cudalua.compiler.infer.join"
 local tables = require "cudalua.compiler.infer.tables"

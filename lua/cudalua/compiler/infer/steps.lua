@@ -1,8 +1,10 @@
 --- What each kind of step does to compile-time values, apart from those that end a block.
 
+local arrays = require "cudalua.compiler.infer.arrays"
 local flow = require "cudalua.compiler.front.flow"
 local loops = require "cudalua.compiler.infer.loops"
 local operators = require "cudalua.compiler.infer.operators"
+local structs = require "cudalua.compiler.infer.structs"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
@@ -41,7 +43,19 @@ function steps.index(b, step, operands) return tables.index(b, operands[1], oper
 function steps.assign(b, step, operands, frame)
   share_operands(step, operands, frame, 3)
   if step.reads[1] == step.reads[3] then operands[1] = operands[3] end
-  return tables.assign(b, operands[1], operands[2], operands[3], step.names)
+  local object, key, value = table.unpack(operands)
+  local names = step.names
+  local kind = (object.inner or object).kind
+  if kind ~= "array" and kind ~= "element" then return tables.assign(b, object, key, value, names) end
+  local target = values.present(b, object, names[1])
+  values.usable(b, key, names[2])
+  if target.kind == "element" then
+    structs.assign(b, target, key, value, names)
+  else
+    local place, role = arrays.place_to_store(b, target, key, names)
+    structs.store_at(b, place, value, names[3], role)
+  end
+  return object
 end
 
 function steps.assign_upvalue(b, step, _, frame)

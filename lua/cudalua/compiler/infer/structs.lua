@@ -2,45 +2,13 @@
 --- a table whose fields have their dtypes' types.
 
 local arrays = require "cudalua.compiler.infer.arrays"
-local define = require "cudalua.structs.define"
-local dtypes = require "cudalua.dtypes"
+local casts = require "cudalua.compiler.infer.casts"
+local dtypes = require "cudalua.base.dtypes"
+local struct_fields = require "cudalua.compiler.infer.fields"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
 local structs = {}
-
---- The field as an array, which has no axes unless the field has a count.
----@param b cudalua.Builder
----@param place cudalua.Value
----@param field cudalua.Field
----@return cudalua.Value
-local function field_of(b, place, field)
-  local pointer =
-    b:add("member", "pointer", { place.pointer, place.offset, b:constant(field.offset), dtype = field.dtype })
-  local array = arrays.packed(b, pointer, { b:constant(field.count or 1) }, place.space)
-  array.read_only = place.read_only
-  return field.count and array or arrays.with(array, { shape = {}, strides = {} })
-end
-
----@param b cudalua.Builder
----@param dtype cudalua.DType
----@param key cudalua.Value
----@return cudalua.Field
-local function look_up(b, dtype, key)
-  if key.kind ~= "string" then b:fail("the fields of %s are reached by name, got %s", dtype, values.describe(key)) end
-  local problem, field = define.look_up(dtype, key.text)
-  if problem then b:fail("%s", problem) end
-  return field
-end
-
----@param b cudalua.Builder
----@param place cudalua.Value
----@param key cudalua.Value
----@return cudalua.Value
-function structs.index(b, place, key)
-  local field = look_up(b, place.dtype, key)
-  return field.count and field_of(b, place, field) or arrays.load(b, field_of(b, place, field))
-end
 
 local read
 
@@ -57,7 +25,7 @@ local function read_item(b, dtype, value, role)
   end
   if facts.target then return value end
   arrays.storable(b, dtype, value, nil, role)
-  return b:cast(dtype, { value })
+  return casts.to(b, dtype, values.present(b, value))
 end
 
 ---@param b cudalua.Builder
@@ -92,7 +60,7 @@ function read(b, dtype, value, name, role)
     b:fail("%s must be a table with the fields of %s, got %s", role, dtype, values.mention(value, name))
   end
   for key in pairs(value.fields or {}) do
-    look_up(b, dtype, values.literal(b, key))
+    struct_fields.look_up(b, dtype, values.literal(b, key))
   end
   local fields = {}
   for _, field in ipairs(dtypes.facts[dtype].fields) do
@@ -118,10 +86,10 @@ end
 ---@param field cudalua.Field
 ---@param value cudalua.Value
 local function write_field(b, place, field, value)
-  local array = field_of(b, place, field)
+  local array = struct_fields.view(b, place, field)
   for i = 1, field.count or 1 do
     local at = field.count and arrays.row(b, array, b:constant(i)) or array
-    arrays.store_at(b, at, field.count and value.fields[i] or value, nil, "a field")
+    structs.store_at(b, at, field.count and value.fields[i] or value, nil, "a field")
   end
 end
 
@@ -138,7 +106,7 @@ end
 ---@param value cudalua.Value
 ---@param name any
 ---@param role string
-function structs.store(b, place, value, name, role)
+local function store_whole(b, place, value, name, role)
   value = values.present(b, value, name)
   if value.kind == "element" and value.dtype == place.dtype then
     b:add("effect", nil, { structs.address(b, place), structs.address(b, value), detail = "cudalua::lua::copy_record" })
@@ -150,17 +118,28 @@ function structs.store(b, place, value, name, role)
   end
 end
 
+--- Stores a value of any dtype.
+---@param b cudalua.Builder
+---@param place cudalua.Value an array with no axes
+---@param value cudalua.Value
+---@param name any the value's
+---@param role string as for `arrays.storable`
+function structs.store_at(b, place, value, name, role)
+  local store = dtypes.facts[place.dtype].fields and store_whole or arrays.store_at
+  store(b, place, value, name, role)
+end
+
 ---@param b cudalua.Builder
 ---@param place cudalua.Value
 ---@param key cudalua.Value
 ---@param value cudalua.Value
 ---@param names any[] the element's, the key's and the value's
 function structs.assign(b, place, key, value, names)
-  local field = look_up(b, place.dtype, key)
+  local field = struct_fields.look_up(b, place.dtype, key)
   local role = string.format("field '%s' of %s", field.name, place.dtype)
   if place.read_only then b:fail("cannot write to %s: %s", role, place.read_only) end
   if field.count then return write_field(b, place, field, read_field(b, field, value, role)) end
-  arrays.store_at(b, field_of(b, place, field), value, names[3], role)
+  structs.store_at(b, struct_fields.view(b, place, field), value, names[3], role)
 end
 
 return structs

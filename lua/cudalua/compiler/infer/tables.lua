@@ -1,7 +1,7 @@
 --- Tables inside kernels: those made there, which are values, and those captured, which are read at each launch.
 
-local check = require "cudalua.check"
 local arrays = require "cudalua.compiler.infer.arrays"
+local struct_fields = require "cudalua.compiler.infer.fields"
 local join = require "cudalua.compiler.infer.join"
 local values = require "cudalua.compiler.infer.values"
 
@@ -31,9 +31,7 @@ function tables.metatable(b, value)
   if value.kind == "choice" then
     return across(b, value, function(host) return tables.metatable(b, host) end)
   end
-  if value.kind == "host" then
-    return b.captures:read(value, "metatable", "metatable", debug.getmetatable(value.object))
-  end
+  if value.kind == "host" then return b.captures:metatable(value) end
   return value.kind == "record" and value.meta or NIL
 end
 
@@ -60,31 +58,6 @@ function tables.metamethod(b, value, event)
   if meta.kind == "optional" then b:fail "the tables that this value may be do not all have a metatable" end
   local method = tables.raw(b, meta, event)
   return method.kind ~= "nil" and method or nil
-end
-
---- Makes the guard notice when a captured table gains a key.
----@param b cudalua.Builder
----@param host cudalua.Value
-local function watch_keys(b, host) b.captures:read(host, "count", "count", check.count_keys(host.object)) end
-
---- A captured table as a value, with all its fields read.
----@param b cudalua.Builder
----@param captured cudalua.Value
----@return cudalua.Value
-function tables.to_record(b, captured)
-  if captured.kind == "choice" then
-    return across(b, captured, function(host) return tables.to_record(b, host) end)
-  end
-  local fields, keys = {}, {}
-  for key in next, captured.object do
-    keys[key] = (type(key) == "string" or math.type(key)) and true or nil
-  end
-  for _, key in ipairs(check.sorted_keys(keys)) do
-    fields[key] = b.captures:field(captured, key)
-  end
-  watch_keys(b, captured)
-  local meta = tables.metatable(b, captured)
-  return values.frozen(fields, meta ~= NIL and meta or nil)
 end
 
 --- The length, with no __len.
@@ -143,7 +116,7 @@ local function items_of(b, list, name)
       b:fail("%s has the key %s, so it is not a list, and cannot take a variable index", mention, key)
     end
   end
-  if list.object then watch_keys(b, list) end
+  if list.object then b.captures:watch_keys(list) end
   for i = first, last do
     items[#items + 1] = item(i)
   end
@@ -219,7 +192,7 @@ function tables.index(b, object, key, names)
   if object.kind == "array" then
     return key.kind == "string" and arrays.member(b, object, known, names[1]) or arrays.element(b, object, key, names)
   end
-  if object.kind == "element" then return require("cudalua.compiler.infer.structs").index(b, object, key) end
+  if object.kind == "element" then return struct_fields.index(b, object, key) end
   if values.is_table(object) then
     if key.kind == "nil" or known ~= known then return NIL end
     if known ~= nil then return constant_field(b, object, key) end
@@ -298,7 +271,7 @@ local function assign_variable(b, record, index, value)
   return tables.with(record, changes)
 end
 
---- Returns what the object's variable holds afterwards.
+--- For anything but an array or its element. Returns what the object's variable holds afterwards.
 ---@param b cudalua.Builder
 ---@param object cudalua.Value
 ---@param key cudalua.Value
@@ -307,14 +280,6 @@ end
 ---@return cudalua.Value
 function tables.assign(b, object, key, value, names)
   local target, known = values.present(b, object, names[1]), values.known(values.usable(b, key, names[2]))
-  if target.kind == "array" then
-    arrays.store(b, target, key, value, names)
-    return object
-  end
-  if target.kind == "element" then
-    require("cudalua.compiler.infer.structs").assign(b, target, key, value, names)
-    return object
-  end
   if not values.is_table(target) then b:fail("attempt to index %s", values.mention(target, names[1])) end
   if key.kind == "nil" then b:fail("a table's index is %s", values.mention(key, names[2])) end
   local method = tables.metamethod(b, target, "__newindex")

@@ -3,7 +3,7 @@
 --- It is typed as an integer, and checked only if it is used as one. Arithmetic, comparisons and conversions to a float
 --- carry both forms along instead, so they work on a huge or an infinite value too.
 
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 
 ---@class cudalua.Whole
 ---@field fits cudalua.Node whether it is the integer

@@ -2,7 +2,7 @@
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local arrays = require "cudalua.compiler.infer.arrays"
-local rules = require "cudalua.atomic.rules"
+local rules = require "cudalua.base.atomic_rules"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 

@@ -2,7 +2,7 @@
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local arrays = require "cudalua.compiler.infer.arrays"
-local dtypes = require "cudalua.dtypes"
+local dtypes = require "cudalua.base.dtypes"
 local structs = require "cudalua.compiler.infer.structs"
 local values = require "cudalua.compiler.infer.values"
 
@@ -39,7 +39,7 @@ local function pass(b, given, position, declared)
   local parameter, role = declared.signature[position], string.format("argument #%d to %s", position, declared.name)
   if not parameter.is_pointer then
     local place = scratch(b, parameter.dtype)
-    arrays.store_at(b, place, given[position] or values.NIL, arguments.name(b, position), role)
+    structs.store_at(b, place, given[position] or values.NIL, arguments.name(b, position), role)
     return place.pointer
   end
   local function suits(value)

@@ -1,7 +1,7 @@
 --- The one table of what a kernel can call, beside Lua functions. Each is recognised by identity.
 
 local core = require "cudalua.core"
-local public_names = require "cudalua.public_names"
+local public_names = require "cudalua.base.public_names"
 
 --- Takes a call's arguments, and returns its results.
 ---@alias cudalua.Intrinsic fun(b: cudalua.Builder, arguments: cudalua.Value[], name: string): cudalua.Value[]?
@@ -56,7 +56,7 @@ function intrinsics.recognise(b, object)
   if getmetatable(object) == "cudalua.device function" then
     return require "cudalua.compiler.intrinsics.foreign"(core.unwrap("device function", object))
   end
-  local name = public_names[object] or standard[object] or standard[core.c_code(object)]
+  local name = public_names.of[object] or standard[object] or standard[core.c_code(object)]
   if not name then return nil end
   if positions[name] then return positions[name](b) end
   local advice = ADVICE[name]

@@ -1,9 +1,9 @@
 --- Lua's `math`, `cuda.math`, `cuda.complex` and the casts.
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
-local arrays = require "cudalua.compiler.infer.arrays"
-local dtypes = require "cudalua.dtypes"
-local math_rules = require "cudalua.math_rules"
+local casts = require "cudalua.compiler.infer.casts"
+local dtypes = require "cudalua.base.dtypes"
+local math_rules = require "cudalua.base.math_rules"
 local operators = require "cudalua.compiler.infer.operators"
 local structs = require "cudalua.compiler.infer.structs"
 local values = require "cudalua.compiler.infer.values"
@@ -138,7 +138,7 @@ end
 
 functions["math.tointeger"] = function(b, given, name)
   local x = arguments.number(b, given, 1, name)
-  return { x.type == "int" and x or values.optional(operators.is_integral(b, x), b:cast(dtypes.named.int64, { x })) }
+  return { x.type == "int" and x or values.optional(operators.is_integral(b, x), casts.to(b, dtypes.named.int64, x)) }
 end
 
 functions["math.abs"] = function(b, given, name)
@@ -179,18 +179,6 @@ functions["cuda.complex"] = function(b, given, name)
   return { operators.complex(b, arguments.number(b, given, 1, name), imag) }
 end
 
----@param b cudalua.Builder
----@param dtype cudalua.DType a real one
----@param node cudalua.Node
----@return cudalua.Node
-local function cast_scalar(b, dtype, node)
-  local type = arrays.element_type(dtype)
-  if node.op == "constant" then return b:constant(dtype(node.value), type) end
-  if type == node.type and (type == "bool" or dtype.size == 8) then return node end
-  if type ~= "int" and dtype.size > 2 and node.type ~= "bool" then return b:convert(node, type) end
-  return arrays.bounded(b:add("cast", type, { node, detail = dtype }), dtype)
-end
-
 --- Calls a dtype.
 ---@param b cudalua.Builder
 ---@param dtype cudalua.DType
@@ -200,14 +188,7 @@ local function cast(b, dtype, given)
   local name, kind = "cuda." .. dtype.name, dtypes.facts[dtype].kind
   if kind == "struct" or kind == "pointer" then return structs.construct(b, dtype, given) end
   arguments.count(b, given, name, 1)
-  local value = arguments.element(b, given, 1, name)
-  local real, imag = value.real or value, value.imag or b:constant(0)
-  if kind == "complex" then
-    local part = dtypes.named[dtype.size == 8 and "float32" or "float64"]
-    return operators.complex(b, cast_scalar(b, part, real), cast_scalar(b, part, imag))
-  end
-  if kind ~= "bool" then return cast_scalar(b, dtype, real) end
-  return b:invert(b:both(b:invert(cast_scalar(b, dtype, real)), b:invert(cast_scalar(b, dtype, imag))))
+  return casts.to(b, dtype, arguments.element(b, given, 1, name))
 end
 
 return { functions = functions, cast = cast }

@@ -2,7 +2,7 @@
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local edges = require "cudalua.compiler.infer.edges"
-local check = require "cudalua.check"
+local check = require "cudalua.base.check"
 local operators = require "cudalua.compiler.infer.operators"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"

@@ -3,8 +3,9 @@
 local core = require "cudalua.core"
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local arrays = require "cudalua.compiler.infer.arrays"
-local check = require "cudalua.check"
-local dtypes = require "cudalua.dtypes"
+local check = require "cudalua.base.check"
+local casts = require "cudalua.compiler.infer.casts"
+local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -233,7 +234,7 @@ end
 ---@return cudalua.Node
 local function mask(b, given, name)
   local bits = given[1] and arguments.integer(b, given, 1, name) or b:constant(-1)
-  return b:cast(dtypes.named.uint32, { bits }) --[[@as any]]
+  return casts.to(b, dtypes.named.uint32, bits) --[[@as any]]
 end
 
 define("syncwarp", 0, 1, function(b, given, name) effect(b, "__syncwarp", nil, mask(b, given, name)) end)

@@ -1,0 +1,133 @@
+--- Runs the passes, from a Lua function and its arguments to the body of a C++ function.
+---
+--- Inference may learn something that changes what it has already done, such as that a capture varies. It then throws,
+--- and the whole compile starts again with a new builder.
+
+local Builder = require "cudalua.compiler.builder"
+local call = require "cudalua.compiler.infer.calls"
+local Captures = require "cudalua.compiler.infer.captures"
+local core = require "cudalua.core"
+local emit = require "cudalua.compiler.back.emit"
+local find_ranges = require "cudalua.compiler.back.ranges"
+local graph = require "cudalua.compiler.back.graph"
+local intrinsics = require "cudalua.compiler.intrinsics.init"
+local ir = require "cudalua.compiler.ir"
+local mark_readers = require "cudalua.compiler.back.readers"
+local schedule = require "cudalua.compiler.back.schedule"
+local simplify = require "cudalua.compiler.back.simplify"
+
+local MOST_PARAMETERS, MOST_PARAMETER_BYTES = 100, 3600
+--- Thrown to start again as infer/decisions.lua describes.
+local DECIDE = {}
+
+--- What a wrapper adds to a request.
+---@class cudalua.Wrapping
+---@field title string such as "kernel 'step'"
+---@field enter fun(b: cudalua.Builder): cudalua.Node[], string[]? makes the call; gives the results and their places
+---@field forbids_threads? string what the function is, if it cannot use barriers, warps and shared memory
+
+local passes = {}
+
+---@param b cudalua.Builder
+---@param body cudalua.Body
+local function check_limits(b, body)
+  b:point_at(b.captures.sources[1].expected)
+  for space, limit in pairs(ir.STORAGE_LIMITS) do
+    if body.storage[space] > limit then
+      b:give_up("the %s arrays take %d bytes together, and the limit is %d", space, body.storage[space], limit)
+    end
+  end
+  local bytes = 0
+  for _, node in ipairs(body.parameters) do
+    bytes = bytes + 8 + (node.type == "descriptor" and 16 * node.detail or 0)
+  end
+  if #body.parameters > MOST_PARAMETERS or bytes > MOST_PARAMETER_BYTES then
+    b:give_up(
+      "too many arguments and changing captures: %d, taking %d bytes; the limits are %d and %d\n"
+        .. "  stack the arrays in one",
+      #body.parameters,
+      bytes,
+      MOST_PARAMETERS,
+      MOST_PARAMETER_BYTES
+    )
+  end
+end
+
+--- Runs the function on compile-time values, which builds the IR.
+---@param b cudalua.Builder
+---@param wrapping cudalua.Wrapping
+---@return cudalua.Block[]
+---@return string[]? places
+local function infer(b, wrapping)
+  local has_returned, results, places = xpcall(wrapping.enter, b.trace, b)
+  if has_returned then
+    b.block.exit = results
+  elseif not rawequal(results, b.STOPPED) then
+    error(results, 0)
+  end
+  if b.mixed_joins > 0 and b.has_open_decision and not b.decides then error(DECIDE, 0) end
+  return graph.link(b.blocks[1]), places
+end
+
+---@param b cudalua.Builder
+---@param request cudalua.Request
+---@param wrapping cudalua.Wrapping
+---@return cudalua.Body
+local function run_once(b, request, wrapping)
+  local observe = request.observe or function() end
+  local blocks, places = infer(b, wrapping)
+  observe("infer", blocks)
+  simplify.merges(blocks)
+  simplify.repeats(blocks)
+  observe("simplify", blocks)
+  find_ranges(blocks)
+  observe("ranges", blocks)
+  local floating = simplify.dead_code(blocks)
+  observe("dead code", blocks)
+  mark_readers(blocks, floating)
+  schedule(blocks)
+  observe("schedule", blocks)
+  local body = emit(blocks, floating, places)
+  body.title, body.captures = wrapping.title, b.captures
+  check_limits(b, body)
+  return body
+end
+
+---@param request cudalua.Request
+---@param wrapping cudalua.Wrapping
+---@param knowledge cudalua.Knowledge
+---@return boolean ok
+---@return any body_or_mistake
+---@return cudalua.Captures
+local function attempt(request, wrapping, knowledge)
+  local decides = false
+  while true do
+    local b = Builder.new(request, call)
+    b.forbids_threads, b.decides = wrapping.forbids_threads, decides
+    b.captures = Captures.new(b, knowledge, intrinsics.recognise)
+    local ok, result = xpcall(run_once, b.trace, b, request, wrapping)
+    if ok or Builder.is_mistake(result) then return ok, result, b.captures end
+    if not (rawequal(result, DECIDE) or rawequal(result, Captures.RETRY)) then error(result, 0) end
+    decides = decides or result == DECIDE
+  end
+end
+
+--- Raises a Lua error if the function cannot be compiled.
+---@param request cudalua.Request
+---@param wrapping cudalua.Wrapping
+---@return cudalua.Body
+function passes.run(request, wrapping)
+  local ok, result, captures = attempt(request, wrapping, request.knowledge or Captures.new_knowledge())
+  -- A capture that has changed is no longer a constant, so code that it used to rule out is now compiled too.
+  if not ok and captures.has_variables then
+    ok, result = attempt(request, wrapping, Captures.new_knowledge())
+  end
+  if not ok then
+    local message = string.format("%s\n  in %s", result.message, wrapping.title)
+    if result.has_place then error(message, 0) end
+    core.raise(message)
+  end
+  return result
+end
+
+return passes

@@ -1,0 +1,148 @@
+--- Wraps a function of single values as a C++ functor, in a kernel that hands it to an engine of kernels/.
+
+local arrays = require "cudalua.compiler.infer.arrays"
+local casts = require "cudalua.compiler.infer.casts"
+local check = require "cudalua.base.check"
+local dtypes = require "cudalua.base.dtypes"
+local inputs = require "cudalua.compiler.wrappers.inputs"
+local passes = require "cudalua.compiler.passes"
+local text = require "cudalua.compiler.wrappers.text"
+local values = require "cudalua.compiler.infer.values"
+
+local facts, named = dtypes.facts, dtypes.named
+
+local SOURCE = [[
+#define CUDALUA_FAULT_INLINING __noinline__
+${includes}struct function {
+${members};
+__forceinline__ void operator()(${operands}) const ${block}};
+extern "C" __global__ void ${symbol}(${parameters}, ${engine_parameters}) {
+  const function apply = {${names}};
+  ${statement};
+}
+]]
+
+--- How the function is called. An operand with no stored dtype is a Lua value, which the guard takes.
+---@class cudalua.Call
+---@field count integer of operands
+---@field stored table<integer, cudalua.DType>
+---@field read_as table<integer, cudalua.DType> if not as stored
+---@field given table<integer, any> the Lua values
+---@field cast_to? cudalua.DType every result is cast to this
+---@field store_in? cudalua.DType[] or each must be storable in these
+
+--- What an engine adds: its header, its kernel's own parameters, and the statement that runs `apply`.
+---@alias cudalua.Engine fun(results: cudalua.DType[]): string, string[], string
+
+---@param b cudalua.Builder
+---@param value cudalua.Value
+---@return cudalua.DType
+local function dtype_of(b, value)
+  if value.kind == "complex" then return value.real.type == "f32" and named.complex64 or named.complex128 end
+  if value.kind ~= "scalar" then
+    b:fail("the function must return numbers or booleans, got %s", values.describe(value))
+  end
+  -- The first result of math.modf may be too large for an integer.
+  local type = value.whole and value.whole.float.type or value.type
+  return named[({ bool = "bool", int = "int64", f32 = "float32" })[type] or "float64"]
+end
+
+---@param b cudalua.Builder
+---@param call cudalua.Call
+---@param i integer
+---@return cudalua.Value
+local function operand(b, call, i)
+  local stored, dtype = call.stored[i], call.read_as[i] or call.stored[i]
+  if not stored then return inputs.argument(b, i, call.given[i]) end
+  if dtype == stored then return inputs.scalar(b, dtype, "x" .. i) end
+  return inputs.scalar(b, dtype, string.format("cudalua::cast<%s>(x%d)", facts[dtype].c_element, i))
+end
+
+---@param b cudalua.Builder
+---@param count integer
+---@param wanted? integer
+local function check_result_count(b, count, wanted)
+  if count > 0 and count == (wanted or count) then return end
+  b:fail(
+    "the function returns %s, where %s %s expected",
+    check.counted(count, "value"),
+    wanted or "some",
+    wanted == 1 and "is" or "are"
+  )
+end
+
+---@param request cudalua.Request
+---@param call cudalua.Call
+---@param results cudalua.DType[] filled in
+---@return fun(b: cudalua.Builder): cudalua.Node[], string[]
+local function entrance(request, call, results)
+  return function(b)
+    local callee, arguments = inputs.callee(b, request), {}
+    for i = 1, call.count do
+      arguments[i] = operand(b, call, i)
+    end
+    local returned = b:call(callee, arguments, request.name)
+    b:point_at(callee.proto)
+    check_result_count(b, #returned, call.store_in and #call.store_in)
+    local nodes, places = {}, {}
+    for i, value in ipairs(returned) do
+      value = values.present(b, value, "the result")
+      local own = dtype_of(b, value)
+      results[i] = call.store_in and call.store_in[i] or call.cast_to or own
+      if call.cast_to then value = casts.to(b, call.cast_to, value) end
+      local first, imag = arrays.storable(b, results[i], value, nil, "the result")
+      table.insert(nodes, first)
+      table.insert(places, "r" .. i .. (imag and ".real" or ""))
+      if imag then
+        table.insert(nodes, imag)
+        table.insert(places, "r" .. i .. ".imag")
+      end
+    end
+    return nodes, places
+  end
+end
+
+--- The functor takes its element's number, which places it among the random streams, the elements, and the results.
+---@param call cudalua.Call
+---@param results cudalua.DType[]
+---@return string
+local function operands_of(call, results)
+  local operands = { "long long number" }
+  for i = 1, call.count do
+    if call.stored[i] then table.insert(operands, string.format("%s x%d", facts[call.stored[i]].c_element, i)) end
+  end
+  for i, dtype in ipairs(results) do
+    table.insert(operands, string.format("%s &r%d", facts[dtype].c_element, i))
+  end
+  return table.concat(operands, ", ")
+end
+
+--- The guard takes the function and the Lua values. The kernel takes the guard's results, and then the engine's own.
+---@param request cudalua.Request
+---@param call cudalua.Call
+---@param engine cudalua.Engine
+---@return cudalua.Translation
+return function(request, call, engine)
+  local results, symbol = {}, text.symbol(request.name)
+  local body = passes.run(request, {
+    title = string.format("'%s'", request.name),
+    enter = entrance(request, call, results),
+    forbids_threads = "a function that runs on elements",
+  })
+  local parameters = text.kernel_parameters(body)
+  local header, engine_parameters, statement = engine(results)
+  local source = text.fill(SOURCE, {
+    includes = text.includes(body, header),
+    members = table.concat(parameters.declarations, ";\n"),
+    operands = operands_of(call, results),
+    block = text.block(body, "number"),
+    symbol = symbol,
+    parameters = table.concat(parameters.declarations, ", "),
+    engine_parameters = table.concat(engine_parameters, ", "),
+    names = table.concat(parameters.names, ", "),
+    statement = statement,
+  })
+  local translation = text.translation(source, symbol, body)
+  translation.results = results
+  return translation
+end

@@ -1,0 +1,38 @@
+--- Wraps a function as a kernel, which every thread calls with the launch's arguments.
+
+local arrays = require "cudalua.compiler.infer.arrays"
+local inputs = require "cudalua.compiler.wrappers.inputs"
+local passes = require "cudalua.compiler.passes"
+local text = require "cudalua.compiler.wrappers.text"
+
+--- A declared float is a float32 or a float64, and no longer a Lua float.
+---@param value cudalua.Value
+---@param declared cudalua.Declared
+local function apply_declaration(value, declared)
+  local type = arrays.element_type(declared.dtype)
+  if value.kind == "scalar" then
+    value.type = type
+  elseif value.kind == "complex" then
+    value.real.type, value.imag.type = type, type
+  end
+end
+
+--- The guard takes the function and its arguments.
+---@param request cudalua.Request
+---@param arguments any[]
+---@param signature? cudalua.Signature
+---@return cudalua.Translation
+return function(request, arguments, signature)
+  local function enter(b)
+    local callee, imported = inputs.callee(b, request), {}
+    for i = 1, callee.proto.parameters do
+      local variable = callee.proto.locals[i]
+      imported[i] = inputs.argument(b, i, arguments[i], variable and variable.name)
+      if signature then apply_declaration(imported[i], signature[i]) end
+    end
+    inputs.expect_no_results(b, callee, b:call(callee, imported, request.name))
+    return {}
+  end
+  local body = passes.run(request, { title = string.format("kernel '%s'", request.name), enter = enter })
+  return text.kernel(request.name, body)
+end

@@ -1,0 +1,106 @@
+--- Launches Lua functions as kernels, with the specialisation that fits each launch.
+
+local core = require "cudalua.core"
+local check = require "cudalua.base.check"
+local compiler = require "cudalua.compiler.init"
+local Program = require "cudalua.toolchain.program"
+local Specialisations = require "cudalua.kernels.specialisations"
+local translations = require "cudalua.kernels.translations"
+
+--- What a kernel is, apart from its function and its arguments.
+---@class cudalua.Dispatcher
+---@field name string
+---@field options cudalua.Options
+---@field key string as `Specialisations.of` takes it
+---@field signature? cudalua.Signature
+---@field loop? cudalua.Loop set if the function is called for each index of a shape
+---@field last? cudalua.Specialisation the one that was launched last
+local Dispatcher = {}
+Dispatcher.__index = Dispatcher
+
+---@param name string
+---@param options cudalua.Options
+---@param signature? cudalua.Signature
+---@return cudalua.Dispatcher
+function Dispatcher.new(name, options, signature)
+  local key = Specialisations.key("kernel " .. name, options)
+  return setmetatable({ name = name, options = options, key = key, signature = signature }, Dispatcher)
+end
+
+--- Its launches take the count of indices, the extents, and then the loop's arrays.
+---@param name string
+---@param options cudalua.Options
+---@param loop cudalua.Loop
+---@return cudalua.Dispatcher
+function Dispatcher.of_loop(name, options, loop)
+  local key = Specialisations.key(string.format("%s %d %d %s", loop.caller, loop.arrays, loop.inputs, name), options)
+  return setmetatable({ name = name, options = options, key = key, loop = loop }, Dispatcher)
+end
+
+--- Missing arguments are nil, as in any Lua call, but one that would be dropped is a mistake.
+---@param name string
+---@param fn function
+---@param arguments table with their count in `n`
+local function refuse_surplus(name, fn, arguments)
+  local parameters = compiler.prototypes[fn].parameters
+  for i = arguments.n, parameters + 1, -1 do
+    if arguments[i] ~= nil then
+      check.fail("kernel '%s' takes %s, got %d", name, check.counted(parameters, "argument"), i)
+    end
+  end
+end
+
+--- The specialisation that fits, and its guard's results.
+---@param device cudalua.Device
+---@param is_small boolean
+---@param fn function
+---@param ... any
+---@return cudalua.Specialisation
+---@return any[] guarded
+function Dispatcher:specialise(device, is_small, fn, ...)
+  local arguments = table.pack(...)
+  if not self.loop then refuse_surplus(self.name, fn, arguments) end
+  local function compile(knowledge)
+    local request = {
+      fn = fn,
+      name = self.name,
+      options = self.options,
+      knowledge = knowledge,
+      device_kind = device.kind,
+      architecture = Program.goal_for(device).architecture,
+      is_small_launch = is_small,
+    }
+    local translation = self.loop and compiler.loop(request, arguments, self.loop)
+      or compiler.kernel(request, arguments, self.signature)
+    return translations.load(translation, request, device)
+  end
+  local variant = tostring(device) .. (is_small and "" or " large")
+  return Specialisations.of(fn, self.key):fit(variant, compile, fn, ...)
+end
+
+--- The specialisation that was used last is tried first, with no search.
+---@param device cudalua.Device
+---@param is_small boolean
+---@param launcher userdata
+---@param fn function
+---@param ... any
+function Dispatcher:launch(device, is_small, launcher, fn, ...)
+  local last = self.last
+  local suits = last and last.device == device and last.is_small == is_small
+  if last and suits and core.launch_if(last.entry, launcher, last.guard(fn, ...)) then return end
+  local fitting, guarded = self:specialise(device, is_small, fn, ...)
+  self.last = fitting
+  core.launch(fitting.entry, launcher, table.unpack(guarded, 2))
+end
+
+--- Launches at least one thread for each index of a shape of up to three axes.
+---@param device cudalua.Device
+---@param shape cudalua.Shape
+---@param fn function
+---@param ... any
+function Dispatcher:cover(device, shape, fn, ...)
+  local launcher, is_small = core.cover(shape)
+  self:launch(device, is_small, launcher, fn, ...)
+end
+
+return Dispatcher

@@ -1,0 +1,82 @@
+--- What all kernels do, whichever language they were written in.
+
+local core = require "cudalua.core"
+local check = require "cudalua.base.check"
+local devices = require "cudalua.runtime.devices"
+local options = require "cudalua.base.options"
+
+--- What a kernel object holds. Each language has a class of its own.
+---@class cudalua.KernelState
+---@field name string
+---@field language string
+---@field target? cudalua.Device
+---@field is_freed? boolean
+---@field inspect fun(self: any, device: cudalua.Device, ...: any): table
+---@field free fun(self: any)
+
+local kernel = {
+  --- The option `link`, for `options.read`.
+  LINK = { link = function(...) return require("cudalua.toolchain.links").read(...) end },
+}
+
+--- Reads the options that every kernel takes, and those of some more groups.
+---@param given any
+---@param ... string
+---@return cudalua.Options
+function kernel.read_options(given, ...) return options.read(given, options.KERNEL, kernel.LINK, ...) end
+
+---@param chosen cudalua.Options
+---@return cudalua.Device?
+function kernel.target(chosen) return chosen.target and devices.check(chosen.target) end
+
+---@param state cudalua.KernelState
+function kernel.check_usable(state)
+  if state.is_freed then check.fail("attempt to use kernel '%s', which was freed", state.name) end
+end
+
+---@param key any
+function kernel.refuse_launch_key(key)
+  if math.type(key) then
+    check.fail "a launch takes a grid and a block, and the rest by name: kernel[{grid, block, shared = bytes}]"
+  end
+  check.unknown("launch option", key, { "shared", "stream" })
+end
+
+---@param self cudalua.Kernel
+---@param ... any
+---@return table
+function kernel.inspect(self, ...)
+  local state = core.kernel_state(self)
+  kernel.check_usable(state)
+  return state:inspect(core.device_for(state.target), ...)
+end
+
+---@param self cudalua.Kernel
+function kernel.free(self)
+  local state = core.kernel_state(self)
+  state.is_freed = true
+  state:free()
+end
+
+kernel.__close = kernel.free
+
+---@param self cudalua.Kernel
+function kernel.__call(self)
+  local name = core.kernel_state(self).name
+  check.fail(
+    "kernel '%s' was called with no launch configuration\n"
+      .. "  launch it as kernel[{grid, block}](...) or kernel:forall(n)(...)\n"
+      .. "  to apply a scalar function to numbers or arrays, use cuda.vectorize",
+    name
+  )
+end
+
+---@param self cudalua.Kernel
+---@return string
+function kernel.__tostring(self)
+  local state = core.kernel_state(self)
+  local name = state.name == "anonymous" and core.name_of(self) or state.name
+  return string.format("kernel '%s' (%s)", name, state.is_freed and "freed" or state.language)
+end
+
+return kernel

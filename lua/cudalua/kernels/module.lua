@@ -1,0 +1,48 @@
+--- The methods of what `cuda.module` returns.
+
+local core = require "cudalua.core"
+local check = require "cudalua.base.check"
+
+local module = {}
+
+---@param self cudalua.Module
+---@return cudalua.ModuleState
+local function state_of(self) return core.unwrap("module", self) end
+
+---@param self cudalua.Module
+---@param name string
+---@return cudalua.Kernel
+function module.kernel(self, name)
+  local state = state_of(self)
+  if not check.is_text(name) then check.refuse(1, "kernel", "name", name) end
+  return state:kernel(name, false)
+end
+
+---@param self cudalua.Module
+---@param name string
+---@return cudalua.Array
+function module.global(self, name)
+  local state = state_of(self)
+  if not check.is_text(name) then check.refuse(1, "global", "name", name) end
+  local array = state:on():variable(name)
+  state.owned[array] = true
+  return array
+end
+
+---@param self cudalua.Module
+function module.free(self) state_of(self):free() end
+
+module.__close = module.free
+
+---@param self cudalua.Module
+---@return string
+function module.__tostring(self)
+  local state = state_of(self)
+  local name = state.program.options.name
+  local title = name and string.format("module '%s'", name) or "module"
+  if state.is_freed then return title .. " (freed)" end
+  local loaded = select(2, next(state.loaded))
+  return string.format("%s with kernels {%s}", title, table.concat(loaded:kernel_names(), ", "))
+end
+
+return module

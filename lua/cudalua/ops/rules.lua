@@ -1,0 +1,169 @@
+--- The one table of what operators, comparisons, `cuda.where` and `cuda.math` do to whole arrays.
+
+local dtypes = require "cudalua.base.dtypes"
+local math_rules = require "cudalua.base.math_rules"
+local public_names = require "cudalua.base.public_names"
+
+local named, ult = dtypes.named, math.ult
+
+--- The operands are first promoted to one dtype, which is what the fields below refer to.
+---@class cudalua.Rule
+---@field name string for messages
+---@field arity integer
+---@field takes table<string, true> the kinds of dtype that it is defined on
+---@field fn function on single values
+---@field result fun(dtype: cudalua.DType): cudalua.DType
+---@field on? table<string, function> what replaces `fn` for some dtypes, by their names
+---@field in_floats? boolean integers and booleans become float64 first
+---@field bit_patterns? integer up to this operand, a negative Lua integer beside a uint64 array is its bit pattern
+---@field has_mask? boolean the first operand is of booleans, and is not promoted
+---@field mixed_signs? function a comparison's: it takes two integers, and then whether each is a uint64
+
+---@param words string
+---@return table<string, true>
+local function kinds(words)
+  local set = {}
+  for word in string.gmatch(words, "%S+") do
+    set[word] = true
+  end
+  return set
+end
+
+local INTEGERS = kinds "signed unsigned"
+local BITS = kinds "bool signed unsigned"
+local REALS = kinds "signed unsigned float"
+local ORDERED = kinds "bool signed unsigned float"
+local NUMBERS = kinds "signed unsigned float complex"
+local ALL = kinds "bool signed unsigned float complex"
+
+---@param dtype cudalua.DType
+---@return cudalua.DType
+local function same(dtype) return dtype end
+
+---@return cudalua.DType
+local function boolean() return named.bool end
+
+---@return cudalua.DType
+local function count() return named.int64 end
+
+---@param dtype cudalua.DType
+---@return cudalua.DType
+local function real_part(dtype)
+  return dtype == named.complex64 and named.float32 or dtype == named.complex128 and named.float64 or dtype
+end
+
+--- By the name of the metamethod, the method or the function.
+---@type table<string, cudalua.Rule>
+local rules = {}
+
+-- Operators. Kernels read a uint64 from 2^63 up as a negative integer, so that dtype needs functions of its own.
+
+---@param event string
+---@param symbol string
+---@param takes table<string, true>
+---@param fn function
+---@param rule? table its other fields
+local function operator(event, symbol, takes, fn, rule)
+  rule = rule or {}
+  rule.name, rule.arity = "operator " .. symbol, debug.getinfo(fn, "u").nparams
+  rule.takes, rule.fn, rule.result = takes, fn, same
+  rules[event] = rule
+end
+
+local function unsigned_idiv(a, b)
+  if b < 0 then return ult(a, b) and 0 or 1 end
+  local quotient = (a >> 1) // b << 1
+  return ult(a - quotient * b, b) and quotient or quotient + 1
+end
+
+local function unsigned_mod(a, b) return a - unsigned_idiv(a, b) * b end
+
+operator("__add", "+", ALL, function(a, b) return a + b end)
+operator("__sub", "-", NUMBERS, function(a, b) return a - b end)
+operator("__mul", "*", ALL, function(a, b) return a * b end)
+operator("__div", "/", ALL, function(a, b) return a / b end, { in_floats = true, bit_patterns = 2 })
+operator("__pow", "^", ORDERED, function(a, b) return a ^ b end, { in_floats = true, bit_patterns = 1 })
+operator("__idiv", "//", REALS, function(a, b) return a // b end, { on = { uint64 = unsigned_idiv } })
+operator("__mod", "%", REALS, function(a, b) return a % b end, { on = { uint64 = unsigned_mod } })
+operator("__band", "&", BITS, function(a, b) return a & b end)
+operator("__bor", "|", BITS, function(a, b) return a | b end)
+operator("__bxor", "~", BITS, function(a, b) return a ~ b end)
+operator("__shl", "<<", INTEGERS, function(a, b) return a << b end)
+operator("__shr", ">>", INTEGERS, function(a, b) return a >> b end)
+operator("__unm", "-", NUMBERS, function(a) return -a end)
+operator("__bnot", "~", BITS, function(a) return ~a end, { on = { bool = function(a) return a ~ 1 end } })
+
+-- Comparisons.
+
+--- The sign of a - b, for 64-bit integers of which one or both are unsigned.
+local function order(a, b, a_is_unsigned, b_is_unsigned)
+  local a_is_huge, b_is_huge = a_is_unsigned and a < 0, b_is_unsigned and b < 0
+  if a_is_huge ~= b_is_huge then return a_is_huge and 1 or -1 end
+  return a < b and -1 or a > b and 1 or 0
+end
+
+---@param name string
+---@param takes table<string, true>
+---@param compare function
+local function comparison(name, takes, compare)
+  rules[name] = {
+    name = name,
+    arity = 2,
+    takes = takes,
+    fn = compare,
+    result = boolean,
+    on = { uint64 = function(a, b) return compare(order(a, b, true, true), 0) end },
+    mixed_signs = function(a, b, x, y) return compare(order(a, b, x, y), 0) end,
+  }
+end
+
+comparison("eq", ALL, function(a, b) return a == b end)
+comparison("ne", ALL, function(a, b) return a ~= b end)
+comparison("lt", ORDERED, function(a, b) return a < b end)
+comparison("le", ORDERED, function(a, b) return a <= b end)
+comparison("gt", ORDERED, function(a, b) return a > b end)
+comparison("ge", ORDERED, function(a, b) return a >= b end)
+
+local function choose(mask, a, b)
+  if mask then return a end
+  return b
+end
+
+rules.where = { name = "where", arity = 3, takes = ALL, fn = choose, result = same, has_mask = true }
+
+-- The functions of cuda.math.
+
+---@param fn function an intrinsic
+---@return function[] by arity
+local function callers_of(fn)
+  return { function(x) return fn(x) end, function(x, y) return fn(x, y) end, function(x, y, z) return fn(x, y, z) end }
+end
+
+--- For uint64, the sign bit is flipped around a function that orders its operands. Those of one operand change none.
+---@param fn function an intrinsic
+---@return function[] by arity
+local function unsigned_callers_of(fn)
+  local flip = math.mininteger
+  return {
+    function(x) return x end,
+    function(x, y) return fn(x ~ flip, y ~ flip) ~ flip end,
+    function(x, y, z) return fn(x ~ flip, y ~ flip, z ~ flip) ~ flip end,
+  }
+end
+
+for short_name, scalar in pairs(math_rules) do
+  local name = "cuda.math." .. short_name
+  local intrinsic = public_names.intrinsic(name)
+  local rule = { name = name, arity = scalar.arity, fn = callers_of(intrinsic)[scalar.arity] }
+  if scalar.takes == "integers" then
+    rule.takes, rule.result = INTEGERS, count
+  else
+    rule.takes, rule.result = scalar.complex and NUMBERS or REALS, scalar.gives == "boolean" and boolean or same
+  end
+  rule.in_floats = scalar.takes == "floats"
+  if scalar.takes == "numbers" then rule.on = { uint64 = unsigned_callers_of(intrinsic)[scalar.arity] } end
+  rules[short_name] = rule
+end
+rules.abs.result = real_part
+
+return rules
