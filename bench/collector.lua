@@ -9,28 +9,39 @@ while collectgarbage "count" < 100 << 10 do
 end
 local a, b, peak = cuda.ones(SIZE, "float32"), cuda.ones(SIZE, "float32"), 0
 
--- The baseline frees each array itself, with the collector stopped, so the difference is the collector's.
--- It keeps as many results as the collector lets pile up, since two buffers alone would stay in the GPU's cache.
-local function loop(frees)
-  collectgarbage(frees and "stop" or "restart")
-  local last, recent = a, {}
+local function collected()
+  local last
   for i = 1, EXPRESSIONS do
     last = a + b
-    if frees then
-      local slot = i % math.max(peak // a.nbytes - 3, 1)
-      if recent[slot] then recent[slot]:free() end
-      recent[slot] = last
-    elseif i % 97 == 0 then
-      peak = math.max(peak, cuda.device():memory().in_use)
-    end
+    if i % 97 == 0 then peak = math.max(peak, cuda.device():memory().in_use) end
   end
   assert(last[SIZE] == 2)
+end
+
+-- Frees each result `delay` expressions after it was made, with the collector stopped.
+local function freed(delay)
+  collectgarbage "stop"
+  local recent = {}
+  for i = 1, EXPRESSIONS do
+    local slot = i % delay
+    if recent[slot] then recent[slot]:free() end
+    recent[slot] = a + b
+  end
   for _, result in pairs(recent) do
+    assert(result[SIZE] == 2)
     result:free()
   end
   collectgarbage "restart"
 end
 
-local collecting, freeing = measure.medians(7, function() loop(false) end, function() loop(true) end)
-measure.row("10,000 expressions, collected", collecting, "freed by hand", freeing)
+-- Freeing at once reuses one buffer, which stays in the GPU's cache. Freeing as late as the collector does shows the
+-- cost of the collector alone.
+local collecting, at_once, as_late = measure.medians(
+  7,
+  collected,
+  function() freed(1) end,
+  function() freed(math.max(peak // a.nbytes - 3, 1)) end
+)
+measure.row("10,000 expressions, collected", collecting, "freed at once", at_once)
+measure.row("10,000 expressions, collected", collecting, "freed as late", as_late)
 print(("  arrays of %.1f MB; at most %.0f MB in use; %d objects in the heap"):format(a.nbytes / 1e6, peak / 1e6, #heap))

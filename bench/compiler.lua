@@ -2,7 +2,7 @@
 
 local cuda, measure = require "cudalua", require "measure"
 local private = debug.getregistry()["cudalua.require"]
-local Program = private "cudalua.source.program"
+local Program = private "cudalua.toolchain.program"
 
 local TEN_LINES = [[
   do

@@ -20,7 +20,7 @@ do
     function() cuda.parallel_for(ours.shape, mandelbrot) end
   )
   assert(ours:eq(theirs):all() and ours:max() == 256)
-  measure.row("Mandelbrot on the CPU device", lua, "C with OpenMP", native, 1.25)
+  measure.row("Mandelbrot on the CPU device", lua, "C with OpenMP", native)
 end
 
 local list = {}
@@ -33,7 +33,7 @@ local reading, uploading = measure.medians(
   function() bare.read_list(list, scratch.ptr) end,
   function() cuda.to_device(list):free() end
 )
-measure.row("to_device, 10^7 numbers", uploading, "a C loop", reading, 1.3)
+measure.row("to_device, 10^7 numbers", uploading, "a C loop", reading)
 
 -- A collection would have to walk the list, in whichever contender's turn it came.
 local last = list[COUNT]
@@ -44,4 +44,4 @@ local writing, downloading = measure.medians(
   function() checked(bare.make_list(scratch.ptr, COUNT)) end,
   function() checked(array:to_table()) end
 )
-measure.row("to_table, 10^7 numbers", downloading, "a C loop", writing, 1.3)
+measure.row("to_table, 10^7 numbers", downloading, "a C loop", writing)

@@ -129,8 +129,8 @@ local function compare(name, configuration, like, ...)
     count_differences:forall(like.size)(outputs[i]:reshape(-1), outputs[1]:reshape(-1), count)
     assert(count[1] <= like.size // 10000, name .. " gives another result in Lua")
   end
-  measure.row(name .. " in Lua, checks on", checked / 5, "CUDA C", native / 5, 1.1)
-  measure.row(name .. " in Lua, checks off", unchecked / 5, "CUDA C", native / 5, 1.03, peers[name])
+  measure.row(name .. " in Lua, checks on", checked / 5, "CUDA C", native / 5)
+  measure.row(name .. " in Lua, checks off", unchecked / 5, "CUDA C", native / 5, peers[name])
 end
 
 local large, small = square(16384), square(4096)

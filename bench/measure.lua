@@ -57,7 +57,8 @@ end
 
 function measure.quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
 
--- The seconds that peers.py reports for a group, by work and then by peer. A peer that is missing has none.
+-- The seconds that peers.py reports for a group, by work and then by peer. A peer that is missing has none, and
+-- one that has several ways to do the work has the time of its quickest.
 function measure.peers(group)
   local seconds = setmetatable({}, { __index = function() return {} end })
   if os.getenv "BENCH_PEERS" == "off" then return seconds end
@@ -65,7 +66,7 @@ function measure.peers(group)
   local pipe <close> = assert(io.popen(("python3 %s %s"):format(measure.quote(measure.folder .. "/peers.py"), group)))
   for work, peer, value in pipe:read "a":gmatch "([^\n\t]+)\t([^\t]+)\t(%S+)" do
     seconds[work] = seconds[work]
-    seconds[work][peer] = tonumber(value)
+    seconds[work][peer] = math.min(tonumber(value), seconds[work][peer] or math.huge)
   end
   return seconds
 end
@@ -75,25 +76,30 @@ local function duration(seconds)
   return seconds < 1 and ("%.3f ms"):format(seconds * 1e3) or ("%.3f s"):format(seconds)
 end
 
--- Prints a time as a ratio to its baseline, whether that meets the target if there is one, and the peers' times.
-function measure.row(work, seconds, baseline_name, baseline, target, peers)
+-- Prints a time as a ratio to its baseline, and the peers' times.
+function measure.row(work, seconds, baseline_name, baseline, peers)
   local others = {}
   for peer, time in pairs(peers or {}) do
     others[#others + 1] = peer ~= baseline_name and peer .. " " .. duration(time) or nil
   end
   table.sort(others)
   local ratio = baseline and ("%5.2f x %s (%s)"):format(seconds / baseline, baseline_name, duration(baseline))
-  local verdict = target
-    and baseline
-    and ("%s %.2f"):format(seconds / baseline < target + 0.005 and "meets" or "MISSES", target)
-  local line = ("%-38s %10s  %-38s %-12s%s"):format(
+  local line = ("%-38s %10s  %-38s %s"):format(
     work,
     duration(seconds),
     ratio or "no " .. baseline_name,
-    verdict or "",
     table.concat(others, ", ")
   )
   print((line:gsub(" +$", "")))
+end
+
+-- The same, with the quickest peer as the baseline.
+function measure.row_beside_peers(work, seconds, peers)
+  local quickest = "peer"
+  for peer, time in pairs(peers) do
+    if time < (peers[quickest] or math.huge) then quickest = peer end
+  end
+  measure.row(work, seconds, quickest, peers[quickest], peers)
 end
 
 -- Ends a benchmark that means nothing on the CPU device.

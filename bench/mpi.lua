@@ -7,4 +7,4 @@ local ROUNDS = 15
 local a = cuda.ones(16000000, "float32")
 local native, ours = measure.medians(ROUNDS, function() bare_allreduce(a.ptr, #a) end, function() mpi.allreduce(a) end)
 assert(a[#a] == mpi.size ^ (2 * ROUNDS + 2))
-if mpi.rank == 0 then measure.row("allreduce, 64 MB on the host", ours, "MPI from C", native, 1.1) end
+if mpi.rank == 0 then measure.row("allreduce, 64 MB on the host", ours, "MPI from C", native) end

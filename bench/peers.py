@@ -49,9 +49,13 @@ def import_numba() -> Any:
     return cuda
 
 
-def small_arrays(report: Report, ones: Any) -> None:
-    report("add", lambda: ones + ones, 5000, 2, mean)
-    report("sum", lambda: ones.sum().item(), 2000, 1024)
+def small_arrays(report: Report, library: Any, ones: Any) -> None:
+    grid, row = ones.reshape(32, 32), ones[:32]
+    report("a + b", lambda: ones + ones, 5000, 2, mean)
+    report("a * 2", lambda: ones * 2, 5000, 2, mean)
+    report("exp(a)", lambda: library.exp(ones), 5000, math.e, mean)
+    report("a + row", lambda: grid + row, 5000, 2, mean)
+    report("sum, read back", lambda: ones.sum().item(), 2000, 1024)
 
 
 def launch_cupy() -> None:
@@ -61,13 +65,13 @@ def launch_cupy() -> None:
     report, kernel = reporter("CuPy", cupy.cuda.Device().synchronize), cupy.RawKernel(SAXPY, "saxpy")
     arguments = numpy.float32(1), cupy.ones(32, "float32"), cupy.zeros(32, "float32"), numpy.int32(32)
     report("launch", lambda: kernel((1,), (32,), arguments), 20000, 1, lambda _: arguments[2][31])
-    small_arrays(report, cupy.ones(1024, "float32"))
+    small_arrays(report, cupy, cupy.ones(1024, "float32"))
 
 
 def launch_torch() -> None:
     import torch
 
-    small_arrays(reporter("PyTorch", torch.cuda.synchronize), torch.ones(1024, device="cuda"))
+    small_arrays(reporter("PyTorch", torch.cuda.synchronize), torch, torch.ones(1024, device="cuda"))
 
 
 def launch_numba() -> None:
@@ -93,7 +97,6 @@ def large_arrays(report: Report, uniform: Callable[[], Any], library: Any, copy:
     report("sum along columns", lambda: a.sum(0), 10, SIDE / 2, mean)
     report("transposed copy", lambda: copy(a.T), 10, 0.5, mean)
     report("bincount", lambda: library.bincount(bins), 10, size, lambda counts: counts.sum())
-    report("cumsum", lambda: a.reshape(-1).cumsum(0), 10, size / 2, lambda sums: sums[-1])
     report("uniform draws", uniform, 10, 0.5, mean)
 
 
@@ -102,7 +105,11 @@ def arrays_torch() -> None:
 
     report, bins = reporter("PyTorch", torch.cuda.synchronize), torch.randint(256, (SIDE * SIDE,), device="cuda").int()
     large_arrays(report, lambda: torch.rand(SIDE, SIDE, device="cuda"), torch, torch.Tensor.contiguous, bins)
-    part = torch.rand(1 << 26, device="cuda")
+    # bincount must also find the range, which cudalua's is given. histc is given it too.
+    report("bincount", lambda: torch.histc(bins, 256, 0, 256), 10, SIDE * SIDE, lambda counts: counts.sum())
+    flat = torch.rand(SIDE * SIDE, device="cuda")
+    report("cumsum", lambda: flat.cumsum(0), 10, SIDE * SIDE / 2, lambda sums: sums[-1])
+    part = flat[: 1 << 26]
     report("sorted", lambda: part.sort()[0], 10, 0.25, lambda values: values[1 << 24])
 
 
@@ -114,11 +121,17 @@ def arrays_cupy() -> None:
     def uniform() -> Any:
         return cupy.random.rand(SIDE, SIDE, dtype="float32")
 
+    generator = cupy.random.default_rng()
+    report("uniform draws", lambda: generator.random((SIDE, SIDE), dtype="float32"), 10, 0.5, mean)
+
     def formula(x: Any, y: Any, z: Any) -> Any:
         return cupy.sqrt(x * x + y * y) * 2 + z
 
     large_arrays(report, uniform, cupy, cupy.ascontiguousarray, bins)
     x, y, z, fused = uniform(), uniform(), uniform(), cupy.fuse(formula)
+    report("bincount", lambda: cupy.histogram(bins, 256, (0, 256))[0], 10, SIDE * SIDE, lambda counts: counts.sum())
+    # With an axis, even on a flat array, cumsum takes a path that is three times slower.
+    report("cumsum", lambda: x.cumsum(), 10, SIDE * SIDE / 2, lambda sums: sums[-1])
     report("fused formula", lambda: fused(x, y, z), 10, 2.03, mean)
     report("sorted", lambda: cupy.sort(x.reshape(-1)[: 1 << 26]), 10, 0.25, lambda values: values[1 << 24])
 

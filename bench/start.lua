@@ -8,7 +8,7 @@ local cuda = require "cudalua"
 local a = cuda.zeros(32, "float32")
 cuda.jit(function(values) values[cuda.grid(1)] = 42 end)[{ 1, 32 }](a)
 print(a[32]) io.flush()]]
-local ROUNDS, lua = 7, measure.quote(arg[-1]) .. " -e "
+local ROUNDS, lua = 5, measure.quote(arg[-1]) .. " -e "
 local python = "python3 " .. measure.quote(measure.folder .. "/peers.py") .. " first-"
 
 -- The seconds until the command prints its result, which must be right.
@@ -19,22 +19,33 @@ local function time(command)
 end
 
 local commands = {
-  lua .. measure.quote 'require("bare").create_context() print(42) io.flush()',
-  lua .. measure.quote(FIRST_RESULT),
-  "CUDALUA_CACHE=off " .. lua .. measure.quote(FIRST_RESULT),
+  context = lua .. measure.quote 'require("bare").create_context() print(42) io.flush()',
+  cached = lua .. measure.quote(FIRST_RESULT),
+  uncached = "CUDALUA_CACHE=off " .. lua .. measure.quote(FIRST_RESULT),
 }
-local times, peers = { {}, {}, {} }, {}
+local names = { "context", "cached", "uncached" }
+for _, peer in ipairs(os.getenv "BENCH_PEERS" == "off" and {} or { "CuPy", "Numba" }) do
+  commands[peer] = python .. peer
+  names[#names + 1] = time(commands[peer]) and peer or nil
+end
+
+-- Round 0 fills the caches.
+local times = {}
 for round = 0, ROUNDS do
-  for i, command in ipairs(commands) do
-    times[i][math.max(round, 1)] = assert(time(command))
+  for _, name in ipairs(names) do
+    times[name] = times[name] or {}
+    times[name][math.max(round, 1)] = assert(time(commands[name]))
   end
 end
-for i, list in ipairs(times) do
+for name, list in pairs(times) do
   table.sort(list)
-  times[i] = list[(ROUNDS + 1) // 2]
+  times[name] = list[(ROUNDS + 1) // 2]
 end
-for _, peer in ipairs(os.getenv "BENCH_PEERS" == "off" and {} or { "CuPy", "Numba" }) do
-  peers[peer] = time(python .. peer) and time(python .. peer)
-end
-measure.row("first result, cached", times[2], "a context", times[1], 1.15, peers)
-measure.row("first result, uncached", times[3], "a context", times[1], 1.6)
+measure.row(
+  "first result, cached",
+  times.cached,
+  "a context",
+  times.context,
+  { CuPy = times.CuPy, Numba = times.Numba }
+)
+measure.row("first result, uncached", times.uncached, "a context", times.context)

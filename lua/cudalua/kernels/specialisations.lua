@@ -87,8 +87,8 @@ function Specialisations:fit(variant, compile, fn, ...)
     Specialisations.kept[compiles % MOST_KEPT + 1] = compiler.prototypes[fn]
   end
   local problem = "a captured table gives another value each time it is read\n  read it once, and capture the result"
-  return check.fail(problem), --[[@as any]]
-    {}
+  local never = check.fail(problem) --[[@as any]]
+  return never, never
 end
 
 --- How many have been compiled, for tests and benchmarks.

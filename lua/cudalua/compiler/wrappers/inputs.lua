@@ -21,7 +21,7 @@ end
 ---@param name? string
 ---@return cudalua.Value
 function inputs.argument(b, position, value, name)
-  return b.captures:import(b.captures:source(nil, "argument", position, name or "argument " .. position), value)
+  return b.captures:import(b.captures:source(nil, "argument", position, name or ("argument " .. position)), value)
 end
 
 --- A single value that the C++ around the body provides.
