@@ -20,6 +20,8 @@ local open = cuda.kernel("__global__ void open_gate(unsigned long long address) 
 -- The kernel gives up after some seconds, so a test that is wrong fails and does not hang.
 return function(stream)
   if watch.is_on then t.skip "compute-sanitizer runs one kernel at a time" end
+  -- Freeing pinned memory, such as an earlier gate's, waits for the whole GPU.
+  collectgarbage()
   local flag = cuda.pinned(1, "int32"):fill(0)
   local opener
   do

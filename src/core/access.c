@@ -5,15 +5,12 @@
 
 #include <stdlib.h>
 
-bool cudalua_accesses_add(cudalua_accesses *list, cudalua_access access, cudalua_error *error) {
-  if (list->count == list->capacity) {
-    size_t capacity = 2 * list->capacity + 8;
-    cudalua_access *items = realloc(list->items, capacity * sizeof *items);
-    if (!items) return cudalua_fail_memory(error);
-    list->items = items;
-    list->capacity = capacity;
-  }
-  list->items[list->count++] = access;
+bool cudalua_accesses_grow(cudalua_accesses *list, cudalua_error *error) {
+  size_t capacity = 2 * list->capacity + 8;
+  cudalua_access *items = realloc(list->items, capacity * sizeof *items);
+  if (!items) return cudalua_fail_memory(error);
+  list->items = items;
+  list->capacity = capacity;
   return true;
 }
 

@@ -28,7 +28,12 @@ static inline cudalua_access cudalua_whole_access(cudalua_buffer *buffer, bool w
 }
 
 /* For a list that began as all zeros, and whose items are in the end given to `free`. */
-bool cudalua_accesses_add(cudalua_accesses *list, cudalua_access access, cudalua_error *error);
+bool cudalua_accesses_grow(cudalua_accesses *list, cudalua_error *error);
+static inline bool cudalua_accesses_add(cudalua_accesses *list, cudalua_access access, cudalua_error *error) {
+  if (list->count == list->capacity && !cudalua_accesses_grow(list, error)) return false;
+  list->items[list->count++] = access;
+  return true;
+}
 
 /* Holds the stream's next work back until it can make these accesses. */
 bool cudalua_accesses_order(const cudalua_accesses *list, cudalua_stream *stream, cudalua_error *error);

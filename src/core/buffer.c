@@ -5,9 +5,11 @@
 
 #include <stdlib.h>
 
-static cudalua_buffer *new_buffer(cudalua_error *error) {
-  cudalua_buffer *buffer = malloc(sizeof *buffer);
-  if (!buffer) (void)cudalua_fail_memory(error);
+/* The collector frees arrays in batches, which malloc serves slowly, so the records are kept for reuse. */
+static cudalua_buffer *new_buffer(cudalua_context *context, cudalua_error *error) {
+  cudalua_buffer *buffer = LIST_FIRST(&context->spare_buffers);
+  if (buffer) LIST_REMOVE(buffer, link);
+  else if (!(buffer = malloc(sizeof *buffer))) (void)cudalua_fail_memory(error);
   return buffer;
 }
 
@@ -26,18 +28,18 @@ static cudalua_buffer *attach(cudalua_buffer *buffer, cudalua_storage *storage) 
 }
 
 cudalua_buffer *cudalua_buffer_allocate(cudalua_stream *stream, size_t bytes, cudalua_error *error) {
-  cudalua_buffer *buffer = new_buffer(error);
+  cudalua_buffer *buffer = new_buffer(stream->context, error);
   return buffer ? attach(buffer, cudalua_storage_allocate(stream, bytes, error)) : NULL;
 }
 
 cudalua_buffer *cudalua_buffer_borrow(cudalua_context *context, void *data, void (*give_back)(void *), void *lender,
                                       cudalua_error *error) {
-  cudalua_buffer *buffer = new_buffer(error);
+  cudalua_buffer *buffer = new_buffer(context, error);
   return buffer ? attach(buffer, cudalua_storage_borrow(context, data, give_back, lender, error)) : NULL;
 }
 
 cudalua_buffer *cudalua_buffer_pin(cudalua_context *context, cudalua_device *gpu, size_t bytes, cudalua_error *error) {
-  cudalua_buffer *buffer = new_buffer(error);
+  cudalua_buffer *buffer = new_buffer(context, error);
   return buffer ? attach(buffer, cudalua_storage_pin(context, gpu, bytes, error)) : NULL;
 }
 
@@ -66,7 +68,7 @@ void cudalua_buffer_release(cudalua_buffer *buffer, bool free_now) {
   if (--buffer->references == 0) {
     LIST_REMOVE(buffer, link);
     detach(buffer);
-    free(buffer);
+    LIST_INSERT_HEAD(&buffer->context->spare_buffers, buffer, link);
   } else if (free_now && !buffer->freed) {
     buffer->freed = true;
     if (!keeps_storage_once_freed(buffer)) detach(buffer);
@@ -79,11 +81,16 @@ void cudalua_buffer_revoke(cudalua_buffer *buffer) {
   detach(buffer);
 }
 
-void cudalua_buffers_destroy(cudalua_context *context) {
-  for (cudalua_buffer *buffer = LIST_FIRST(&context->buffers), *next; buffer; buffer = next) {
+static void destroy_all(cudalua_buffer *first) {
+  for (cudalua_buffer *buffer = first, *next; buffer; buffer = next) {
     next = LIST_NEXT(buffer, link);
     detach(buffer);
     free(buffer);
   }
+}
+
+void cudalua_buffers_destroy(cudalua_context *context) {
+  destroy_all(LIST_FIRST(&context->buffers));
+  destroy_all(LIST_FIRST(&context->spare_buffers));
   cudalua_pool_trim(context);
 }

@@ -34,7 +34,7 @@ struct cudalua_context {
   LIST_HEAD(, cudalua_event) events;
   LIST_HEAD(, cudalua_graph) graphs;
 
-  LIST_HEAD(, cudalua_buffer) buffers;
+  LIST_HEAD(, cudalua_buffer) buffers, spare_buffers;
   struct cudalua_storages pool[CUDALUA_SIZE_CLASSES]; /* released, by size */
   size_t in_use, pooled, total_memory;
 

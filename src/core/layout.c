@@ -45,14 +45,6 @@ bool cudalua_layout_same_shape(const cudalua_layout *a, const cudalua_layout *b)
   return a->ndim == b->ndim && memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape) == 0;
 }
 
-void cudalua_layout_bounds(const cudalua_layout *layout, int64_t *lowest, int64_t *highest) {
-  *lowest = *highest = layout->offset;
-  for (int axis = 0; axis < layout->ndim; axis++) {
-    int64_t reach = (layout->shape[axis] - 1) * layout->strides[axis];
-    *(reach < 0 ? lowest : highest) += reach;
-  }
-}
-
 void cudalua_layout_slice(cudalua_layout *layout, int axis, int64_t first, int64_t last, int64_t step) {
   int64_t extent = layout->shape[axis];
   if (first < 0) first += extent + 1;

@@ -25,8 +25,6 @@ bool cudalua_layout_is_contiguous(const cudalua_layout *layout);
 /* Are the extents and strides below CUDALUA_SMALL, and the elements within 2^31 of one another? */
 bool cudalua_layout_is_small(const cudalua_layout *layout);
 bool cudalua_layout_same_shape(const cudalua_layout *a, const cudalua_layout *b);
-/* The offsets of the lowest and the highest element. The layout is not empty. */
-void cudalua_layout_bounds(const cudalua_layout *layout, int64_t *lowest, int64_t *highest);
 
 /* `first` and `last` count from 1 and clamp as in string.sub. `step` is not 0. */
 void cudalua_layout_slice(cudalua_layout *layout, int axis, int64_t first, int64_t last, int64_t step);

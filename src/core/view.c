@@ -9,27 +9,28 @@ static cudalua_strided strided(const cudalua_view *view) {
   return (cudalua_strided){view->buffer->storage->data, view->type, view->layout};
 }
 
-/* For a view that is not empty. */
-static cudalua_range range_of(const cudalua_view *view) {
-  int64_t lowest, highest;
-  cudalua_layout_bounds(&view->layout, &lowest, &highest);
-  uintptr_t data = (uintptr_t)view->buffer->storage->data, size = view->type->size;
-  return (cudalua_range){data + (uintptr_t)lowest * size, data + (uintptr_t)(highest + 1) * size};
-}
-
-bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b) {
-  if (context_of(a) != context_of(b) || cudalua_view_bytes(a) == 0 || cudalua_view_bytes(b) == 0) return false;
-  cudalua_range first = range_of(a), second = range_of(b);
-  return first.start < second.end && second.start < first.end;
-}
-
+/* Every launch asks this of every array, so it takes one pass over the axes. */
 cudalua_access cudalua_view_access(const cudalua_view *view, bool writes) {
-  if (cudalua_layout_size(&view->layout) == 0) return (cudalua_access){0};
-  return (cudalua_access){.buffer = view->buffer, .range = range_of(view), .writes = writes};
+  const cudalua_layout *layout = &view->layout;
+  int64_t lowest = layout->offset, highest = layout->offset;
+  for (int axis = 0; axis < layout->ndim; axis++) {
+    if (layout->shape[axis] == 0) return (cudalua_access){0};
+    int64_t reach = (layout->shape[axis] - 1) * layout->strides[axis];
+    if (reach < 0) lowest += reach;
+    else highest += reach;
+  }
+  uintptr_t data = (uintptr_t)view->buffer->storage->data, size = view->type->size;
+  cudalua_range range = {data + (uintptr_t)lowest * size, data + (uintptr_t)(highest + 1) * size};
+  return (cudalua_access){.buffer = view->buffer, .range = range, .writes = writes};
 }
 
 static cudalua_access reading(const cudalua_view *view) { return cudalua_view_access(view, false); }
 static cudalua_access writing(const cudalua_view *view) { return cudalua_view_access(view, true); }
+
+bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b) {
+  cudalua_range first = reading(a).range, second = reading(b).range;
+  return context_of(a) == context_of(b) && first.start < second.end && second.start < first.end;
+}
 
 bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from) {
   return (is_on_host(to) && is_on_host(from)) || cudalua_view_bytes(to) == 0 ||

@@ -79,15 +79,13 @@ tests["a hook's error arrives unchanged from any moment of a compilation"] = fun
       local source = "local s, lazy = ... return function(o) for i = 1, s.n do o[1] = lazy.word + %d + o end end"
       local kernel = cuda.jit(load(source:format(count))({ n = 2 }, lazy))
       local has_fired = false
-      local ok, caught = pcall(function()
-        debug.sethook(function()
-          debug.sethook()
-          has_fired = true
-          error(thrown, 0)
-        end, "", count)
-        kernel[{ 1, 1 }](out)
-      end)
-      debug.sethook()
+      local launching = coroutine.create(function() kernel[{ 1, 1 }](out) end)
+      debug.sethook(launching, function()
+        debug.sethook()
+        has_fired = true
+        error(thrown, 0)
+      end, "", count)
+      local ok, caught = coroutine.resume(launching)
       if not has_fired then break end
       fired = fired + 1
       t.equal({ ok, caught }, { false, thrown })

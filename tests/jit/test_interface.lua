@@ -76,6 +76,9 @@ tests["compile gives a kernel or a device function"] = function()
   )
   local function clear(a) a[cuda.grid(1)] = 0 end
   t.contains(cuda.compile(clear, { signature = "void(int8[:])" }), ".entry lua_clear", "trap")
+  local captured = cuda.zeros(1, "int8")
+  local function read(a) a[1] = captured[1] end
+  t.equal(cuda.compile(read, { signature = "void(int8[:])", output = "cuda" }):find "array<const", nil)
   t.refuses(function() cuda.compile(twice) end, "needs the option 'signature'")
   t.refuses(function() cuda.compile(twice, { signature = "int32(float32)" }) end, "the result must be an integer")
   t.refuses(function()

@@ -24,6 +24,7 @@ local DECIDE = {}
 ---@class cudalua.Wrapping
 ---@field title string such as "kernel 'step'"
 ---@field enter fun(b: cudalua.Builder): cudalua.Node[], string[]? makes the call; gives the results and their places
+---@field is_exported? boolean other programs call it, so its parameters' types do not depend on what it does
 ---@field forbids_threads? string what the function is, if it cannot use barriers, warps and shared memory
 
 local passes = {}
@@ -84,7 +85,7 @@ local function run_once(b, request, wrapping)
   observe("ranges", blocks)
   local floating = simplify.dead_code(blocks)
   observe("dead code", blocks)
-  mark_readers(blocks, floating)
+  if not wrapping.is_exported then mark_readers(blocks, floating) end
   schedule(blocks)
   observe("schedule", blocks)
   local body = emit(blocks, floating, places)

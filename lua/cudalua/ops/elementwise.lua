@@ -127,13 +127,13 @@ end
 ---@param rank integer
 ---@return string
 local function variant_of(device, call, rank)
-  local words = { tostring(device), call.cast_to and call.cast_to.name or "any", rank }
+  local words = { tostring(device), call.cast_to and facts[call.cast_to].key or "any", rank }
   for i = 1, call.count do
     local stored, read_as = call.stored[i], call.read_as[i]
-    words[#words + 1] = stored and facts[stored].key .. (read_as and read_as.name or "") or "-"
+    words[#words + 1] = stored and facts[stored].key .. (read_as and facts[read_as].key or "") or "-"
   end
-  for _, dtype in ipairs(call.store_in or {}) do
-    words[#words + 1] = "into " .. dtype.name
+  for i = 1, call.store_in and #call.store_in or 0 do
+    words[#words + 1] = "into " .. facts[call.store_in[i]].key
   end
   return table.concat(words, " ")
 end
@@ -159,8 +159,9 @@ function elementwise.run(operation, device, list, request)
   local call, inputs, scalars = describe(list, request)
   local outputs, views = request.outputs or {}, {}
   local shape = outputs[1] and outputs[1].shape or common_shape(inputs)
+  local stands_alone = #inputs + #outputs == 1
   for i, input in ipairs(inputs) do
-    views[i] = prepared(input, shape --[[@as integer[] ]], outputs)
+    views[i] = stands_alone and input or prepared(input, shape --[[@as integer[] ]], outputs)
   end
   for i, output in ipairs(outputs) do
     core.check_writable(output)

@@ -75,7 +75,7 @@ local function continuing(items) return items[1] and ", " .. table.concat(items,
 ---@return cudalua.Translation
 return function(request, signature)
   local title = string.format("%s '%s'", signature.result and "function" or "kernel", request.name)
-  local body = passes.run(request, { title = title, enter = entrance(request, signature) })
+  local body = passes.run(request, { title = title, enter = entrance(request, signature), is_exported = true })
   if body.needs.grid_barrier then check.fail "cuda.syncgrid works only in a kernel that cudalua launches" end
   local symbol = string.match(request.options.name or "", "^[A-Za-z_][A-Za-z0-9_]*$") or text.symbol(request.name)
   local parameters = parameters_of(signature, body)
