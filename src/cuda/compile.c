@@ -146,15 +146,27 @@ static const char *skip_word(const char *line, const char *word) {
   return strncmp(line, word, strlen(word)) == 0 ? line + strlen(word) : line;
 }
 
-/* The compiler's own tables and strings have names that start with '$' or with two underscores. Older NVRTCs also
-   keep the constants of nv::target. */
+static bool starts_with(const char *text, const char *word) { return skip_word(text, word) != text; }
+
+/* The outermost scope in a mangled name, or "" if it has none. A name with internal linkage has a made-up one first. */
+static const char *scope_of(const char *name) {
+  if (!starts_with(name, "_ZN")) return "";
+  char *scope;
+  size_t length = strtoul(name + strlen("_ZN"), &scope, 10);
+  if (starts_with(scope, "_INTERNAL_") && strnlen(scope, length) == length) strtoul(scope + length, &scope, 10);
+  return scope;
+}
+
+/* The compiler's own tables and strings have names that start with '$' or with two underscores, or lie in such a scope.
+   Older NVRTCs also keep the constants of nv::target. None of them is written, and nor are cudalua's. */
 static bool declares_variable(const char *line) {
-  if (skip_word(line, ".global ") == line && skip_word(line, ".const ") == line) return false;
+  if (!starts_with(line, ".global ") && !starts_with(line, ".const ")) return false;
   const char *name = line + strcspn(line, "[=;\n");
   while (name[-1] == ' ') name--;
   while (name > line && name[-1] != ' ') name--;
+  const char *scope = scope_of(name);
   return !memmem(name, strcspn(name, "\n"), "2nv6target", strlen("2nv6target")) && name[0] != '$' &&
-         skip_word(name, "__") == name && skip_word(name, "_ZN7cudalua") == name;
+         !starts_with(name, "__") && !starts_with(scope, "__nv_") && !starts_with(scope, "cudalua");
 }
 
 static void read_declarations(cudalua_image *image) {

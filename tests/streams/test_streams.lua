@@ -107,6 +107,23 @@ tests["streams that only read an array do not wait for each other, but a writer 
   end
 end
 
+-- All launches from a module with variables take turns.
+tests["only a program's own variables count as a module's"] = function()
+  t.need_nvrtc()
+  local function has_variables(source)
+    local program = t.private("cudalua.toolchain.program").generated(source, {})
+    return program:build({ kind = "cuda", output = "ptx", architecture = 90 }, {}).globals ~= ""
+  end
+  local checked = cuda.jit(function(a) a[a[1]] = cuda.atomic.add(a, 2, 1) end):inspect(cuda.zeros(2, "int32"))
+  t.equal(has_variables(checked.source), false)
+  t.equal(
+    has_variables '#include "reduce.cuh"\n__global__ void k(int *a) { *a = min(*a, cudalua::REDUCE_ITEMS); }',
+    false
+  )
+  t.equal(has_variables "namespace n { static __device__ int v; } __global__ void k(int *a) { *a = n::v++; }", true)
+  t.equal(has_variables "__global__ void k(cudalua::array<int, 1> a) { static int v; *a.data = v++; }", true)
+end
+
 tests["every reader waits for a writer, even after another reader"] = function()
   local writer, first, second = cuda.stream(), cuda.stream(), cuda.stream()
   for name, read in pairs(readers()) do
