@@ -56,7 +56,8 @@ embedded_files = \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua lua/cudalua/compiler/infer/captures.lua \
   lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua \
-  lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/loops.lua \
+  lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/identities.lua \
+  lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lists.lua lua/cudalua/compiler/infer/loops.lua \
   lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \
   lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/values.lua \
   lua/cudalua/compiler/infer/wholes.lua \

@@ -1,4 +1,4 @@
--- Writes random Lua programs over every operator, loop form, goto, and/or and multiple results.
+-- Writes random Lua programs over every operator, loop form, goto, and/or, multiple results and varargs.
 -- Each variable keeps one type, since a kernel would join integers and floats where Lua keeps them apart.
 
 local random = math.random
@@ -86,6 +86,14 @@ local TEMPLATES = {
     "# data - I",
     "(swap( I , I ))",
     "maybe( I ) or I",
+    "count(some( I ))",
+    "count( I , some( I ))",
+    "count(select( I & 3 | 1, I , some( I )))",
+    "select( I & 1 | 2, I , I , I )",
+    "select(-1, I , some( I ))",
+    "total( I , I , I )",
+    "total(select(( I & 3) + 1, I , I ))",
+    "nested( I , 3)",
     "cuda.int8( I )",
     "cuda.uint32( I )",
     "cuda.int32( F )",
@@ -178,6 +186,8 @@ local STATEMENTS = {
   "do local $ = I if $ > 0 and $ <= 10 then i = data[$] end end",
   "do local best for $ = 1, I & 3 do local v = I if not best or v < best then best = v end end i = best or I end",
   "do local p = {u = I , y = F } if B then p.u = I S end i , f = p.u, p.y end",
+  "do local p, q = {u = I }, {u = I } local r = p if B then r = q S end b = r == p i = r.u end",
+  "do local r = home for _ = 1, I & 3 do if B then r = {u = I } end end b = r ~= home i = r.u end",
   "do local $ = I local function plus(v) return v + $ end i = plus( I ) end",
 }
 
@@ -239,6 +249,10 @@ local function swap(a, b) return b, a end
 local function pick(a, b) return a - b end
 local function select2(_, b) return b end
 local function maybe(a) if a & 3 ~= 0 then return a end end
+local function some(a) if a & 1 == 0 then return a, 1 elseif a & 2 == 0 then return -a end end
+local function count(...) return select("#", ...) end
+local function total(...) local sum = 0 for k = 1, count(...) do sum = 3 * sum + select(k, ...) end return sum end
+local function nested(a, depth) return depth == 0 and a or nested(a * 5 + depth, depth - 1) ~ a end
 local function upto(limit, i) if i < limit then return i + 1 end end
 ]]
 
@@ -247,6 +261,7 @@ function programs.write(is_integral)
   local self = setmetatable({ count = 0, is_integral = is_integral, readable = { "thread", "tiny", "word" } }, Writer)
   return ([[function(data, thread, tiny, word, i1, i2, f1, f2)
 local function at(k) return k >= 1 and k <= #data and data[k] or -1 end
+local home = {u = word}
 local fuel, i3, f3, b1, b2, b3 = 40, tiny, 0.5, i1 < i2, true, f1 < f2
 %s
 return i1, i2 ~ i3, f1 + f2 * f3, b1 == b2 or b3

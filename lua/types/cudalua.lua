@@ -230,7 +230,7 @@
 ---@field link? cudalua.LinkItem|cudalua.LinkItem[] # The code that defines the function.
 ---@field abi? "c"|"numba" # Under "numba", it returns a status and takes its result's address first.
 
----@class cudalua.ReduceOptions
+---@class cudalua.ReduceOptions: cudalua.FunctionOptions
 ---@field init? cudalua.Scalar # A value that joins each result once.
 
 ---@class cudalua.PictureOptions

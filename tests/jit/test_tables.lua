@@ -20,6 +20,40 @@ tests["functions and strings compare, and numbers tell their type"] = function()
   )
 end
 
+tests["tables and closures that a kernel makes are told apart"] = function()
+  local captured, flags = { v = 1 }, { [true] = 5 }
+  local Never = { __eq = function() return false end }
+  local function count(condition) return condition and 1 or 0 end
+  agree(function(i)
+    local a = { v = 1 }
+    local b = a
+    if i > 3 then b = { v = 1 } end
+    return count(a == b) + 2 * count(a ~= captured) + 4 * count({} == {})
+  end, function(i)
+    local walkers, apart = { { x = 1 }, { x = 1 }, { x = 1 } }, 0
+    for k = 1, #walkers do
+      apart = apart * 2 + count(walkers[k] ~= walkers[i % 3 + 1])
+    end
+    return apart
+  end, function(i)
+    local first = {}
+    local last = first
+    for _ = 3, i do
+      last = {}
+    end
+    return count(first == last)
+  end, function(i)
+    local a, b = setmetatable({}, Never), setmetatable({}, Never)
+    return count((i > 2 and a or b) == a)
+  end, function(i)
+    local function make()
+      return function() return i end
+    end
+    local f, g = make(), make()
+    return count((i > 3 and f or g) == f) + 2 * count(f == count)
+  end, function(i) return (i > 3 and flags or {})[true] or 0 end)
+end
+
 tests["a chosen record has a length and a __newindex is called"] = function()
   local lists, Doubling = { { 1, 2 }, { 3 }, {}, { 4, 5, 6 }, { 7 } }, {}
   function Doubling.__newindex(self, key, value) self.held[key] = 2 * value end

@@ -14,7 +14,8 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field step? cudalua.Step
 ---@field block? cudalua.FlowBlock
 ---@field registers table<integer, cudalua.Value>
----@field results? cudalua.Value[] the last call's, for a step that spreads them
+---@field results? cudalua.List the last call's, or the varargs, for a step that spreads them
+---@field varargs? cudalua.List
 
 --- Thrown for a mistake in the user's code.
 ---@class cudalua.Mistake
@@ -39,6 +40,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field mixed_joins integer how often numbers of different types have met
 ---@field has_open_decision? boolean see infer/decisions.lua
 ---@field decides? boolean
+---@field asks_number_types? boolean `math.type` has been called
 ---@field device_kind? string
 ---@field architecture? integer
 ---@field is_small_launch? boolean no axis has ir.SMALL threads

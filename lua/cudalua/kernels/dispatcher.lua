@@ -42,7 +42,8 @@ end
 ---@param fn function
 ---@param arguments table with their count in `n`
 local function refuse_surplus(name, fn, arguments)
-  local parameters = compiler.prototypes[fn].parameters
+  local proto = compiler.prototypes[fn] --[[@as cudalua.Prototype]]
+  local parameters = proto.is_vararg and arguments.n or proto.parameters
   for i = arguments.n, parameters + 1, -1 do
     if arguments[i] ~= nil then
       check.fail("kernel '%s' takes %s, got %d", name, check.counted(parameters, "argument"), i)

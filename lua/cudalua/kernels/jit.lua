@@ -33,6 +33,19 @@ function jit.check_function(position, caller, value)
   ) --[[@as any]]
 end
 
+--- The same, but a built-in function such as `math.sin` is wrapped in a Lua one, which the compiler can read.
+---@param caller string
+---@param arity 1|2
+---@param value any
+---@return function
+function jit.check_operation(caller, arity, value)
+  if not core.c_code(value) then return jit.check_function(1, caller, value) end
+  if arity == 1 then
+    return function(x) return value(x) end
+  end
+  return function(x, y) return (value(x, y)) end
+end
+
 ---@class cudalua.LuaKernel: cudalua.KernelState
 ---@field fn? function
 ---@field options cudalua.Options

@@ -7,6 +7,7 @@ local dtypes = require "cudalua.base.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
 local functors = require "cudalua.ops.functors"
 local jit = require "cudalua.kernels.jit"
+local kernel = require "cudalua.kernels.kernel"
 local operands = require "cudalua.ops.operands"
 local options = require "cudalua.base.options"
 
@@ -248,9 +249,12 @@ end
 ---@param given? cudalua.Options
 ---@return userdata
 function reduce.reduce(given_fn, given)
-  local fn, init = jit.check_function(1, "reduce", given_fn), options.read(given, "init").init
+  local fn, chosen = jit.check_operation("reduce", 2, given_fn), kernel.read_options(given, options.LUA, "init")
+  local init, target = chosen.init, kernel.target(chosen)
+  -- The compiled code does not depend on it.
+  chosen.init = nil
   if debug.getinfo(fn, "u").nparams ~= 2 then check.fail "the function for 'reduce' must take two parameters" end
-  local operation = functors.operation("reduce", fn)
+  local operation = functors.operation(chosen.name or "reduce", fn, chosen)
   local known = memo(function() return {} end)
 
   --- What the function gives for the dtype is what is accumulated in, and its captures may change that.
@@ -267,7 +271,7 @@ function reduce.reduce(given_fn, given)
 
   local function call(source, axis)
     local list = table.pack(source)
-    local device, array = operands.gather("reduce", list), list[1]
+    local device, array = operands.gather("reduce", list, target), list[1]
     check.argument(1, "reduce", "array", array)
     local self = reduction_for(device, array.dtype)
     if axis == nil and init == nil then return to_value(self, array) end

@@ -91,7 +91,7 @@ end
 ---@return cudalua.Array ...
 function vectorize.map(array, fn, given)
   check.receiver("map", "array", array)
-  return usable(vectorize.vectorize(jit.check_function(1, "map", fn), given)).call(array)
+  return usable(vectorize.vectorize(jit.check_operation("map", 1, fn), given)).call(array)
 end
 
 return vectorize

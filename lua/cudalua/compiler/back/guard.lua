@@ -59,6 +59,7 @@ local helpers = {
   traits = core.traits,
   struct_of = core.struct_of,
   rawequal = rawequal,
+  select = select,
   number_type = math.type,
 }
 
@@ -145,13 +146,20 @@ return function(captures, body, spill)
     local test = string.format("%s { %s }", constant(decision.holds), variables(decision.sources))
     lines[#lines + 1] = string.format("if not %s then return false end", test)
   end
-  roots[#roots + 1], lines[#lines + 1] = "surplus", "if surplus ~= nil then return false end"
+  local parameters = table.concat(roots, ", ")
+  if captures.argument_count then
+    local opening = 'if select("#", ...) ~= %d then return false end; local %s = ...'
+    table.insert(lines, 1, string.format(opening, captures.argument_count + 1, parameters))
+    parameters = "..."
+  else
+    parameters, lines[#lines + 1] = parameters .. ", surplus", "if surplus ~= nil then return false end"
+  end
   local results = { "true", body.parameters[1] and variables(body.parameters) }
   if body.spilled[1] then results[#results + 1] = string.format("spill { %s }", variables(body.spilled)) end
   local text = string.format(
     "%sreturn function(%s)\nlocal %s\n%s%s\nreturn %s\nend",
     PREAMBLE,
-    table.concat(roots, ", "),
+    parameters,
     table.concat(locals, ", "),
     #captures.sources > MOST_LOCALS and "local more = {}\n" or "",
     table.concat(lines, "\n"),

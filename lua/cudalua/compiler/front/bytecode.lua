@@ -12,6 +12,7 @@ local check = require "cudalua.base.check"
 ---@field is_library boolean it is cudalua's own code
 ---@field first_line integer
 ---@field parameters integer
+---@field is_vararg boolean
 ---@field registers integer
 ---@field code integer[]
 ---@field constants any[] from 0
@@ -105,7 +106,7 @@ function Reader:prototype(origin)
   proto.first_line = self:size()
   self:size()
   proto.parameters = self:read "B"
-  self:read "B" -- whether it takes varargs
+  proto.is_vararg = self:read "B" ~= 0
   proto.registers = self:read "B"
   proto.code = self:list(1, function() return self:read "=I4" end)
   proto.constants = self:list(0, function() return self:constant() end)

@@ -21,6 +21,7 @@ local lower = require "cudalua.compiler.front.lower"
 ---@class cudalua.Flow
 ---@field blocks cudalua.FlowBlock[]
 ---@field reassigned table<cudalua.Step, integer> for a closure, which of its operands is assigned to later
+---@field replaced table<cudalua.Step, true> the closures whose own variable is
 
 local flow = {}
 
@@ -123,9 +124,10 @@ local function is_reassigned(register, block, position, seen)
 end
 
 ---@param blocks cudalua.FlowBlock[]
----@return table<cudalua.Step, integer>
+---@return table<cudalua.Step, integer> reassigned
+---@return table<cudalua.Step, true> replaced
 local function find_reassigned(blocks)
-  local reassigned = {}
+  local reassigned, replaced = {}, {}
   for _, block in ipairs(blocks) do
     for position, step in ipairs(block.steps) do
       for i, operand in ipairs(step.kind == "closure" and step.reads or {}) do
@@ -133,11 +135,13 @@ local function find_reassigned(blocks)
           math.type(operand) and is_reassigned(operand --[[@as integer]], block, position + 1, {})
         then
           reassigned[step] = i
+        elseif type(operand) == "table" and operand.itself and is_reassigned(step.first, block, position + 1, {}) then
+          replaced[step] = true
         end
       end
     end
   end
-  return reassigned
+  return reassigned, replaced
 end
 
 --- Made once for each prototype.
@@ -156,7 +160,8 @@ function flow.of(proto)
   for _, block in ipairs(blocks) do
     table.sort(block.live)
   end
-  proto.flow = { blocks = blocks, reassigned = find_reassigned(blocks) }
+  local reassigned, replaced = find_reassigned(blocks)
+  proto.flow = { blocks = blocks, reassigned = reassigned, replaced = replaced }
   return proto.flow
 end
 

@@ -317,7 +317,7 @@ local rules = {
     self:add("closure", i.a, reads, { child = child })
   end,
   VARARG = function(self, i)
-    self:add("vararg", nil, {})
+    self:add("vararg", i.a, {}, { last = i.a + math.max(i.c - 1, 0) - 1 })
     self.open = i.a
   end,
 }

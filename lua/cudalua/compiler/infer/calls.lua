@@ -13,13 +13,19 @@
 local decisions = require "cudalua.compiler.infer.decisions"
 local edges = require "cudalua.compiler.infer.edges"
 local flow = require "cudalua.compiler.front.flow"
+local lists = require "cudalua.compiler.infer.lists"
 local numeric = require "cudalua.compiler.intrinsics.numeric"
 local steps = require "cudalua.compiler.infer.steps"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
-local NIL, MOST_DEPTH, MOST_REENTRIES, MOST_PASSES = values.NIL, 64, 4, 24
-local ITSELF = { kind = "unusable", problem = "is recursive, and a kernel cannot use recursion\n  write it as a loop" }
+local NIL, MOST_DEPTH, LEAST_REENTRIES, MOST_PASSES = values.NIL, 64, 5, 24
+local ENDLESS = "is recursive, and a kernel can use recursion only if constants end it within %d calls\n"
+  .. "  write it as a loop"
+--- In a closure's upvalues: the variable that the closure itself is stored in, as by `local function`.
+local ITSELF = { kind = "unusable" }
+local REPLACED =
+  { kind = "unusable", problem = "is assigned to again, so the function cannot call itself by that name" }
 
 --- A loop's start, in the current pass.
 ---@class cudalua.Header
@@ -29,13 +35,21 @@ local ITSELF = { kind = "unusable", problem = "is recursive, and a kernel cannot
 ---@field block? cudalua.Block nil if nothing has reached it
 ---@field values? table<integer, cudalua.Value>
 
+--- What outlasts a call, for when an enclosing loop has the same call compiled again. Without it, each loop would learn
+--- its types anew in every pass over the loop around it, which doubles the work at each level.
+---@class cudalua.Memory
+---@field loops table<cudalua.FlowBlock, table<integer, cudalua.Value>> what each loop last started with
+---@field calls table<cudalua.Step, table<integer, cudalua.Memory>> by the step, and the call's place among the step's
+---@field proto cudalua.Prototype
+
 ---@class cudalua.Activation: cudalua.Frame
+---@field memory cudalua.Memory
 ---@field b cudalua.Builder
 ---@field incoming table<cudalua.FlowBlock|"return"|"mistakes", any[]>
 ---@field log any[][] the list that each entry of `incoming` was added to, in order
 ---@field headers table<integer, cudalua.Header>
 ---@field restart? cudalua.FlowBlock the loop to compile again
----@field has_called? boolean the current step has called a Lua function
+---@field calls integer how many Lua functions the current step has called
 local Activation = {}
 Activation.__index = Activation
 
@@ -52,6 +66,7 @@ end
 ---@return cudalua.Value
 function Activation:upvalue(index, is_lazy)
   local value = self.callee.upvalues and self.callee.upvalues[index + 1]
+  if value == ITSELF then return self.callee end
   if value and (value.kind ~= "upvalue" or is_lazy) then return value end
   if value then return self.b.captures:upvalue(value.owner, value.number) end
   if not is_lazy then return self.b.captures:upvalue(self.callee, index) end
@@ -70,12 +85,13 @@ function Activation:operands(step)
       operands[i] = self.registers[operand] or NIL
     elseif operand.upvalue then
       operands[i] = self:upvalue(operand.upvalue, step.kind == "closure")
+    elseif operand.itself then
+      operands[i] = flow.of(self.proto).replaced[step] and REPLACED or ITSELF
     else
-      operands[i] = operand.itself and ITSELF or values.literal(self.b, operand.constant)
+      operands[i] = values.literal(self.b, operand.constant)
     end
   end
-  if step.spreads then table.move(self.results, 1, #self.results, #operands + 1, operands) end
-  return operands
+  return step.spreads and lists.append(operands, self.results) or operands
 end
 
 --- Goes to a flow block from the end of the current IR block.
@@ -94,7 +110,7 @@ function Activation:go(target, condition, holds)
   local header = self.headers[target.number]
   b:enter(b.block)
   if self.restart or header.block and edges.go_back(b, header.block, header.values, live, target.live) then return end
-  if #header.samples == MOST_PASSES then
+  if #header.samples >= MOST_PASSES then
     b:give_up(
       "the types in this loop never settle\n"
         .. "  start each variable with the type that it ends with, and keep linked tables in a list"
@@ -137,7 +153,7 @@ function Activation:run_block()
     self.registers
   local following = block.successors[#block.successors]
   for _, step in ipairs(block.steps) do
-    self.step, self.has_called = step, false
+    self.step, self.calls = step, 0
     local operands = self:operands(step)
     if step.kind == "branch" then return self:branch(step, operands[1], following) end
     if step.kind == "return" then
@@ -148,13 +164,37 @@ function Activation:run_block()
     end
     if step.kind ~= "jump" then
       local results = { steps[step.kind](b, step, operands, self) }
-      if self.has_called and results[1] and results[1].kind ~= "scalar" then self:share_reads(step) end
+      if self.calls > 0 and results[1] and results[1].kind ~= "scalar" then self:share_reads(step) end
       for register = step.first or 1, step.last or 0 do
         registers[register] = results[register - step.first + 1]
       end
     end
   end
   self:go(following)
+end
+
+--- The values whose types a loop may widen. The others are known by their nodes, which the next pass makes anew.
+---@param block cudalua.FlowBlock
+---@param joined table<integer, cudalua.Value>
+---@return table<integer, cudalua.Value>
+local function worth_remembering(block, joined)
+  local kept = {}
+  for register, value in pairs(joined) do
+    local kind = (value.inner or value).kind
+    local is_widened = kind == "scalar" or kind == "complex" or kind == "record"
+    if is_widened and block.written[register] then kept[register] = value end
+  end
+  return kept
+end
+
+--- Types only widen from one pass over an outer loop to the next, unless the code asks for them.
+---@param block cudalua.FlowBlock a loop's start
+---@param is_reached boolean
+---@return table<integer, cudalua.Value>[]
+function Activation:samples(block, is_reached)
+  local header = self.headers[block.number]
+  if header then return header.samples end
+  return is_reached and not self.b.asks_number_types and { self.memory.loops[block] } or {}
 end
 
 --- Joins the paths into a block. False if there are none.
@@ -165,11 +205,12 @@ function Activation:arrive(block)
   local joined
   self.block, self.step = block, block.steps[1]
   if block.loop_end then
-    local header = { blocks = #b.blocks, log = #self.log, samples = (self.headers[block.number] or {}).samples or {} }
+    local header = { blocks = #b.blocks, log = #self.log, samples = self:samples(block, #incoming > 0) }
     self.headers[block.number] = header
     if #incoming + #header.samples == 0 then return false end
     joined = edges.meet(b, incoming, block.live, header.samples, block.written)
     header.block, header.values = b.block, joined
+    self.memory.loops[block] = worth_remembering(block, joined)
   elseif #incoming == 1 then
     edges.resume(b, incoming[1])
     joined = incoming[1].values
@@ -226,39 +267,49 @@ end
 
 ---@return cudalua.Value[]
 function Activation:finish()
-  local returns, keys = self.incoming["return"] or {}, {}
+  local returns = self.incoming["return"] or {}
   local mistake = (self.incoming.mistakes or {})[1]
   if mistake or #returns == 0 then error(mistake or self.b.STOPPED, 0) end
   if #returns == 1 then
     edges.resume(self.b, returns[1])
     return returns[1].values
   end
-  for _, edge in ipairs(returns) do
-    for i = #keys + 1, #edge.values do
-      keys[i] = i
-    end
-  end
-  return edges.meet(self.b, returns, keys)
+  return lists.meet(self.b, returns)
 end
 
---- A function may be active twice when other functions lie between, as in `each(rows, function() each(...) end)`,
---- so that is taken for recursion only when it goes on. Captured closures of one code are different functions.
+--- Recursion is inlined like any other call, so it must end while compiling. One that does not is reported at the first
+--- call that repeats. Captured closures of one code are different functions.
 ---@param b cudalua.Builder
----@param callee cudalua.Value
----@param name any
-local function check_depth(b, callee, name)
-  local active = {}
-  for depth, frame in ipairs(b.frames) do
-    if frame.proto == callee.proto and frame.callee.object == callee.object then active[#active + 1] = depth end
-  end
-  local is_direct = active[1] and b.frames[#b.frames].callee == callee
-  if is_direct or #active >= MOST_REENTRIES then
-    for depth = #b.frames, active[2] or #b.frames + 1, -1 do
-      b.frames[depth] = nil
+local function refuse_depth(b)
+  local active, frames = {}, b.frames
+  for depth, frame in ipairs(frames) do
+    local key = frame.callee.object or frame.proto
+    active[key] = active[key] or {}
+    table.insert(active[key], depth)
+    if #active[key] == LEAST_REENTRIES then
+      local second = active[key][2]
+      local name = frames[second].name
+      for deeper = #frames, second, -1 do
+        frames[deeper] = nil
+      end
+      b:give_up("%s %s", name and "'" .. name .. "'" or "this function", string.format(ENDLESS, MOST_DEPTH))
     end
-    b:give_up("%s %s", name and "'" .. name .. "'" or "this function", ITSELF.problem)
   end
-  if #b.frames > MOST_DEPTH then b:give_up("calls are nested more than %d deep", MOST_DEPTH) end
+  b:give_up("calls are nested more than %d deep", MOST_DEPTH)
+end
+
+--- Counts a call that the caller's current step makes, and finds what earlier passes left of it.
+---@param caller? cudalua.Activation
+---@param proto cudalua.Prototype
+---@return cudalua.Memory
+local function memory_for(caller, proto)
+  local fresh = { loops = {}, calls = {}, proto = proto }
+  if not (caller and caller.memory) then return fresh end
+  local step = caller.step --[[@as cudalua.Step]]
+  local known = caller.memory.calls[step] or {}
+  caller.memory.calls[step], caller.calls = known, caller.calls + 1
+  if (known[caller.calls] or {}).proto ~= proto then known[caller.calls] = fresh end
+  return known[caller.calls]
 end
 
 ---@param b cudalua.Builder
@@ -272,24 +323,30 @@ local function call(b, callee, arguments, name)
   if callee.kind == "dtype" then return { numeric.cast(b, callee.dtype, arguments) } end
   if callee.kind ~= "function" then
     local method = tables.metamethod(b, callee, "__call")
-    if method and not values.is_table(method) then return call(b, method, { callee, table.unpack(arguments) }, name) end
+    if method and not values.is_table(method) then return call(b, method, lists.append({ callee }, arguments), name) end
     b:fail(
       "attempt to call %s%s",
       values.mention(callee, name),
       callee.kind == "nil" and "\n  check its spelling, and that it is set before the launch" or ""
     )
   end
-  check_depth(b, callee, name)
+  if #b.frames > MOST_DEPTH then refuse_depth(b) end
   b:spend()
-  local registers, caller = {}, b.frames[#b.frames] --[[@as cudalua.Activation?]]
-  if caller then caller.has_called = true end
+  local self = setmetatable({
+    b = b,
+    proto = callee.proto,
+    callee = callee,
+    name = name,
+    memory = memory_for(b.frames[#b.frames] --[[@as cudalua.Activation?]], callee.proto),
+    varargs = callee.proto.is_vararg and lists.from(b, arguments, callee.proto.parameters + 1) or nil,
+    incoming = {},
+    log = {},
+    headers = {},
+  }, Activation)
+  local registers = {}
   for i = 1, callee.proto.parameters do
     registers[i - 1] = values.share(arguments[i] or NIL)
   end
-  local self = setmetatable(
-    { b = b, proto = callee.proto, callee = callee, name = name, incoming = {}, log = {}, headers = {} },
-    Activation
-  )
   self:record(flow.of(callee.proto).blocks[1], { block = b.block, length = #b.block.code, values = registers })
   table.insert(b.frames, self)
   self:run()

@@ -46,6 +46,7 @@ local MOST_READS = 50000
 ---@field objects table<any, cudalua.Value> the tables and functions that have been met
 ---@field distinct cudalua.Source[][] tables that were compared, and so must stay different from one another
 ---@field decisions cudalua.Decision[]
+---@field argument_count? integer set if even a trailing nil would make a difference
 ---@field has_variables boolean some capture is passed at each launch
 local Captures = {
   --- Thrown when the knowledge has changed, so that the compile must start again.
@@ -291,7 +292,7 @@ function Captures:watch_keys(host) self:read(host, "count", "count", check.count
 function Captures:record(host)
   local fields, keys = {}, {}
   for key in next, host.object do
-    if type(key) == "string" or math.type(key) then keys[key] = true end
+    if type(key) == "string" or type(key) == "boolean" or math.type(key) then keys[key] = true end
   end
   for _, key in ipairs(check.sorted_keys(keys)) do
     fields[key] = self:field(host, key)

@@ -8,7 +8,7 @@ local values = require "cudalua.compiler.infer.values"
 ---@class cudalua.Edge
 ---@field block cudalua.Block
 ---@field length integer of the block's code, so that what a dropped pass added can be cut off
----@field values table<integer, cudalua.Value> by register, or by result
+---@field values table<any, any> by register, or a list of results
 
 local edges = {}
 
@@ -25,17 +25,17 @@ end
 --- Starts a block where the edges meet, and returns the joined values.
 ---@param b cudalua.Builder
 ---@param incoming cudalua.Edge[]
----@param keys integer[] the values that matter
+---@param keys any[] the values that matter
 ---@param samples? table<integer, cudalua.Value>[] values that a loop brought back in earlier passes
 ---@param varies? table<integer, true> the values that the loop changes
----@return table<integer, cudalua.Value>
+---@return table<any, any>
 function edges.meet(b, incoming, keys, samples, varies)
   local block, merged, scratch = b.new_block(), {}, b.new_block()
   for _, edge in ipairs(incoming) do
     edges.resume(b, edge)
     edge.block.exit = { target = block }
   end
-  local site = { b = b }
+  local site = { b = b, is_loop = samples ~= nil }
   function site.at(path, make)
     b.block = incoming[path] and incoming[path].block or scratch
     return make()
@@ -68,7 +68,7 @@ function edges.meet(b, incoming, keys, samples, varies)
       paths[path] = edge.values[key] or values.NIL
     end
     for _, sample in ipairs(samples or {}) do
-      paths[#paths + 1] = sample[key] or values.NIL
+      paths[#paths + 1] = sample[key] or false
     end
     joined[key] = join.values(site, paths, varies and varies[key])
   end
@@ -88,8 +88,12 @@ function edges.go_back(b, header, expected, given, keys)
   for position, parameter in ipairs(header.parameters) do
     positions[parameter] = position
   end
-  local site =
-    { b = b, at = function(_, make) return make() end, is_everywhere = function(_, paths) return paths[1] and true end }
+  local site = {
+    b = b,
+    is_loop = true,
+    at = function(_, make) return make() end,
+    is_everywhere = function(_, paths) return paths[1] and true end,
+  }
   function site.merge(type, nodes)
     local position = positions[nodes[1]]
     if not position then return b:node("merge", type) end

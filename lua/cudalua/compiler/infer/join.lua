@@ -14,6 +14,7 @@ local NIL, MOST_DEPTH = values.NIL, 12
 --- Where values are joined.
 ---@class cudalua.Site
 ---@field b cudalua.Builder
+---@field is_loop? boolean some of the paths come back to a loop's start
 ---@field is_list? boolean the paths are the items of a list
 ---@field is_everywhere fun(value: cudalua.Value, paths: cudalua.Paths): boolean can it be used as it is after the join?
 ---@field at fun(path: integer, make: fun(): any): any runs `make` where that path ends
@@ -118,6 +119,26 @@ local function same_or(first, joined)
   return first
 end
 
+--- See infer/identities.lua. The result has none if some path has none.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param first cudalua.Value
+---@return cudalua.Identity|false
+local function join_identities(site, paths, first)
+  local repeats, is_carried = false, false
+  for _, value in ipairs(paths) do
+    if value and not value.identity then return false end
+    if value then
+      repeats, is_carried = repeats or value.identity.repeats, is_carried or value.identity.is_carried
+    end
+  end
+  local numbers = map(paths, function(value) return value.identity.number end)
+  local _, all_same = survey(numbers)
+  if site.is_loop and repeats and not all_same then is_carried = true end
+  local number = join_scalars(site, numbers, false)
+  return same_or(first.identity, { number = number, repeats = repeats, is_carried = is_carried })
+end
+
 --- Each joins values of one family. It is given the site, the paths, the first value, `varies` and the depth.
 ---@type table<string, fun(site: cudalua.Site, paths: cudalua.Paths, ...: any): cudalua.Value>
 local joiners = {}
@@ -172,7 +193,12 @@ joiners["function"] = function(site, paths, first, _, depth)
   for i = 1, #first.upvalues do
     upvalues[i] = join_values(site, map(paths, function(fn) return fn.upvalues[i] end), false, depth + 1)
   end
-  return same_or(first, { kind = "function", proto = first.proto, upvalues = same_or(first.upvalues, upvalues) })
+  return same_or(first, {
+    kind = "function",
+    proto = first.proto,
+    upvalues = same_or(first.upvalues, upvalues),
+    identity = first.identity and join_identities(site, paths, first),
+  })
 end
 
 --- Captured tables join as a choice among them, so that only the fields that are used get read.
@@ -240,6 +266,7 @@ function joiners.table(site, paths, first, varies, depth)
     }
   end
   joined.fields, joined.meta = first.fields and same_or(first.fields, fields) or fields, meta ~= NIL and meta or nil
+  joined.identity = first.identity and join_identities(site, paths, first)
   return same_or(first, joined)
 end
 

@@ -3,6 +3,7 @@
 local core = require "cudalua.core"
 local complex = require "cudalua.base.complex"
 local bytecode = require "cudalua.compiler.front.bytecode"
+local identities = require "cudalua.compiler.infer.identities"
 local join = require "cudalua.compiler.infer.join"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -212,15 +213,23 @@ function operators.compare_numbers(b, operator, left, right)
   return wholes.compare(b, operator, left, right)
 end
 
+---@param b cudalua.Builder
+---@param left cudalua.Value
+---@param right cudalua.Value one of the two was made in the kernel
+---@return cudalua.Node
+local function same_object(b, left, right)
+  local problem = "'==' cannot tell whether these are the same %s: one may be captured, or left by an earlier turn of a loop\n"
+    .. "  compare numbers that tell them apart, such as their places in a list"
+  return identities.compare(b, left, right) or b:fail(problem, values.LUA_TYPES[left.kind]) --[[@as any]]
+end
+
 --- Captured tables are equal if they are the same table.
 ---@param b cudalua.Builder
 ---@param left cudalua.Value
 ---@param right cudalua.Value
 ---@return cudalua.Node
 local function same_table(b, left, right)
-  if left.kind == "record" or right.kind == "record" then
-    b:fail "a table made in a kernel is a value, with no identity to compare\n  compare its fields, or give it an __eq"
-  end
+  if left.kind == "record" or right.kind == "record" then return same_object(b, left, right) end
   local numbers, hosts = {}, {}
   local function identity(value)
     local items = {}
@@ -254,8 +263,9 @@ local function equal_present(b, left, right, names)
     local method = tables.metamethod(b, left, "__eq") or tables.metamethod(b, right, "__eq")
     if not method then return same_table(b, left, right) end
     local equal = values.truth(b, b:call(method, { left, right }, "__eq")[1] or values.NIL)
-    if left.kind == "record" or right.kind == "record" then return equal end
-    return b:select(same_table(b, left, right), b:constant(true), equal)
+    local is_made = left.kind == "record" or right.kind == "record"
+    local is_same = is_made and identities.compare(b, left, right) or not is_made and same_table(b, left, right)
+    return is_same and b:select(is_same, b:constant(true), equal) or equal
   end
   local kind = left.kind == right.kind and left.kind
   if kind == "complex" then
@@ -268,6 +278,7 @@ local function equal_present(b, left, right, names)
     return b:constant(left.text == right.text and left.dtype == right.dtype)
   end
   if values.LUA_TYPES[left.kind] == "function" and values.LUA_TYPES[right.kind] == "function" then
+    if left ~= right and (left.upvalues or right.upvalues) then return same_object(b, left, right) end
     table.insert(
       b.captures.distinct,
       left ~= right and left.source and right.source and { left.source, right.source } or {}

@@ -2,6 +2,7 @@
 
 local arrays = require "cudalua.compiler.infer.arrays"
 local flow = require "cudalua.compiler.front.flow"
+local identities = require "cudalua.compiler.infer.identities"
 local loops = require "cudalua.compiler.infer.loops"
 local operators = require "cudalua.compiler.infer.operators"
 local structs = require "cudalua.compiler.infer.structs"
@@ -67,7 +68,7 @@ function steps.assign_upvalue(b, step, _, frame)
   )
 end
 
-function steps.new_table() return { kind = "record", fields = {} } end
+function steps.new_table(b) return { kind = "record", fields = {}, identity = identities.new(b) } end
 
 function steps.set_list(_, step, operands)
   return tables.with(operands[1], table.move(operands, 2, #operands, step.count + 1, {}))
@@ -120,13 +121,16 @@ function steps.closure(b, step, operands, frame)
     )
   end
   share_operands(step, operands, frame, 1)
-  return { kind = "function", proto = step.child, upvalues = operands }
+  return { kind = "function", proto = step.child, upvalues = operands, identity = identities.new(b) }
 end
 
 function steps.close() end
 
 function steps.to_be_closed(b) b:fail "a <close> variable cannot be used in a kernel" end
 
-function steps.vararg(b) b:fail "varargs ('...') cannot be used in a kernel\n  name the parameters, or pass a table" end
+function steps.vararg(_, _, _, frame)
+  frame.results = frame.varargs
+  return table.unpack(frame.varargs)
+end
 
 return steps

@@ -248,7 +248,7 @@ function tables.with(record, changes)
   for key, value in pairs(changes) do
     fields[key] = value.kind ~= "nil" and values.share(value) or nil
   end
-  return { kind = "record", fields = fields, meta = record.meta }
+  return { kind = "record", fields = fields, meta = record.meta, identity = record.identity }
 end
 
 ---@param b cudalua.Builder
@@ -283,6 +283,11 @@ function tables.assign(b, object, key, value, names)
   if not values.is_table(target) then b:fail("attempt to index %s", values.mention(target, names[1])) end
   if key.kind == "nil" then b:fail("a table's index is %s", values.mention(key, names[2])) end
   local method = tables.metamethod(b, target, "__newindex")
+  local is_there = method and known ~= nil and tables.raw(b, target, known).present
+  if is_there then
+    local problem = "field '%s' is nil, but only on some paths, and a kernel cannot then call __newindex"
+    b:insist(is_there, b.escape(string.format(problem, known)))
+  end
   if
     method
     and (

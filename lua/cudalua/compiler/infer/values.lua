@@ -7,10 +7,10 @@
 ---   text       pieces: what string.format gives, for print and error
 ---   complex    real, imag
 ---   optional   present, inner, and perhaps absence: why it may be nil, as a check's text and values
----   record     fields, meta, is_shared: a table that was made in the kernel
+---   record     fields, meta, is_shared, perhaps identity: a table that was made in the kernel
 ---   host       object, source: a table that was captured
 ---   choice     options, index: one of several captured tables, chosen at run time
----   function   proto, and upvalues or (if it was captured) object and source
+---   function   proto, and upvalues and identity, or (if it was captured) object and source
 ---   upvalue    owner, number: in a closure, an upvalue of a captured function that has not been read yet
 ---   intrinsic  name, apply
 ---   dtype      dtype
@@ -117,7 +117,10 @@ function values.share(value)
   end
   if value.kind ~= "record" then return value end
   value.lender = nil
-  return value.is_shared and value or values.frozen(value.fields, value.meta)
+  if value.is_shared then return value end
+  local shared = values.frozen(value.fields, value.meta)
+  shared.identity = value.identity
+  return shared
 end
 
 ---@param present cudalua.Node

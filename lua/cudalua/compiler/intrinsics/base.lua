@@ -1,6 +1,8 @@
---- The base library and `table.unpack`, all of which resolve at compile time.
+--- The base library, `table.pack` and `table.unpack`.
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
+local identities = require "cudalua.compiler.infer.identities"
+local lists = require "cudalua.compiler.infer.lists"
 local loops = require "cudalua.compiler.infer.loops"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -34,6 +36,7 @@ end
 
 functions["math.type"] = function(b, given, name)
   local value = definite(b, given, name)
+  b.asks_number_types = true
   return { values.literal(b, values.is_number(value) and (value.type == "int" and "integer" or "float") or nil) }
 end
 
@@ -59,7 +62,12 @@ function functions.setmetatable(b, given, name)
   local frame, lender = b.frames[#b.frames], record.lender
   local origin = lender and frame.registers[lender.reads[1]] == record and lender.reads[1]
   if not lender then tables.check_assignable(b, record, arguments.name(b, 1)) end
-  local result = { kind = "record", fields = record.fields, meta = meta ~= NIL and values.share(meta) or nil }
+  local result = {
+    kind = "record",
+    fields = record.fields,
+    identity = record.identity,
+    meta = meta ~= NIL and values.share(meta) or nil,
+  }
   if not origin then return { result } end
   local keeps_result = frame.step.keeps_all or frame.step.last >= frame.step.first
   frame.registers[origin] = keeps_result and not lender.is_last_read and values.share(result) or result
@@ -89,6 +97,23 @@ end
 
 function functions.rawlen(b, given, name)
   return { tables.raw_length(b, arguments.get(b, given, 1, name, "table", values.is_table)) }
+end
+
+function functions.select(b, given, name)
+  local rest, zero = lists.from(b, given, 2), b:constant(0)
+  local count = lists.count(b, rest)
+  if given[1] and given[1].text == "#" then return { count } end
+  local n = arguments.integer(b, given, 1, name)
+  local from_end = b:compute("add", "int", b:compute("add", "int", count, n), b:constant(1))
+  local first = b:select(b:compute("lt", "bool", n, zero), from_end, b:compute("min", "int", n, b:constant(#rest + 1)))
+  b:insist(b:compute("lt", "bool", zero, first), "bad argument #1 to 'select' (index out of range)")
+  if first.op == "constant" then return lists.from(b, rest, math.max(first.value, 1)) end
+  return lists.from_variable(b, rest, first)
+end
+
+functions["table.pack"] = function(b, given)
+  local empty = { kind = "record", fields = {}, identity = identities.new(b) }
+  return { tables.with(empty, table.move(given, 1, #given, 1, { n = lists.count(b, given) })) }
 end
 
 functions["table.unpack"] = function(b, given, name)

@@ -39,7 +39,6 @@ local ADVICE = {
   next = "loop with ipairs, or name the fields",
   pcall = "a fault stops its thread, and is raised on the host",
   xpcall = "a fault stops its thread, and is raised on the host",
-  select = "varargs cannot be used either: name the parameters",
   tostring = "strings are not data in a kernel; for print and error, use string.format",
   rawequal = "compare captured tables with ==, and others by their fields",
   rawset = "assign the field",

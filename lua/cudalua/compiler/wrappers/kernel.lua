@@ -5,6 +5,9 @@ local inputs = require "cudalua.compiler.wrappers.inputs"
 local passes = require "cudalua.compiler.passes"
 local text = require "cudalua.compiler.wrappers.text"
 
+--- The guard has a variable for each, beside those for captures, and Lua allows 200.
+local MOST_VARARGS = 90
+
 --- A declared float is a float32 or a float64, and no longer a Lua float.
 ---@param value cudalua.Value
 ---@param declared cudalua.Declared
@@ -19,14 +22,20 @@ end
 
 --- The guard takes the function and its arguments.
 ---@param request cudalua.Request
----@param arguments any[]
+---@param arguments table with their count in `n`
 ---@param signature? cudalua.Signature
 ---@return cudalua.Translation
 return function(request, arguments, signature)
   local function enter(b)
     local callee, imported = inputs.callee(b, request), {}
-    for i = 1, callee.proto.parameters do
-      local variable = callee.proto.locals[i]
+    local proto = callee.proto
+    local count = proto.parameters
+    if proto.is_vararg then
+      count, b.captures.argument_count = math.max(arguments.n, count), arguments.n
+      if count > MOST_VARARGS then b:give_up("a kernel with '...' takes at most %d arguments", MOST_VARARGS) end
+    end
+    for i = 1, count do
+      local variable = i <= proto.parameters and proto.locals[i] or nil
       imported[i] = inputs.argument(b, i, arguments[i], variable and variable.name)
       if signature then apply_declaration(imported[i], signature[i]) end
     end
