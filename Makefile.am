@@ -57,10 +57,10 @@ embedded_files = \
   lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua lua/cudalua/compiler/infer/captures.lua \
   lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua \
   lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/identities.lua \
-  lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lists.lua lua/cudalua/compiler/infer/loops.lua \
-  lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \
-  lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/values.lua \
-  lua/cudalua/compiler/infer/wholes.lua \
+  lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua lua/cudalua/compiler/infer/lists.lua \
+  lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \
+  lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua \
+  lua/cudalua/compiler/infer/values.lua lua/cudalua/compiler/infer/wholes.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
   lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/foreign.lua \
   lua/cudalua/compiler/intrinsics/init.lua lua/cudalua/compiler/intrinsics/numeric.lua \

@@ -147,8 +147,20 @@ local function nest(levels, has_functions)
   return load(("return function(x, n) x[2] = %s end"):format(text))()
 end
 
+-- Each level replaces one vector, and changes another in place.
+local function nest_with_tables(levels)
+  local opening, closing = {}, {}
+  for level = 1, levels do
+    opening[level] = ("local v%d, w%d = {x = 0.0}, {x = 0.0} for _ = 1, n do"):format(level, level)
+    local ending = "v@ = {x = v@.x + v#.x} w@.x = w@.x + w#.x end"
+    table.insert(closing, 1, (ending:gsub("@", level):gsub("#", level + 1)))
+  end
+  local source = "return function(x, n) %s local v%d, w%d = {x = x[1]}, {x = x[1]} %s x[2] = (v1.x + w1.x) / 2 end"
+  return load(source:format(table.concat(opening, " "), levels + 1, levels + 1, table.concat(closing, " ")))()
+end
+
 tests["the work of compiling nested loops does not double with each level"] = function()
-  for _, has_functions in ipairs { false, true } do
+  for _, write in ipairs { nest, function(levels) return nest(levels, true) end, nest_with_tables } do
     local function operations(levels)
       local last = 0
       local function observe(_, blocks)
@@ -156,13 +168,13 @@ tests["the work of compiling nested loops does not double with each level"] = fu
           last = math.max(last, block.code[1] and block.code[#block.code].id or 0)
         end
       end
-      local request = { fn = nest(levels, has_functions), name = "nest", options = {}, observe = observe }
+      local request = { fn = write(levels), name = "nest", options = {}, observe = observe }
       compiler.kernel(request, table.pack(cuda.zeros(2), 2))
       return last
     end
     assert(operations(20) < 5 * operations(10))
     local x = cuda.to_device { 0.25, 0 }
-    cuda.jit(nest(16, has_functions))[{ 1, 1 }](x, 2)
+    cuda.jit(write(16))[{ 1, 1 }](x, 2)
     t.equal(x[2], 0.25 * 2 ^ 16)
   end
 end

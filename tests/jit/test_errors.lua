@@ -89,7 +89,7 @@ tests["mixtures"] = function()
     { "local x = i > 0 and 'a' or 'b'; print(x == 'a')", "'x' is a string on one path", "integer codes" },
     { "local f = i > 0 and same or math.abs; f(1)", "'f' is a function on one path", "its own branch" },
     { "local r = {{n = 1}, {n = {}}} ;; a[1] = r[i].n", "is an integer in one item and a table in another" },
-    { "local x = {}; if i > 0 then x = setmetatable({}, Class) end print(x.y)", "'x' is a table with different" },
+    { "local x = {}; if i > 0 then x = setmetatable({}, Class) end print(x.y)", "this table has different metatables" },
     { "local r = {setmetatable({}, Class), {}} ;; print(#r[i])", "do not all have a metatable" },
     { "local x; for _ = 1, i do x = {next = x} end while x do x = x.next end", "'x' is a table that grows" },
     {
@@ -117,7 +117,7 @@ tests["reading tables"] = function()
 end
 
 tests["changing tables"] = function()
-  local shared = "cannot change 'v', because it has been copied, returned or passed on"
+  local outdated = "this table may have been changed through another variable"
   cases {
     { "limit = i", "cannot assign to 'limit', which is captured from the host", "store the result" },
     { "result = i", "cannot assign to 'result', which is captured from the host" },
@@ -126,11 +126,16 @@ tests["changing tables"] = function()
     { "local v = {}; v[key] = 1", "a table's index is 'key' (nil)" },
     { "local v = {}; for k = 1, i do v[k] = k end", "a table cannot grow", "cuda.local_array" },
     { "local v = {}; for k = 1, i do v[#v + 1] = k end", "cannot grow" },
-    { "local v = {x = 1}; local w = v; v.x = 2; print(w.x)", shared, "make a new one" },
-    { "local v = same {x = 1}; v.x = 2", shared },
-    { "local v = {}; v.me = v", shared },
-    { "Class.__add = same ;; local v = setmetatable({}, Class); local w = v + 1; v.x = 2; print(w.x)", shared },
-    { "Class.__index = same ;; local v = setmetatable({}, Class); local w = v.me; v.x = 2; print(w.x)", shared },
+    {
+      "local v, w = {x = 1}, {x = 2}; local u = i > 0 and v or w; u.x = 3; a[1] = v.x",
+      outdated,
+      "a branch of its own",
+    },
+    { "local v, w = {x = 1}, {x = 2}; local u = i > 0 and v or w; w.x = 3; a[1] = u.x", outdated },
+    { "local v = {{x = 1}, {x = 2}}; v[i].x = 3; a[1] = v[1].x", outdated },
+    { "local v = i > 0 and list or {1}; v[1] = 2", "cannot change 'v', which may be captured", "make a new table" },
+    { "a.shape[1] = 2", "cannot change 'a.shape'" },
+    { "local v = {}; setmetatable(v, {__newindex = v}); v.x = 1", "the chain of __newindex tables is too long" },
     { "Class.__newindex = list ;; local v = setmetatable({}, Class); v.x = 2", "cannot assign to '__newindex'" },
   }
 end

@@ -54,6 +54,61 @@ tests["tables and closures that a kernel makes are told apart"] = function()
   end, function(i) return (i > 3 and flags or {})[true] or 0 end)
 end
 
+tests["every name for a table sees its changes"] = function()
+  local Dice = {}
+  Dice.__index = Dice
+  function Dice:seed(state)
+    self.state, self.rolls = state, 0
+  end
+  function Dice:roll()
+    self.state, self.rolls = self.state * 48271 % 2147483647, self.rolls + 1
+    return self.state % 6 + 1
+  end
+  local function halves(value, into)
+    if value < 3 then return false end
+    into.low, into.high = value // 2, value - value // 2
+    return true
+  end
+  local function reverse(items)
+    for k = 1, #items // 2 do
+      items[k], items[#items + 1 - k] = items[#items + 1 - k], items[k]
+    end
+  end
+  agree(function(i)
+    local dice, total = setmetatable({}, Dice), 0
+    dice:seed(i)
+    for _ = 1, i do
+      for _ = 1, dice:roll() do
+        total = total + dice:roll()
+      end
+    end
+    return total * 1000 + dice.rolls
+  end, function(i)
+    local parts = {}
+    return halves(i, parts) and parts.low * 10 + parts.high or 0
+  end, function(i)
+    local body = { at = { x = 0, y = 1 } }
+    local at, moved = body.at, function() body.at.x = body.at.x + i end
+    for _ = 1, i do
+      moved()
+    end
+    return at.x + at.y
+  end, function(i)
+    local items = { i, 2 * i, 3, 4, 5 }
+    reverse(items)
+    return items[1] * 1000 + items[4]
+  end, function(i)
+    local first, second = { v = 1 }, { v = 2 }
+    first.other, second.other = second, first
+    if i > 2 then first.other.other.v = 7 end
+    return first.v * 10 + second.other.other.v
+  end, function(i)
+    local behind = {}
+    setmetatable({}, { __newindex = behind }).v = i
+    return behind.v
+  end)
+end
+
 tests["a chosen record has a length and a __newindex is called"] = function()
   local lists, Doubling = { { 1, 2 }, { 3 }, {}, { 4, 5, 6 }, { 7 } }, {}
   function Doubling.__newindex(self, key, value) self.held[key] = 2 * value end
@@ -243,6 +298,31 @@ tests["functions, tables and kernels are arguments and callees"] = function()
   end
   kernel[{ 1, 1 }]({ out = out, at = Vec.new(1, 2), list = { 1, 0.5 } }, double)
   t.same(out, { 7 })
+end
+
+tests["a variable that holds one of several tables can change it"] = function()
+  agree(function(i)
+    local p = i > 2 and { v = 1 } or { v = 2 }
+    local q = p
+    q.v = q.v + i
+    return p.v
+  end, function(i)
+    local sum = Vec.new(0, 0)
+    for k = 1, i do
+      sum = sum + Vec.new(k, 1)
+      sum.y = sum.y * 2
+    end
+    sum.x = sum.x + 1
+    return sum.x * 100 + sum.y
+  end, function(i)
+    local last, current = { v = 0 }, { v = 1 }
+    for _ = 1, i do
+      local following = { v = last.v }
+      following.v = following.v + current.v
+      last, current = current, following
+    end
+    return last.v * 100 + current.v
+  end)
 end
 
 return tests

@@ -36,6 +36,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field count integer of nodes and calls
 ---@field floating table<any, table<any, cudalua.Node>>
 ---@field captures cudalua.Captures
+---@field store cudalua.Store
 ---@field call cudalua.Caller
 ---@field mixed_joins integer how often numbers of different types have met
 ---@field has_open_decision? boolean see infer/decisions.lua

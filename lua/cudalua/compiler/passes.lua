@@ -15,6 +15,7 @@ local ir = require "cudalua.compiler.ir"
 local mark_readers = require "cudalua.compiler.back.readers"
 local schedule = require "cudalua.compiler.back.schedule"
 local simplify = require "cudalua.compiler.back.simplify"
+local store = require "cudalua.compiler.infer.store"
 
 local MOST_PARAMETERS, MOST_PARAMETER_BYTES = 100, 3600
 --- Thrown to start again as infer/decisions.lua describes.
@@ -104,7 +105,7 @@ local function attempt(request, wrapping, knowledge)
   local decides = false
   while true do
     local b = Builder.new(request, call)
-    b.forbids_threads, b.decides = wrapping.forbids_threads, decides
+    b.forbids_threads, b.decides, b.store = wrapping.forbids_threads, decides, store.EMPTY
     b.captures = Captures.new(b, knowledge, intrinsics.recognise)
     local ok, result = xpcall(run_once, b.trace, b, request, wrapping)
     if ok or Builder.is_mistake(result) then return ok, result, b.captures end

@@ -86,7 +86,6 @@ local function update_liveness(block)
     for register = step.first or 1, step.last or 0 do
       live[register] = nil
     end
-    if step.kind == "move" then step.is_last_read = not live[step.reads[1]] end
     for _, operand in ipairs(step.reads) do
       if math.type(operand) then live[operand] = true end
     end
@@ -101,8 +100,7 @@ local function update_liveness(block)
   return changed and block.loop_end ~= nil
 end
 
---- Is the register written again before its variable's scope ends? A field assignment does not count: the
---- closure freezes the table, so that is refused in its own words.
+--- Is the register written again before its variable's scope ends?
 ---@param register integer
 ---@param block cudalua.FlowBlock
 ---@param position integer
@@ -112,7 +110,7 @@ local function is_reassigned(register, block, position, seen)
   for i = position, #block.steps do
     local step = block.steps[i]
     if step.kind == "close" and step.count <= register then return false end
-    if step.first and register >= step.first and register <= step.last and step.kind ~= "assign" then return true end
+    if step.first and register >= step.first and register <= step.last then return true end
   end
   for _, successor in ipairs(block.successors) do
     if not seen[successor] then

@@ -18,11 +18,8 @@
 ---@field when? boolean a branch jumps when its operand's truth is this
 ---@field operator? string
 ---@field spreads? boolean the last call's results follow `reads`
----@field keeps_all? boolean a call whose results the next spreading step takes
 ---@field count? integer
 ---@field child? cudalua.Prototype
----@field is_last_read? boolean a move whose source is not read again
----@field moves_local? boolean
 
 local OPCODES = {}
 for name in
@@ -106,10 +103,7 @@ end
 
 ---@param to integer
 ---@param from cudalua.Operand
-function Lowering:move(to, from)
-  self.hints[to] =
-    self:add("move", to, { from }, { moves_local = math.type(from) and self.locals[from + 1] ~= nil }).names[1]
-end
+function Lowering:move(to, from) self.hints[to] = self:add("move", to, { from }).names[1] end
 
 ---@param to integer
 ---@param object cudalua.Operand
@@ -123,15 +117,10 @@ function Lowering:index(to, object, key)
   end
 end
 
---- A table is a value, so assigning to a field writes the table's register.
 ---@param object cudalua.Operand
 ---@param key cudalua.Operand
 ---@param i cudalua.Instruction
-function Lowering:assign(object, key, i)
-  local register = math.type(object) and object --[[@as integer?]]
-  local name = self:add("assign", register, { object, key, self:either(i) }).names[1]
-  if register then self.hints[register] = name end
-end
+function Lowering:assign(object, key, i) self:add("assign", nil, { object, key, self:either(i) }) end
 
 ---@param index integer
 ---@return cudalua.Operand
@@ -186,7 +175,7 @@ end
 ---@param results? integer nil keeps them all
 function Lowering:call(i, results)
   local reads = self:run(i.a, i.b > 0 and i.b or nil)
-  self:add("call", i.a, reads, { last = i.a + (results or 0) - 1, spreads = i.b == 0, keeps_all = not results })
+  self:add("call", i.a, reads, { last = i.a + (results or 0) - 1, spreads = i.b == 0 })
   self.open = i.a
 end
 
@@ -303,7 +292,7 @@ local rules = {
   TFORLOOP = function(self, i) self:branch(i.a + 3, true, "body" .. self.pc + 1 - i.bx) end,
   SETLIST = function(self, i)
     local before = i.c + (i.k and self:nearby(1).ax << 8 or 0)
-    self:add("set_list", i.a, self:run(i.a, i.b > 0 and i.b + 1 or nil), { spreads = i.b == 0, count = before })
+    self:add("set_list", nil, self:run(i.a, i.b > 0 and i.b + 1 or nil), { spreads = i.b == 0, count = before })
   end,
   CLOSURE = function(self, i)
     local child, reads = self.proto.children[i.bx], {}

@@ -13,6 +13,7 @@
 local decisions = require "cudalua.compiler.infer.decisions"
 local edges = require "cudalua.compiler.infer.edges"
 local flow = require "cudalua.compiler.front.flow"
+local lessons = require "cudalua.compiler.infer.lessons"
 local lists = require "cudalua.compiler.infer.lists"
 local numeric = require "cudalua.compiler.intrinsics.numeric"
 local steps = require "cudalua.compiler.infer.steps"
@@ -31,18 +32,17 @@ local REPLACED =
 ---@class cudalua.Header
 ---@field blocks integer how many IR blocks came before it
 ---@field log integer and how many entries of the log
----@field samples table<integer, cudalua.Value>[]
----@field block? cudalua.Block nil if nothing has reached it
----@field values? table<integer, cudalua.Value>
+---@field start cudalua.LoopStart
 
---- What outlasts a call, for when an enclosing loop has the same call compiled again. Without it, each loop would learn
---- its types anew in every pass over the loop around it, which doubles the work at each level.
+--- What outlasts a call, for when an enclosing loop has the same call compiled again.
 ---@class cudalua.Memory
----@field loops table<cudalua.FlowBlock, table<integer, cudalua.Value>> what each loop last started with
+---@field loops table<cudalua.FlowBlock, cudalua.Lesson>
 ---@field calls table<cudalua.Step, table<integer, cudalua.Memory>> by the step, and the call's place among the step's
+---@field places table<cudalua.Step, cudalua.Maker>
 ---@field proto cudalua.Prototype
 
 ---@class cudalua.Activation: cudalua.Frame
+---@field store cudalua.Store as it was at the call
 ---@field memory cudalua.Memory
 ---@field b cudalua.Builder
 ---@field incoming table<cudalua.FlowBlock|"return"|"mistakes", any[]>
@@ -104,19 +104,17 @@ function Activation:go(target, condition, holds)
     local value = self.registers[register] or NIL
     live[register] = condition and values.narrow(b, value, condition, holds) or value
   end
-  if target.number > self.block.number then
-    return self:record(target, { block = b.block, length = #b.block.code, values = live })
-  end
-  local header = self.headers[target.number]
+  if target.number > self.block.number then return self:record(target, edges.leaving(b, live)) end
+  local start = self.headers[target.number].start
   b:enter(b.block)
-  if self.restart or header.block and edges.go_back(b, header.block, header.values, live, target.live) then return end
-  if #header.samples >= MOST_PASSES then
+  if self.restart or edges.go_back(b, start, live, target.live) then return end
+  if #start.samples >= MOST_PASSES then
     b:give_up(
       "the types in this loop never settle\n"
         .. "  start each variable with the type that it ends with, and keep linked tables in a list"
     )
   end
-  table.insert(header.samples, live)
+  table.insert(start.samples, edges.leaving(b, live))
   self.restart = target
 end
 
@@ -138,14 +136,6 @@ function Activation:branch(step, value, following)
   self:go(following, condition, not step.when)
 end
 
---- Freezes the tables that a step has passed to a metamethod, since the result may refer to them.
----@param step cudalua.Step
-function Activation:share_reads(step)
-  for _, register in ipairs(step.reads) do
-    if self.registers[register] then self.registers[register] = values.share(self.registers[register]) end
-  end
-end
-
 function Activation:run_block()
   local b, block, registers =
     self.b,
@@ -156,15 +146,9 @@ function Activation:run_block()
     self.step, self.calls = step, 0
     local operands = self:operands(step)
     if step.kind == "branch" then return self:branch(step, operands[1], following) end
-    if step.kind == "return" then
-      for i, value in ipairs(operands) do
-        operands[i] = values.share(value)
-      end
-      return self:record("return", { block = b.block, length = #b.block.code, values = operands })
-    end
+    if step.kind == "return" then return self:record("return", edges.leaving(b, operands)) end
     if step.kind ~= "jump" then
       local results = { steps[step.kind](b, step, operands, self) }
-      if self.calls > 0 and results[1] and results[1].kind ~= "scalar" then self:share_reads(step) end
       for register = step.first or 1, step.last or 0 do
         registers[register] = results[register - step.first + 1]
       end
@@ -173,28 +157,23 @@ function Activation:run_block()
   self:go(following)
 end
 
---- The values whose types a loop may widen. The others are known by their nodes, which the next pass makes anew.
----@param block cudalua.FlowBlock
----@param joined table<integer, cudalua.Value>
----@return table<integer, cudalua.Value>
-local function worth_remembering(block, joined)
-  local kept = {}
-  for register, value in pairs(joined) do
-    local kind = (value.inner or value).kind
-    local is_widened = kind == "scalar" or kind == "complex" or kind == "record"
-    if is_widened and block.written[register] then kept[register] = value end
-  end
-  return kept
-end
-
 --- Types only widen from one pass over an outer loop to the next, unless the code asks for them.
 ---@param block cudalua.FlowBlock a loop's start
 ---@param is_reached boolean
----@return table<integer, cudalua.Value>[]
-function Activation:samples(block, is_reached)
-  local header = self.headers[block.number]
-  if header then return header.samples end
-  return is_reached and not self.b.asks_number_types and { self.memory.loops[block] } or {}
+---@return cudalua.LoopStart
+function Activation:loop_start(block, is_reached)
+  local b, header = self.b, self.headers[block.number]
+  if header then return header.start end
+  local lesson = is_reached and not b.asks_number_types and self.memory.loops[block] or nil
+  b:spend()
+  return {
+    samples = { lesson },
+    lesson = lesson,
+    written = block.written,
+    time = b.count,
+    births = {},
+    outer_store = self.store,
+  }
 end
 
 --- Joins the paths into a block. False if there are none.
@@ -205,12 +184,11 @@ function Activation:arrive(block)
   local joined
   self.block, self.step = block, block.steps[1]
   if block.loop_end then
-    local header = { blocks = #b.blocks, log = #self.log, samples = self:samples(block, #incoming > 0) }
-    self.headers[block.number] = header
-    if #incoming + #header.samples == 0 then return false end
-    joined = edges.meet(b, incoming, block.live, header.samples, block.written)
-    header.block, header.values = b.block, joined
-    self.memory.loops[block] = worth_remembering(block, joined)
+    local start = self:loop_start(block, #incoming > 0)
+    self.headers[block.number], start.block = { blocks = #b.blocks, log = #self.log, start = start }, nil
+    if #incoming + #start.samples == 0 then return false end
+    joined = edges.meet(b, incoming, block.live, start)
+    self.memory.loops[block] = lessons.of(start)
   elseif #incoming == 1 then
     edges.resume(b, incoming[1])
     joined = incoming[1].values
@@ -303,7 +281,7 @@ end
 ---@param proto cudalua.Prototype
 ---@return cudalua.Memory
 local function memory_for(caller, proto)
-  local fresh = { loops = {}, calls = {}, proto = proto }
+  local fresh = { loops = {}, calls = {}, places = {}, proto = proto }
   if not (caller and caller.memory) then return fresh end
   local step = caller.step --[[@as cudalua.Step]]
   local known = caller.memory.calls[step] or {}
@@ -339,15 +317,16 @@ local function call(b, callee, arguments, name)
     name = name,
     memory = memory_for(b.frames[#b.frames] --[[@as cudalua.Activation?]], callee.proto),
     varargs = callee.proto.is_vararg and lists.from(b, arguments, callee.proto.parameters + 1) or nil,
+    store = b.store,
     incoming = {},
     log = {},
     headers = {},
   }, Activation)
   local registers = {}
   for i = 1, callee.proto.parameters do
-    registers[i - 1] = values.share(arguments[i] or NIL)
+    registers[i - 1] = arguments[i] or NIL
   end
-  self:record(flow.of(callee.proto).blocks[1], { block = b.block, length = #b.block.code, values = registers })
+  self:record(flow.of(callee.proto).blocks[1], edges.leaving(b, registers))
   table.insert(b.frames, self)
   self:run()
   local results = self:finish()

@@ -14,6 +14,8 @@
 ---@field repeats boolean it may have been made in a loop
 ---@field is_carried boolean and in an earlier turn of it
 
+local store = require "cudalua.compiler.infer.store"
+
 local identities = {}
 
 ---@param b cudalua.Builder
@@ -29,7 +31,8 @@ end
 ---@param right cudalua.Value one of the two was made in the kernel
 ---@return cudalua.Node?
 function identities.compare(b, left, right)
-  local first, second = left.identity, right.identity
+  local function identity_of(value) return (value.kind == "record" and store.read(b, value) or value).identity end
+  local first, second = identity_of(left), identity_of(right)
   if not (first and second) then
     local other = first and right or left
     local is_from_host = other.source or other.kind == "choice" or other.kind == "intrinsic"

@@ -7,6 +7,7 @@
 local check = require "cudalua.base.check"
 local arrays = require "cudalua.compiler.infer.arrays"
 local ir = require "cudalua.compiler.ir"
+local store = require "cudalua.compiler.infer.store"
 local values = require "cudalua.compiler.infer.values"
 
 local NIL, MOST_DEPTH = values.NIL, 12
@@ -14,7 +15,14 @@ local NIL, MOST_DEPTH = values.NIL, 12
 --- Where values are joined.
 ---@class cudalua.Site
 ---@field b cudalua.Builder
----@field is_loop? boolean some of the paths come back to a loop's start
+---@field block? cudalua.Block where the paths meet
+---@field loop? cudalua.LoopStart set if some of them come back to a loop's start
+---@field stores (cudalua.Store|false)[] by path
+---@field base? cudalua.Store the store before they parted
+---@field present integer how many of the paths, from the first, are no samples
+---@field joined table<any, any> the tables that have been joined, by themselves or by what each path has
+---@field given? table<cudalua.Value, cudalua.Value> on the way back to a loop's start: what each copy there is given
+---@field has_misfit? boolean and whether the contents of some table there fail to cover what comes back
 ---@field is_list? boolean the paths are the items of a list
 ---@field is_everywhere fun(value: cudalua.Value, paths: cudalua.Paths): boolean can it be used as it is after the join?
 ---@field at fun(path: integer, make: fun(): any): any runs `make` where that path ends
@@ -134,7 +142,7 @@ local function join_identities(site, paths, first)
   end
   local numbers = map(paths, function(value) return value.identity.number end)
   local _, all_same = survey(numbers)
-  if site.is_loop and repeats and not all_same then is_carried = true end
+  if site.loop and repeats and not all_same then is_carried = true end
   local number = join_scalars(site, numbers, false)
   return same_or(first.identity, { number = number, repeats = repeats, is_carried = is_carried })
 end
@@ -238,36 +246,169 @@ local function to_record(b, captured)
   return join.pick(b, captured.index, records)
 end
 
-function joiners.table(site, paths, first, varies, depth)
-  local has_record = false
-  for _, value in ipairs(paths) do
-    has_record = has_record or value and value.kind == "record"
-  end
-  if not has_record then return join_captured(site, paths, first, varies) end
-  local records = map(paths, function(value, path)
-    return value.kind == "record" and value or site.at(path, function() return to_record(site.b, value) end)
-  end)
-  local keys, fields, joined = {}, {}, { kind = "record" }
-  for _, record in ipairs(records) do
-    for key in pairs(record and record.fields or {}) do
+local MIXED_CLASSES = { fields = {}, problem = "has different metatables on different paths\n  give it one class" }
+
+---@param site cudalua.Site
+---@param all (cudalua.Contents|false)[] by path
+---@param varies boolean|table<any, true> all fields, or those
+---@param depth integer
+---@return cudalua.Contents
+local function join_contents(site, all, varies, depth)
+  local first, keys, fields = survey(all --[[@as cudalua.Paths]]), {}, {}
+  ---@cast first cudalua.Value
+  for _, contents in ipairs(all) do
+    if contents and contents.problem then return contents end
+    for key in pairs(contents and contents.fields or {}) do
       keys[key] = true
     end
-    joined.is_shared = joined.is_shared or record and record.is_shared or nil
   end
+  ---@cast all cudalua.Paths
   for _, key in ipairs(check.sorted_keys(keys)) do
-    fields[key] =
-      join_values(site, map(records, function(record) return record.fields[key] or NIL end), varies, depth + 1)
+    local parts = map(all, function(each) return each.fields[key] or not each.is_sketch and NIL end)
+    fields[key] = join_values(site, parts, varies == true or varies and varies[key] or false, depth + 1)
   end
-  local meta = join_values(site, map(records, function(record) return record.meta or NIL end), false, depth + 1)
-  if meta.kind ~= "nil" and meta.kind ~= "host" and meta.kind ~= "record" then
-    return {
-      kind = "unusable",
-      problem = "is a table with different metatables on different paths\n  give it one class",
-    }
+  local metas = map(all, function(each) return each.meta or not each.is_sketch and NIL end)
+  local meta = join_values(site, metas, false, depth + 1)
+  if meta.kind ~= "nil" and meta.kind ~= "host" and meta.kind ~= "record" then return MIXED_CLASSES end
+  return same_or(first, {
+    fields = same_or(first.fields, fields),
+    meta = meta ~= NIL and meta or nil,
+    identity = first.identity and join_identities(site, all, first),
+  }) --[[@as cudalua.Contents]]
+end
+
+--- Gives a table its joined contents. On the way back to a loop's start, they must be those that it has there.
+---@param site cudalua.Site
+---@param reference cudalua.Value
+---@param contents cudalua.Contents
+local function conclude(site, reference, contents)
+  if not site.given then return store.put(site.b, reference, contents) end
+  if
+    contents ~= store.find(site.stores[1] --[[@as cudalua.Store]], reference)
+  then
+    site.has_misfit = true
   end
-  joined.fields, joined.meta = first.fields and same_or(first.fields, fields) or fields, meta ~= NIL and meta or nil
-  joined.identity = first.identity and join_identities(site, paths, first)
-  return same_or(first, joined)
+end
+
+--- Joins what one table holds on each path that has it.
+---@param site cudalua.Site
+---@param reference cudalua.Value
+---@param varies boolean|table<any, true>
+---@param samples? table<any, cudalua.Value> what a loop's lesson has of its fields
+function join.contents(site, reference, varies, samples)
+  if site.joined[reference] then return end
+  site.joined[reference] = true
+  local all = {}
+  for path, each in ipairs(site.stores) do
+    all[path] = each and store.find(each, reference) or false
+  end
+  if samples then all[site.present + 1] = { fields = samples, identity = survey(all).identity, is_sketch = true } end
+  conclude(site, reference, join_contents(site, all, varies, 1))
+end
+
+--- What any of the tables may be. At a loop's start, all that one place has made in the loop count as one.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@return table<cudalua.Birth, true>
+local function births_of(site, paths)
+  local births, loop = {}, site.loop
+  for _, value in ipairs(paths) do
+    for birth in pairs(value and value.births or {}) do
+      if loop and birth.time >= loop.time then
+        loop.births[birth.place] = loop.births[birth.place] or { place = birth.place, time = loop.time, tables = {} }
+        births[loop.births[birth.place]] = true
+      else
+        births[birth] = true
+      end
+    end
+  end
+  return births
+end
+
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@return (cudalua.Contents|false)[]
+local function contents_of(site, paths)
+  return map(paths, function(value, path)
+    if value.sketch then return value.sketch end
+    if value.births then return store.find(site.stores[path] or site.b.store, value) end
+    return value.fields and value or site.at(path, function() return to_record(site.b, value) end)
+  end)
+end
+
+--- Passes a table to a copy at a loop's start, which must allow for all that it may be.
+---@param site cudalua.Site
+---@param paths cudalua.Paths the copy, and the table
+---@param depth integer
+local function give_back(site, paths, depth)
+  local copy, given = paths[1], paths[2]
+  ---@cast copy cudalua.Value
+  if not given or site.given[copy] == given then return end
+  if site.given[copy] or not copy.is_frozen and (given.is_frozen or not given.births) then site.has_misfit = true end
+  if site.has_misfit then return end
+  site.given[copy] = given
+  for birth in pairs(births_of(site, { given })) do
+    if not copy.births[birth] then site.has_misfit = true end
+  end
+  conclude(site, copy, join_contents(site, contents_of(site, paths), false, depth))
+end
+
+--- Different tables join as a copy. Variables that hold the same ones, path for path, get the same copy.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param varies boolean
+---@param depth integer
+---@return cudalua.Value
+local function join_as_copy(site, paths, varies, depth)
+  local known, is_frozen = site.joined, false
+  for _, value in ipairs(paths) do
+    known.next = known.next or {}
+    known.next[value] = known.next[value] or {}
+    known, is_frozen = known.next[value], is_frozen or value and (value.is_frozen or not value.births)
+  end
+  if known.copy then return known.copy end
+  known.copy = store.reference(site.b, births_of(site, paths))
+  known.copy.is_frozen, known.copy.start = is_frozen, site.block
+  store.put(site.b, known.copy, join_contents(site, contents_of(site, paths), varies, depth))
+  return known.copy
+end
+
+--- Has it been made on a path that really leads here, and not only in a pass that was dropped?
+---@param site cudalua.Site
+---@param reference cudalua.Value
+---@return boolean
+local function is_present(site, reference)
+  for path = 1, site.present do
+    if
+      store.find(site.stores[path] --[[@as cudalua.Store]], reference)
+    then
+      return true
+    end
+  end
+  return store.find(site.base or site.b.store, reference) ~= nil
+end
+
+function joiners.table(site, paths, first, varies, depth)
+  local has_record, has_reference = false, false
+  for _, value in ipairs(paths) do
+    has_record = has_record or value and value.kind == "record"
+    has_reference = has_reference or value and value.births ~= nil
+  end
+  if not has_record then return join_captured(site, paths, first, varies) end
+  if not has_reference then
+    local contents = join_contents(site, contents_of(site, paths), varies, depth)
+    if contents.problem then return { kind = "unusable", problem = "is a table that " .. contents.problem } end
+    return contents == first and first or values.frozen(contents.fields, contents.meta or nil)
+  end
+  if site.given and paths[1] and first.start == site.block then
+    give_back(site, paths, depth)
+    return first
+  end
+  local _, all_same = survey(paths)
+  if not (all_same and is_present(site, first)) then return join_as_copy(site, paths, varies, depth) end
+  -- A table from before the paths parted is joined, if it has changed, whether or not any variable holds it.
+  if site.base and not store.find(site.base, first) then join.contents(site, first, false) end
+  return first
 end
 
 --- For strings, dtypes and intrinsics.
@@ -369,6 +510,9 @@ local function join_here(b, chooser, merge, paths, is_list)
   local joined = join.values({
     b = b,
     is_list = is_list,
+    stores = {},
+    present = 0,
+    joined = {},
     at = function(_, make) return make() end,
     is_everywhere = function() return true end,
     merge = function(type, nodes)

@@ -32,7 +32,7 @@ function lists.count(b, list)
   return list.missing and b:compute("sub", "int", b:constant(#list), list.missing) or b:constant(#list)
 end
 
---- The values from a position on. Its tables now have a second name.
+--- The values from a position on.
 ---@param b cudalua.Builder
 ---@param list cudalua.List
 ---@param first integer
@@ -40,7 +40,7 @@ end
 function lists.from(b, list, first)
   local rest = {}
   for i = first, #list do
-    rest[#rest + 1] = values.share(list[i])
+    rest[#rest + 1] = list[i]
   end
   rest.missing = list.missing and b:compute("min", "int", list.missing, b:constant(#rest))
   return rest

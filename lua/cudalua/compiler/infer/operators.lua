@@ -218,7 +218,7 @@ end
 ---@param right cudalua.Value one of the two was made in the kernel
 ---@return cudalua.Node
 local function same_object(b, left, right)
-  local problem = "'==' cannot tell whether these are the same %s: one may be captured, or left by an earlier turn of a loop\n"
+  local problem = "'==' cannot tell whether these are the same %s: one may be captured, or from a loop's earlier turn\n"
     .. "  compare numbers that tell them apart, such as their places in a list"
   return identities.compare(b, left, right) or b:fail(problem, values.LUA_TYPES[left.kind]) --[[@as any]]
 end

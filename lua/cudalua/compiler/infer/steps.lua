@@ -18,32 +18,11 @@ for kind, rule in pairs(loops.steps) do
   steps[kind] = rule
 end
 
---- Replaces the operands that are registers with their shared forms.
----@param step cudalua.Step
----@param operands cudalua.Value[]
----@param frame cudalua.Frame
----@param first integer
-local function share_operands(step, operands, frame, first)
-  for i = first, #operands do
-    operands[i] = values.share(operands[i])
-    if math.type(step.reads[i]) then frame.registers[step.reads[i]] = operands[i] end
-  end
-end
-
---- Copying a table freezes it. The copy remembers its origin, since setmetatable may still change that.
-function steps.move(_, step, operands, frame)
-  local value = operands[1]
-  if step.is_last_read and not step.moves_local and math.type(step.reads[1]) then return value end
-  share_operands(step, operands, frame, 1)
-  if operands[1] ~= value and value.kind == "record" then operands[1].lender = step end
-  return operands[1]
-end
+function steps.move(_, _, operands) return operands[1] end
 
 function steps.index(b, step, operands) return tables.index(b, operands[1], operands[2], step.names) end
 
-function steps.assign(b, step, operands, frame)
-  share_operands(step, operands, frame, 3)
-  if step.reads[1] == step.reads[3] then operands[1] = operands[3] end
+function steps.assign(b, step, operands)
   local object, key, value = table.unpack(operands)
   local names = step.names
   local kind = (object.inner or object).kind
@@ -56,7 +35,6 @@ function steps.assign(b, step, operands, frame)
     local place, role = arrays.place_to_store(b, target, key, names)
     structs.store_at(b, place, value, names[3], role)
   end
-  return object
 end
 
 function steps.assign_upvalue(b, step, _, frame)
@@ -68,10 +46,10 @@ function steps.assign_upvalue(b, step, _, frame)
   )
 end
 
-function steps.new_table(b) return { kind = "record", fields = {}, identity = identities.new(b) } end
+function steps.new_table(b) return tables.new(b) end
 
-function steps.set_list(_, step, operands)
-  return tables.with(operands[1], table.move(operands, 2, #operands, step.count + 1, {}))
+function steps.set_list(b, step, operands)
+  tables.set(b, operands[1], table.move(operands, 2, #operands, step.count + 1, {}))
 end
 
 function steps.binary(b, step, pair) return operators.binary(b, step.operator, pair[1], pair[2], step.names) end
@@ -120,7 +98,6 @@ function steps.closure(b, step, operands, frame)
       step.names[changed] or "a variable"
     )
   end
-  share_operands(step, operands, frame, 1)
   return { kind = "function", proto = step.child, upvalues = operands, identity = identities.new(b) }
 end
 

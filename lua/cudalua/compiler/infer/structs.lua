@@ -4,6 +4,7 @@
 local arrays = require "cudalua.compiler.infer.arrays"
 local casts = require "cudalua.compiler.infer.casts"
 local dtypes = require "cudalua.base.dtypes"
+local store = require "cudalua.compiler.infer.store"
 local struct_fields = require "cudalua.compiler.infer.fields"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -59,7 +60,7 @@ function read(b, dtype, value, name, role)
   if not (values.is_table(value) or value.kind == "element" and value.dtype == dtype) then
     b:fail("%s must be a table with the fields of %s, got %s", role, dtype, values.mention(value, name))
   end
-  for key in pairs(value.fields or {}) do
+  for key in pairs(value.kind == "record" and store.read(b, value).fields or {}) do
     struct_fields.look_up(b, dtype, values.literal(b, key))
   end
   local fields = {}
@@ -125,8 +126,8 @@ end
 ---@param name any the value's
 ---@param role string as for `arrays.storable`
 function structs.store_at(b, place, value, name, role)
-  local store = dtypes.facts[place.dtype].fields and store_whole or arrays.store_at
-  store(b, place, value, name, role)
+  local write = dtypes.facts[place.dtype].fields and store_whole or arrays.store_at
+  write(b, place, value, name, role)
 end
 
 ---@param b cudalua.Builder

@@ -1,8 +1,10 @@
---- Tables inside kernels: those made there, which are values, and those captured, which are read at each launch.
+--- Tables inside kernels: those made there, which are in the store, and those captured, which are read at each launch.
 
 local arrays = require "cudalua.compiler.infer.arrays"
 local struct_fields = require "cudalua.compiler.infer.fields"
+local identities = require "cudalua.compiler.infer.identities"
 local join = require "cudalua.compiler.infer.join"
+local store = require "cudalua.compiler.infer.store"
 local values = require "cudalua.compiler.infer.values"
 
 local NIL, LONGEST_LIST, LONGEST_CHAIN = values.NIL, 256, 32
@@ -32,7 +34,7 @@ function tables.metatable(b, value)
     return across(b, value, function(host) return tables.metatable(b, host) end)
   end
   if value.kind == "host" then return b.captures:metatable(value) end
-  return value.kind == "record" and value.meta or NIL
+  return value.kind == "record" and store.read(b, value).meta or NIL
 end
 
 --- A field, with no __index.
@@ -44,7 +46,7 @@ function tables.raw(b, value, key)
   if value.kind == "choice" then
     return across(b, value, function(host) return tables.raw(b, host, key) end)
   end
-  return value.kind == "record" and (value.fields[key] or NIL)
+  return value.kind == "record" and (store.read(b, value).fields[key] or NIL)
     or b.captures:read(value, "raw", key, rawget(value.object, key))
 end
 
@@ -71,11 +73,11 @@ function tables.raw_length(b, value)
   if value.kind == "host" then
     return b.captures:read(value, "length", "length", rawlen(value.object)) --[[@as any]]
   end
-  local length = 0
-  while value.fields[length + 1] do
+  local length, fields = 0, store.read(b, value).fields
+  while fields[length + 1] do
     length = length + 1
   end
-  if length > 0 and value.fields[length].kind == "optional" then b:fail(GROWING) end
+  if length > 0 and fields[length].kind == "optional" then b:fail(GROWING) end
   return b:constant(length)
 end
 
@@ -99,9 +101,10 @@ end
 ---@return cudalua.Value[] items
 ---@return integer first
 local function items_of(b, list, name)
-  local function item(i) return list.fields and (list.fields[i] or NIL) or b.captures:field(list, i) end
+  local fields = list.kind == "record" and store.read(b, list).fields
+  local function item(i) return fields and (fields[i] or NIL) or b.captures:field(list, i) end
   local first, last, items =
-    tables.raw(b, list, 0) == NIL and 1 or 0, list.fields and #list.fields or tables.raw_length(b, list).value, {}
+    tables.raw(b, list, 0) == NIL and 1 or 0, fields and #fields or tables.raw_length(b, list).value, {}
   local mention = name and "'" .. name .. "'" or "this table"
   if last > LONGEST_LIST then
     b:fail(
@@ -111,7 +114,7 @@ local function items_of(b, list, name)
       LONGEST_LIST
     )
   end
-  for key in next, list.fields or list.object do
+  for key in next, fields or list.object do
     if math.type(key) and (math.type(key) == "float" or key < first or key > last) then
       b:fail("%s has the key %s, so it is not a list, and cannot take a variable index", mention, key)
     end
@@ -166,7 +169,7 @@ local function constant_field(b, object, key)
       return across(b, object, function(host) return constant_field(b, host, key) end)
     end
     local field = object.kind == "host" and b.captures:field(object, values.known(key))
-      or object.fields[values.known(key)]
+      or object.kind == "record" and store.read(b, object).fields[values.known(key)]
     local fallback = (not field or field.kind == "optional" and object.kind == "record")
       and tables.metamethod(b, object, "__index")
     if not fallback then return field or NIL end
@@ -212,7 +215,7 @@ function tables.index(b, object, key, names)
   return b:fail("attempt to index %s%s", values.mention(object, names[1]), advice) --[[@as any]]
 end
 
---- Refuses to change a table that is captured, or that a second name may refer to.
+--- Refuses to change a table that is not the kernel's own.
 ---@param b cudalua.Builder
 ---@param object cudalua.Value
 ---@param name any
@@ -227,35 +230,46 @@ function tables.check_assignable(b, object, name)
       mention
     )
   end
-  if object.is_shared then
+  if object.fields or object.is_frozen then
     b:fail(
-      "cannot change %s, because it has been copied, returned or passed on\n"
-        .. "  a table in a kernel is a value: make a new one, with all its fields and its metatable",
+      "cannot change %s, which may be captured, a struct value, or one of cudalua's own\n"
+        .. "  make a new table, with all its fields and its metatable",
       mention
     )
   end
 end
 
---- A record with some fields replaced.
+---@param b cudalua.Builder
+---@return cudalua.Value
+function tables.new(b) return store.new(b, { fields = {}, identity = identities.new(b) }) end
+
+--- Sets some fields, with no __newindex.
+---@param b cudalua.Builder
 ---@param record cudalua.Value
 ---@param changes table<any, cudalua.Value>
----@return cudalua.Value
-function tables.with(record, changes)
-  local fields = {}
-  for key, value in pairs(record.fields) do
+function tables.set(b, record, changes)
+  local contents, fields = store.read(b, record), {}
+  for key, value in pairs(contents.fields) do
     fields[key] = value
   end
   for key, value in pairs(changes) do
-    fields[key] = value.kind ~= "nil" and values.share(value) or nil
+    fields[key] = value.kind ~= "nil" and value or nil
   end
-  return { kind = "record", fields = fields, meta = record.meta, identity = record.identity }
+  store.write(b, record, { fields = fields, meta = contents.meta, identity = contents.identity })
+end
+
+---@param b cudalua.Builder
+---@param record cudalua.Value
+---@param meta cudalua.Value a table, or nil
+function tables.set_metatable(b, record, meta)
+  local contents = store.read(b, record)
+  store.write(b, record, { fields = contents.fields, meta = meta ~= NIL and meta, identity = contents.identity })
 end
 
 ---@param b cudalua.Builder
 ---@param record cudalua.Value
 ---@param index cudalua.Node
 ---@param value cudalua.Value
----@return cudalua.Value
 local function assign_variable(b, record, index, value)
   local length, changes = tables.raw_length(b, record), {}
   if length.value == 0 then b:fail(GROWING) end
@@ -266,19 +280,19 @@ local function assign_variable(b, record, index, value)
     length
   )
   for i = 1, length.value do
-    changes[i] = join.select(b, b:compute("eq", "bool", index, b:constant(i)), values.share(value), record.fields[i])
+    changes[i] = join.select(b, b:compute("eq", "bool", index, b:constant(i)), value, tables.raw(b, record, i))
   end
-  return tables.with(record, changes)
+  tables.set(b, record, changes)
 end
 
---- For anything but an array or its element. Returns what the object's variable holds afterwards.
+--- For anything but an array or its element.
 ---@param b cudalua.Builder
 ---@param object cudalua.Value
 ---@param key cudalua.Value
 ---@param value cudalua.Value
 ---@param names any[] the object's, the key's and the value's
----@return cudalua.Value
-function tables.assign(b, object, key, value, names)
+---@param depth? integer how many __newindex tables led here
+function tables.assign(b, object, key, value, names, depth)
   local target, known = values.present(b, object, names[1]), values.known(values.usable(b, key, names[2]))
   if not values.is_table(target) then b:fail("attempt to index %s", values.mention(target, names[1])) end
   if key.kind == "nil" then b:fail("a table's index is %s", values.mention(key, names[2])) end
@@ -294,17 +308,17 @@ function tables.assign(b, object, key, value, names)
       known == nil and tables.raw_length(b, target).value == 0 or known ~= nil and tables.raw(b, target, known) == NIL
     )
   then
-    if values.is_table(method) then tables.check_assignable(b, values.share(method), "__newindex") end
-    b:call(method, { target, key, value }, "__newindex")
-    return values.share(object)
+    if not values.is_table(method) then return b:call(method, { target, key, value }, "__newindex") end
+    if depth == LONGEST_CHAIN then b:fail "the chain of __newindex tables is too long, or is a loop" end
+    return tables.assign(b, method, key, value, { "__newindex", names[2], names[3] }, (depth or 0) + 1)
   end
   tables.check_assignable(b, target, names[1] == "_ENV" and known or names[1])
   -- An item that moves within a list is taken to be there, so that the list keeps its length.
-  if value.absence and (known == nil or math.type(known) and target.fields[known]) then
+  if value.absence and (known == nil or math.type(known) and tables.raw(b, target, known) ~= NIL) then
     value = values.present(b, value, names[3])
   end
-  if known ~= nil and known == known then return tables.with(target, { [known] = value }) end
-  return assign_variable(b, target, values.integer(b, key, names[2], "a table's variable index"), value)
+  if known ~= nil and known == known then return tables.set(b, target, { [known] = value }) end
+  assign_variable(b, target, values.integer(b, key, names[2], "a table's variable index"), value)
 end
 
 return tables

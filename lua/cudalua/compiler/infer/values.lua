@@ -7,7 +7,7 @@
 ---   text       pieces: what string.format gives, for print and error
 ---   complex    real, imag
 ---   optional   present, inner, and perhaps absence: why it may be nil, as a check's text and values
----   record     fields, meta, is_shared, perhaps identity: a table that was made in the kernel
+---   record     a table: a reference into infer/store.lua, or with fields and meta, one that cannot change
 ---   host       object, source: a table that was captured
 ---   choice     options, index: one of several captured tables, chosen at run time
 ---   function   proto, and upvalues and identity, or (if it was captured) object and source
@@ -102,26 +102,11 @@ function values.known(value)
   return value.value
 end
 
---- A table whose fields can no longer be assigned.
+--- A table whose fields cannot be assigned.
 ---@param fields table<any, cudalua.Value>
 ---@param meta? cudalua.Value
 ---@return cudalua.Value
-function values.frozen(fields, meta) return { kind = "record", fields = fields, meta = meta, is_shared = true } end
-
---- The value, once a second name may refer to it.
----@param value cudalua.Value
----@return cudalua.Value
-function values.share(value)
-  if value.kind == "optional" and value.inner.kind == "record" and not value.inner.is_shared then
-    return { kind = "optional", present = value.present, inner = values.share(value.inner) }
-  end
-  if value.kind ~= "record" then return value end
-  value.lender = nil
-  if value.is_shared then return value end
-  local shared = values.frozen(value.fields, value.meta)
-  shared.identity = value.identity
-  return shared
-end
+function values.frozen(fields, meta) return { kind = "record", fields = fields, meta = meta } end
 
 ---@param present cudalua.Node
 ---@param inner cudalua.Value

@@ -1,7 +1,6 @@
 --- The base library, `table.pack` and `table.unpack`.
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
-local identities = require "cudalua.compiler.infer.identities"
 local lists = require "cudalua.compiler.infer.lists"
 local loops = require "cudalua.compiler.infer.loops"
 local tables = require "cudalua.compiler.infer.tables"
@@ -47,7 +46,6 @@ function functions.getmetatable(b, given, name)
   return { tables.metamethod(b, value, "__metatable") or tables.metatable(b, value) }
 end
 
---- Being passed here does not freeze a table, so the variable that it was copied from is changed too.
 function functions.setmetatable(b, given, name)
   local record = arguments.get(b, given, 1, name, "table", values.is_table)
   local meta = arguments.get(
@@ -59,19 +57,9 @@ function functions.setmetatable(b, given, name)
     function(value) return value.kind == "nil" or values.is_table(value) end
   )
   if tables.metamethod(b, record, "__metatable") then b:fail "cannot change a protected metatable" end
-  local frame, lender = b.frames[#b.frames], record.lender
-  local origin = lender and frame.registers[lender.reads[1]] == record and lender.reads[1]
-  if not lender then tables.check_assignable(b, record, arguments.name(b, 1)) end
-  local result = {
-    kind = "record",
-    fields = record.fields,
-    identity = record.identity,
-    meta = meta ~= NIL and values.share(meta) or nil,
-  }
-  if not origin then return { result } end
-  local keeps_result = frame.step.keeps_all or frame.step.last >= frame.step.first
-  frame.registers[origin] = keeps_result and not lender.is_last_read and values.share(result) or result
-  return { frame.registers[origin] }
+  tables.check_assignable(b, record, arguments.name(b, 1))
+  tables.set_metatable(b, record, meta)
+  return { record }
 end
 
 function functions.ipairs(b, given, name)
@@ -87,7 +75,7 @@ function functions.ipairs(b, given, name)
   if fallback and not values.is_table(fallback) and tables.raw_length(b, list).value == 0 then
     b:fail "ipairs cannot tell where a table with an __index function ends\n  count with a numeric 'for'"
   end
-  return { loops.IPAIRS, values.share(list), b:constant(0) }
+  return { loops.IPAIRS, list, b:constant(0) }
 end
 
 function functions.rawget(b, given, name)
@@ -112,8 +100,9 @@ function functions.select(b, given, name)
 end
 
 functions["table.pack"] = function(b, given)
-  local empty = { kind = "record", fields = {}, identity = identities.new(b) }
-  return { tables.with(empty, table.move(given, 1, #given, 1, { n = lists.count(b, given) })) }
+  local packed = tables.new(b)
+  tables.set(b, packed, table.move(given, 1, #given, 1, { n = lists.count(b, given) }))
+  return { packed }
 end
 
 functions["table.unpack"] = function(b, given, name)

@@ -111,7 +111,7 @@ function functions.print(b, given, name)
     b:enter(block)
     given[optionals[1]] = case == 1 and optional.inner or values.NIL
     functions.print(b, { table.unpack(given) }, name)
-    ends[case] = { block = b.block, length = #b.block.code, values = {} }
+    ends[case] = edges.leaving(b, {})
   end
   edges.meet(b, ends, {})
 end
