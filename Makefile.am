@@ -54,8 +54,9 @@ embedded_files = \
   lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua \
   lua/cudalua/compiler/back/versions.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
-  lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua lua/cudalua/compiler/infer/captures.lua \
-  lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua \
+  lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/branch.lua lua/cudalua/compiler/infer/calls.lua \
+  lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/copies.lua \
+  lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua \
   lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/identities.lua \
   lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua lua/cudalua/compiler/infer/lists.lua \
   lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \

@@ -76,7 +76,7 @@ local function compiles(fn, source)
 end
 
 tests["tables behave as the interpreter's do"] = function()
-  local first, last = (os.getenv "TEST_SEEDS" or "1 8"):match "(%d+) (%d+)"
+  local first, last = (os.getenv "TEST_SEEDS" or "80 87"):match "(%d+) (%d+)"
   for seed = tonumber(first), tonumber(last) do
     math.randomseed(seed)
     local programs, sources, tried = {}, {}, 0

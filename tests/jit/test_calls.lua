@@ -125,6 +125,12 @@ tests["built-in functions can be mapped and reduced with"] = function()
   t.refuses(function() dividing(cuda.zeros(2, "int32")) end, "division by zero", "'quotient'")
 end
 
+tests["a mapped function that can only fault does so"] = function()
+  t.refuses(function()
+    return cuda.range(1, 3):map(function(_) error "no result" end)[1]
+  end, "no result")
+end
+
 -- Each level's sum starts as an integer and becomes a float. A level is a loop, or a function with one.
 local function nest(levels, has_functions)
   local text = "x[1]"

@@ -71,10 +71,6 @@ tests["operators"] = function()
       "places in a list",
     },
     { "if (a[1] > 0 and list or {}) == list then end", "cannot tell whether these are the same table" },
-    {
-      "function Class.__newindex() end ;; local p = setmetatable({v = a[1] > 0 and 1 or nil}, Class); p.v = 7",
-      "field 'v' is nil, but only on some paths",
-    },
     { "if cuda.complex(i, 0) == 1 then end", "Lua never finds them equal", "cuda.complex(x, 0)" },
     { "if a.dtype == 'int32' then end", "compare with a dtype" },
     { "if a == m then end", "'==' cannot compare 'a' (an int32[:] array) with 'm'" },

@@ -109,10 +109,31 @@ tests["every name for a table sees its changes"] = function()
   end)
 end
 
+tests["a metamethod runs only where Lua would run it"] = function()
+  agree(function(i)
+    local lazy = setmetatable({}, { __index = function(self, key) self[key] = 7 end })
+    if i > 3 then lazy.x = 5 end
+    return (lazy.x or 0) * 10 + lazy.x
+  end, function(i)
+    return setmetatable({ x = i > 0 and 5 or nil }, { __index = function() error "missing" end }).x
+  end, function(i)
+    local calls = { count = 0 }
+    local Counted = { __eq = function() calls.count = calls.count + 1 end }
+    local a = setmetatable({}, Counted)
+    local b = i > 3 and a or i > 1 and setmetatable({}, Counted) or nil
+    return (a == b and 10 or 0) + calls.count
+  end)
+end
+
 tests["a chosen record has a length and a __newindex is called"] = function()
   local lists, Doubling = { { 1, 2 }, { 3 }, {}, { 4, 5, 6 }, { 7 } }, {}
   function Doubling.__newindex(self, key, value) self.held[key] = 2 * value end
-  agree(function(i) return #lists[i] end)
+  local Sealed = { __newindex = function() end }
+  agree(function(i) return #lists[i] end, function(i)
+    local sometimes = setmetatable({ v = i > 3 and 1 or nil }, Sealed)
+    sometimes.v = 7
+    return sometimes.v or 0
+  end)
   local out = cuda.zeros(2)
   t.launch(function() setmetatable({ held = out }, Doubling)[2] = 4 end)
   t.same(out, { 0, 8 })

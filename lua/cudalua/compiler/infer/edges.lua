@@ -26,7 +26,7 @@ local values = require "cudalua.compiler.infer.values"
 ---@field store cudalua.Store
 ---@field base cudalua.Store the store before the paths parted
 
-local PATIENT_PASSES = 3
+local PATIENT_PASSES = 8
 
 local edges = {}
 
@@ -150,7 +150,11 @@ local function is_covered(site, loop, given, keys)
   for _, key in ipairs(keys) do
     if join.values(site, { loop.values[key], given[key] or values.NIL }) ~= loop.values[key] then return false end
   end
-  local _, changed = store.since_parting { loop.base, table.unpack(site.stores) }
+  local _, changed = store.since_parting {
+    loop.base,
+    loop.store,
+    site.stores[2] --[[@as cudalua.Store]],
+  }
   for _, reference in ipairs(changed) do
     if reference.start ~= loop.block and store.find(loop.store, reference) then
       join.contents(site, reference, false)

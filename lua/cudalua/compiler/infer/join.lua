@@ -6,6 +6,7 @@
 
 local check = require "cudalua.base.check"
 local arrays = require "cudalua.compiler.infer.arrays"
+local copies = require "cudalua.compiler.infer.copies"
 local ir = require "cudalua.compiler.ir"
 local store = require "cudalua.compiler.infer.store"
 local values = require "cudalua.compiler.infer.values"
@@ -142,9 +143,9 @@ local function join_identities(site, paths, first)
   end
   local numbers = map(paths, function(value) return value.identity.number end)
   local _, all_same = survey(numbers)
-  if site.loop and repeats and not all_same then is_carried = true end
   local number = join_scalars(site, numbers, false)
-  return same_or(first.identity, { number = number, repeats = repeats, is_carried = is_carried })
+  if site.loop and repeats and not (all_same and number == first.identity.number) then is_carried = true end
+  return same_or(first.identity, { number = number, repeats = repeats, is_carried = is_carried }) --[[@as any]]
 end
 
 --- Each joins values of one family. It is given the site, the paths, the first value, `varies` and the depth.
@@ -277,19 +278,6 @@ local function join_contents(site, all, varies, depth)
   }) --[[@as cudalua.Contents]]
 end
 
---- Gives a table its joined contents. On the way back to a loop's start, they must be those that it has there.
----@param site cudalua.Site
----@param reference cudalua.Value
----@param contents cudalua.Contents
-local function conclude(site, reference, contents)
-  if not site.given then return store.put(site.b, reference, contents) end
-  if
-    contents ~= store.find(site.stores[1] --[[@as cudalua.Store]], reference)
-  then
-    site.has_misfit = true
-  end
-end
-
 --- Joins what one table holds on each path that has it.
 ---@param site cudalua.Site
 ---@param reference cudalua.Value
@@ -303,26 +291,7 @@ function join.contents(site, reference, varies, samples)
     all[path] = each and store.find(each, reference) or false
   end
   if samples then all[site.present + 1] = { fields = samples, identity = survey(all).identity, is_sketch = true } end
-  conclude(site, reference, join_contents(site, all, varies, 1))
-end
-
---- What any of the tables may be. At a loop's start, all that one place has made in the loop count as one.
----@param site cudalua.Site
----@param paths cudalua.Paths
----@return table<cudalua.Birth, true>
-local function births_of(site, paths)
-  local births, loop = {}, site.loop
-  for _, value in ipairs(paths) do
-    for birth in pairs(value and value.births or {}) do
-      if loop and birth.time >= loop.time then
-        loop.births[birth.place] = loop.births[birth.place] or { place = birth.place, time = loop.time, tables = {} }
-        births[loop.births[birth.place]] = true
-      else
-        births[birth] = true
-      end
-    end
-  end
-  return births
+  copies.conclude(site, reference, join_contents(site, all, varies, 1))
 end
 
 ---@param site cudalua.Site
@@ -336,58 +305,6 @@ local function contents_of(site, paths)
   end)
 end
 
---- Passes a table to a copy at a loop's start, which must allow for all that it may be.
----@param site cudalua.Site
----@param paths cudalua.Paths the copy, and the table
----@param depth integer
-local function give_back(site, paths, depth)
-  local copy, given = paths[1], paths[2]
-  ---@cast copy cudalua.Value
-  if not given or site.given[copy] == given then return end
-  if site.given[copy] or not copy.is_frozen and (given.is_frozen or not given.births) then site.has_misfit = true end
-  if site.has_misfit then return end
-  site.given[copy] = given
-  for birth in pairs(births_of(site, { given })) do
-    if not copy.births[birth] then site.has_misfit = true end
-  end
-  conclude(site, copy, join_contents(site, contents_of(site, paths), false, depth))
-end
-
---- Different tables join as a copy. Variables that hold the same ones, path for path, get the same copy.
----@param site cudalua.Site
----@param paths cudalua.Paths
----@param varies boolean
----@param depth integer
----@return cudalua.Value
-local function join_as_copy(site, paths, varies, depth)
-  local known, is_frozen = site.joined, false
-  for _, value in ipairs(paths) do
-    known.next = known.next or {}
-    known.next[value] = known.next[value] or {}
-    known, is_frozen = known.next[value], is_frozen or value and (value.is_frozen or not value.births)
-  end
-  if known.copy then return known.copy end
-  known.copy = store.reference(site.b, births_of(site, paths))
-  known.copy.is_frozen, known.copy.start = is_frozen, site.block
-  store.put(site.b, known.copy, join_contents(site, contents_of(site, paths), varies, depth))
-  return known.copy
-end
-
---- Has it been made on a path that really leads here, and not only in a pass that was dropped?
----@param site cudalua.Site
----@param reference cudalua.Value
----@return boolean
-local function is_present(site, reference)
-  for path = 1, site.present do
-    if
-      store.find(site.stores[path] --[[@as cudalua.Store]], reference)
-    then
-      return true
-    end
-  end
-  return store.find(site.base or site.b.store, reference) ~= nil
-end
-
 function joiners.table(site, paths, first, varies, depth)
   local has_record, has_reference = false, false
   for _, value in ipairs(paths) do
@@ -395,17 +312,18 @@ function joiners.table(site, paths, first, varies, depth)
     has_reference = has_reference or value and value.births ~= nil
   end
   if not has_record then return join_captured(site, paths, first, varies) end
+  local function joined_contents() return join_contents(site, contents_of(site, paths), varies, depth) end
   if not has_reference then
-    local contents = join_contents(site, contents_of(site, paths), varies, depth)
+    local contents = joined_contents()
     if contents.problem then return { kind = "unusable", problem = "is a table that " .. contents.problem } end
     return contents == first and first or values.frozen(contents.fields, contents.meta or nil)
   end
   if site.given and paths[1] and first.start == site.block then
-    give_back(site, paths, depth)
+    if paths[2] then copies.give_back(site, first, paths[2], joined_contents) end
     return first
   end
   local _, all_same = survey(paths)
-  if not (all_same and is_present(site, first)) then return join_as_copy(site, paths, varies, depth) end
+  if not (all_same and copies.is_present(site, first)) then return copies.of(site, paths, joined_contents) end
   -- A table from before the paths parted is joined, if it has changed, whether or not any variable holds it.
   if site.base and not store.find(site.base, first) then join.contents(site, first, false) end
   return first
@@ -465,12 +383,24 @@ local function join_optional(site, paths, first, varies, depth)
   return same_or(first, { kind = "optional", present = present, inner = inner })
 end
 
+--- A sketch (see infer/lessons.lua) only adds to what is known of a real table.
+---@param paths cudalua.Paths
+local function drop_lone_sketches(paths)
+  for _, value in ipairs(paths) do
+    if value and not value.sketch and values.is_table(value.inner or value) then return end
+  end
+  for path, value in ipairs(paths) do
+    if value and value.sketch then paths[path] = false end
+  end
+end
+
 ---@param site cudalua.Site
 ---@param paths cudalua.Paths
 ---@param varies boolean
 ---@param depth integer
 ---@return cudalua.Value
 function join_values(site, paths, varies, depth)
+  if site.loop then drop_lone_sketches(paths) end
   local first, all_same = survey(paths)
   ---@cast first cudalua.Value
   if all_same and (first.kind == "nil" or first.kind == "host" or not varies and site.is_everywhere(first, paths)) then

@@ -2,6 +2,7 @@
 
 local core = require "cudalua.core"
 local complex = require "cudalua.base.complex"
+local branch = require "cudalua.compiler.infer.branch"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local identities = require "cudalua.compiler.infer.identities"
 local join = require "cudalua.compiler.infer.join"
@@ -262,10 +263,11 @@ local function equal_present(b, left, right, names)
     if left == right then return b:constant(true) end
     local method = tables.metamethod(b, left, "__eq") or tables.metamethod(b, right, "__eq")
     if not method then return same_table(b, left, right) end
-    local equal = values.truth(b, b:call(method, { left, right }, "__eq")[1] or values.NIL)
+    local function ask() return values.truth(b, b:call(method, { left, right }, "__eq")[1] or values.NIL) end
     local is_made = left.kind == "record" or right.kind == "record"
     local is_same = is_made and identities.compare(b, left, right) or not is_made and same_table(b, left, right)
-    return is_same and b:select(is_same, b:constant(true), equal) or equal
+    if not is_same then return ask() end
+    return branch(b, is_same, function() return b:constant(true) end, ask) --[[@as cudalua.Node]]
   end
   local kind = left.kind == right.kind and left.kind
   if kind == "complex" then
@@ -315,8 +317,13 @@ function operators.compare(b, operator, left, right, names)
       operators.is_present(b, values.usable(b, left, names[1])),
       operators.is_present(b, values.usable(b, right, names[2]))
     if left.kind == "nil" or right.kind == "nil" then return b:invert(left.kind == "nil" and has_right or has_left) end
-    local equal = equal_present(b, left.inner or left, right.inner or right, names)
-    return b:select(b:both(has_left, has_right), equal, b:both(b:invert(has_left), b:invert(has_right)))
+    local function compare_present() return equal_present(b, left.inner or left, right.inner or right, names) end
+    local function are_both_nil() return b:both(b:invert(has_left), b:invert(has_right)) end
+    if values.is_table(left.inner or left) and (left.inner or right.inner) then
+      return branch(b, b:both(has_left, has_right), compare_present, are_both_nil) --[[@as cudalua.Node]]
+    end
+    local equal = compare_present()
+    return b:select(b:both(has_left, has_right), equal, are_both_nil())
   end
   left, right = values.present(b, left, names[1]), values.present(b, right, names[2])
   if values.is_number(left) and values.is_number(right) then

@@ -2,6 +2,7 @@
 
 local arrays = require "cudalua.compiler.infer.arrays"
 local struct_fields = require "cudalua.compiler.infer.fields"
+local branch = require "cudalua.compiler.infer.branch"
 local identities = require "cudalua.compiler.infer.identities"
 local join = require "cudalua.compiler.infer.join"
 local store = require "cudalua.compiler.infer.store"
@@ -174,10 +175,11 @@ local function constant_field(b, object, key)
       and tables.metamethod(b, object, "__index")
     if not fallback then return field or NIL end
     if field or not values.is_table(fallback) then
-      local inherited = values.is_table(fallback) and constant_field(b, fallback, key)
-        or b:call(fallback, { object, key }, "__index")[1]
-        or NIL
-      return field and join.select(b, field.present, field.inner, inherited) or inherited
+      local function inherit()
+        if values.is_table(fallback) then return constant_field(b, fallback, key) end
+        return b:call(fallback, { object, key }, "__index")[1] or NIL
+      end
+      return field and branch(b, field.present, function() return field.inner end, inherit) or inherit()
     end
     object = fallback
   end
@@ -285,6 +287,23 @@ local function assign_variable(b, record, index, value)
   tables.set(b, record, changes)
 end
 
+--- With no __newindex.
+---@param b cudalua.Builder
+---@param target cudalua.Value
+---@param key cudalua.Value
+---@param value cudalua.Value
+---@param names any[]
+local function assign_raw(b, target, key, value, names)
+  local known = values.known(key)
+  tables.check_assignable(b, target, names[1] == "_ENV" and known or names[1])
+  -- An item that moves within a list is taken to be there, so that the list keeps its length.
+  if value.absence and (known == nil or math.type(known) and tables.raw(b, target, known) ~= NIL) then
+    value = values.present(b, value, names[3])
+  end
+  if known ~= nil and known == known then return tables.set(b, target, { [known] = value }) end
+  assign_variable(b, target, values.integer(b, key, names[2], "a table's variable index"), value)
+end
+
 --- For anything but an array or its element.
 ---@param b cudalua.Builder
 ---@param object cudalua.Value
@@ -296,29 +315,22 @@ function tables.assign(b, object, key, value, names, depth)
   local target, known = values.present(b, object, names[1]), values.known(values.usable(b, key, names[2]))
   if not values.is_table(target) then b:fail("attempt to index %s", values.mention(target, names[1])) end
   if key.kind == "nil" then b:fail("a table's index is %s", values.mention(key, names[2])) end
+  local function assign() assign_raw(b, target, key, value, names) end
   local method = tables.metamethod(b, target, "__newindex")
-  local is_there = method and known ~= nil and tables.raw(b, target, known).present
-  if is_there then
-    local problem = "field '%s' is nil, but only on some paths, and a kernel cannot then call __newindex"
-    b:insist(is_there, b.escape(string.format(problem, known)))
-  end
-  if
-    method
-    and (
-      known == nil and tables.raw_length(b, target).value == 0 or known ~= nil and tables.raw(b, target, known) == NIL
-    )
-  then
-    if not values.is_table(method) then return b:call(method, { target, key, value }, "__newindex") end
+  if not method then return assign() end
+  local function defer()
     if depth == LONGEST_CHAIN then b:fail "the chain of __newindex tables is too long, or is a loop" end
-    return tables.assign(b, method, key, value, { "__newindex", names[2], names[3] }, (depth or 0) + 1)
+    if values.is_table(method) then
+      tables.assign(b, method, key, value, { "__newindex", names[2], names[3] }, (depth or 0) + 1)
+    else
+      b:call(method, { target, key, value }, "__newindex")
+    end
   end
-  tables.check_assignable(b, target, names[1] == "_ENV" and known or names[1])
-  -- An item that moves within a list is taken to be there, so that the list keeps its length.
-  if value.absence and (known == nil or math.type(known) and tables.raw(b, target, known) ~= NIL) then
-    value = values.present(b, value, names[3])
-  end
-  if known ~= nil and known == known then return tables.set(b, target, { [known] = value }) end
-  assign_variable(b, target, values.integer(b, key, names[2], "a table's variable index"), value)
+  if known == nil then return (tables.raw_length(b, target).value == 0 and defer or assign)() end
+  local field = tables.raw(b, target, known)
+  if field.present then return branch(b, field.present, assign, defer) end
+  if field == NIL then return defer() end
+  assign()
 end
 
 return tables

@@ -129,6 +129,8 @@ return function(request, call, engine)
     enter = entrance(request, call, results),
     forbids_threads = "a function that runs on elements",
   })
+  -- A function that always faults has no results to take dtypes from.
+  if not results[1] then results = call.store_in or { call.cast_to or named.float64 } end
   local parameters = text.kernel_parameters(body)
   local header, engine_parameters, statement = engine(results)
   local source = text.fill(SOURCE, {
