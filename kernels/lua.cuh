@@ -28,6 +28,10 @@ inline integer opaque(integer a) {
 // such a pattern through this.
 #ifdef __CUDA_ARCH__
 inline integer disguised(integer a) { return opaque(a); }
+inline int disguised(int a) {
+  asm("" : "+r"(a));
+  return a;
+}
 inline double disguised(double a) { return __longlong_as_double(opaque(__double_as_longlong(a))); }
 inline float disguised(float a) {
   asm("" : "+f"(a));

@@ -212,4 +212,13 @@ tests["complex functions neither overflow nor underflow early"] = function()
   end
 end
 
+-- NVRTC, which is given these on either device, dies of such a loop if it can see the parity.
+tests["a loop may end on the parity of a growing sum"] = function()
+  for _, parity in ipairs { "s % 2", "s & 1", "1 & ~s", "math.fmod(s, 2)", "s << 63" } do
+    local source = "return function(n) local s = 1 for k = 1, n do s = s + k if %s == 0 then break end end return s end"
+    local fn = load(source:format(parity))()
+    t.same(cuda.range(0, 5):map(fn), t.list(6, function(i) return fn(i - 1) end))
+  end
+end
+
 return tests

@@ -11,6 +11,7 @@ local dtypes = require "cudalua.base.dtypes"
 local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
 local find_version = require "cudalua.compiler.back.versions"
+local is_risky_parity = require "cudalua.compiler.back.parity"
 local keeper_of = require "cudalua.compiler.back.endless"
 local format = require "cudalua.base.format"
 local ir = require "cudalua.compiler.ir"
@@ -196,7 +197,11 @@ function Emitter:operation(node)
   if node.op ~= "check" and (ir.ops[node.op] ~= "pure" or MAY_TRAP[node.op]) then self:end_checks() end
   self:place(node)
   if statements[node.op] then return statements[node.op](self, node) end
-  self:write("  %s%s;", node.uses and name(node) .. " = " or "", expressions.rules[node.op](node))
+  local expression = expressions.rules[node.op](node)
+  if is_risky_parity(node) then
+    expression = string.format("cudalua::lua::disguised((%s)(%s))", c_type(node), expression)
+  end
+  self:write("  %s%s;", node.uses and name(node) .. " = " or "", expression)
   if node.op == "pow" or node.op == "call" and expressions.EXACT[node.detail] then self.needs.exact = true end
   if node.op == "effect" then self.needs[string.match(node.detail, "^([%w_]+)%.") or ""] = true end
   if node.foreign and not check.contains(self.foreign, node.foreign) then table.insert(self.foreign, node.foreign) end

@@ -57,18 +57,24 @@ function copies.give_back(site, copy, given, join_contents)
   copies.conclude(site, copy, join_contents())
 end
 
+---@param map table
+---@param key any
+---@return table
+local function entry_of(map, key)
+  map[key] = map[key] or {}
+  return map[key]
+end
+
 --- Variables that hold the same tables, path for path, get the same copy. So do fields, which ends a cycle.
 ---@param site cudalua.Site
 ---@param paths cudalua.Paths
 ---@param join_contents fun(): cudalua.Contents
 ---@return cudalua.Value
 function copies.of(site, paths, join_contents)
-  local known = site.joined ---@type any
-  local has_frozen = false
+  local known, has_frozen = site.joined, false
   for _, value in ipairs(paths) do
-    known.next = known.next or {}
-    known.next[value] = known.next[value] or {}
-    known, has_frozen = known.next[value], has_frozen or value and is_frozen(value)
+    known = entry_of(entry_of(known, "next"), value)
+    has_frozen = has_frozen or value and is_frozen(value)
   end
   if known.copy then return known.copy end
   known.copy = store.reference(site.b, births_of(site, paths))
