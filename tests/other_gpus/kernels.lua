@@ -8,10 +8,11 @@ local paths, architecture = requests.list(arg[1]), tonumber(arg[2])
 assert(#paths > 0, "there are no requests")
 local step, compiled = math.max(1, #paths // tonumber(arg[3])), 0
 
--- Kernels that use a newer GPU's own instructions by name.
+-- Kernels that use a newer GPU's own instructions by name, and the one that tests the limit on shared memory.
 local function is_beyond(request)
   return architecture < 70 and (request.source:find "__match_a" or request.source:find "__nanosleep")
     or architecture < 80 and request.source:find "__reduce_%a+_sync"
+    or request.source:find "__shared__ int s%[20000%]"
 end
 
 for i = 1 + architecture % step, #paths, step do
