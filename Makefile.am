@@ -42,29 +42,28 @@ embedded_files = \
   lua/cudalua/init.lua \
   lua/cudalua/arrays/bytes.lua lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/struct_value.lua \
-  lua/cudalua/base/atomic_rules.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua \
-  lua/cudalua/base/complex.lua lua/cudalua/base/dtypes.lua lua/cudalua/base/format.lua \
-  lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua lua/cudalua/base/public_names.lua \
-  lua/cudalua/base/stand_ins.lua lua/cudalua/base/structs.lua \
+  lua/cudalua/base/atomic_rules.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua lua/cudalua/base/complex.lua \
+  lua/cudalua/base/dtypes.lua lua/cudalua/base/format.lua lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua \
+  lua/cudalua/base/public_names.lua lua/cudalua/base/stand_ins.lua lua/cudalua/base/structs.lua \
   lua/cudalua/compiler/builder.lua lua/cudalua/compiler/init.lua lua/cudalua/compiler/ir.lua \
   lua/cudalua/compiler/passes.lua \
   lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua lua/cudalua/compiler/back/expressions.lua \
   lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua \
   lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/parity.lua lua/cudalua/compiler/back/ranges.lua \
-  lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/schedule.lua \
-  lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/versions.lua \
+  lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua \
+  lua/cudalua/compiler/back/versions.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/branch.lua lua/cudalua/compiler/infer/calls.lua \
   lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/copies.lua \
-  lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua \
-  lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/identities.lua \
-  lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua lua/cudalua/compiler/infer/lists.lua \
-  lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/steps.lua \
-  lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua \
-  lua/cudalua/compiler/infer/values.lua lua/cudalua/compiler/infer/wholes.lua \
+  lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua lua/cudalua/compiler/infer/fields.lua \
+  lua/cudalua/compiler/infer/identities.lua lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua \
+  lua/cudalua/compiler/infer/lists.lua lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/operators.lua \
+  lua/cudalua/compiler/infer/steps.lua lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/structs.lua \
+  lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/values.lua lua/cudalua/compiler/infer/wholes.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
-  lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/foreign.lua \
-  lua/cudalua/compiler/intrinsics/init.lua lua/cudalua/compiler/intrinsics/numeric.lua \
+  lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/cuda_math.lua \
+  lua/cudalua/compiler/intrinsics/foreign.lua lua/cudalua/compiler/intrinsics/init.lua \
+  lua/cudalua/compiler/intrinsics/memory.lua lua/cudalua/compiler/intrinsics/numeric.lua \
   lua/cudalua/compiler/intrinsics/output.lua lua/cudalua/compiler/intrinsics/random.lua \
   lua/cudalua/compiler/intrinsics/threads.lua \
   lua/cudalua/compiler/wrappers/export.lua lua/cudalua/compiler/wrappers/functor.lua \
@@ -77,11 +76,10 @@ embedded_files = \
   lua/cudalua/kernels/module.lua lua/cudalua/kernels/signature.lua lua/cudalua/kernels/specialisations.lua \
   lua/cudalua/kernels/translations.lua \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
-  lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua \
-  lua/cudalua/ops/functors.lua lua/cudalua/ops/layouts.lua lua/cudalua/ops/loops.lua lua/cudalua/ops/math.lua \
-  lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/products.lua \
-  lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua \
-  lua/cudalua/ops/vectorize.lua \
+  lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua lua/cudalua/ops/functors.lua \
+  lua/cudalua/ops/layouts.lua lua/cudalua/ops/loops.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua \
+  lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua \
+  lua/cudalua/ops/reduce.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \

@@ -10,12 +10,12 @@
 --- come back, as when `sum = 0` has a float added, the loop's code is dropped and it is compiled again with both. A
 --- mistake counts only if it survives that, since `local best = nil` is nil throughout the first pass.
 
+local cuda_math = require "cudalua.compiler.intrinsics.cuda_math"
 local decisions = require "cudalua.compiler.infer.decisions"
 local edges = require "cudalua.compiler.infer.edges"
 local flow = require "cudalua.compiler.front.flow"
 local lessons = require "cudalua.compiler.infer.lessons"
 local lists = require "cudalua.compiler.infer.lists"
-local numeric = require "cudalua.compiler.intrinsics.numeric"
 local steps = require "cudalua.compiler.infer.steps"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -298,7 +298,7 @@ end
 local function call(b, callee, arguments, name)
   callee = values.present(b, callee, name)
   if callee.kind == "intrinsic" then return callee.apply(b, arguments, callee.name) or {} end
-  if callee.kind == "dtype" then return { numeric.cast(b, callee.dtype, arguments) } end
+  if callee.kind == "dtype" then return { cuda_math.cast(b, callee.dtype, arguments) } end
   if callee.kind ~= "function" then
     local method = tables.metamethod(b, callee, "__call")
     if method and not values.is_table(method) then return call(b, method, lists.append({ callee }, arguments), name) end

@@ -1,5 +1,7 @@
 --- Checks the arguments of intrinsics.
 
+local check = require "cudalua.base.check"
+local dtypes = require "cudalua.base.dtypes"
 local values = require "cudalua.compiler.infer.values"
 
 local arguments = {}
@@ -77,6 +79,19 @@ function arguments.integer(b, given, position, name)
   )
 end
 
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param name string
+---@param count integer
+---@return cudalua.Node ...
+function arguments.numbers(b, given, name, count)
+  local nodes = {}
+  for i = 1, count do
+    nodes[i] = arguments.number(b, given, i, name)
+  end
+  return table.unpack(nodes)
+end
+
 --- What an array's element can be.
 ---@param b cudalua.Builder
 ---@param given cudalua.Value[]
@@ -93,5 +108,50 @@ end
 ---@param position integer
 ---@return boolean
 function arguments.is_absent(given, position) return (given[position] or values.NIL).kind == "nil" end
+
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param at integer
+---@param name string
+---@return cudalua.DType
+function arguments.dtype(b, given, at, name)
+  local value = arguments.get(
+    b,
+    given,
+    at,
+    name,
+    "dtype",
+    function(x) return x.kind == "dtype" or x.kind == "string" end
+  )
+  local dtype = value.dtype or dtypes.named[value.text]
+  if dtypes.definitions[value.text] then
+    b:fail("inside a kernel, give the struct '%s' itself, not its name", value.text)
+  end
+  if not dtype then b:fail("unknown dtype '%s'%s", value.text, check.suggestion(value.text, dtypes.names)) end
+  if dtypes.facts[dtype].has_pointers then b:fail("%s holds a pointer, so it cannot be an array's element", dtype) end
+  return dtype
+end
+
+--- Some callers run a function for elements and not for threads, and so have no use for these.
+---@param b cudalua.Builder
+---@param name string
+function arguments.need_threads(b, name)
+  if b.forbids_threads then
+    b:fail("%s cannot be used in %s\n  write a kernel with cuda.jit", name, b.forbids_threads)
+  end
+end
+
+--- Gives what adds to `functions` one that only a kernel's own threads can call, with its least and most arguments.
+---@param functions table<string, cudalua.Intrinsic>
+---@return fun(name: string, least: integer, most: integer, apply: cudalua.Intrinsic)
+function arguments.definer(functions)
+  return function(name, least, most, apply)
+    functions["cuda." .. name] = function(b, given, title)
+      if b:user_frames()[1] then arguments.need_threads(b, title) end
+      arguments.count(b, given, title, least, most)
+      return apply(b, given, title)
+    end
+  end
+end
 
 return arguments

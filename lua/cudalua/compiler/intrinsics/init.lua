@@ -16,7 +16,7 @@ local functions = {}
 ---@type table<string, fun(b: cudalua.Builder): cudalua.Value>
 local positions = require("cudalua.compiler.intrinsics.threads").positions
 
-for _, group in ipairs { "base", "numeric", "threads", "atomics", "output", "random" } do
+for _, group in ipairs { "base", "numeric", "cuda_math", "threads", "memory", "atomics", "output", "random" } do
   for name, apply in pairs(require("cudalua.compiler.intrinsics." .. group).functions) do
     functions[name] = { kind = "intrinsic", name = name, apply = apply }
   end

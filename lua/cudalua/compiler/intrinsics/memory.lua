@@ -1,0 +1,107 @@
+--- Shared and local arrays.
+
+local core = require "cudalua.core"
+local arguments = require "cudalua.compiler.intrinsics.arguments"
+local arrays = require "cudalua.compiler.infer.arrays"
+local ir = require "cudalua.compiler.ir"
+local tables = require "cudalua.compiler.infer.tables"
+local values = require "cudalua.compiler.infer.values"
+
+local MOST_AXES, DYNAMIC_SHARED_BOUND = core.most_axes, 1 << 20
+
+---@type table<string, cudalua.Intrinsic>
+local functions = {}
+
+local define = arguments.definer(functions)
+
+---@param b cudalua.Builder
+---@param shape cudalua.Value
+---@param name string
+---@return cudalua.Value[]
+local function extents_of(b, shape, name)
+  if not values.is_table(shape) then return { shape } end
+  local count, extents = b.captures:fixed_integer(tables.length(b, shape), "the length of a shape"), {}
+  if count < 1 or count > MOST_AXES then
+    b:fail("the shape for %s has %d axes, and an array has 1 to %d", name, count, MOST_AXES)
+  end
+  for axis = 1, count do
+    extents[axis] = tables.index(b, shape, b:constant(axis), {})
+  end
+  return extents
+end
+
+--- The shape and the dtype that are asked for, and the count of elements.
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param name string
+---@param space "shared"|"local"
+---@return cudalua.Node[]
+---@return cudalua.DType
+---@return integer
+local function read_request(b, given, name, space)
+  local shape, dtype, count = {}, arguments.dtype(b, given, 2, name), 1.0
+  for axis, extent in ipairs(extents_of(b, given[1], name)) do
+    shape[axis] = b:constant(b.captures:fixed_integer(extent, "the shape of " .. name))
+    if shape[axis].value < 0 then b:fail("the shape of %s has a negative extent, %d", name, shape[axis].value) end
+    count = count * shape[axis].value
+  end
+  if count * dtype.size > ir.STORAGE_LIMITS[space] then
+    local advice = space == "shared" and "\n  for more, use cuda.dynamic_shared_array" or ""
+    b:fail("this %s takes %.0f bytes, and the limit is %d%s", name, count * dtype.size, ir.STORAGE_LIMITS[space], advice)
+  end
+  return shape, dtype, math.floor(count)
+end
+
+define("shared_array", 2, 2, function(b, given, name)
+  local shape, dtype, count = read_request(b, given, name, "shared")
+  local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "shared", count = count } })
+  return { arrays.packed(b, storage, shape, "shared") }
+end)
+
+functions["cuda.local_array"] = function(b, given, name)
+  arguments.count(b, given, name, 2)
+  local shape, dtype, count = read_request(b, given, name, "local")
+  local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "local", count = count } })
+  return { arrays.packed(b, storage, shape, "local") }
+end
+
+define("dynamic_shared_array", 1, 3, function(b, given, name)
+  local dtype, zero = arguments.dtype(b, given, 1, name), b:constant(0)
+  local function int(op, x, y) return b:compute(op, "int", x, y) end
+  local total, size =
+    b:unique("shared_bytes", "int", true, { low = 0, high = DYNAMIC_SHARED_BOUND }), b:constant(dtype.size)
+  local offset = arguments.is_absent(given, 3) and zero or arguments.integer(b, given, 3, name)
+  b:check(
+    b:both(b:compute("le", "bool", zero, offset), b:compute("eq", "bool", int("mod", offset, size), zero)),
+    string.format(
+      "the byte offset of a dynamic shared array is %%d, which is not a multiple of %d from 0 up",
+      dtype.size
+    ),
+    offset
+  )
+  local shape = arguments.is_absent(given, 2) and { int("idiv", int("sub", total, offset), size) }
+    or extents_of(b, given[2], name)
+  ---@cast shape any[]
+  local bytes, bound = size, b:constant(DYNAMIC_SHARED_BOUND)
+  for axis, extent in ipairs(shape) do
+    shape[axis] = values.integer(b, extent, nil, "the shape of " .. name)
+    b:check(
+      b:compute("le", "bool", zero, shape[axis]),
+      "a dynamic shared array has the negative extent %d",
+      shape[axis]
+    )
+    bytes = int("mul", int("min", bytes, bound), int("min", shape[axis], bound))
+  end
+  b:check(
+    b:compute("le", "bool", bytes, int("sub", total, offset)),
+    "a dynamic shared array needs %d bytes from offset %d, and the "
+      .. "launch gave %d\n  ask for them with kernel[{grid, block, shared = bytes}]",
+    bytes,
+    offset,
+    total
+  )
+  local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "dynamic" } })
+  return { arrays.packed(b, b:add("displace", "pointer", { storage, offset, dtype = dtype }), shape, "shared") }
+end)
+
+return { functions = functions }
