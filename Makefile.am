@@ -7,13 +7,15 @@ core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
   src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h \
   src/bind/file.c src/bind/graph.c src/bind/insist.c src/bind/insist.h src/bind/launch.c src/bind/libm.c \
+  src/bind/numbers.c \
   src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c src/bind/raise.c \
   src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c \
   src/bind/value.h src/bind/views.c \
   src/core/access.c src/core/access.h src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h \
   src/core/command.c src/core/command.h src/core/context.c src/core/context.h src/core/device.h src/core/entry.c \
   src/core/entry.h src/core/error.c src/core/error.h src/core/event.c src/core/event.h src/core/fault.c \
-  src/core/fault.h src/core/file.c src/core/file.h src/core/graph.c src/core/graph.h src/core/layout.c \
+  src/core/fault.h src/core/file.c src/core/file.h src/core/graph.c src/core/graph.h src/core/heaps.c \
+  src/core/heaps.h src/core/layout.c \
   src/core/layout.h src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c \
   src/core/parameter.h src/core/process.c src/core/process.h src/core/stall.c src/core/stall.h src/core/storage.c \
   src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c src/core/strided.h src/core/text.c \
@@ -32,9 +34,10 @@ core_sources = \
 
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh kernels/draw.cu \
-  kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/layout.cuh \
-  kernels/lua.cuh kernels/matmul.cu kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh \
-  kernels/reduce.cuh kernels/scan.cu kernels/sort.cu kernels/transpose.cu kernels/types.cuh \
+  kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/heap.cuh \
+  kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/pack.cuh kernels/prefix.cuh \
+  kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu kernels/sort.cu kernels/strings.cuh \
+  kernels/tables.cuh kernels/transpose.cu kernels/types.cuh \
   kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh kernels/cpu/runtime.h \
   kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
@@ -48,24 +51,34 @@ embedded_files = \
   lua/cudalua/compiler/builder.lua lua/cudalua/compiler/init.lua lua/cudalua/compiler/ir.lua \
   lua/cudalua/compiler/passes.lua \
   lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua lua/cudalua/compiler/back/expressions.lua \
-  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua \
-  lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/parity.lua lua/cudalua/compiler/back/ranges.lua \
-  lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua \
-  lua/cudalua/compiler/back/versions.lua \
+  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/frames.lua lua/cudalua/compiler/back/graph.lua \
+  lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/pack.lua \
+  lua/cudalua/compiler/back/parity.lua lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua \
+  lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/versions.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
-  lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/branch.lua lua/cudalua/compiler/infer/calls.lua \
-  lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/copies.lua \
-  lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua lua/cudalua/compiler/infer/fields.lua \
+  lua/cudalua/compiler/front/sharing.lua \
+  lua/cudalua/compiler/infer/activation.lua lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua \
+  lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/cases.lua lua/cudalua/compiler/infer/casts.lua \
+  lua/cudalua/compiler/infer/cells.lua lua/cudalua/compiler/infer/classes.lua lua/cudalua/compiler/infer/copies.lua \
+  lua/cudalua/compiler/infer/data.lua lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua \
+  lua/cudalua/compiler/infer/entries.lua lua/cudalua/compiler/infer/equality.lua \
+  lua/cudalua/compiler/infer/escapes.lua lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/forms.lua \
+  lua/cudalua/compiler/infer/heap.lua lua/cudalua/compiler/infer/heaped.lua lua/cudalua/compiler/infer/hosts.lua \
   lua/cudalua/compiler/infer/identities.lua lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua \
-  lua/cudalua/compiler/infer/lists.lua lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/operators.lua \
-  lua/cudalua/compiler/infer/steps.lua lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/structs.lua \
-  lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/values.lua lua/cudalua/compiler/infer/wholes.lua \
+  lua/cudalua/compiler/infer/lists.lua lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/memories.lua \
+  lua/cudalua/compiler/infer/numbers.lua lua/cudalua/compiler/infer/operators.lua \
+  lua/cudalua/compiler/infer/records.lua lua/cudalua/compiler/infer/routines.lua lua/cudalua/compiler/infer/steps.lua \
+  lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/strings.lua lua/cudalua/compiler/infer/structs.lua \
+  lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/unions.lua lua/cudalua/compiler/infer/values.lua \
+  lua/cudalua/compiler/infer/variables.lua lua/cudalua/compiler/infer/wholes.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
   lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/cuda_math.lua \
   lua/cudalua/compiler/intrinsics/foreign.lua lua/cudalua/compiler/intrinsics/init.lua \
-  lua/cudalua/compiler/intrinsics/memory.lua lua/cudalua/compiler/intrinsics/numeric.lua \
-  lua/cudalua/compiler/intrinsics/output.lua lua/cudalua/compiler/intrinsics/random.lua \
+  lua/cudalua/compiler/intrinsics/lists.lua lua/cudalua/compiler/intrinsics/memory.lua \
+  lua/cudalua/compiler/intrinsics/numeric.lua lua/cudalua/compiler/intrinsics/output.lua \
+  lua/cudalua/compiler/intrinsics/random.lua lua/cudalua/compiler/intrinsics/text.lua \
   lua/cudalua/compiler/intrinsics/threads.lua \
+  lua/cudalua/compiler/library/strings.lua lua/cudalua/compiler/library/tables.lua \
   lua/cudalua/compiler/wrappers/export.lua lua/cudalua/compiler/wrappers/functor.lua \
   lua/cudalua/compiler/wrappers/inputs.lua lua/cudalua/compiler/wrappers/kernel.lua \
   lua/cudalua/compiler/wrappers/loop.lua lua/cudalua/compiler/wrappers/text.lua \

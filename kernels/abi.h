@@ -51,8 +51,9 @@ enum cudalua_code_shift {
 #define CUDALUA_FAULT_TEXT 1024
 
 /* The first failing thread's report, in memory that the host can read. In `text`, %d, %b and %g
-   stand for the next value (an integer, a boolean, the bits of a double), %t for the block and thread,
-   and %% for a percent sign. */
+   stand for the next value (an integer, a boolean, the bits of a double), %n for the next two (whether a number
+   is an integer, and its bits), %s for the next four (the start of a string), %t for the block and thread, and %% for a
+   percent sign. */
 typedef struct cudalua_fault {
   unsigned int ready;
   unsigned int has_place;           /* the text starts with a file and a line */
@@ -76,6 +77,10 @@ typedef struct cudalua_launch_info {
   /* The key for random draws. A graph's parameters are frozen, so there it is mixed from `key` plus `*key_base`. */
   unsigned long long key;
   const unsigned long long *key_base;
+  /* On a GPU, for a Lua kernel that needs a heap; see heap.cuh. With a slot for every block, there are no locks. */
+  long long *heaps;
+  unsigned int *heap_locks;
+  unsigned int heap_slots;
 } cudalua_launch_info;
 
 /* Launch n after seeding has the key mix(mix(seed) + n * CUDALUA_KEY_STEP). The mix is SplitMix64's. */

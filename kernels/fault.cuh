@@ -28,6 +28,13 @@ __forceinline__ void stop_after_fault(cudalua_status *status) {
   if (status && load_now(&status->claimed)) stop();
 }
 
+// The same, for one that has something to give back first.
+template <class Leave> __forceinline__ void stop_after_fault(cudalua_status *status, Leave leave) {
+  if (!load_now(&status->claimed)) return;
+  leave();
+  stop();
+}
+
 template <class T> long long fault_word(T value) { return (long long)value; }
 inline long long fault_word(double value) { return __double_as_longlong(value); }
 inline long long fault_word(float value) { return fault_word((double)value); }

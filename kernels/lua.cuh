@@ -13,6 +13,11 @@ inline integer add(integer a, integer b) { return (integer)((bits)a + (bits)b); 
 inline integer sub(integer a, integer b) { return (integer)((bits)a - (bits)b); }
 inline integer mul(integer a, integer b) { return (integer)((bits)a * (bits)b); }
 
+// Whether the operation gives the true result, and does not wrap.
+inline bool fits_add(integer a, integer b) { return ((a ^ add(a, b)) & (b ^ add(a, b))) >= 0; }
+inline bool fits_sub(integer a, integer b) { return ((a ^ b) & (a ^ sub(a, b))) >= 0; }
+inline bool fits_mul(integer a, integer b) { return __mul64hi(a, b) == mul(a, b) >> 63; }
+
 // The same value, of which the compiler knows nothing. Memory that was never written reads as one value through this.
 inline integer opaque(integer a) {
 #ifdef __CUDA_ARCH__

@@ -46,6 +46,7 @@
 ---@field make_cooperative fun(self: cudalua.Entry)
 ---@field fault_at_caller fun(self: cudalua.Entry) its faults with no line name the one that launched it
 ---@field make_random fun(self: cudalua.Entry) its launches get keys for random draws
+---@field give_heaps fun(self: cudalua.Entry, bytes: integer) its launches get that many for each thread
 ---@field check fun(self: cudalua.Entry, ...: any)
 
 ---@class cudalua.core
@@ -64,6 +65,7 @@
 ---@field export fun(module: string, name: string): function a public face for a module's function
 ---@field embedded fun(path: string): string?
 ---@field setting fun(name: string): string? an environment variable that is not empty
+---@field pack_numbers fun(list: any): string?, boolean? its words, and whether they are integers; see numbers.c
 ---@field c_code fun(value: any): lightuserdata? the address of a C function
 ---@field libm table<string, fun(...: number): number>
 ---@field clock fun(): number

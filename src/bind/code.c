@@ -1,5 +1,6 @@
 /* Compiles, loads, and finds kernels and variables in loaded code. */
 #include "bind/code.h"
+#include "core/heaps.h"
 
 #include "bind/array.h"
 #include "core/cache.h"
@@ -244,6 +245,12 @@ static int entry_make_random(lua_State *L) {
   return 0;
 }
 
+static int entry_give_heaps(lua_State *L) {
+  cudalua_error error;
+  if (!cudalua_heaps_request(check_entry(L), (size_t)luaL_checkinteger(L, 2), &error)) cudalua_raise_error(L, &error);
+  return 0;
+}
+
 static int entry_fault_at_caller(lua_State *L) {
   check_entry(L)->faults_at_caller = true;
   return 0;
@@ -263,6 +270,7 @@ const cudalua_class cudalua_entry_class = {
                                   {"report", entry_report},
                                   {"check", entry_check},
                                   {"make_random", entry_make_random},
+                                  {"give_heaps", entry_give_heaps},
                                   {"fault_at_caller", entry_fault_at_caller},
                                   {"make_cooperative", entry_make_cooperative},
                                   {0}},

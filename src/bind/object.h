@@ -115,6 +115,7 @@ void cudalua_open_code(lua_State *L);
 void cudalua_open_launches(lua_State *L);
 void cudalua_open_files(lua_State *L);
 void cudalua_open_libm(lua_State *L);
+void cudalua_open_numbers(lua_State *L);
 void cudalua_open_nccl(lua_State *L);
 void cudalua_open_embedding(lua_State *L);
 

@@ -161,6 +161,7 @@ static void push_core(lua_State *L) {
   cudalua_open_launches(L);
   cudalua_open_files(L);
   cudalua_open_libm(L);
+  cudalua_open_numbers(L);
   cudalua_open_nccl(L);
   cudalua_open_embedding(L);
 }

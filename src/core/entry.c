@@ -1,6 +1,8 @@
 /* Prepares kernels, checks launch configurations, and launches. */
 #include "core/entry.h"
 
+#include "core/heaps.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -139,20 +141,9 @@ bool cudalua_entry_geometry(const cudalua_entry *entry, const cudalua_configurat
   return true;
 }
 
-bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
-                          cudalua_error *error) {
+static bool submit(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
+                   cudalua_error *error) {
   cudalua_context *context = stream->context;
-  if (geometry->grid[0] == 0 || geometry->grid[1] == 0 || geometry->grid[2] == 0) {
-    if (entry->function.draws && !context->client->recording) context->client->key_counter += CUDALUA_KEY_STEP;
-    return true;
-  }
-  if (!cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->module}, error)) return false;
-  if (entry->describer != entry->module &&
-      !cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->describer}, error))
-    return false;
-  if (entry->takes_info)
-    *(cudalua_launch_info *)entry->packed = (cudalua_launch_info){
-        .status = context->status, .shared_bytes = geometry->shared_bytes, .caller = entry->place};
   cudalua_command command;
   command.kind = CUDALUA_LAUNCH;
   command.accesses = entry->accesses;
@@ -169,4 +160,27 @@ bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cu
     memcpy(context->last_kernel, entry->name, sizeof entry->name);
   }
   return true;
+}
+
+bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
+                          cudalua_error *error) {
+  cudalua_context *context = stream->context;
+  if (geometry->grid[0] == 0 || geometry->grid[1] == 0 || geometry->grid[2] == 0) {
+    if (entry->function.draws && !context->client->recording) context->client->key_counter += CUDALUA_KEY_STEP;
+    return true;
+  }
+  if (!cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->module}, error)) return false;
+  if (entry->describer != entry->module &&
+      !cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->describer}, error))
+    return false;
+  if (entry->takes_info)
+    *(cudalua_launch_info *)entry->packed = (cudalua_launch_info){
+        .status = context->status, .shared_bytes = geometry->shared_bytes, .caller = entry->place};
+  if (!entry->heap_bytes) return submit(entry, stream, geometry, error);
+  cudalua_buffer *heaps = cudalua_heaps_provide(entry, stream, geometry, entry->packed, error);
+  if (!heaps) return false;
+  bool ok = cudalua_accesses_add(&entry->accesses, cudalua_whole_access(heaps, true), error) &&
+            submit(entry, stream, geometry, error);
+  cudalua_buffer_release(heaps, false);
+  return ok;
 }

@@ -15,6 +15,7 @@ typedef struct cudalua_entry {
   bool takes_structs;
   bool faults_at_caller; /* some of its faults have no line of their own, and name `place` */
   unsigned place;
+  size_t heap_bytes, heap_budget; /* for each thread, and for all; see core/heaps.h */
   int count;
   cudalua_parameter *parameters;
   void **slots; /* where each argument is packed */

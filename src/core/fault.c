@@ -13,6 +13,26 @@ static void append_float(cudalua_error *error, long long bits) {
   cudalua_error_append(error, "%s%s", text, text[strspn(text, "-0123456789")] ? "" : ".0");
 }
 
+static void append_number(cudalua_error *error, const long long values[2]) {
+  if (values[0]) cudalua_error_append(error, "%lld", values[1]);
+  else append_float(error, values[1]);
+}
+
+enum { STRING_VALUES = 4, STRING_BYTES = STRING_VALUES * sizeof(long long) };
+
+static void append_string(cudalua_error *error, const long long values[STRING_VALUES]) {
+  const char *bytes = (const char *)values;
+  cudalua_error_append(error, "%.*s%s", STRING_BYTES - 1, bytes, bytes[STRING_BYTES - 1] ? "..." : "");
+}
+
+static void append_value(cudalua_error *error, char letter, const long long *values) {
+  if (letter == 's') append_string(error, values);
+  else if (letter == 'n') append_number(error, values);
+  else if (letter == 'g') append_float(error, *values);
+  else if (letter == 'b') cudalua_error_append(error, "%s", *values ? "true" : "false");
+  else cudalua_error_append(error, "%lld", *values);
+}
+
 static void append_place(cudalua_error *error, const cudalua_fault *fault) {
   const unsigned *block = fault->block, *thread = fault->thread;
   cudalua_error_append(error, "block (%u, %u, %u), thread (%u, %u, %u)", block[0] + 1, block[1] + 1, block[2] + 1,
@@ -41,9 +61,11 @@ void cudalua_fault_describe(const cudalua_fault *fault, const cudalua_text *plac
   for (const char *at = fault->text; at < end; at++) {
     if (*at != '%' || at + 1 == end || *++at == '%') cudalua_error_append(error, "%c", *at);
     else if (*at == 't') append_place(error, fault);
-    else if (used == CUDALUA_FAULT_VALUES) cudalua_error_append(error, "?");
-    else if (*at == 'g') append_float(error, fault->values[used++]);
-    else if (*at == 'b') cudalua_error_append(error, "%s", fault->values[used++] ? "true" : "false");
-    else cudalua_error_append(error, "%lld", fault->values[used++]);
+    else {
+      int first = used;
+      used += *at == 's' ? STRING_VALUES : *at == 'n' ? 2 : 1;
+      if (used > CUDALUA_FAULT_VALUES) cudalua_error_append(error, "?");
+      else append_value(error, *at, fault->values + first);
+    }
   }
 }

@@ -96,6 +96,17 @@ function check.count_keys(map)
   return count
 end
 
+--- How many of a table's keys are numbers, strings, booleans and tables, as text.
+---@param map table
+---@return string
+function check.census(map)
+  local counts = { number = 0, string = 0, boolean = 0, table = 0 }
+  for key in next, map do
+    counts[type(key)] = (counts[type(key)] or 0) + 1
+  end
+  return table.concat({ counts.number, counts.string, counts.boolean, counts.table }, " ")
+end
+
 --- The value as an integer, if it is a number with an integer's value.
 ---@param value any
 ---@return integer?

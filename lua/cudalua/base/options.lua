@@ -19,6 +19,8 @@ local dtypes = require "cudalua.base.dtypes"
 ---@field signature? string
 ---@field float? "float32"|"float64"
 ---@field checks? boolean
+---@field scratch? boolean
+---@field heap? integer
 ---@field dtype? cudalua.DType
 ---@field init? cudalua.Scalar
 ---@field arch? string
@@ -124,6 +126,8 @@ local readers = {
   signature = line,
   float = one_of("float32", "float64"),
   checks = boolean,
+  scratch = boolean,
+  heap = integer(256, 1 << 30),
   dtype = function(value) return dtypes.check(value) end,
   init = function(value)
     if dtypes.natural(value) then return value end
@@ -140,7 +144,7 @@ local readers = {
 
 local options = {
   KERNEL = "target name fastmath lineinfo fma max_threads max_registers",
-  LUA = "float checks",
+  LUA = "float checks scratch heap",
   CUDA_C = "defines include_dirs headers flags",
 }
 

@@ -16,6 +16,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field registers table<integer, cudalua.Value>
 ---@field results? cudalua.List the last call's, or the varargs, for a step that spreads them
 ---@field varargs? cudalua.List
+---@field routine? cudalua.Routine set if this call is a routine's body, so that those below it are not its callers
 
 --- Thrown for a mistake in the user's code.
 ---@class cudalua.Mistake
@@ -25,15 +26,29 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 
 --- Compiles a call. Any operator may call a metamethod, whose body has operators in turn, so the parts of inference
 --- reach this through the builder.
----@alias cudalua.Caller fun(b: cudalua.Builder, fn: cudalua.Value, given: cudalua.Value[], name: any): cudalua.Value[]
+---@alias cudalua.Caller fun(b: cudalua.Builder, fn: cudalua.Value, given: any[], name: any, is_tail: any): cudalua.List
 
 ---@class cudalua.Builder
 ---@field options cudalua.Options
 ---@field float cudalua.Type the type of a Lua float
----@field blocks cudalua.Block[]
+---@field entry cudalua.Block
 ---@field block cudalua.Block where code is being added
 ---@field frames cudalua.Frame[]
 ---@field count integer of nodes and calls
+---@field pass integer how often inference has started; see passes.lua
+---@field pass_start integer the count when it last did
+---@field has_learnt boolean something that this pass relied on has changed, so there must be another
+---@field memory cudalua.Memory what outlasts the passes, for the calls that the wrapper makes
+---@field first_calls table<cudalua.Prototype, integer> how often the wrapper has called each in this pass
+---@field doubt? cudalua.Doubt set on a path that may never run; see infer/cases.lua
+---@field routine? cudalua.Routine the one whose body is being compiled
+---@field has_recursed? boolean
+---@field late_mistake? cudalua.Mistake one in a routine's body
+---@field depth integer how many `try`s this is inside, each of which takes some of the C stack
+---@field is_exported? boolean it runs in other programs, which give it no heap
+---@field data cudalua.Data
+---@field cells cudalua.Cell[] see infer/scratch.lua
+---@field spare_bytes integer of heap, for local arrays
 ---@field floating table<any, table<any, cudalua.Node>>
 ---@field captures cudalua.Captures
 ---@field store cudalua.Store
@@ -61,35 +76,42 @@ Node.__index = Node
 ---@param call cudalua.Caller
 ---@return cudalua.Builder
 function Builder.new(request, call)
-  local self = setmetatable({
+  return setmetatable({
     options = request.options,
     device_kind = request.device_kind,
     architecture = request.architecture,
     is_small_launch = request.is_small_launch,
     call = call,
     float = request.options.float == "float32" and "f32" or "float",
-    blocks = {},
-    frames = {},
     floating = {},
     count = 0,
+    pass = 0,
+    depth = 0,
     mixed_joins = 0,
+    cells = {},
   }, Builder)
-  self:enter(Builder.new_block())
-  return self
 end
+
+--- Drops all code. What has been learnt of the host, of the heap and of recursion stays.
+function Builder:start_pass()
+  self.pass, self.pass_start, self.has_learnt = self.pass + 1, self.count, false
+  self.frames, self.spare_bytes, self.doubt, self.routine, self.late_mistake = {}, 0, nil, nil, nil
+  self.entry, self.first_calls = Builder.new_block(), {}
+  self.block = self.entry
+end
+
+--- Has this pass followed by another.
+function Builder:learn() self.has_learnt = true end
+
+--- Compiles no more of this path.
+function Builder:stop() error(self.STOPPED, 0) end
 
 ---@return cudalua.Block
 function Builder.new_block() return { parameters = {}, code = {} } end
 
---- Goes on in a block, and lists it if it is not listed yet.
+--- Goes on in a block.
 ---@param block cudalua.Block
-function Builder:enter(block)
-  if self.blocks[block.position] ~= block then
-    block.position = #self.blocks + 1
-    self.blocks[block.position] = block
-  end
-  self.block = block
-end
+function Builder:enter(block) self.block = block end
 
 --- The frames that are the user's, innermost first.
 ---@return cudalua.Frame[]
@@ -173,7 +195,7 @@ end
 --- Counts a node or a call against the limit, since calls that make no nodes can multiply too.
 function Builder:spend()
   self.count = self.count + 1
-  if self.count > MOST_NODES then
+  if self.count - self.pass_start > MOST_NODES then
     self:give_up("the kernel is too large: with every call inlined it has over %d operations", MOST_NODES)
   end
 end
@@ -201,6 +223,13 @@ local function is_varied(node)
   return has_varied and ir.ops[node.op] == "pure"
 end
 
+--- Threads that are at different depths of a recursion would meet at such an effect.
+---@param name string its C++ function
+---@return boolean
+local function involves_others(name)
+  return string.find(name, "^__.*sync") ~= nil or name == "__activemask" or name == "grid_barrier.wait"
+end
+
 --- Makes a node in the current block.
 ---@param op string
 ---@param type? cudalua.Type
@@ -208,6 +237,9 @@ end
 ---@return cudalua.Node
 function Builder:add(op, type, node)
   local code, frames = self.block.code, self.frames
+  if self.routine and op == "effect" and involves_others(node.detail) then
+    self:fail "a barrier or a warp operation cannot be used in a recursive function\n  call it before or after that"
+  end
   code[#code + 1] = self:node(op, type, node)
   node.is_varied = is_varied(node) or nil
   for i = #frames, 1, -1 do
@@ -271,6 +303,10 @@ local folds = {
   max = function(a, b) return math.max(a, b) end,
   within = function(index, count) return index >= 1 and index <= count end,
   enters = function(start, limit, step) return step > 0 and start <= limit or step < 0 and start >= limit end,
+  continues = function(counter, limit, step)
+    if step > 0 then return not math.ult(limit - counter, step) end
+    return not math.ult(counter - limit, -step)
+  end,
   advance = function(offset, index, stride) return offset + (index - 1) * stride end,
 }
 Builder.folds = folds
@@ -306,6 +342,20 @@ function Builder:both(a, b)
   return self:add("both", "bool", { a, b })
 end
 
+---@param a cudalua.Node
+---@param b cudalua.Node
+---@return cudalua.Node
+function Builder:either(a, b) return self:invert(self:both(self:invert(a), self:invert(b))) end
+
+--- The item at an index from 1; any of them if it is out of range.
+---@param index cudalua.Node
+---@param items cudalua.Node[] of one type
+---@return cudalua.Node
+function Builder:pick(index, items)
+  if index.op == "constant" then return items[index.value] or items[1] end
+  return self:add("pick", items[1].type, table.move(items, 1, #items, 2, { index, dtype = items[1].dtype }))
+end
+
 ---@param condition cudalua.Node
 ---@param a cudalua.Node
 ---@param b cudalua.Node of the same type
@@ -320,6 +370,7 @@ end
 ---@param type cudalua.Type
 ---@return cudalua.Node
 function Builder:convert(node, type)
+  if node.mixed then node = node[1] end
   if node.type == type then return node end
   if node.op == "undefined" then return self:unique("undefined", type, true) end
   if node.whole then
@@ -345,18 +396,60 @@ end
 ---@return string
 function Builder.escape(text) return (string.gsub(string.gsub(text, "%%", "%%%%"), "%z", " ")) end
 
+---@param text string a fault's
+---@return string
+local function shortened(text)
+  if #text <= MOST_FAULT_TEXT then return text end
+  return string.gsub(string.sub(text, 1, MOST_FAULT_TEXT), "%%+$", "") .. "..."
+end
+
+--- Gives a node that may fault its text, with the user's line and the chain of calls.
+---@param node table
+---@param text string in which %d and %g stand for values
+---@return table node
+function Builder:with_fault(node, text)
+  node.detail, node.has_place = self:locate(text, Builder.escape)
+  node.detail = shortened(node.detail)
+  return node
+end
+
 --- Stops the thread with a fault unless the condition holds, whatever the option `checks` says.
 ---@param condition cudalua.Node
 ---@param text string in which %d and %g stand for the values
 ---@param ... cudalua.Node
+---@return cudalua.Node? check
 function Builder:insist(condition, text, ...)
   if condition.value == true then return end
   if select("#", ...) > MOST_FAULT_VALUES then self:fail("a message can hold at most %d values", MOST_FAULT_VALUES) end
-  local message, has_place = self:locate(text, Builder.escape)
-  if #message > MOST_FAULT_TEXT then
-    message = string.gsub(string.sub(message, 1, MOST_FAULT_TEXT), "%%+$", "") .. "..."
+  return self:add("check", nil, self:with_fault({ condition, ... }, text))
+end
+
+--- Makes a mistake a fault of the threads that get here.
+---@param mistake cudalua.Mistake
+function Builder:defer(mistake)
+  local text = shortened(Builder.escape(mistake.message))
+  self:add("check", nil, { self:constant(false), detail = text, has_place = mistake.has_place })
+  self.block.exit = nil
+end
+
+--- Runs a part of inference. Gives true and its result; or false, and a mistake unless the path has just stopped.
+---@param part function
+---@param ... any
+---@return boolean
+---@return any
+function Builder:try(part, ...)
+  local depth, routine = #self.frames, self.routine
+  self.depth = self.depth + 1
+  local ok, thrown = xpcall(part, Builder.trace, ...)
+  self.depth = self.depth - 1
+  if ok then return true, thrown end
+  local is_mistake = Builder.is_mistake(thrown) and not thrown.is_final
+  if not (is_mistake or rawequal(thrown, self.STOPPED)) then error(thrown, 0) end
+  for i = #self.frames, depth + 1, -1 do
+    self.frames[i] = nil
   end
-  self:add("check", nil, { condition, detail = message, has_place = has_place, ... })
+  self.routine = routine
+  return false, is_mistake and thrown or nil
 end
 
 --- The same, unless checks are off.
@@ -384,7 +477,7 @@ end
 ---@return boolean
 function Builder:is_in_loop()
   for _, frame in ipairs(self.frames) do
-    if frame.block and frame.block.in_loop then return true end
+    if frame.routine or frame.block and frame.block.in_loop then return true end
   end
   return false
 end

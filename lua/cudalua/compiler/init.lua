@@ -23,8 +23,9 @@ local Captures = require "cudalua.compiler.infer.captures"
 ---@field symbol string the kernel's
 ---@field labels string[] what messages call the parameters that the guard's results fill
 ---@field needs table<string, true> among "caller", "random" and "grid_barrier": what its launches must be given
+---@field heap_bytes? integer what each thread needs
 ---@field foreign cudalua.Declaration[] the functions from cuda.declare_device that it calls
----@field make_guard fun(upload: fun(numbers: any[]): cudalua.Array): function see back/guard.lua
+---@field make_guard fun(upload: fun(bytes: string): cudalua.Array): function see back/guard.lua
 ---@field results? cudalua.DType[] a functor's
 
 return {

@@ -23,6 +23,14 @@
 ---@field is_varied? boolean it would be a constant, but for captures that have changed; see infer/decisions.lua
 ---@field fold? function what a call does on the host
 ---@field whole? cudalua.Whole
+---@field mixed? cudalua.Mixed a float that is an integer on some paths; see infer/numbers.lua
+---@field is_whole? boolean a float constant that comes from rounding
+---@field test? cudalua.Test what a condition says of a union
+---@field allocates? boolean it takes from the heap, or writes there
+---@field routine? cudalua.Routine that an `invoke` calls
+---@field is_tail? boolean and whether it never comes back
+---@field escape? cudalua.Escape what to do if a check cannot be proved; see infer/escapes.lua
+---@field note? string what it costs, for `inspect`
 ---@field replacement? cudalua.Node
 ---@field uses? integer
 ---@field known? boolean range analysis found that a condition always has this value
@@ -36,6 +44,7 @@
 ---@field code cudalua.Node[]
 ---@field exit? cudalua.Exit nil if the thread has stopped by then
 ---@field position? integer in the list of blocks
+---@field is_root? boolean it starts the kernel, or a routine
 ---@field predecessors? cudalua.Block[]
 ---@field dominated? cudalua.Block[] its children in the dominator tree
 
@@ -51,6 +60,8 @@ local ir = {
   SMALL = 1 << 30,
   --- The most bytes of static shared memory for a block, and of local arrays for a thread.
   STORAGE_LIMITS = { shared = 48 << 10, ["local"] = 256 << 10 },
+  --- The default of the option `heap`.
+  HEAP_BYTES = 16 << 10,
 }
 
 --- What an operation does beside giving its result:
@@ -58,7 +69,8 @@ local ir = {
 ---   pure      nothing
 ---   reads     its result depends on memory or on other threads
 ---   acts      it must happen
----@type table<string, "floating"|"pure"|"reads"|"acts">
+---   tidies    it must happen if anything is taken from the heap
+---@type table<string, "floating"|"pure"|"reads"|"acts"|"tidies">
 ir.ops = {
   constant = "floating",
   undefined = "floating", -- what a value that is nil holds in place of a number
@@ -105,12 +117,23 @@ ir.ops = {
   counter = "pure", -- (index, start, limit, step): the index, known to lie between start and limit
   advance = "pure", -- (offset, index, stride): offset + (index - 1) * stride; detail: it fits in 32 bits
   displace = "pure", -- (pointer, bytes)
+  mixed = "pure", -- (float) stands for its operand, and is in no block
+  fits = "pure", -- (a, b) detail: "add", "sub" or "mul"; does that not wrap?
+  blend = "pure", -- (condition, a, b, integers...) as select, but b serves always if the integers are small
   member = "pure", -- (pointer, offset, bytes) a pointer to a `dtype` that lies that far into the element
 
   load = "reads", -- (pointer, offset) detail: "real" or "imag" for a part of a complex element
 
-  whole = "reads", -- (condition, float, integer) the integer, after a check that happens only if it is used
+  checked = "reads", -- (condition, shown, value) the value, after a check that happens only if it is used
+  assume = "reads", -- (condition) a check that the user has waived, which range analysis may rely on
+  consult = "reads", -- detail: a call into kernels/heap.cuh or its kin, with @ for the operands
+  argument = "reads", -- detail: the C++ variable in which a routine gets an argument, or gives a result
 
+  tidy = "tidies", -- detail: as for consult
+
+  alter = "acts", -- detail: as for consult
+  invoke = "acts", -- (arguments...) calls `routine`; detail: the fault's text, for when its frame has no room
+  leave = "acts", -- (results...) returns from `routine`
   store = "acts", -- (pointer, offset, value) detail: as for load
   atomic = "acts", -- (pointer, offset, values...) detail: {name =, in_loop =}
   effect = "acts", -- detail: the name of a C++ function, such as a barrier

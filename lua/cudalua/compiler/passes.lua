@@ -1,23 +1,29 @@
 --- Runs the passes, from a Lua function and its arguments to the body of a C++ function.
 ---
 --- Inference may learn something that changes what it has already done, such as that a capture varies. It then throws,
---- and the whole compile starts again with a new builder.
+--- and the whole compile starts again with a new builder. What it learns of the heap and of recursion only adds up, so
+--- the same builder makes passes until one learns nothing, and only that one's mistakes count.
 
 local Builder = require "cudalua.compiler.builder"
 local call = require "cudalua.compiler.infer.calls"
 local Captures = require "cudalua.compiler.infer.captures"
+local cells = require "cudalua.compiler.infer.cells"
 local core = require "cudalua.core"
+local data = require "cudalua.compiler.infer.data"
 local emit = require "cudalua.compiler.back.emit"
+local escapes = require "cudalua.compiler.infer.escapes"
 local find_ranges = require "cudalua.compiler.back.ranges"
 local graph = require "cudalua.compiler.back.graph"
 local intrinsics = require "cudalua.compiler.intrinsics.init"
 local ir = require "cudalua.compiler.ir"
 local mark_readers = require "cudalua.compiler.back.readers"
+local memories = require "cudalua.compiler.infer.memories"
+local Packer = require "cudalua.compiler.back.pack"
 local schedule = require "cudalua.compiler.back.schedule"
 local simplify = require "cudalua.compiler.back.simplify"
 local store = require "cudalua.compiler.infer.store"
 
-local MOST_PARAMETERS, MOST_PARAMETER_BYTES = 100, 3600
+local MOST_PARAMETERS, MOST_PARAMETER_BYTES, MOST_PASSES = 100, 3600, 400
 --- Thrown to start again as infer/decisions.lua describes.
 local DECIDE = {}
 
@@ -39,6 +45,9 @@ local function check_limits(b, body)
       b:give_up("the %s arrays take %d bytes together, and the limit is %d", space, body.storage[space], limit)
     end
   end
+  if b.is_exported and body.needs.memory then
+    b:give_up "this function needs a heap or packed data, and code for other programs has neither\n  see the notes of kernel:inspect"
+  end
   local bytes = 0
   for _, node in ipairs(body.parameters) do
     bytes = bytes + 8 + (node.type == "descriptor" and 16 * node.detail or 0)
@@ -55,20 +64,56 @@ local function check_limits(b, body)
   end
 end
 
---- Runs the function on compile-time values, which builds the IR.
+--- Runs the function on compile-time values, which builds the IR. Gives the places of its results.
 ---@param b cudalua.Builder
 ---@param wrapping cudalua.Wrapping
----@return cudalua.Block[]
----@return string[]? places
+---@return string[]?
 local function infer(b, wrapping)
-  local has_returned, results, places = xpcall(wrapping.enter, b.trace, b)
-  if has_returned then
+  b:start_pass()
+  b.store, b.captures.distinct, b.captures.decisions = store.EMPTY, {}, {}
+  local has_returned, outcome = b:try(function()
+    data.start_pass(b)
+    cells.start_pass(b)
+    local results, places = wrapping.enter(b)
     b.block.exit = results
-  elseif not rawequal(results, b.STOPPED) then
-    error(results, 0)
-  end
+    return places
+  end)
+  Packer.learn(b)
+  local mistake = b.late_mistake or not has_returned and outcome
+  if mistake and not b.has_learnt then error(mistake, 0) end
   if b.mixed_joins > 0 and b.has_open_decision and not b.decides then error(DECIDE, 0) end
-  return graph.link(b.blocks[1]), places
+  return has_returned and outcome or nil
+end
+
+--- Finds a remedy for each table that stayed dissolved on the strength of a check which may fail.
+---@param b cudalua.Builder
+---@param blocks cudalua.Block[]
+local function review_escapes(b, blocks)
+  for _, block in ipairs(blocks) do
+    for _, node in ipairs(block.code) do
+      if node.escape and not node.is_redundant then escapes.remedy(b, node.escape) end
+    end
+  end
+end
+
+--- The passes that may have to start again. Nothing if they do.
+---@param b cudalua.Builder
+---@param wrapping cudalua.Wrapping
+---@param observe fun(pass: string, blocks: cudalua.Block[])
+---@return cudalua.Block[]?
+---@return string[]? places
+local function analyse(b, wrapping, observe)
+  if b.pass == MOST_PASSES then b:give_up "the types in this kernel's tables never settle" end
+  local places = infer(b, wrapping)
+  if b.has_learnt then return nil end
+  local blocks = graph.link(b.entry)
+  observe("infer", blocks)
+  simplify.merges(blocks)
+  simplify.repeats(blocks)
+  observe("simplify", blocks)
+  find_ranges(blocks)
+  review_escapes(b, blocks)
+  return not b.has_learnt and blocks or nil, places
 end
 
 ---@param b cudalua.Builder
@@ -77,12 +122,10 @@ end
 ---@return cudalua.Body
 local function run_once(b, request, wrapping)
   local observe = request.observe or function() end
-  local blocks, places = infer(b, wrapping)
-  observe("infer", blocks)
-  simplify.merges(blocks)
-  simplify.repeats(blocks)
-  observe("simplify", blocks)
-  find_ranges(blocks)
+  local blocks, places
+  repeat
+    blocks, places = analyse(b, wrapping, observe)
+  until blocks
   observe("ranges", blocks)
   local floating = simplify.dead_code(blocks)
   observe("dead code", blocks)
@@ -91,6 +134,9 @@ local function run_once(b, request, wrapping)
   observe("schedule", blocks)
   local body = emit(blocks, floating, places)
   body.title, body.captures = wrapping.title, b.captures
+  body.heap_bytes = body.needs.heap and ((b.options.heap or ir.HEAP_BYTES) + b.spare_bytes + 7) // 8 * 8 or nil
+  body.packing = body.needs.memory and Packer.plan(b) or nil
+  if #b.cells > 0 or b.data.has_copies then b.captures:keep_apart() end
   check_limits(b, body)
   return body
 end
@@ -105,7 +151,8 @@ local function attempt(request, wrapping, knowledge)
   local decides = false
   while true do
     local b = Builder.new(request, call)
-    b.forbids_threads, b.decides, b.store = wrapping.forbids_threads, decides, store.EMPTY
+    b.forbids_threads, b.is_exported, b.decides = wrapping.forbids_threads, wrapping.is_exported, decides
+    b.memory = memories.new()
     b.captures = Captures.new(b, knowledge, intrinsics.recognise)
     local ok, result = xpcall(run_once, b.trace, b, request, wrapping)
     if ok or Builder.is_mistake(result) then return ok, result, b.captures end

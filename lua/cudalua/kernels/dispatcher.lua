@@ -13,7 +13,7 @@ local translations = require "cudalua.kernels.translations"
 ---@field options cudalua.Options
 ---@field key string as `Specialisations.of` takes it
 ---@field signature? cudalua.Signature
----@field loop? cudalua.Loop set if the function is called for each index of a shape
+---@field loop? cudalua.Sweep set if the function is called for each index of a shape
 ---@field last? cudalua.Specialisation the one that was launched last
 local Dispatcher = {}
 Dispatcher.__index = Dispatcher
@@ -30,7 +30,7 @@ end
 --- Its launches take the count of indices, the extents, and then the loop's arrays.
 ---@param name string
 ---@param options cudalua.Options
----@param loop cudalua.Loop
+---@param loop cudalua.Sweep
 ---@return cudalua.Dispatcher
 function Dispatcher.of_loop(name, options, loop)
   local key = Specialisations.key(string.format("%s %d %d %s", loop.caller, loop.arrays, loop.inputs, name), options)

@@ -38,19 +38,15 @@ function translations.program(translation, options)
   return program
 end
 
---- Keeps the numbers of captured lists in an array, which serves until one of them changes or it is collected.
+--- Keeps what is captured in an array, which serves until that changes or the array is collected.
 ---@param device cudalua.Device
----@return fun(numbers: any[]): cudalua.Array
+---@return fun(bytes: string): cudalua.Array
 local function uploader(device)
   local uploaded = setmetatable({}, { __mode = "v" })
-  return function(numbers)
-    for i, value in ipairs(numbers) do
-      numbers[i] = string.pack(math.type(value) == "float" and "d" or "i8", value == true and 1 or value or 0)
-    end
-    local bytes = table.concat(numbers)
+  return function(bytes)
     local array = uploaded[bytes]
     if not array then
-      array = core.empty(device, #numbers, dtypes.named.int64)
+      array = core.empty(device, #bytes // 8, dtypes.named.int64)
       core.write(array, bytes)
       uploaded[bytes] = array
     end
@@ -69,6 +65,7 @@ function translations.load(translation, request, device)
   module:free()
   if translation.needs.grid_barrier then entry:make_cooperative() end
   if translation.needs.random then entry:make_random() end
+  if translation.heap_bytes then entry:give_heaps(translation.heap_bytes) end
   if translation.needs.caller then entry:fault_at_caller() end
   return {
     guard = translation.make_guard(uploader(device)),

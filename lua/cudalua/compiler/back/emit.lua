@@ -12,6 +12,7 @@ local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
 local find_version = require "cudalua.compiler.back.versions"
 local is_risky_parity = require "cudalua.compiler.back.parity"
+local frames = require "cudalua.compiler.back.frames"
 local keeper_of = require "cudalua.compiler.back.endless"
 local format = require "cudalua.base.format"
 local ir = require "cudalua.compiler.ir"
@@ -31,7 +32,10 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@field captures cudalua.Captures what it has read of the host
 ---@field parameters cudalua.Node[] each is the variable that `expressions.name` gives
 ---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
----@field needs table<string, true> among "info", "caller", "random", "atomic", "exact" and "grid_barrier"
+---@field needs table<string, true> among "info", "caller", "random", "atomic", "exact", "grid_barrier", "routines",
+--- "memory" (the variable `heap`) and "heap" (with words of its own)
+---@field heap_bytes? integer
+---@field packing? cudalua.Packing what it reads from `const long long *packed`
 ---@field foreign cudalua.Declaration[] the functions from cuda.declare_device that it calls
 ---@field storage {shared: integer, ["local"]: integer} bytes
 
@@ -43,6 +47,7 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@field is_fast? boolean its copy with fewer checks is being written
 ---@field unchecked cudalua.Node[] the run of checks that has not been tested yet
 ---@field faults cudalua.Node[][] the runs that have
+---@field frames cudalua.Frames
 ---@field path? string
 ---@field line? integer
 local Emitter = {}
@@ -87,10 +92,27 @@ function statements.check(self, node) table.insert(self.unchecked, node) end
 
 ---@param self cudalua.Emitter
 ---@param node cudalua.Node
-function statements.whole(self, node)
+function statements.checked(self, node)
   statements.check(self, node)
   self:end_checks()
   self:write("  %s = %s;", name(node), name(node[3]))
+end
+
+---@param self cudalua.Emitter
+---@param node cudalua.Node
+function statements.invoke(self, node) self.frames:invoke(self, node) end
+
+---@param self cudalua.Emitter
+---@param node cudalua.Node
+function statements.leave(self, node) self.frames:leave(self, node) end
+
+--- Leaves by a node's fault, which shows no values, unless a C++ condition holds.
+---@param condition string
+---@param node cudalua.Node
+function Emitter:fault_unless(condition, node)
+  table.insert(self.faults, { { detail = node.detail, has_place = node.has_place } })
+  self.needs.info = true
+  self:write("  if (__builtin_expect(!(%s), 0)) goto fault%d;", condition, #self.faults)
 end
 
 --- Faults are described after the function's end, so that the path that passes its checks runs straight on.
@@ -112,7 +134,7 @@ function Emitter:write_faults()
     self:write("fault%d:", number)
     for i, node in ipairs(run) do
       local words = {}
-      for k = 2, #node do
+      for k = 2, node.op == "checked" and 2 or #node do
         words[k - 1] = string.format("fault_words[%d] = cudalua::fault_word(%s); ", k - 2, name(node[k]))
       end
       most, self.needs.caller = math.max(most, #words), self.needs.caller or not node.has_place or nil
@@ -128,7 +150,8 @@ function Emitter:write_faults()
     words[k] = string.format(", fault_words[%d]", k - 1)
   end
   self:write(
-    "fault:\n  cudalua::fault(info.status, %s, fault_text, ending%s);",
+    "fault:\n%s  cudalua::fault(info.status, %s, fault_text, ending%s);",
+    self.needs.heap and "  claim.leave();\n" or "",
     self.needs.caller and "info.caller" or 0,
     table.concat(words)
   )
@@ -139,7 +162,10 @@ end
 function statements.print(self, node)
   local text, operands, at = {}, {}, 0
   for i, piece in ipairs(node.detail) do
-    if piece.node then
+    if piece.word then
+      at, self.needs.memory = at + 1, true
+      text[i], operands[at] = "%s", string.format(", cudalua::strings::printable(heap, %s).text", name(node[at]))
+    elseif piece.node then
       at = at + 1
       local type, value = node[at].type or "", name(node[at])
       local is_plain_float = string.find(type, "^f") and not piece.format
@@ -153,7 +179,7 @@ function statements.print(self, node)
         value
       ) .. (is_plain_float and string.format(", cudalua::lua::point(%s)", value) or "")
     else
-      text[i] = escape(piece)
+      text[i] = escape(piece.stand_in or piece)
     end
   end
   self:write("  printf(%s%s);", format.c_string(table.concat(text) .. "\n"), table.concat(operands))
@@ -202,6 +228,7 @@ function Emitter:operation(node)
     expression = string.format("cudalua::lua::disguised((%s)(%s))", c_type(node), expression)
   end
   self:write("  %s%s;", node.uses and name(node) .. " = " or "", expression)
+  if node.op == "consult" or node.op == "alter" then self.needs.memory = true end
   if node.op == "pow" or node.op == "call" and expressions.EXACT[node.detail] then self.needs.exact = true end
   if node.op == "effect" then self.needs[string.match(node.detail, "^([%w_]+)%.") or ""] = true end
   if node.foreign and not check.contains(self.foreign, node.foreign) then table.insert(self.foreign, node.foreign) end
@@ -209,7 +236,7 @@ function Emitter:operation(node)
   self.needs.atomic = true
   if node.uses and node.detail.in_loop then
     self.needs.info = true
-    self:write "  cudalua::stop_after_fault(info.status);"
+    self:write("  cudalua::stop_after_fault(info.status%s);", self.needs.heap and ", [&] { claim.leave(); }" or "")
   end
 end
 
@@ -349,6 +376,7 @@ end
 ---@param block cudalua.Block
 ---@return boolean
 function Emitter:is_jumped_to(block)
+  if block.is_root then return block.position > 1 end
   for _, from in ipairs(block.predecessors) do
     if from.position ~= block.position - 1 or from.exit.otherwise == block or self.versions[from] then return true end
   end
@@ -365,6 +393,14 @@ return function(blocks, floating, results)
   setmetatable(self, Emitter):choose_parameters(floating)
   self:declare_floating(floating)
   self:declare_variables(blocks)
+  self.frames = frames.of(self, blocks)
+  for _, block in ipairs(blocks) do
+    for _, node in ipairs(block.code) do
+      if node.allocates then
+        self.needs.heap, self.needs.memory = true, true
+      end
+    end
+  end
   for _, block in ipairs(blocks) do
     local version = find_version(block)
     if self:is_jumped_to(block) then self:write("block%d:;", block.position) end

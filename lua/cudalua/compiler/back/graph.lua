@@ -21,8 +21,9 @@ end
 
 --- Puts the blocks that can be reached in reverse postorder, with the path on which a condition holds first.
 ---@param entry cudalua.Block
+---@param before integer how many blocks come before these
 ---@return cudalua.Block[]
-local function order(entry)
+local function order(entry, before)
   local finished, stack, seen = {}, { entry }, { [entry] = true }
   while stack[1] do
     local first, second = ir.successors(stack[#stack])
@@ -36,16 +37,17 @@ local function order(entry)
   local blocks = {}
   for i = #finished, 1, -1 do
     blocks[#blocks + 1] = finished[i]
-    finished[i].position, finished[i].predecessors, finished[i].dominated = #blocks, {}, {}
+    finished[i].position, finished[i].predecessors, finished[i].dominated = before + #blocks, {}, {}
   end
   return blocks
 end
 
 --- Orders the blocks, and finds their predecessors and the dominator tree, by Cooper, Harvey and Kennedy's method.
 ---@param entry cudalua.Block
+---@param before integer
 ---@return cudalua.Block[]
-function graph.link(entry)
-  local blocks, parents = order(entry), { [entry] = entry }
+local function link_from(entry, before)
+  local blocks, parents = order(entry, before), { [entry] = entry }
   for _, block in ipairs(blocks) do
     for _, successor in ipairs { ir.successors(block) } do
       table.insert(successor.predecessors, block)
@@ -67,6 +69,26 @@ function graph.link(entry)
     table.insert(parents[blocks[i]].dominated, blocks[i])
   end
   return blocks
+end
+
+--- Does that for the kernel, and then for each routine that it can call.
+---@param entry cudalua.Block
+---@return cudalua.Block[]
+function graph.link(entry)
+  local all, roots = {}, { entry }
+  entry.is_root = true
+  for _, root in ipairs(roots) do
+    for _, block in ipairs(link_from(root, #all)) do
+      table.insert(all, block)
+      for _, node in ipairs(block.code) do
+        local called = node.op == "invoke" and node.routine.entry
+        if called and not called.is_root then
+          roots[#roots + 1], called.is_root = called, true
+        end
+      end
+    end
+  end
+  return all
 end
 
 --- Tables whose entries last only while a block and those that it dominates are visited.
@@ -98,11 +120,16 @@ end
 function graph.scope() return setmetatable({ top = 0, undo = {} }, Scope) end
 
 --- Visits each block after those that dominate it.
----@param entry cudalua.Block
+---@param blocks cudalua.Block[]
 ---@param scope cudalua.Scope
 ---@param visit fun(block: cudalua.Block)
-function graph.descend(entry, scope, visit)
-  local pending, marks = { entry }, { 0 }
+function graph.descend(blocks, scope, visit)
+  local pending, marks = {}, {}
+  for _, block in ipairs(blocks) do
+    if block.is_root then
+      pending[#pending + 1], marks[#marks + 1] = block, 0
+    end
+  end
   while pending[1] do
     local block = table.remove(pending)
     scope:unwind(table.remove(marks))

@@ -16,6 +16,7 @@ local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.base.check"
 local ir = require "cudalua.compiler.ir"
+local Packer = require "cudalua.compiler.back.pack"
 local stand_ins = require "cudalua.base.stand_ins"
 
 local MOST_LOCALS = 100
@@ -27,12 +28,17 @@ local READS = {
   metatable = "$v = metatable($p)",
   length = "$v = rawlen($p)",
   count = "$v = count($p)",
+  census = "$v = census($p)",
+  numbers = "$v = pack_numbers($p)",
+  variable = "$v = upvalueid($p, $k)",
+  constant = "$v = $k",
   stand_in = "$v = stand_ins[$p]",
   fields = "_, $v = struct_of($p)",
 }
 
 --- Each is true if the value does not fit.
 local MISFITS = {
+  none = "false",
   equal = "$v ~= $e",
   table = 'type($v) ~= "table"',
   complex = 'class($v) ~= "cudalua.complex"',
@@ -52,6 +58,9 @@ local helpers = {
   metatable = debug.getmetatable,
   rawlen = rawlen,
   count = check.count_keys,
+  census = check.census,
+  pack_numbers = core.pack_numbers,
+  upvalueid = debug.upvalueid,
   stand_ins = stand_ins,
   type = type,
   class = getmetatable,
@@ -76,7 +85,7 @@ end
 
 local helper_names = check.sorted_keys(helpers)
 local PREAMBLE = string.format(
-  "local K, H, spill = ...\nlocal %s = H.%s\n",
+  "local K, H, spill, pack = ...\nlocal %s = H.%s\n",
   table.concat(helper_names, ", "),
   table.concat(helper_names, ", H.")
 )
@@ -112,12 +121,36 @@ local function variables(sources)
   return table.concat(names, ", ")
 end
 
+--- What puts the numbers of captured lists in an array.
+---@param upload fun(bytes: string): cudalua.Array
+---@return fun(numbers: any[]): cudalua.Array
+local function spiller(upload)
+  return function(numbers)
+    for i, value in ipairs(numbers) do
+      numbers[i] = string.pack(math.type(value) == "float" and "d" or "i8", value == true and 1 or value or 0)
+    end
+    return upload(table.concat(numbers))
+  end
+end
+
+--- What puts captured tables and constant strings in an array, or finds that the code does not fit them.
+---@param packing cudalua.Packing
+---@param upload fun(bytes: string): cudalua.Array
+---@return fun(tables: table[]): cudalua.Array?
+local function packer(packing, upload)
+  local fixed = not packing.sources[1] and Packer.pack(packing, {})
+  return function(tables)
+    local bytes = fixed or Packer.pack(packing, tables)
+    return bytes and upload(bytes) or nil
+  end
+end
+
 --- The guard takes the function and the arguments that were imported, in their order.
 ---@param captures cudalua.Captures
 ---@param body cudalua.Body
----@param spill function uploads the spilled numbers
+---@param upload fun(bytes: string): cudalua.Array
 ---@return function
-return function(captures, body, spill)
+return function(captures, body, upload)
   local constants, lines, roots, locals = {}, {}, {}, { "_" }
   local function constant(value)
     if math.type(value) == "integer" and value >= 0 or value == nil or type(value) == "boolean" then
@@ -133,7 +166,7 @@ return function(captures, body, spill)
     else
       words.e = constant(source.expected)
     end
-    if not source.parent then roots[#roots + 1] = "a" .. #roots end
+    if not source.parent and source.how ~= "constant" then roots[#roots + 1] = "a" .. #roots end
     if source.number <= MOST_LOCALS then locals[#locals + 1] = words.v end
     local read = READS[source.how] or ("$v = " .. roots[#roots])
     lines[#lines + 1] =
@@ -156,6 +189,13 @@ return function(captures, body, spill)
   end
   local results = { "true", body.parameters[1] and variables(body.parameters) }
   if body.spilled[1] then results[#results + 1] = string.format("spill { %s }", variables(body.spilled)) end
+  if body.packing then
+    table.insert(
+      lines,
+      string.format("local packed = pack { %s }; if not packed then return false end", variables(body.packing.sources))
+    )
+    table.insert(results, "packed")
+  end
   local text = string.format(
     "%sreturn function(%s)\nlocal %s\n%s%s\nreturn %s\nend",
     PREAMBLE,
@@ -165,5 +205,10 @@ return function(captures, body, spill)
     table.concat(lines, "\n"),
     table.concat(results, ", ")
   )
-  return assert(load(text, "=[cudalua]/guard", "t", {}))(constants, helpers, spill)
+  return assert(load(text, "=[cudalua]/guard", "t", {}))(
+    constants,
+    helpers,
+    spiller(upload),
+    body.packing and packer(body.packing, upload)
+  )
 end

@@ -80,6 +80,23 @@ function rules.check(facts, node)
   facts:assume(node[1], true)
 end
 
+function rules.assume(facts, node) facts:assume(node[1], true) end
+
+function rules.fits(facts, node)
+  local a, b = facts:bounds(node[1])
+  local low, high = intervals.rules[node.detail](a, b, facts:bounds(node[2]))
+  node.known = low and high and true
+end
+
+--- A double has every integer up to 2^53.
+function rules.blend(facts, node)
+  node.is_exact = true
+  for i = 4, #node do
+    local low, high = facts:bounds(node[i])
+    if low < (node.detail == "unsigned" and 0 or -(1 << 53)) or high > 1 << 53 then node.is_exact = false end
+  end
+end
+
 --- Orderings between an operation's result and its operands.
 ---@param facts cudalua.Facts
 ---@param node cudalua.Node
@@ -186,7 +203,7 @@ return function(blocks)
         guess.low, guess.high = MIN, MAX
       end
     end
-    graph.descend(blocks[1], facts.scope, function(block) visit(facts, guesses, block) end)
+    graph.descend(blocks, facts.scope, function(block) visit(facts, guesses, block) end)
     local all_held = true
     for parameter, guess in pairs(guesses) do
       all_held = verify(parameter, guess) and all_held

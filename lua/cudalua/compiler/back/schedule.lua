@@ -7,7 +7,7 @@
 
 local ir = require "cudalua.compiler.ir"
 
-local STOPS = { check = true, whole = true }
+local STOPS = { check = true, checked = true }
 
 ---@param block cudalua.Block
 local function schedule(block)
@@ -19,7 +19,7 @@ local function schedule(block)
     end
     if STOPS[node.op] then
       floor = stage
-    elseif ir.ops[node.op] == "acts" then
+    elseif ir.ops[node.op] == "acts" or node.op == "tidy" then
       stage = math.max(stage, highest)
       floor = stage
     end

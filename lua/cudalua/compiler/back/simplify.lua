@@ -94,7 +94,7 @@ function simplify.repeats(blocks)
     if not node.replacement then scope:set(done, key, node) end
     return not node.replacement
   end
-  graph.descend(blocks[1], scope, function(block)
+  graph.descend(blocks, scope, function(block)
     filter(block.code, is_new)
     resolve_operands(block.exit or {})
   end)
@@ -103,12 +103,13 @@ end
 --- Counts each node's uses by code that must run, and returns the floating nodes among them.
 ---@param blocks cudalua.Block[]
 ---@return cudalua.Node[]
+---@return boolean allocates
 local function count_uses(blocks)
-  local pending, floating, homes = {}, {}, {}
+  local pending, tidying, floating, homes, allocates = {}, {}, {}, {}, false
   local function use(node, user)
     node.uses, node.narrowings =
       (node.uses or 0) + 1, (node.narrowings or 0) + (user.op == "convert" and user.type == "f32" and 1 or 0)
-    if node.uses == 1 and ir.ops[node.op] ~= "acts" then pending[#pending + 1] = node end
+    if node.uses == 1 and ir.ops[node.op] ~= "acts" and node.op ~= "tidy" then pending[#pending + 1] = node end
   end
   for _, block in ipairs(blocks) do
     for position, parameter in ipairs(block.parameters) do
@@ -116,11 +117,16 @@ local function count_uses(blocks)
     end
     for _, node in ipairs(block.code) do
       pending[#pending + 1] = ir.ops[node.op] == "acts" and not node.is_redundant and node or nil
+      tidying[#tidying + 1] = node.op == "tidy" and node or nil
     end
     if block.exit and (block.exit.otherwise or not block.exit.target) then pending[#pending + 1] = block.exit end
   end
-  while pending[1] do
+  while pending[1] or allocates and tidying[1] do
+    if not pending[1] then
+      pending, tidying = tidying, pending
+    end
     local user = table.remove(pending)
+    allocates = allocates or user.allocates
     for i = 1, user.known == nil and #user or 0 do
       use(user[i], user)
     end
@@ -130,16 +136,42 @@ local function count_uses(blocks)
     floating[#floating + 1] = ir.ops[user.op] == "floating" and user or nil
   end
   table.sort(floating, function(a, b) return a.id < b.id end)
-  return floating
+  return floating, allocates
+end
+
+--- Replaces each blend by the one operand that range analysis has found to be enough, or else by a select.
+---@param blocks cudalua.Block[]
+local function settle_blends(blocks)
+  for _, block in ipairs(blocks) do
+    for _, node in ipairs(block.code) do
+      if node.op == "blend" then
+        node.op, node.replacement = "select", node.is_exact and node[3] or nil
+        for i = #node, 4, -1 do
+          node[i] = nil
+        end
+      end
+    end
+  end
+  for _, block in ipairs(blocks) do
+    for _, node in ipairs(block.code) do
+      resolve_operands(node)
+    end
+    resolve_operands(block.exit or {})
+  end
 end
 
 --- Removes the checks that cannot fail and the values that nothing needs. Returns the floating nodes that remain.
 ---@param blocks cudalua.Block[]
 ---@return cudalua.Node[]
 function simplify.dead_code(blocks)
-  local floating = count_uses(blocks)
+  settle_blends(blocks)
+  local floating, allocates = count_uses(blocks)
+  local function stays(node)
+    if node.op == "tidy" then return allocates end
+    return node.uses or ir.ops[node.op] == "acts" and not node.is_redundant
+  end
   for _, block in ipairs(blocks) do
-    filter(block.code, function(node) return node.uses or ir.ops[node.op] == "acts" and not node.is_redundant end)
+    filter(block.code, stays)
     filter_parameters(block, function(parameter) return parameter.uses end)
   end
   -- A Lua float that is only ever used as a float32 is passed as one, so that the device does no double arithmetic.

@@ -45,7 +45,7 @@ local function contents(blocks)
     has[block], count = true, count + #block.code
     for _, list in ipairs { block.parameters, block.code } do
       for _, node in ipairs(list) do
-        if node.op == "effect" or count > MOST_NODES then return nil end
+        if node.op == "effect" or node.op == "invoke" or count > MOST_NODES then return nil end
         has[node] = true
       end
     end

@@ -21,6 +21,7 @@ local check = require "cudalua.base.check"
 ---@field lines integer[] empty if the chunk was stripped
 ---@field locals {name: string, first: integer, last: integer}[] each is active from `first` to `last`
 ---@field flow? cudalua.Flow
+---@field cells? table<integer, boolean> the upvalues that are cells, when a kernel makes a closure of it
 
 local bytecode = {}
 

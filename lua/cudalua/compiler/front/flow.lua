@@ -7,6 +7,7 @@
 ---     if c then local t = {} else local n = 1 end     -- t and n share a register, which is dead afterwards
 
 local lower = require "cudalua.compiler.front.lower"
+local sharing = require "cudalua.compiler.front.sharing"
 
 ---@class cudalua.FlowBlock
 ---@field number integer blocks are in the order of the source
@@ -17,11 +18,15 @@ local lower = require "cudalua.compiler.front.lower"
 ---@field loop_end? integer set if later blocks jump back here: the number of the last that does
 ---@field written? table<integer, true> the registers that the loop writes
 ---@field in_loop? boolean
+---@field first_predecessor? integer
+---@field last_predecessor? integer
+---@field has_side_entry? boolean a goto enters the loop elsewhere than here
+---@field shared table<integer, true> the registers that hold cells at its start
+---@field shared_at_end table<integer, true>
 
 ---@class cudalua.Flow
 ---@field blocks cudalua.FlowBlock[]
----@field reassigned table<cudalua.Step, integer> for a closure, which of its operands is assigned to later
----@field replaced table<cudalua.Step, true> the closures whose own variable is
+---@field assigns table<integer, true> the upvalues that it, or a function within it, assigns
 
 local flow = {}
 
@@ -56,6 +61,8 @@ end
 local function find_loops(blocks)
   for _, block in ipairs(blocks) do
     for _, successor in ipairs(block.successors) do
+      successor.first_predecessor, successor.last_predecessor =
+        successor.first_predecessor or block.number, block.number
       if successor.number <= block.number then successor.loop_end = block.number end
     end
   end
@@ -63,6 +70,10 @@ local function find_loops(blocks)
     header.written = header.loop_end and {}
     for number = header.number, header.loop_end or 0 do
       blocks[number].in_loop = true
+      local first, last = blocks[number].first_predecessor or number, blocks[number].last_predecessor or number
+      if number > header.number and (first < header.number or last > header.loop_end) then
+        header.has_side_entry = true
+      end
       for _, step in ipairs(blocks[number].steps) do
         for register = step.first or 1, step.last or 0 do
           header.written[register] = true
@@ -84,11 +95,12 @@ local function update_liveness(block)
   for i = #block.steps, 1, -1 do
     local step = block.steps[i]
     for register = step.first or 1, step.last or 0 do
-      live[register] = nil
+      live[register] = step.shared[register]
     end
     for _, operand in ipairs(step.reads) do
       if math.type(operand) then live[operand] = true end
     end
+    if step.shares and step.is_fresh then live[step.first] = nil end
   end
   local changed = false
   for register in pairs(live) do
@@ -100,48 +112,6 @@ local function update_liveness(block)
   return changed and block.loop_end ~= nil
 end
 
---- Is the register written again before its variable's scope ends?
----@param register integer
----@param block cudalua.FlowBlock
----@param position integer
----@param seen table<cudalua.FlowBlock, true>
----@return boolean
-local function is_reassigned(register, block, position, seen)
-  for i = position, #block.steps do
-    local step = block.steps[i]
-    if step.kind == "close" and step.count <= register then return false end
-    if step.first and register >= step.first and register <= step.last then return true end
-  end
-  for _, successor in ipairs(block.successors) do
-    if not seen[successor] then
-      seen[successor] = true
-      if is_reassigned(register, successor, 1, seen) then return true end
-    end
-  end
-  return false
-end
-
----@param blocks cudalua.FlowBlock[]
----@return table<cudalua.Step, integer> reassigned
----@return table<cudalua.Step, true> replaced
-local function find_reassigned(blocks)
-  local reassigned, replaced = {}, {}
-  for _, block in ipairs(blocks) do
-    for position, step in ipairs(block.steps) do
-      for i, operand in ipairs(step.kind == "closure" and step.reads or {}) do
-        if
-          math.type(operand) and is_reassigned(operand --[[@as integer]], block, position + 1, {})
-        then
-          reassigned[step] = i
-        elseif type(operand) == "table" and operand.itself and is_reassigned(step.first, block, position + 1, {}) then
-          replaced[step] = true
-        end
-      end
-    end
-  end
-  return reassigned, replaced
-end
-
 --- Made once for each prototype.
 ---@param proto cudalua.Prototype
 ---@return cudalua.Flow
@@ -149,6 +119,7 @@ function flow.of(proto)
   if proto.flow then return proto.flow end
   local blocks = split(proto)
   find_loops(blocks)
+  local assigns = sharing(blocks, flow.of)
   repeat
     local changed = false
     for number = #blocks, 1, -1 do
@@ -158,8 +129,7 @@ function flow.of(proto)
   for _, block in ipairs(blocks) do
     table.sort(block.live)
   end
-  local reassigned, replaced = find_reassigned(blocks)
-  proto.flow = { blocks = blocks, reassigned = reassigned, replaced = replaced }
+  proto.flow = { blocks = blocks, assigns = assigns }
   return proto.flow
 end
 

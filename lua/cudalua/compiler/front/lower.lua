@@ -20,6 +20,11 @@
 ---@field spreads? boolean the last call's results follow `reads`
 ---@field count? integer
 ---@field child? cudalua.Prototype
+---@field is_tail? boolean a call's results are its caller's
+---@field shared table<integer, true> the registers that hold cells; see front/sharing.lua
+---@field shares? integer[] those that a closure is the first to need a cell for
+---@field is_fresh? boolean one of them is the closure's own variable, which has no value yet
+---@field cells? table<integer, true> which of a closure's upvalues are cells of this function's, from 0
 
 local OPCODES = {}
 for name in
@@ -175,7 +180,7 @@ end
 ---@param results? integer nil keeps them all
 function Lowering:call(i, results)
   local reads = self:run(i.a, i.b > 0 and i.b or nil)
-  self:add("call", i.a, reads, { last = i.a + (results or 0) - 1, spreads = i.b == 0 })
+  self:add("call", i.a, reads, { last = i.a + (results or 0) - 1, spreads = i.b == 0, is_tail = i.name == "TAILCALL" })
   self.open = i.a
 end
 
@@ -217,7 +222,7 @@ local rules = {
     end
   end,
   GETUPVAL = function(self, i) self:move(i.a, { upvalue = i.b }) end,
-  SETUPVAL = function(self, i) self:add("assign_upvalue", nil, { { upvalue = i.b } }) end,
+  SETUPVAL = function(self, i) self:add("assign_upvalue", nil, { { upvalue = i.b }, i.a }) end,
   GETTABUP = function(self, i) self:index(i.a, { upvalue = i.b }, self:constant(i.c)) end,
   GETTABLE = function(self, i) self:index(i.a, i.b, i.c) end,
   GETI = function(self, i) self:index(i.a, i.b, literal(i.c)) end,

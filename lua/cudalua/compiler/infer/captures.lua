@@ -20,15 +20,20 @@ local MOST_READS = 50000
 ---@field number integer
 ---@field parent? cudalua.Source
 ---@field how "function"|"argument"|"upvalue"|"field"|"raw"|"metatable"|"length"|"count"|"stand_in"|"fields"
+---| "constant" an object that packed tables hold
+---| "census" how many of a table's keys have each type
+---| "numbers" a list's bytes
+---| "variable" which variable an upvalue is
 ---@field key any
 ---@field path string names the read in every compile of this code
 ---@field pattern string the path with every list's index the same
 ---@field name string for messages
 ---@field always_varies boolean it is an argument, or lies within one
----@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"
+---@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"|"none"
 ---@field expected? any
 ---@field value? number|boolean what a parameter holds now
 ---@field pin? string the key in `pinned` that would have it, or its width, compiled in
+---@field host? cudalua.Value the table that it is the first to read
 ---@field children table<string, table<any, cudalua.Value>>
 
 --- What the compiles of one function have learnt about its captures. Each table is keyed by path or pattern.
@@ -46,6 +51,8 @@ local MOST_READS = 50000
 ---@field objects table<any, cudalua.Value> the tables and functions that have been met
 ---@field distinct cudalua.Source[][] tables that were compared, and so must stay different from one another
 ---@field decisions cudalua.Decision[]
+---@field roots table<any, cudalua.Value> the function, the arguments and the constants, by position or by themselves
+---@field variables table<any, {source: cudalua.Source, cell: cudalua.Cell?}> the upvalues that may be scratch, by id
 ---@field argument_count? integer set if even a trailing nil would make a difference
 ---@field has_variables boolean some capture is passed at each launch
 local Captures = {
@@ -68,6 +75,8 @@ function Captures.new(b, knowledge, recognise)
     recognise = recognise,
     sources = {},
     objects = {},
+    roots = {},
+    variables = {},
     distinct = {},
     decisions = {},
     has_variables = false,
@@ -83,7 +92,8 @@ function Captures:source(parent, how, key, name)
   if #self.sources == MOST_READS then
     self.b:give_up("the kernel captures over %d values\n  put them in an array", MOST_READS)
   end
-  local step, is_listed = string.format("/%s:%s", how, key), how == "field" and math.type(key)
+  local step, is_listed =
+    string.format(how == "constant" and "/%s:%p" or "/%s:%s", how, key), how == "field" and math.type(key)
   local source = { number = #self.sources + 1, parent = parent, how = how, key = key, name = name, children = {} }
   source.path = (parent and parent.path or "") .. step
   source.pattern = (parent and parent.pattern or "") .. (is_listed and "/*" or step)
@@ -144,6 +154,7 @@ function Captures:object(source, object)
   local proto = bytecode.of[object]
   source.test, source.expected = proto and "code" or "table", proto
   self.objects[object] = { kind = proto and "function" or "host", proto = proto, object = object, source = source }
+  source.host = not proto and self.objects[object] or nil
   return self.objects[object]
 end
 
@@ -164,6 +175,7 @@ function Captures:array(source, array)
   source.expected = has_width and traits or traits - width
   local descriptor = self.b:node("parameter", "descriptor", { source = source })
   local described = arrays.described(self.b, descriptor, arrays.read_traits(source.expected, array.dtype))
+  described.is_captured = described
   if not has_width and #described.shape > 1 then
     source.pin, described.shape[#described.shape].is_varied = key, true
   end
@@ -242,6 +254,24 @@ function Captures:import(source, value)
   }
 end
 
+--- What the guard is given, or holds itself. Each is imported once.
+---@param how "function"|"argument"|"constant"
+---@param key any its position, or the constant
+---@param name string
+---@param value any
+---@return cudalua.Value
+function Captures:root(how, key, name, value)
+  self.roots[key] = self.roots[key] or self:import(self:source(nil, how, key, name), value)
+  return self.roots[key]
+end
+
+--- A method of strings, which a program may have added to.
+---@param name any
+---@return cudalua.Value
+function Captures:string_method(name)
+  return self.recognise(self.b, string[name]) or self:field(self:root("constant", string, "string", string), name)
+end
+
 --- The value of one read from a captured table or function. Each read is made once.
 ---@param owner {source: cudalua.Source}
 ---@param how string
@@ -282,9 +312,58 @@ end
 ---@return cudalua.Value
 function Captures:metatable(host) return self:read(host, "metatable", "metatable", debug.getmetatable(host.object)) end
 
---- Makes the guard notice when a captured table gains a key.
 ---@param host cudalua.Value
-function Captures:watch_keys(host) self:read(host, "count", "count", check.count_keys(host.object)) end
+---@return cudalua.Value
+function Captures:length(host) return self:read(host, "length", "length", rawlen(host.object)) end
+
+--- Makes the guard notice when a captured table's keys change. Those that it has are watched by whatever reads them.
+---@param host cudalua.Value
+---@param read? any[] the keys that will be read; the others are watched here
+function Captures:watch_keys(host, read)
+  self:read(host, "count", "count", check.count_keys(host.object))
+  if not read or #read == check.count_keys(host.object) then return end
+  self:read(host, "census", "census", check.census(host.object))
+end
+
+--- Has a list of numbers never been seen to change? If so, the guard tests that it still has not.
+---@param host cudalua.Value
+---@param bytes string as it is packed
+---@return boolean
+function Captures:is_steady(host, bytes)
+  local knowledge, path = self.knowledge, host.source.path .. "/numbers"
+  if host.source.always_varies or (knowledge.seen[path] or bytes) ~= bytes then knowledge.varies[path] = true end
+  knowledge.seen[path] = bytes
+  if knowledge.varies[path] then return false end
+  self:read(host, "numbers", "numbers", bytes)
+  self:read(host, "raw", 1, rawget(host.object, 1))
+  return true
+end
+
+--- What is known of the variable that an upvalue is. The guard tests that the same upvalues still share it.
+---@param fn cudalua.Value
+---@param index integer from 0
+---@return {cell: cudalua.Cell?}
+function Captures:variable(fn, index)
+  local id, known = debug.upvalueid(fn.object, index + 1), fn.source.children.variable or {}
+  fn.source.children.variable = known
+  if not known[index] then
+    local source, first = self:source(fn.source, "variable", index + 1, fn.source.name), self.variables[id]
+    source.test, source.expected = first and "alias" or "none", first and first.source
+    self.variables[id] = first or { source = source }
+    known[index] = values.NIL
+  end
+  return self.variables[id]
+end
+
+--- Has the guard test that tables and variables which are different now still are, since a thread changes some.
+function Captures:keep_apart()
+  local sources = {}
+  for _, source in ipairs(self.sources) do
+    sources[#sources + 1] = (source.test == "table" and source.how ~= "fields" or source.test == "none") and source
+      or nil
+  end
+  table.insert(self.distinct, sources)
+end
 
 --- A captured table as a value, with all its fields read.
 ---@param host cudalua.Value

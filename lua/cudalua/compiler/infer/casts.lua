@@ -11,7 +11,11 @@ local casts = {}
 ---@param node cudalua.Node
 ---@return cudalua.Node
 local function cast_scalar(b, dtype, node)
-  local type = arrays.element_type(dtype)
+  local type, mixed = arrays.element_type(dtype), node.mixed
+  if mixed and type == "int" then
+    return b:select(mixed.is_integer, cast_scalar(b, dtype, mixed.integer), cast_scalar(b, dtype, node[1]))
+  end
+  node = mixed and node[1] or node
   if node.op == "constant" then return b:constant(dtype(node.value), type) end
   if type == node.type and (type == "bool" or dtype.size == 8) then return node end
   if type ~= "int" and dtype.size > 2 and node.type ~= "bool" then return b:convert(node, type) end

@@ -4,9 +4,59 @@
 --- At a loop's start, a copy stands for whichever table comes round. It is right only if it allows for all that this
 --- may be, so the way back checks that, and otherwise has the loop compiled again.
 
+local check = require "cudalua.base.check"
+local data = require "cudalua.compiler.infer.data"
 local store = require "cudalua.compiler.infer.store"
 
+local MOST_CAPTURED_KEYS, MOST_LINKS = 256 + 64, 3
+
 local copies = {}
+
+--- A captured table can be copied if its keys are few and plain, and no thread changes it.
+---@param b cudalua.Builder
+---@param paths cudalua.Paths
+---@return boolean
+function copies.can_copy(b, paths)
+  for _, value in ipairs(paths) do
+    for _, host in ipairs(value and value.kind ~= "record" and (value.options or { value }) or {}) do
+      if host.cells or data.is_copied(b, host) or check.count_keys(host.object) > MOST_CAPTURED_KEYS then
+        return false
+      end
+      for key in next, host.object do
+        if type(key) == "table" then return false end
+      end
+    end
+  end
+  return true
+end
+
+--- Does a loop link tables from one constructor in a chain, which would grow at every pass?
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@return boolean
+function copies.is_chain(site, paths)
+  local last = site.loop and paths[#paths]
+  for birth in pairs(last and last.births or {}) do
+    if birth.time >= site.loop.time and ((site.nesting or {})[birth.place] or 0) >= MOST_LINKS then return true end
+  end
+  return false
+end
+
+--- Joins the contents of some tables, and counts them meanwhile for `is_chain`.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param join_contents fun(): cudalua.Contents
+---@return cudalua.Contents
+function copies.within(site, paths, join_contents)
+  local outer, nesting = site.nesting or {}, {}
+  for birth in pairs(paths[#paths] and paths[#paths].births or {}) do
+    nesting[birth.place] = (outer[birth.place] or 0) + 1
+  end
+  site.nesting = setmetatable(nesting, { __index = outer })
+  local contents = join_contents()
+  site.nesting = outer
+  return contents
+end
 
 --- Gives a table its joined contents. On the way back to a loop's start, they must be those that it has there.
 ---@param site cudalua.Site

@@ -28,6 +28,8 @@ local OPERATIONS = {
   both = function(a, b) return a and b end,
   select = function(condition, a, b) return (select(condition and 1 or 2, a, b)) end,
   convert = function(a) return a end,
+  mixed = function(a) return a end,
+  blend = function(condition, a, b) return (select(condition and 1 or 2, a, b)) end,
   pick = function(index, ...) return (select(index >= 1 and index <= select("#", ...) and index or 1, ...)) end,
 }
 

@@ -12,6 +12,12 @@ local values = require "cudalua.compiler.infer.values"
 ---@field length integer of the block's code, so that what a dropped pass added can be cut off
 ---@field values table<any, any> by register, or a list of results
 ---@field store cudalua.Store
+---@field doubt? cudalua.Doubt
+
+--- Why a path may never run. It lasts until the path meets one that does not have it.
+---@class cudalua.Doubt
+---@field depth integer
+---@field earlier? cudalua.Doubt
 
 --- What the passes over one loop have learnt.
 ---@class cudalua.LoopStart
@@ -35,7 +41,7 @@ local edges = {}
 ---@param carried table
 ---@return cudalua.Edge
 function edges.leaving(b, carried)
-  return { block = b.block, length = #b.block.code, values = carried, store = b.store }
+  return { block = b.block, length = #b.block.code, values = carried, store = b.store, doubt = b.doubt }
 end
 
 ---@param b cudalua.Builder
@@ -45,7 +51,30 @@ function edges.resume(b, edge)
   for i = #edge.block.code, edge.length + 1, -1 do
     edge.block.code[i] = nil
   end
-  edge.block.exit, b.store = nil, edge.store
+  edge.block.exit, b.store, b.doubt = nil, edge.store, edge.doubt
+end
+
+--- One more doubt.
+---@param earlier? cudalua.Doubt
+---@return cudalua.Doubt
+function edges.doubt(earlier) return { depth = earlier and earlier.depth + 1 or 1, earlier = earlier } end
+
+--- The doubts that all edges have.
+---@param incoming cudalua.Edge[]
+---@return cudalua.Doubt?
+local function common_doubt(incoming)
+  local common = incoming[1] and incoming[1].doubt
+  for _, edge in ipairs(incoming) do
+    local own = edge.doubt
+    while common ~= own do
+      if own and (not common or own.depth >= common.depth) then
+        own = own.earlier
+      else
+        common = common and common.earlier
+      end
+    end
+  end
+  return common
 end
 
 --- Joins the tables that every path has, and some have changed. The others matter only if a value leads to them.
@@ -130,7 +159,7 @@ function edges.meet(b, incoming, keys, loop)
     end
     joined[key] = join.values(site, paths, loop and loop.written[key])
   end
-  b:enter(block)
+  b.block, b.doubt = block, common_doubt(incoming)
   if loop then
     loop.block, loop.values, loop.store, loop.base = block, joined, b.store, site.base
   end
@@ -138,7 +167,7 @@ function edges.meet(b, incoming, keys, loop)
 end
 
 --- These may lead to tables, whose contents can have changed although the value has not.
-local LEADS_TO_TABLES = { record = true, optional = true, ["function"] = true }
+local LEADS_TO_TABLES = { record = true, optional = true, union = true, ["function"] = true }
 
 --- Is all that comes back to a loop's start covered by what is there?
 ---@param site cudalua.Site

@@ -2,13 +2,18 @@
 --- scalar that differs. Control flow, a variable index and a conditional store all join this way.
 ---
 --- `{x = 1, y = a}` on one path and `{x = 2, y = a}` on another join as `{x = merge(1, 2), y = a}`. A number joins with
---- nil as an optional: a flag, and the number for when the flag is set.
+--- nil as an optional: a flag, and the number for when the flag is set. With a string, it joins as a union.
 
 local check = require "cudalua.base.check"
 local arrays = require "cudalua.compiler.infer.arrays"
+local classes = require "cudalua.compiler.infer.classes"
 local copies = require "cudalua.compiler.infer.copies"
+local escapes = require "cudalua.compiler.infer.escapes"
 local ir = require "cudalua.compiler.ir"
+local numbers = require "cudalua.compiler.infer.numbers"
 local store = require "cudalua.compiler.infer.store"
+local strings = require "cudalua.compiler.infer.strings"
+local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
 local NIL, MOST_DEPTH = values.NIL, 12
@@ -24,7 +29,7 @@ local NIL, MOST_DEPTH = values.NIL, 12
 ---@field joined table<any, any> the tables that have been joined, by themselves or by what each path has
 ---@field given? table<cudalua.Value, cudalua.Value> on the way back to a loop's start: what each copy there is given
 ---@field has_misfit? boolean and whether the contents of some table there fail to cover what comes back
----@field is_list? boolean the paths are the items of a list
+---@field nesting? table<cudalua.Maker, integer> how many of its tables hold the one that is being joined
 ---@field is_everywhere fun(value: cudalua.Value, paths: cudalua.Paths): boolean can it be used as it is after the join?
 ---@field at fun(path: integer, make: fun(): any): any runs `make` where that path ends
 ---@field merge fun(type: cudalua.Type, nodes: (cudalua.Node|false)[]): cudalua.Node false is a path with no value
@@ -57,29 +62,6 @@ local function survey(paths)
     all_same = all_same and (not value or value == first)
   end
   return first, all_same
-end
-
----@param site cudalua.Site
----@param a cudalua.Value
----@param b cudalua.Value
----@return cudalua.Value
-local function conflict(site, a, b)
-  local first, second = values.describe(a), values.describe(b)
-  local advice = a.kind == "string" and b.kind == "string" and "strings are not data in a kernel: use integer codes"
-    or (a.type == "bool" or b.type == "bool") and "use nil, not false, for a missing value"
-    or first == second and first == "a function" and "calls are resolved when compiling: call each in its own branch"
-    or "give it one type, or use two variables"
-  return {
-    kind = "unusable",
-    problem = string.format(
-      "is %s %s and %s %s another\n  %s",
-      first,
-      site.is_list and "in one item" or "on one path",
-      first == second and "a different one" or second,
-      site.is_list and "in" or "on",
-      advice
-    ),
-  }
 end
 
 ---@param site cudalua.Site
@@ -141,9 +123,9 @@ local function join_identities(site, paths, first)
       repeats, is_carried = repeats or value.identity.repeats, is_carried or value.identity.is_carried
     end
   end
-  local numbers = map(paths, function(value) return value.identity.number end)
-  local _, all_same = survey(numbers)
-  local number = join_scalars(site, numbers, false)
+  local nodes = map(paths, function(value) return value.identity.number end)
+  local _, all_same = survey(nodes)
+  local number = join_scalars(site, nodes, false)
   if site.loop and repeats and not (all_same and number == first.identity.number) then is_carried = true end
   return same_or(first.identity, { number = number, repeats = repeats, is_carried = is_carried }) --[[@as any]]
 end
@@ -152,14 +134,34 @@ end
 ---@type table<string, fun(site: cudalua.Site, paths: cudalua.Paths, ...: any): cudalua.Value>
 local joiners = {}
 
+--- An integer that meets a Lua float or a float64 stays one; see infer/numbers.lua.
+---@param site cudalua.Site
+---@param paths (cudalua.Node|false)[]
+---@param first cudalua.Node
+---@param varies boolean
+---@return cudalua.Node
+local function join_reals(site, paths, first, varies)
+  local b = site.b
+  local float = join_scalars(site, map(paths, function(node) return node.mixed and node[1] or node end), varies)
+  local integers = map(
+    paths,
+    function(node) return numbers.integer_part(b, node) and select(2, numbers.integer_part(b, node)) end
+  )
+  if float.type == "int" or float.type == "f32" or not survey(integers) then return float end
+  local flags = map(paths, function(node) return numbers.integer_part(b, node) or b:constant(false) end)
+  local mixed = { is_integer = join_scalars(site, flags, varies), integer = join_scalars(site, integers, varies) }
+  if first.mixed and first[1] == float and same_or(first.mixed, mixed) == first.mixed then return first end
+  return numbers.mixed(b, mixed.is_integer, mixed.integer, float)
+end
+
 function joiners.number(site, paths, first, varies)
   local is_complex, is_real = false, false
   for _, value in ipairs(paths) do
     is_complex, is_real = is_complex or value and value.kind == "complex", is_real or value and value.kind == "scalar"
   end
-  if not is_complex then return join_scalars(site, paths, varies) end
+  if not is_complex then return join_reals(site, paths, first, varies) end
   if is_real then site.b.mixed_joins = site.b.mixed_joins + 1 end
-  local reals = map(paths, function(value) return value.real or value end)
+  local reals = map(paths, function(value) return value.real or value.mixed and value[1] or value end)
   local real = join_scalars(site, reals, varies)
   local imag =
     join_scalars(site, map(paths, function(value) return value.imag or site.b:constant(0, real.type) end), varies)
@@ -168,12 +170,39 @@ end
 
 function joiners.boolean(site, paths, _, varies) return join_scalars(site, paths, varies) end
 
+function joiners.chars(site, paths, first, varies)
+  return same_or(first, strings.chars(join_field(site, paths, "word", varies)))
+end
+
+function joiners.heaped(site, paths, first, varies)
+  for _, value in ipairs(paths) do
+    if value then classes.merge(site.b, first.class, value.class) end
+  end
+  return same_or(first, { kind = "heaped", class = first.class, at = join_field(site, paths, "at", varies) })
+end
+
+--- The calls of `cuda.local_array` that an array may come from. One that a loop's next turn can still see is sent to
+--- the heap, where each call gives a new array.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param first cudalua.Value
+---@return table<cudalua.Maker, true>?
+local function join_makers(site, paths, first)
+  local makers = {}
+  for _, array in ipairs(paths) do
+    for maker in pairs(array and array.makers or {}) do
+      makers[maker] = true
+      if site.loop and maker.time > site.loop.time then escapes.promote(site.b, maker) end
+    end
+  end
+  return next(makers) and same_or(first.makers or {}, makers) or nil
+end
+
 function joiners.array(site, paths, first)
   ---@type table<string, any>
   local joined = { is_small = first.is_small, whole = first.whole or nil, read_only = first.read_only }
   for _, array in ipairs(paths) do
     if array then
-      if array.dtype ~= first.dtype or #array.shape ~= #first.shape then return conflict(site, first, array) end
       joined.is_small, joined.read_only = joined.is_small and array.is_small, joined.read_only or array.read_only
       joined.space = array.space == "local" and "local" or joined.space
       if array.whole ~= first.whole and joined.whole then joined.whole = false end
@@ -187,16 +216,16 @@ function joiners.array(site, paths, first)
     end
     joined[list] = same_or(first[list], nodes)
   end
+  joined.makers = join_makers(site, paths, first)
+  local owners = map(paths, function(array) return array.owner end)
+  if survey(owners) then
+    joined.owner = join_scalars(site, map(paths, function(array) return array.owner or site.b:constant(0) end), false)
+  end
   if joined.whole and joined.offset ~= first.offset then joined.whole = false end
   return same_or(first, joined) == first and first or arrays.with(first, joined)
 end
 
 joiners["function"] = function(site, paths, first, _, depth)
-  for _, fn in ipairs(paths) do
-    if fn and fn ~= first and (fn.proto ~= first.proto or not (fn.upvalues and first.upvalues)) then
-      return conflict(site, first, fn)
-    end
-  end
   if not first.upvalues then return first end
   local upvalues = {}
   for i = 1, #first.upvalues do
@@ -217,14 +246,14 @@ end
 ---@param varies boolean
 ---@return cudalua.Value
 local function join_captured(site, paths, first, varies)
-  local b, options, numbers = site.b, {}, {}
+  local b, options, places = site.b, {}, {}
   local indices = map(paths, function(value, path)
     local renumbered, is_same = {}, true
     for i, host in ipairs(value.options or { value }) do
-      if not numbers[host] then
-        options[#options + 1], numbers[host] = host, #options + 1
+      if not places[host] then
+        options[#options + 1], places[host] = host, #options + 1
       end
-      renumbered[i], is_same = b:constant(numbers[host]), is_same and numbers[host] == i
+      renumbered[i], is_same = b:constant(places[host]), is_same and places[host] == i
     end
     if not value.index or is_same then return value.index or renumbered[1] end
     return site.at(path, function() return b:add("pick", "int", { value.index, table.unpack(renumbered) }) end)
@@ -247,8 +276,6 @@ local function to_record(b, captured)
   return join.pick(b, captured.index, records)
 end
 
-local MIXED_CLASSES = { fields = {}, problem = "has different metatables on different paths\n  give it one class" }
-
 ---@param site cudalua.Site
 ---@param all (cudalua.Contents|false)[] by path
 ---@param varies boolean|table<any, true> all fields, or those
@@ -258,7 +285,7 @@ local function join_contents(site, all, varies, depth)
   local first, keys, fields = survey(all --[[@as cudalua.Paths]]), {}, {}
   ---@cast first cudalua.Value
   for _, contents in ipairs(all) do
-    if contents and contents.problem then return contents end
+    if contents and contents.outdated then return contents end
     for key in pairs(contents and contents.fields or {}) do
       keys[key] = true
     end
@@ -270,10 +297,9 @@ local function join_contents(site, all, varies, depth)
   end
   local metas = map(all, function(each) return each.meta or not each.is_sketch and NIL end)
   local meta = join_values(site, metas, false, depth + 1)
-  if meta.kind ~= "nil" and meta.kind ~= "host" and meta.kind ~= "record" then return MIXED_CLASSES end
   return same_or(first, {
     fields = same_or(first.fields, fields),
-    meta = meta ~= NIL and meta or nil,
+    meta = meta.kind ~= "nil" and meta or nil,
     identity = first.identity and join_identities(site, all, first),
   }) --[[@as cudalua.Contents]]
 end
@@ -305,6 +331,16 @@ local function contents_of(site, paths)
   end)
 end
 
+--- Sends the kernel's own tables among some values to the heap, and leaves this path to the next pass.
+---@param b cudalua.Builder
+---@param paths cudalua.Paths
+local function give_up_on(b, paths)
+  for _, value in ipairs(paths) do
+    if value and value.births then escapes.to_heap(b, value) end
+  end
+  if b.has_learnt then b:stop() end
+end
+
 function joiners.table(site, paths, first, varies, depth)
   local has_record, has_reference = false, false
   for _, value in ipairs(paths) do
@@ -312,10 +348,16 @@ function joiners.table(site, paths, first, varies, depth)
     has_reference = has_reference or value and value.births ~= nil
   end
   if not has_record then return join_captured(site, paths, first, varies) end
-  local function joined_contents() return join_contents(site, contents_of(site, paths), varies, depth) end
+  if not copies.can_copy(site.b, paths) or copies.is_chain(site, paths) then give_up_on(site.b, paths) end
+  local function joined_contents()
+    return copies.within(
+      site,
+      paths,
+      function() return join_contents(site, contents_of(site, paths), varies, depth) end
+    )
+  end
   if not has_reference then
     local contents = joined_contents()
-    if contents.problem then return { kind = "unusable", problem = "is a table that " .. contents.problem } end
     return contents == first and first or values.frozen(contents.fields, contents.meta or nil)
   end
   if site.given and paths[1] and first.start == site.block then
@@ -329,36 +371,87 @@ function joiners.table(site, paths, first, varies, depth)
   return first
 end
 
---- For strings, dtypes and intrinsics.
-function joiners.constant(site, paths, first)
-  for _, value in ipairs(paths) do
-    if
-      value
-      and value ~= first
-      and (value.kind == "text" or value.text ~= first.text or value.dtype ~= first.dtype or value.name ~= first.name)
-    then
-      return conflict(site, first, value)
-    end
-  end
-  return first
-end
-
-local FAMILIES = {
-  complex = "number",
-  array = "array",
-  element = "array",
-  ["function"] = "function",
-  record = "table",
-  host = "table",
-  choice = "table",
+local JOINERS = {
+  complex = joiners.number,
+  chars = joiners.chars,
+  heaped = joiners.heaped,
+  array = joiners.array,
+  element = joiners.array,
+  ["function"] = joiners["function"],
+  record = joiners.table,
+  host = joiners.table,
+  choice = joiners.table,
 }
 
----@param value cudalua.Value
----@return string
-local function family(value)
-  return value.kind == "scalar" and (value.type == "bool" and "boolean" or "number")
-    or FAMILIES[value.kind]
-    or "constant"
+--- For values of one family.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param varies boolean
+---@param depth integer
+---@return cudalua.Value
+local function join_family(site, paths, varies, depth)
+  local first = survey(paths) --[[@as cudalua.Value]]
+  local joiner = first.kind == "scalar" and (first.type == "bool" and joiners.boolean or joiners.number)
+    or JOINERS[first.kind]
+  return joiner and joiner(site, paths, first, varies, depth) or first
+end
+
+--- The values of one family in a union that is being made.
+---@class cudalua.Family
+---@field [integer] cudalua.Value|false by path
+---@field tag integer
+
+--- Sorts the options of all paths by family. The first path keeps its tags.
+---@param paths cudalua.Paths
+---@return cudalua.Family[]
+---@return table<any, cudalua.Family>
+local function families_of(paths)
+  local list, by_key, highest = {}, {}, 0
+  for path, value in ipairs(paths) do
+    local keeps_tags = #list == 0
+    for i, option in ipairs(value and unions.options(value) or {}) do
+      local key = unions.family(option)
+      if not by_key[key] then
+        by_key[key] = map(paths, function() return false end)
+        by_key[key].tag = keeps_tags and value.tags and value.tags[i] or highest + 1
+        list[#list + 1], highest = by_key[key], math.max(highest, by_key[key].tag)
+      end
+      by_key[key][path] = option
+    end
+  end
+  return list, by_key
+end
+
+--- For values that are neither nil nor optionals.
+---@param site cudalua.Site
+---@param paths cudalua.Paths
+---@param varies boolean
+---@param depth integer
+---@return cudalua.Value
+local function join_present(site, paths, varies, depth)
+  local b, first = site.b, survey(paths) --[[@as cudalua.Value]]
+  if strings.meet_as_data(paths) then
+    paths = map(paths, function(value, path)
+      return site.at(path, function() return strings.as_data(b, value) end)
+    end)
+  end
+  local families, by_key = families_of(paths)
+  if #families == 1 then return join_family(site, families[1], varies, depth) end
+  local function tag_of(option) return b:constant(by_key[unions.family(option)].tag) end
+  local tags = map(paths, function(value, path)
+    return value.kind ~= "union" and tag_of(value)
+      or site.at(path, function() return unions.choose(b, value, tag_of) end)
+  end)
+  local union = { kind = "union", tag = join_scalars(site, tags, varies), options = {}, tags = {} }
+  for i, family in ipairs(families) do
+    -- A boolean that is only ever false must stay a constant, for a test to rule it out.
+    local option = join_family(site, family, varies and family ~= by_key.boolean, depth)
+    union.options[i], union.tags[i] = option, family.tag
+  end
+  local is_same = first.kind == "union"
+    and first.tag == union.tag
+    and same_or(first.options, union.options) == first.options
+  return is_same and first or union
 end
 
 ---@param site cudalua.Site
@@ -368,12 +461,9 @@ end
 ---@param depth integer
 ---@return cudalua.Value
 local function join_optional(site, paths, first, varies, depth)
-  local inner = join_values(
-    site,
-    map(paths, function(value) return value.kind ~= "nil" and (value.inner or value) end),
-    varies,
-    depth
-  )
+  local inners = map(paths, function(value) return value.kind ~= "nil" and (value.inner or value) end)
+  if not survey(inners) then return first end
+  local inner = join_values(site, inners, varies, depth)
   if inner.kind == "unusable" then return inner end
   local present = join_scalars(
     site,
@@ -387,7 +477,7 @@ end
 ---@param paths cudalua.Paths
 local function drop_lone_sketches(paths)
   for _, value in ipairs(paths) do
-    if value and not value.sketch and values.is_table(value.inner or value) then return end
+    if value and not value.sketch and unions.family(value.inner or value) == "table" then return end
   end
   for path, value in ipairs(paths) do
     if value and value.sketch then paths[path] = false end
@@ -412,14 +502,12 @@ function join_values(site, paths, varies, depth)
     may_be_nil = may_be_nil or value and (value.kind == "nil" or value.kind == "optional")
   end
   if depth > MOST_DEPTH then
-    local problem = "is a table that grows, or is nested over %d deep\n  use cuda.local_array"
+    give_up_on(site.b, paths)
+    local problem = "is a function that holds a chain of over %d others\n  keep them in a list"
     return { kind = "unusable", problem = string.format(problem, MOST_DEPTH) }
   end
   if may_be_nil then return join_optional(site, paths, first, varies, depth) end
-  for _, value in ipairs(paths) do
-    if value and family(value) ~= family(first) then return conflict(site, first, value) end
-  end
-  return joiners[family(first)](site, paths, first, varies, depth)
+  return join_present(site, paths, varies, depth)
 end
 
 --- Returns the first path's value itself if that already covers the others.
@@ -433,13 +521,11 @@ function join.values(site, paths, varies) return join_values(site, paths, varies
 ---@param chooser cudalua.Node
 ---@param merge fun(type: cudalua.Type, nodes: cudalua.Node[]): cudalua.Node
 ---@param paths cudalua.Value[] all of them defined here
----@param is_list? boolean
 ---@return cudalua.Value
-local function join_here(b, chooser, merge, paths, is_list)
+local function join_here(b, chooser, merge, paths)
   local mixed_before = b.mixed_joins
   local joined = join.values({
     b = b,
-    is_list = is_list,
     stores = {},
     present = 0,
     joined = {},
@@ -462,12 +548,18 @@ end
 ---@param b cudalua.Builder
 ---@param index cudalua.Node
 ---@param items cudalua.Value[]
+---@param is_tag? boolean the index is in range whenever the item is used
 ---@return cudalua.Value
-function join.pick(b, index, items)
-  local function pick(type, nodes)
-    return b:add("pick", type, table.move(nodes, 1, #nodes, 2, { index, dtype = nodes[1].dtype }))
+function join.pick(b, index, items, is_tag)
+  if index.op == "constant" then return items[index.value] or items[1] end
+  local function pick(_, nodes)
+    local is_index = is_tag
+    for i, node in ipairs(nodes) do
+      is_index = is_index and node.type == "int" and node.value == i
+    end
+    return is_index and index or b:pick(index, nodes)
   end
-  return join_here(b, index, pick, items, true)
+  return join_here(b, index, pick, items)
 end
 
 ---@param b cudalua.Builder
@@ -476,6 +568,7 @@ end
 ---@param if_false cudalua.Value
 ---@return cudalua.Value
 function join.select(b, condition, if_true, if_false)
+  if condition.op == "constant" then return condition.value and if_true or if_false end
   return join_here(
     b,
     condition,

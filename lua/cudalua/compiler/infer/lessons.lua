@@ -14,19 +14,32 @@ local store = require "cudalua.compiler.infer.store"
 ---@class cudalua.Lesson
 ---@field values table<integer, cudalua.Value> by register
 ---@field changes table<cudalua.Maker, cudalua.Changes>
+---@field pass integer the builder's; it means nothing in another
 
 local lessons = {}
 
---- A number as it is; for a table that the loop replaces, a sketch with only such fields; else nothing.
+local PLAIN = { scalar = true, complex = true, string = true, chars = true, heaped = true }
+
+--- Does it lead to no table in the store?
+---@param value cudalua.Value
+---@return boolean
+local function is_plain(value)
+  for _, option in ipairs(value.kind == "union" and value.options or { value }) do
+    if not PLAIN[option.kind] then return false end
+  end
+  return true
+end
+
+--- A plain value as it is; for a table that the loop replaces, a sketch with only such fields; else nothing.
 ---@param loop cudalua.LoopStart
 ---@param value cudalua.Value
 ---@param depth integer
 ---@return cudalua.Value?
 local function sample_of(loop, value, depth)
   local inner = value.inner or value
-  if inner.kind == "scalar" or inner.kind == "complex" then return value end
+  if is_plain(inner) then return value end
   local contents = not value.inner and value.start == loop.block and depth < 4 and store.find(loop.store, inner)
-  if not contents or contents.problem or inner.is_frozen then return nil end
+  if not contents or contents.outdated or inner.is_frozen then return nil end
   local sketch =
     { kind = "record", births = {}, sketch = { fields = {}, identity = contents.identity, is_sketch = true } }
   for birth in pairs(inner.births) do
@@ -46,7 +59,7 @@ local function changes_of(loop)
   for _, reference in ipairs(changed) do
     local before, after = store.find(loop.base, reference), store.find(loop.store, reference)
     for key, field in pairs(before and after and after.fields or {}) do
-      if before and field.kind == "scalar" and field ~= before.fields[key] then
+      if before and is_plain(field) and field.kind ~= "string" and field ~= before.fields[key] then
         for birth in pairs(reference.births) do
           local known = changes[birth.place] or { keys = {}, fields = {} }
           changes[birth.place], known.keys[key] = known, true
@@ -59,13 +72,14 @@ local function changes_of(loop)
 end
 
 ---@param loop cudalua.LoopStart one that the current pass has reached
+---@param pass integer the builder's
 ---@return cudalua.Lesson
-function lessons.of(loop)
+function lessons.of(loop, pass)
   local kept = {}
   for register, value in pairs(loop.values) do
     if loop.written[register] then kept[register] = sample_of(loop, value, 1) end
   end
-  return { values = kept, changes = changes_of(loop) }
+  return { values = kept, changes = changes_of(loop), pass = pass }
 end
 
 --- The tables that now stand where those did that the loop changed, oldest first, and what it will do to each.

@@ -1,19 +1,30 @@
 --- The steps of Lua's two `for` loops.
 
+local cases = require "cudalua.compiler.infer.cases"
+local check = require "cudalua.base.check"
 local dtypes = require "cudalua.base.dtypes"
+local hosts = require "cudalua.compiler.infer.hosts"
+local numbers = require "cudalua.compiler.infer.numbers"
 local operators = require "cudalua.compiler.infer.operators"
+local store = require "cudalua.compiler.infer.store"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
 local NIL = values.NIL
 
-local loops = {
-  --- What `ipairs` gives as its iterator. A loop over it is compiled as a count.
-  IPAIRS = {
-    kind = "intrinsic",
-    name = "the iterator of ipairs",
-    apply = function(b) b:fail "in a kernel, ipairs can be used only in a 'for' loop" end,
-  },
+local loops = {}
+
+--- What `ipairs` gives as its iterator. A loop over an array or a plain list is compiled as a count.
+loops.IPAIRS = {
+  kind = "intrinsic",
+  name = "the iterator of ipairs",
+  apply = function(b, given, name)
+    local list, control = given[1] or NIL, values.integer(b, given[2] or NIL, nil, "argument #2 to " .. name)
+    if list.kind == "array" then b:fail "in a kernel, ipairs can go through an array only in a 'for' loop" end
+    local following = b:compute("add", "int", control, b:constant(1))
+    local item = tables.index(b, list, following, {})
+    return { values.optional(b, values.is_present(b, item), following), item }
+  end,
 }
 
 --- An integer loop's float limit is rounded toward the start, and clipped. With a NaN, the loop does not run.
@@ -25,27 +36,43 @@ local loops = {
 ---@return cudalua.Node enters
 local function integer_limit(b, start, limit, rises)
   local function rounded(name)
+    local known = limit.value and math.tointeger(math[name](limit.value == limit.value and limit.value or 0))
+    if known then return b:constant(known) end
     local whole = b:add("call", limit.type, { limit, detail = name })
-    return b:add("cast", "int", { whole, detail = dtypes.named.int64 })
+    local integer = b:add("cast", "int", { whole, detail = dtypes.named.int64 })
+    return limit.mixed and b:select(limit.mixed.is_integer, limit.mixed.integer, integer) or integer
   end
-  local enters = b:select(rises, b:compute("le", "bool", start, limit), b:compute("le", "bool", limit, start))
+  local enters = b:select(rises, numbers.compare(b, "le", start, limit), numbers.compare(b, "le", limit, start))
   return b:select(rises, rounded "floor", rounded "ceil"), enters
 end
 
 ---@type table<string, cudalua.StepRule>
 loops.steps = {}
 
+--- The bounds of a loop that is not sure to be one of integers. If it may be, its index is mixed.
+---@param b cudalua.Builder
+---@param bounds cudalua.Node[] the start, the limit and the step
+---@return cudalua.Node ...
+local function float_bounds(b, bounds)
+  local floats = { operators.as_floats(b, table.unpack(bounds)) }
+  local has_start, start = numbers.integer_part(b, bounds[1])
+  local has_stride, stride = numbers.integer_part(b, bounds[3])
+  if not (has_start and has_stride) or floats[1].type == "f32" then return table.unpack(floats) end
+  local are_integers = b:both(has_start, has_stride)
+  return numbers.mixed(b, are_integers, start, floats[1]), floats[2], numbers.mixed(b, are_integers, stride, floats[3])
+end
+
 --- Leaves the index, the bounds as one value, nothing, and whether the loop runs.
 function loops.steps.for_start(b, step, operands)
   for i, role in ipairs { "initial value", "limit", "step" } do
-    operands[i] = values.present(b, operands[i], step.names[i])
-    if not values.is_number(operands[i]) then
-      b:fail("'for' %s must be a number, got %s", role, values.mention(operands[i], step.names[i]))
-    end
+    operands[i] = cases.result(b, values.present(b, operands[i], step.names[i]), nil, function(bound)
+      if values.is_number(bound) then return bound end
+      b:fail("'for' %s must be a number, got %s", role, values.mention(bound, step.names[i]))
+    end)
   end
   local start, limit, stride = table.unpack(operands)
   if start.type ~= "int" or stride.type ~= "int" then
-    start, limit, stride = operators.as_floats(b, start, limit, stride)
+    start, limit, stride = float_bounds(b, operands)
   end
   local zero = b:constant(0, stride.type)
   -- With no check, a step of zero would hang.
@@ -64,59 +91,97 @@ function loops.steps.for_start(b, step, operands)
   else
     enters = b:compute("enters", "bool", start, limit, stride)
   end
-  return start, values.frozen { start, limit, stride }, NIL, enters
+  return { start, values.frozen { start, limit, stride }, NIL, enters }
 end
 
 function loops.steps.for_body(b, _, operands)
   local index = operands[1]
-  return index.type == "int" and b:add("counter", "int", { index, table.unpack(operands[2].fields) }) or index
+  if index.type ~= "int" or index.op == "constant" then return { index } end
+  return { b:add("counter", "int", { index, table.unpack(operands[2].fields) }) }
 end
 
 function loops.steps.for_test(b, _, operands)
   local index, _, limit, stride = operands[1], table.unpack(operands[2].fields)
-  if index.type == "int" then return b:add("continues", "bool", { index, limit, stride }) end
+  if index.type == "int" then return { b:compute("continues", "bool", index, limit, stride) } end
   local following = b:compute("add", index.type, index, stride)
   local rises = b:compute("lt", "bool", b:constant(0, stride.type), stride)
-  return b:select(rises, b:compute("le", "bool", following, limit), b:compute("le", "bool", limit, following))
+  return { b:select(rises, b:compute("le", "bool", following, limit), b:compute("le", "bool", limit, following)) }
 end
 
 function loops.steps.for_advance(b, _, operands)
-  return b:compute("add", operands[1].type, operands[1], operands[2].fields[3])
+  local index, stride = operands[1], operands[2].fields[3]
+  local following = b:compute("add", index.type, index, stride)
+  return { index.mixed and numbers.carry(b, "add", index, stride, following) or following }
 end
 
+--- How many items `ipairs` finds, if that is known before the loop: not in a list that has holes or inherits items.
 ---@param b cudalua.Builder
 ---@param list cudalua.Value
----@return cudalua.Node
-local function length_of(b, list) return list.kind == "array" and list.shape[1] or tables.raw_length(b, list) end
-
---- Does `ipairs` stop at the list's length? Not if the list has holes, or inherits items.
----@param item cudalua.Value at a variable index
----@return boolean
-local function ends_at_length(item) return item.absence ~= nil or item.kind == "unusable" end
+---@param index cudalua.Node
+---@return cudalua.Node?
+local function length_of(b, list, index)
+  if list.kind == "array" then return list.shape[1] end
+  if index.op == "constant" or list.kind == "heaped" or not values.is_table(list) then return nil end
+  if tables.metamethod(b, list, "__index") then return nil end
+  local item = tables.raw_get(b, list, index)
+  return (item.is_listed or item.kind == "unusable") and tables.raw_length(b, list) or nil
+end
 
 --- Leaves the control value, whether the loop goes on, and the loop's variables.
 function loops.steps.iterate(b, step, operands)
   local iterator, state, control = table.unpack(operands)
-  if iterator == loops.IPAIRS then
+  if iterator.apply == loops.IPAIRS.apply and control.type == "int" then
     local following = b:compute("add", "int", control, b:constant(1))
-    local item = state.kind ~= "array" and tables.index(b, state, following, {})
-    if item and not ends_at_length(item) then return following, operators.is_present(b, item) end
-    return following, b:compute("le", "bool", following, length_of(b, state))
+    local length = length_of(b, state, following)
+    if length then return { following, b:compute("le", "bool", following, length) } end
+    local item = values.usable(b, tables.index(b, state, following, {}))
+    return { following, values.is_present(b, item), following, item }
   end
   local results = b:call(iterator, { state, control }, step.names[1])
   local first = values.usable(b, results[1] or NIL)
-  return first, operators.is_present(b, first), table.unpack(results, 1, math.min(#results, step.count))
+  return { first, values.is_present(b, first), table.unpack(results, 1, math.min(#results, step.count)) }
 end
 
 --- The loop's variables come first among the operands.
 function loops.steps.iteration_body(b, step, operands)
   local iterator, list, control = table.unpack(operands, step.count + 1)
-  if iterator ~= loops.IPAIRS then return table.unpack(operands, 1, step.count) end
-  local one, names = b:constant(1), { step.names[step.count + 2] }
-  local item = list.kind ~= "array" and tables.index(b, list, control, names)
-  if item and not ends_at_length(item) then return control, item.inner or item end
-  local index = b:add("counter", "int", { control, one, length_of(b, list), one })
-  return index, item and (item.inner or item) or tables.index(b, list, index, names)
+  local are_given = operands[1].kind ~= "nil" and operands[1].kind ~= "optional"
+  if iterator.apply ~= loops.IPAIRS.apply or are_given then return operands end
+  local one, names, length = b:constant(1), { step.names[step.count + 2] }, length_of(b, list, control)
+  local index = length and b:add("counter", "int", { control, one, length, one }) or control
+  local item = tables.index(b, list, index, names)
+  return { index, item.inner or item }
+end
+
+--- The keys of a table that is dissolved or captured, and has few.
+---@param value cudalua.Value
+---@param edge cudalua.Edge
+---@return table?
+local function known_keys(value, edge)
+  if value.kind == "record" then return (value.fields and value or store.find(edge.store, value) or {}).fields end
+  return hosts.is_plain(value) and not value.is_traversed_packed and value.object or nil
+end
+
+--- How many turns a `for` loop has left, if that is a constant; and whether it can only be compiled unrolled.
+---@param block cudalua.FlowBlock its start
+---@param incoming cudalua.Edge[]
+---@return number?
+---@return boolean?
+function loops.turns(block, incoming)
+  local step, edge = block.steps[1], #incoming == 1 and incoming[1]
+  if not edge then return nil end
+  local function operand(position) return edge.values[step.reads[position]] or NIL end
+  if step.kind == "for_body" then
+    local index, _, limit, stride = operand(1), table.unpack(operand(2).fields)
+    return index.value and limit.value and stride.value and (limit.value + 0.0 - index.value) // stride.value + 1
+  end
+  if step.kind ~= "iteration_body" then return nil end
+  local iterator, keys = operand(step.count + 1), known_keys(operand(step.count + 2), edge)
+  local is_pairs = iterator.name == "next"
+  if not keys or values.known(operand(step.count + 3)) == nil then return nil end
+  if not is_pairs and iterator.apply ~= loops.IPAIRS.apply then return nil end
+  local count = is_pairs and check.count_keys(keys) or rawlen(keys)
+  return count, is_pairs and count <= hosts.MOST_KEYS
 end
 
 return loops

@@ -1,12 +1,13 @@
 --- Lua's operators, on numbers, on complex values and through metamethods.
 
-local core = require "cudalua.core"
-local complex = require "cudalua.base.complex"
-local branch = require "cudalua.compiler.infer.branch"
 local bytecode = require "cudalua.compiler.front.bytecode"
-local identities = require "cudalua.compiler.infer.identities"
-local join = require "cudalua.compiler.infer.join"
+local cases = require "cudalua.compiler.infer.cases"
+local complex = require "cudalua.base.complex"
+local equality = require "cudalua.compiler.infer.equality"
+local numbers = require "cudalua.compiler.infer.numbers"
+local strings = require "cudalua.compiler.infer.strings"
 local tables = require "cudalua.compiler.infer.tables"
+local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 local wholes = require "cudalua.compiler.infer.wholes"
 
@@ -29,7 +30,7 @@ local SYMBOLS = {
   bnot = "~",
   lt = "<",
   le = "<=",
-  eq = "==",
+  concat = "..",
 }
 local BITWISE = { band = true, bor = true, bxor = true, shl = true, shr = true, bnot = true }
 
@@ -75,39 +76,6 @@ function operators.complex(b, real, imag)
   return { kind = "complex", real = real, imag = imag }
 end
 
---- Is the float in the range of the integers?
----@param b cudalua.Builder
----@param node cudalua.Node
----@return cudalua.Node
-function operators.fits_integer(b, node)
-  return b:both(
-    b:compute("le", "bool", b:constant(-2.0 ^ 63, node.type), node),
-    b:compute("lt", "bool", node, b:constant(2.0 ^ 63, node.type))
-  )
-end
-
---- Does the float have an integer's value?
----@param b cudalua.Builder
----@param node cudalua.Node
----@return cudalua.Node
-function operators.is_integral(b, node)
-  if node.op == "constant" then return b:constant(math.tointeger(node.value) ~= nil) end
-  return b:both(
-    b:compute("eq", "bool", b:add("call", node.type, { node, detail = "floor", fold = core.libm.floor }), node),
-    operators.fits_integer(b, node)
-  )
-end
-
----@param b cudalua.Builder
----@param node cudalua.Node
----@return cudalua.Node
-local function to_bits(b, node)
-  if node.type ~= "int" then
-    b:check(operators.is_integral(b, node), "number %g has no integer representation", node)
-  end
-  return b:convert(node, "int")
-end
-
 --- Arithmetic on two numbers.
 ---@param b cudalua.Builder
 ---@param operator string
@@ -115,17 +83,20 @@ end
 ---@param right cudalua.Node
 ---@return cudalua.Node
 function operators.arithmetic(b, operator, left, right)
-  if BITWISE[operator] then return b:compute(operator, "int", to_bits(b, left), to_bits(b, right)) end
+  if BITWISE[operator] then
+    return b:compute(operator, "int", numbers.to_integer(b, left), numbers.to_integer(b, right))
+  end
   if left.type ~= "int" or right.type ~= "int" or operator == "div" or operator == "pow" then
-    left, right = operators.as_floats(b, left, right)
-    if operator == "pow" and right.value == 2 then
-      operator, right = "mul", left
-    end
-  elseif operator == "idiv" or operator == "mod" then
+    local x, y = operators.as_floats(b, left, right)
+    if operator == "pow" and y.value == 2 then return b:compute("mul", x.type, x, x) end
+    local float = numbers.on_floats(b, operator, x, y)
+    if operator == "div" or operator == "pow" or float.type == "f32" then return float end
+    return numbers.carry(b, operator, left, right, float)
+  end
+  if operator == "idiv" or operator == "mod" then
     local text = operator == "mod" and "attempt to perform 'n%%0'" or "attempt to perform 'n//0'"
     b:check(b:invert(b:compute("eq", "bool", right, b:constant(0))), text .. ": integer division by zero")
   end
-  if left.type ~= "int" then return b:compute(operator, left.type, left, right) end
   -- A negation needs care that other arithmetic does not: see `disguised` in kernels/lua.cuh.
   if operator == "sub" and left.value == 0 or operator == "mul" and left.value == -1 then
     return wholes.compute(b, "neg", right)
@@ -141,7 +112,7 @@ end
 ---@return cudalua.Value
 local function by_metamethod(b, operator, operands, names)
   local event = "__" .. operator
-  local method = tables.metamethod(b, operands[1], event) or tables.metamethod(b, operands[#operands], event)
+  local method = tables.either_metamethod(b, operands[1], operands[#operands], event)
   if method then return b:call(method, { operands[1], operands[#operands] }, event)[1] or values.NIL end
   local mentions, advice = {}, ""
   for i, operand in ipairs(operands) do
@@ -149,7 +120,7 @@ local function by_metamethod(b, operator, operands, names)
     advice = operand.kind == "array" and "\n  a kernel works on elements: index the array"
       or operand.kind == "nil" and "\n  check its spelling, and that it is set before the launch"
       or operand.type == "bool" and "\n  write (x and 1 or 0) to make a boolean a number"
-      or operand.kind == "string" and "\n  strings are not data in a kernel"
+      or values.is_string(operand) and operator ~= "concat" and "\n  a kernel does not read numbers from strings"
       or values.is_table(operand) and string.format("\n  give its metatable the method %s", event)
       or advice
   end
@@ -167,8 +138,7 @@ local function is_numeric(value) return value.kind == "complex" or values.is_num
 ---@param right cudalua.Value
 ---@param names any[]
 ---@return cudalua.Value
-function operators.binary(b, operator, left, right, names)
-  left, right = values.present(b, left, names[1]), values.present(b, right, names[2])
+local function binary(b, operator, left, right, names)
   -- Lua computes `x - 0` as `x + 0`, which differs for -0.0.
   if operator == "sub_zero" then operator = values.is_number(left) and "add" or "sub" end
   if values.is_number(left) and values.is_number(right) then
@@ -184,155 +154,89 @@ function operators.binary(b, operator, left, right, names)
 end
 
 ---@param b cudalua.Builder
+---@param operator string
+---@param left cudalua.Value
+---@param right cudalua.Value
+---@param names any[]
+---@return cudalua.Value
+function operators.binary(b, operator, left, right, names)
+  left, right = values.present(b, left, names[1]), values.present(b, right, names[2])
+  return cases.result(b, left, right, function(x, y) return binary(b, operator, x, y, names) end)
+end
+
+---@param b cudalua.Builder
+---@param node cudalua.Node
+---@return cudalua.Node
+local function negated(b, node)
+  if node.type == "int" then return wholes.compute(b, "neg", node) end
+  return numbers.carry(b, "mul", node, b:constant(-1), b:compute("neg", node.type, node))
+end
+
+---@param b cudalua.Builder
 ---@param operator "unm"|"bnot"
 ---@param value cudalua.Value
 ---@param names any[]
 ---@return cudalua.Value
 function operators.unary(b, operator, value, names)
-  value = values.present(b, value, names[1])
-  local function negated(node)
-    return node.type == "int" and wholes.compute(b, "neg", node) or b:compute("neg", node.type, node)
-  end
-  if operator == "unm" and value.kind == "complex" then
-    return operators.complex(b, negated(value.real), negated(value.imag))
-  end
-  if not values.is_number(value) then return by_metamethod(b, operator, { value }, names) end
-  ---@cast value cudalua.Node
-  return operator == "unm" and negated(value) or b:compute("bnot", "int", to_bits(b, value))
-end
-
---- Two floats are compared in their common type. An integer and a float are compared exactly.
----@param b cudalua.Builder
----@param operator "eq"|"lt"|"le"
----@param left cudalua.Node
----@param right cudalua.Node
----@return cudalua.Node
-function operators.compare_numbers(b, operator, left, right)
-  if left.type ~= "int" and right.type ~= "int" then
-    left, right = operators.as_floats(b, left, right)
-  end
-  return wholes.compare(b, operator, left, right)
-end
-
----@param b cudalua.Builder
----@param left cudalua.Value
----@param right cudalua.Value one of the two was made in the kernel
----@return cudalua.Node
-local function same_object(b, left, right)
-  local problem = "'==' cannot tell whether these are the same %s: one may be captured, or from a loop's earlier turn\n"
-    .. "  compare numbers that tell them apart, such as their places in a list"
-  return identities.compare(b, left, right) or b:fail(problem, values.LUA_TYPES[left.kind]) --[[@as any]]
-end
-
---- Captured tables are equal if they are the same table.
----@param b cudalua.Builder
----@param left cudalua.Value
----@param right cudalua.Value
----@return cudalua.Node
-local function same_table(b, left, right)
-  if left.kind == "record" or right.kind == "record" then return same_object(b, left, right) end
-  local numbers, hosts = {}, {}
-  local function identity(value)
-    local items = {}
-    for i, host in ipairs(value.options or { value }) do
-      if not numbers[host] then
-        hosts[#hosts + 1], numbers[host] = host.source, #hosts + 1
-      end
-      items[i] = b:constant(numbers[host])
+  return cases.result(b, values.present(b, value, names[1]), nil, function(own)
+    if operator == "unm" and own.kind == "complex" then
+      return operators.complex(b, negated(b, own.real), negated(b, own.imag))
     end
-    return value.index and join.pick(b, value.index, items) or items[1]
-  end
-  local result = b:compute("eq", "bool", identity(left) --[[@as cudalua.Node]], identity(right) --[[@as cudalua.Node]])
-  table.insert(b.captures.distinct, hosts)
-  return result
+    if not values.is_number(own) then return by_metamethod(b, operator, { own }, names) end
+    ---@cast own cudalua.Node
+    return operator == "unm" and negated(b, own) or b:compute("bnot", "int", numbers.to_integer(b, own))
+  end)
 end
-
----@param b cudalua.Builder
----@param left cudalua.Value
----@param right cudalua.Value
----@param names any[]
----@return cudalua.Node
-local function equal_present(b, left, right, names)
-  if values.is_number(left) and values.is_number(right) or left.type == "bool" and right.type == "bool" then
-    ---@cast left cudalua.Node
-    ---@cast right cudalua.Node
-    return left.type == "bool" and b:compute("eq", "bool", left, right)
-      or operators.compare_numbers(b, "eq", left, right)
-  end
-  if values.is_table(left) and values.is_table(right) then
-    if left == right then return b:constant(true) end
-    local method = tables.metamethod(b, left, "__eq") or tables.metamethod(b, right, "__eq")
-    if not method then return same_table(b, left, right) end
-    local function ask() return values.truth(b, b:call(method, { left, right }, "__eq")[1] or values.NIL) end
-    local is_made = left.kind == "record" or right.kind == "record"
-    local is_same = is_made and identities.compare(b, left, right) or not is_made and same_table(b, left, right)
-    if not is_same then return ask() end
-    return branch(b, is_same, function() return b:constant(true) end, ask) --[[@as cudalua.Node]]
-  end
-  local kind = left.kind == right.kind and left.kind
-  if kind == "complex" then
-    return b:both(
-      operators.compare_numbers(b, "eq", left.real, right.real),
-      operators.compare_numbers(b, "eq", left.imag, right.imag)
-    )
-  end
-  if kind == "string" or kind == "dtype" then
-    return b:constant(left.text == right.text and left.dtype == right.dtype)
-  end
-  if values.LUA_TYPES[left.kind] == "function" and values.LUA_TYPES[right.kind] == "function" then
-    if left ~= right and (left.upvalues or right.upvalues) then return same_object(b, left, right) end
-    table.insert(
-      b.captures.distinct,
-      left ~= right and left.source and right.source and { left.source, right.source } or {}
-    )
-    return b:constant(left == right or left.name ~= nil and left.name == right.name)
-  end
-  local advice = (left.kind == "complex" or right.kind == "complex")
-      and "\n  compare with cuda.complex(x, 0), or compare its .real"
-    or (left.kind == "dtype" or right.kind == "dtype") and "\n  compare with a dtype, such as cuda.float32"
-    or ""
-  return b:fail(
-    "'==' cannot compare %s with %s%s%s",
-    values.mention(left, names[1]),
-    values.mention(right, names[2]),
-    kind and " in a kernel" or ": Lua never finds them equal",
-    advice
-  ) --[[@as any]]
-end
-
----@param b cudalua.Builder
----@param value cudalua.Value
----@return cudalua.Node
-function operators.is_present(b, value) return value.present or b:constant(value.kind ~= "nil") end
 
 ---@param b cudalua.Builder
 ---@param operator "eq"|"lt"|"le"
 ---@param left cudalua.Value
 ---@param right cudalua.Value
 ---@param names any[]
----@return cudalua.Node
+---@return cudalua.Value
 function operators.compare(b, operator, left, right, names)
-  if operator == "eq" then
-    local has_left, has_right =
-      operators.is_present(b, values.usable(b, left, names[1])),
-      operators.is_present(b, values.usable(b, right, names[2]))
-    if left.kind == "nil" or right.kind == "nil" then return b:invert(left.kind == "nil" and has_right or has_left) end
-    local function compare_present() return equal_present(b, left.inner or left, right.inner or right, names) end
-    local function are_both_nil() return b:both(b:invert(has_left), b:invert(has_right)) end
-    if values.is_table(left.inner or left) and (left.inner or right.inner) then
-      return branch(b, b:both(has_left, has_right), compare_present, are_both_nil) --[[@as cudalua.Node]]
-    end
-    local equal = compare_present()
-    return b:select(b:both(has_left, has_right), equal, are_both_nil())
-  end
+  if operator == "eq" then return equality.equal(b, left, right, names) end
   left, right = values.present(b, left, names[1]), values.present(b, right, names[2])
-  if values.is_number(left) and values.is_number(right) then
-    return operators.compare_numbers(b, operator, left --[[@as cudalua.Node]], right --[[@as cudalua.Node]])
+  return cases.result(b, left, right, function(x, y)
+    if values.is_number(x) and values.is_number(y) then
+      return numbers.compare(b, operator, x --[[@as any]], y --[[@as any]])
+    end
+    if values.is_string(x) and values.is_string(y) then return strings.compare(b, operator, x, y) end
+    return unions.truth(b, by_metamethod(b, operator, { x, y }, names))
+  end)
+end
+
+---@param value cudalua.Value
+---@return boolean
+local function is_text(value) return values.is_string(value) or values.is_number(value) end
+
+--- A run of strings and numbers is joined at once, from the left, so that a string can grow where it is.
+---@param b cudalua.Builder
+---@param operands cudalua.Value[]
+---@param names any[]
+---@return cudalua.Value
+function operators.concat(b, operands, names)
+  local pending = {}
+  for i, operand in ipairs(operands) do
+    operand = values.present(b, operand, names[i])
+    pending[i] = operand.kind == "union" and strings.as_data(b, operand) or operand
   end
-  if left.kind == "string" and right.kind == "string" then
-    return b:constant(left.text < right.text or operator == "le" and left.text == right.text)
+  while #pending > 1 do
+    local first, parts = #pending + 1, {}
+    while first > 1 and is_text(pending[first - 1]) do
+      first = first - 1
+      table.insert(parts, 1, strings.part_of(pending[first]))
+    end
+    first = #parts > 1 and first or #pending - 1
+    local result = #parts > 1 and strings.join(b, parts)
+      or cases.result(b, pending[first], values.present(b, pending[first + 1]), function(x, y)
+        if is_text(x) and is_text(y) then return strings.join(b, { strings.part_of(x), strings.part_of(y) }) end
+        return by_metamethod(b, "concat", { x, y }, { names[first], names[first + 1] })
+      end)
+    pending = table.move(pending, 1, first - 1, 1, {})
+    pending[first] = result
   end
-  return values.truth(b, by_metamethod(b, operator, { left, right }, names))
+  return pending[1]
 end
 
 return operators

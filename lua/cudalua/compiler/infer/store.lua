@@ -8,7 +8,10 @@
 ---
 --- Where different tables meet in one variable, they join as a new one with a copy of whichever came, which keeps
 --- `v = v + w` in registers. The copy knows which tables it may be. A change through one name then outdates the other
---- copies, and reading one of those is refused.
+--- copies, and reading one of those sends the tables to the heap; see infer/escapes.lua.
+
+local check = require "cudalua.base.check"
+local escapes = require "cudalua.compiler.infer.escapes"
 
 --- A store is a list of changes, the latest first, so paths share all that came before they parted.
 ---@class cudalua.Store
@@ -22,11 +25,15 @@
 ---@field meta? cudalua.Value|false
 ---@field identity? cudalua.Identity|false
 ---@field is_sketch? boolean it says nothing of the fields that it lacks; see infer/lessons.lua
----@field problem? string why they cannot be read
+---@field outdated? cudalua.Loop[] set if they cannot be read: the loops in which another name changed them
 
---- A constructor, on one path of calls. It outlasts the passes over a loop.
+--- A constructor, on one path of calls. It outlasts all passes.
 ---@class cudalua.Maker
----@field latest cudalua.Birth
+---@field latest? cudalua.Birth
+---@field class? cudalua.Class set if its tables are in the heap
+---@field time? integer for a call of `cuda.local_array`: the builder's count at the latest
+---@field repeats? boolean and whether that is in a loop
+---@field unrolled? cudalua.Loop[] those that were unrolled for its sake
 
 --- What a table may be: one that a constructor has made, or any that it made in earlier turns of a loop.
 ---@class cudalua.Birth
@@ -35,12 +42,6 @@
 ---@field tables cudalua.Value[] all that may be it
 
 local store = { EMPTY = { depth = 0 } }
-
-local OUTDATED = {
-  fields = {},
-  problem = "may have been changed through another variable, which holds one of several tables\n"
-    .. "  change each table in a branch of its own, or store a new table in its place",
-}
 
 --- An order of references, so that the same kernel always gives the same code.
 ---@param first cudalua.Value
@@ -86,15 +87,24 @@ function store.reference(b, births)
   return reference
 end
 
---- A table that the current step makes.
+--- The constructor that the current step is.
 ---@param b cudalua.Builder
+---@param key? any tells apart several in one call, in place of the step
+---@return cudalua.Maker
+function store.maker(b, key)
+  local frame = b.frames[#b.frames] --[[@as cudalua.Activation?]]
+  local memory = frame and frame.memory or b.memory
+  local step = key or frame and frame.step or memory
+  memory.places[step] = memory.places[step] or {}
+  return memory.places[step]
+end
+
+---@param b cudalua.Builder
+---@param place cudalua.Maker
 ---@param contents cudalua.Contents
 ---@return cudalua.Value
-function store.new(b, contents)
-  local frame = b.frames[#b.frames] --[[@as cudalua.Activation]]
-  local places, step = frame.memory.places, frame.step --[[@as cudalua.Step]]
-  local place = places[step] or {}
-  places[step], place.latest = place, { place = place, time = b.count, tables = {} }
+function store.new(b, place, contents)
+  place.latest = { place = place, time = b.count, tables = {} }
   local reference = store.reference(b, { [place.latest] = true })
   store.put(b, reference, contents)
   return reference
@@ -109,8 +119,21 @@ function store.read(b, record)
     return record --[[@as cudalua.Contents]]
   end
   local contents = store.find(b.store, record) --[[@as cudalua.Contents]]
-  if contents.problem then b:fail("this table %s", contents.problem) end
+  if contents.outdated then escapes.give_up(b, record, contents.outdated) end
   return contents
+end
+
+--- A record's fields in order, and its metatable. Nothing if it is outdated.
+---@param b cudalua.Builder
+---@param record cudalua.Value
+---@return cudalua.Value[]
+function store.parts(b, record)
+  local contents, parts = record.fields and record or store.find(b.store, record) or { fields = {} }, {}
+  for i, key in ipairs(check.sorted_keys(contents.fields)) do
+    parts[i] = contents.fields[key]
+  end
+  parts[#parts + 1] = contents.meta or nil
+  return parts
 end
 
 --- Changes a table, which outdates the others that it may be.
@@ -124,9 +147,8 @@ function store.write(b, reference, contents)
   end
   table.sort(others, store.is_older)
   for _, other in ipairs(others) do
-    if other ~= reference and (store.find(b.store, other) or OUTDATED) ~= OUTDATED then
-      store.put(b, other, OUTDATED)
-    end
+    local held = other ~= reference and store.find(b.store, other)
+    if held and not held.outdated then store.put(b, other, { fields = {}, outdated = escapes.loops(b) }) end
   end
   store.put(b, reference, contents)
 end

@@ -4,12 +4,15 @@
 ---   scalar     an IR node
 ---   nil
 ---   string     text
----   text       pieces: what string.format gives, for print and error
+---   chars      word: a string that is known only at run time; see infer/strings.lua
 ---   complex    real, imag
----   optional   present, inner, and perhaps absence: why it may be nil, as a check's text and values
+---   optional   present, inner, and perhaps absence: why it may be nil, as a check's text and values; and cause: an
+---              optional that must be there first; and is_listed: it is nil only beyond the ends of a list
+---   union      tag, options, tags: one of several values; see infer/unions.lua
 ---   record     a table: a reference into infer/store.lua, or with fields and meta, one that cannot change
 ---   host       object, source: a table that was captured
 ---   choice     options, index: one of several captured tables, chosen at run time
+---   heaped     class, at: a table in the heap, or one that the host has packed; see infer/classes.lua
 ---   function   proto, and upvalues and identity, or (if it was captured) object and source
 ---   upvalue    owner, number: in a closure, an upvalue of a captured function that has not been read yet
 ---   intrinsic  name, apply
@@ -21,38 +24,52 @@
 ---@field kind string
 ---@field [string] any
 
-local values = { NIL = { kind = "nil" } }
+local numbers = require "cudalua.compiler.infer.numbers"
+
+local values = {
+  NIL = { kind = "nil" },
+  --- A nil on a path that may never run, such as from a field that nothing stores. Using it is a fault, not a mistake.
+  ABSENT = { kind = "nil", is_absent = true },
+}
 
 local TYPE_NAMES = { bool = "a boolean", int = "an integer", float = "a float", f32 = "a float32", f64 = "a float64" }
 local KIND_NAMES = {
   ["nil"] = "nil",
   string = "a string",
-  text = "a string",
+  chars = "a string",
   complex = "a complex value",
   record = "a table",
   host = "a table",
   choice = "a table",
+  heaped = "a table",
   ["function"] = "a function",
   intrinsic = "a function",
   dtype = "a dtype",
   unusable = "a value of no one type",
 }
 
---- What Lua's `type` gives.
-values.LUA_TYPES = {
+local LUA_TYPES = {
   ["nil"] = "nil",
   string = "string",
-  text = "string",
+  chars = "string",
   complex = "userdata",
   record = "table",
   host = "table",
   choice = "table",
+  heaped = "table",
   ["function"] = "function",
   intrinsic = "function",
   dtype = "userdata",
   array = "userdata",
   element = "userdata",
 }
+
+--- What Lua's `type` gives, for any but an optional or a union.
+---@param value cudalua.Value
+---@return string
+function values.lua_type(value)
+  return value.kind == "scalar" and (value.type == "bool" and "boolean" or "number") or LUA_TYPES[value.kind]
+end
 
 ---@param array cudalua.Value
 ---@return string
@@ -64,6 +81,14 @@ function values.array_type(array) return string.format("%s[%s]", array.dtype, st
 function values.describe(value)
   if value.kind == "scalar" then return TYPE_NAMES[value.type] end
   if value.kind == "optional" then return values.describe(value.inner) .. " or nil" end
+  if value.kind == "union" then
+    local words, seen = {}, {}
+    for _, option in ipairs(value.options) do
+      local word = values.describe(option)
+      words[#words + 1], seen[word] = not seen[word] and word or nil, true
+    end
+    return table.concat(words, " or ")
+  end
   if value.kind == "element" then return string.format("an element of %s", value.dtype) end
   if value.kind ~= "array" then return KIND_NAMES[value.kind] end
   return string.format("%s %s array", string.find(value.dtype.name, "^i") and "an" or "a", values.array_type(value))
@@ -83,7 +108,16 @@ function values.is_number(value) return value.kind == "scalar" and value.type ~=
 
 ---@param value cudalua.Value
 ---@return boolean
-function values.is_table(value) return values.LUA_TYPES[value.kind] == "table" end
+function values.is_table(value) return LUA_TYPES[value.kind] == "table" end
+
+---@param value cudalua.Value
+---@return boolean
+function values.is_string(value) return LUA_TYPES[value.kind] == "string" end
+
+---@param b cudalua.Builder
+---@param value cudalua.Value
+---@return cudalua.Node
+function values.is_present(b, value) return value.present or b:constant(value.kind ~= "nil") end
 
 ---@param b cudalua.Builder
 ---@param constant nil|boolean|number|string
@@ -108,12 +142,18 @@ end
 ---@return cudalua.Value
 function values.frozen(fields, meta) return { kind = "record", fields = fields, meta = meta } end
 
+--- The value if a condition holds, and otherwise nil.
+---@param b cudalua.Builder
 ---@param present cudalua.Node
 ---@param inner cudalua.Value
 ---@param absence? any[]
 ---@return cudalua.Value
-function values.optional(present, inner, absence)
-  if present.op == "constant" or inner.kind == "nil" then return present.value and inner or values.NIL end
+function values.optional(b, present, inner, absence)
+  if inner.kind == "nil" or present.value == true then return inner end
+  if present.op == "constant" then return values.NIL end
+  if inner.kind == "optional" then
+    return { kind = "optional", present = b:both(present, inner.present), inner = inner.inner }
+  end
   return inner.kind == "unusable" and inner
     or { kind = "optional", present = present, inner = inner, absence = absence }
 end
@@ -136,43 +176,20 @@ end
 ---@param name any
 ---@return cudalua.Value
 function values.present(b, value, name)
+  if value.is_absent then
+    b:insist(b:constant(false), string.format("%s is nil", name and "'" .. b.escape(name) .. "'" or "a value"))
+    b:stop()
+  end
   if value.kind ~= "optional" then return values.usable(b, value, name) end
+  if value.cause then values.present(b, value.cause) end
   local text = string.format(
     "%s is nil, where %s is needed",
     name and "'" .. b.escape(name) .. "'" or "a value",
     values.describe(value.inner)
   )
   b:check(value.present, table.unpack(value.absence or { text }))
+  if value.absence and b.options.checks == false then b:add("assume", nil, { value.present }) end
   return value.inner
-end
-
---- Only false and nil are false.
----@param b cudalua.Builder
----@param value cudalua.Value
----@param name any
----@return cudalua.Node
-function values.truth(b, value, name)
-  if value.kind == "optional" then return b:both(value.present, values.truth(b, value.inner, name)) end
-  if values.usable(b, value, name).type == "bool" then
-    return value --[[@as cudalua.Node]]
-  end
-  return b:constant(value.kind ~= "nil")
-end
-
---- The value on a path where a condition is known to be true, or known to be false.
----@param b cudalua.Builder
----@param value cudalua.Value
----@param condition cudalua.Node
----@param holds? boolean
----@return cudalua.Value
-function values.narrow(b, value, condition, holds)
-  if value == condition then return b:constant(holds == true) end
-  if condition.op == "invert" then return values.narrow(b, value, condition[1], not holds) end
-  if condition.op == "both" and holds then
-    return values.narrow(b, values.narrow(b, value, condition[1], true), condition[2], true)
-  end
-  if value.present == condition then return holds and value.inner or values.NIL end
-  return value
 end
 
 --- The value for an index, a count or an integer store.
@@ -186,9 +203,10 @@ function values.integer(b, value, name, role)
   if value.type == "int" then
     return value --[[@as cudalua.Node]]
   end
+  ---@cast value cudalua.Node
+  if values.is_number(value) and numbers.may_be_integer(value) then return numbers.to_integer(b, value) end
   local advice = not values.is_number(value) and ""
     or value.op == "div" and "\n  divide integers with //, or use math.floor(x)"
-    or value.op == "idiv" and "\n  // gives a float if either side is one: use math.floor(x)"
     or "\n  use math.floor(x), or a cast such as cuda.int32(x)"
   return b:fail("%s must be an integer, got %s%s", role, values.mention(value, name), advice) --[[@as any]]
 end

@@ -19,19 +19,23 @@ local CARRIED = { add = true, sub = true, mul = true, neg = true, abs = true }
 ---@param whole cudalua.Whole
 ---@return cudalua.Node
 local function node_of(b, whole)
-  local text, has_place = b:locate("math.modf gave %g, which has no integer representation", b.escape)
   local checked = b.options.checks == false and b:constant(true) or whole.fits
-  local node = { checked, whole.float, whole.integer, detail = string.sub(text, 1, 800), has_place = has_place }
+  local node = { checked, whole.float, whole.integer }
+  b:with_fault(node, "math.modf gave %g, which has no integer representation")
   node.whole = whole
-  return b:add("whole", "int", node)
+  return b:add("checked", "int", node)
 end
 
 ---@param b cudalua.Builder
 ---@param float cudalua.Node with no fraction
 ---@param fits cudalua.Node
+---@param mixed? cudalua.Mixed of the number that it is the whole part of
 ---@return cudalua.Node
-function wholes.of(b, float, fits)
+function wholes.of(b, float, fits, mixed)
   local integer = b:add("cast", "int", { float, detail = dtypes.named.int64 })
+  if mixed then
+    fits, integer = b:either(mixed.is_integer, fits), b:select(mixed.is_integer, mixed.integer, integer)
+  end
   return node_of(b, { fits = fits, integer = integer, float = float })
 end
 

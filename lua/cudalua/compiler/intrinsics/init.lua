@@ -3,7 +3,8 @@
 local core = require "cudalua.core"
 local public_names = require "cudalua.base.public_names"
 
---- Takes a call's arguments, and returns its results.
+--- Takes a call's arguments, and returns its results. It is called for each option of a union among them, unless its
+--- group has it in `takes_unions`.
 ---@alias cudalua.Intrinsic fun(b: cudalua.Builder, arguments: cudalua.Value[], name: string): cudalua.Value[]?
 
 local intrinsics = {}
@@ -16,9 +17,22 @@ local functions = {}
 ---@type table<string, fun(b: cudalua.Builder): cudalua.Value>
 local positions = require("cudalua.compiler.intrinsics.threads").positions
 
-for _, group in ipairs { "base", "numeric", "cuda_math", "threads", "memory", "atomics", "output", "random" } do
-  for name, apply in pairs(require("cudalua.compiler.intrinsics." .. group).functions) do
-    functions[name] = { kind = "intrinsic", name = name, apply = apply }
+for _, group in ipairs {
+  "base",
+  "numeric",
+  "cuda_math",
+  "threads",
+  "memory",
+  "atomics",
+  "output",
+  "random",
+  "lists",
+  "text",
+} do
+  local members = require("cudalua.compiler.intrinsics." .. group)
+  for name, apply in pairs(members.functions) do
+    functions[name] =
+      { kind = "intrinsic", name = name, apply = apply, takes_unions = (members.takes_unions or {})[name] }
   end
 end
 
@@ -35,15 +49,8 @@ for name, value in pairs(core.libm) do
 end
 
 local ADVICE = {
-  pairs = "loop with ipairs, or name the fields",
-  next = "loop with ipairs, or name the fields",
   pcall = "a fault stops its thread, and is raised on the host",
   xpcall = "a fault stops its thread, and is raised on the host",
-  tostring = "strings are not data in a kernel; for print and error, use string.format",
-  rawequal = "compare captured tables with ==, and others by their fields",
-  rawset = "assign the field",
-  tonumber = "strings are not data in a kernel",
-  ["table.insert"] = "a table cannot grow inside a kernel: use cuda.local_array(size, dtype) and a count",
   ["math.randomseed"] = "call cuda.random.seed on the host",
 }
 
@@ -59,7 +66,7 @@ function intrinsics.recognise(b, object)
   if not name then return nil end
   if positions[name] then return positions[name](b) end
   local advice = ADVICE[name]
-    or string.find(name, "^string") and "strings are not data in a kernel"
+    or string.find(name, "^string") and "take the string apart with string.byte and string.sub"
     or "call it on the host, and pass the result in"
   return functions[name] or { kind = "unusable", name = name, problem = "cannot be used in a kernel\n  " .. advice }
 end

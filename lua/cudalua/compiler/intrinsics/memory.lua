@@ -3,7 +3,9 @@
 local core = require "cudalua.core"
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local arrays = require "cudalua.compiler.infer.arrays"
+local heap = require "cudalua.compiler.infer.heap"
 local ir = require "cudalua.compiler.ir"
+local store = require "cudalua.compiler.infer.store"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
@@ -47,7 +49,13 @@ local function read_request(b, given, name, space)
   end
   if count * dtype.size > ir.STORAGE_LIMITS[space] then
     local advice = space == "shared" and "\n  for more, use cuda.dynamic_shared_array" or ""
-    b:fail("this %s takes %.0f bytes, and the limit is %d%s", name, count * dtype.size, ir.STORAGE_LIMITS[space], advice)
+    b:fail(
+      "this %s takes %.0f bytes, and the limit is %d%s",
+      name,
+      count * dtype.size,
+      ir.STORAGE_LIMITS[space],
+      advice
+    )
   end
   return shape, dtype, math.floor(count)
 end
@@ -58,11 +66,39 @@ define("shared_array", 2, 2, function(b, given, name)
   return { arrays.packed(b, storage, shape, "shared") }
 end)
 
+--- An array in the heap. The words of neighbouring threads alternate there, so each element has one to itself.
+---@param b cudalua.Builder
+---@param shape cudalua.Node[]
+---@param dtype cudalua.DType
+---@param count integer
+---@return cudalua.Value
+local function heap_array(b, shape, dtype, count)
+  if 8 % dtype.size ~= 0 then
+    local problem =
+      "a local array of %s cannot be made in a recursion, or outlive its turn of a loop: its elements must "
+    b:fail(problem .. "take 1, 2, 4 or 8 bytes\n  make it once, outside", dtype)
+  end
+  local owner = heap.allocate(b, math.max(count, 1))
+  local array = arrays.packed(b, heap.consult(b, "heap.elements<$>(@)", dtype, owner), shape, "local")
+  local spacing = heap.consult(b, string.format("cudalua::HEAP_LANES * %d", 8 // dtype.size), "short")
+  for axis, stride in ipairs(array.strides) do
+    array.strides[axis] = b:compute("mul", "int", stride, spacing)
+  end
+  -- Beside the one that is kept, the next is made.
+  array.owner, b.spare_bytes = owner, b.spare_bytes + 2 * 8 * count
+  return array
+end
+
+--- One place in memory serves every evaluation, unless two of them can be in use at once.
 functions["cuda.local_array"] = function(b, given, name)
   arguments.count(b, given, name, 2)
   local shape, dtype, count = read_request(b, given, name, "local")
+  local maker = store.maker(b)
+  if maker.class or b.routine then return { heap_array(b, shape, dtype, count) } end
   local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "local", count = count } })
-  return { arrays.packed(b, storage, shape, "local") }
+  local array = arrays.packed(b, storage, shape, "local")
+  maker.time, maker.repeats, array.makers = b.count, b:is_in_loop(), { [maker] = true }
+  return { array }
 end
 
 define("dynamic_shared_array", 1, 3, function(b, given, name)

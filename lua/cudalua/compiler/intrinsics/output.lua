@@ -1,119 +1,129 @@
---- `print`, `string.format`, `error` and `assert`. Text is a list of pieces, each a string or a value to write.
+--- `print`, `error` and `assert`. They write a string's pieces; see infer/strings.lua.
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
-local edges = require "cudalua.compiler.infer.edges"
-local check = require "cudalua.base.check"
-local operators = require "cudalua.compiler.infer.operators"
+local cases = require "cudalua.compiler.infer.cases"
+local heap = require "cudalua.compiler.infer.heap"
+local lists = require "cudalua.compiler.infer.lists"
+local strings = require "cudalua.compiler.infer.strings"
 local tables = require "cudalua.compiler.infer.tables"
+local text = require "cudalua.compiler.intrinsics.text"
+local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
---- A GPU's printf takes 32 arguments, and a float needs two.
-local MOST_PRINTED, MOST_OPTIONALS = 32, 4
-
---- `format` is C's conversion with no length, such as "%5d"; with none, the node is written as by tostring.
----@alias cudalua.Piece string|{node: cudalua.Value, format: string?}
+--- A GPU's printf takes 32 arguments, and a float needs two. A fault has 12 words.
+local MOST_PRINTED, MOST_FORKS, MOST_WORDS, STRING_WORDS = 32, 4, 12, 4
 
 ---@type table<string, cudalua.Intrinsic>
 local functions = {}
 
---- Adds a value as tostring would write it.
+--- The pieces that tostring would write.
 ---@param b cudalua.Builder
----@param pieces cudalua.Piece[]
----@param value cudalua.Value
----@param name any
-local function add_value(b, pieces, value, name)
-  value = values.present(b, value, name)
-  local method, known = tables.metamethod(b, value, "__tostring"), values.known(value)
-  if method then return add_value(b, pieces, b:call(method, { value }, "__tostring")[1] or values.NIL) end
-  if value.kind == "text" then
-    table.move(value.pieces, 1, #value.pieces, #pieces + 1, pieces)
-  elseif known ~= nil or value.kind == "nil" or value.kind == "dtype" then
-    pieces[#pieces + 1] = tostring(value.dtype or known)
-  elseif value.kind == "scalar" then
-    pieces[#pieces + 1] = { node = value }
-  elseif value.kind == "complex" then
-    table.move({ { node = value.real }, { node = value.imag, is_signed = true }, "i" }, 1, 3, #pieces + 1, pieces)
-  else
-    b:fail("%s cannot be printed from a kernel\n  print its numbers one by one", values.mention(value, name))
-  end
+---@param value cudalua.Value neither an optional nor a union
+---@return cudalua.Piece[]
+local function pieces_of(b, value)
+  if value.type == "bool" and value.op ~= "constant" then return { { node = value } } end
+  local written = text.of(b, value)
+  return strings.pieces(written.kind == "union" and strings.as_data(b, written) or written)
 end
 
+--- A line is one printf, so that threads do not mix their words. A mixed number needs one for each of its types.
 ---@param b cudalua.Builder
----@param pieces cudalua.Piece[]
----@param conversion string
----@param given cudalua.Value[]
----@param at integer
-local function add_converted(b, pieces, conversion, given, at)
-  local letter, name = string.sub(conversion, -1), "string.format"
-  local is_valid = string.find(letter, "[diuoxXeEfgGaAs]") and check.attempt(string.format, conversion, 0)
-  if not is_valid then b:fail("string.format cannot use the conversion '%s' in a kernel", conversion) end
-  if not given[at] then b:fail("bad argument #%d to string.format (no value)", at) end
-  local known = values.known(given[at])
-  if letter == "s" and known ~= nil then
-    pieces[#pieces + 1] = string.format(conversion, known)
-  elseif conversion == "%s" then
-    add_value(b, pieces, given[at], arguments.name(b, at))
-  elseif letter == "s" then
-    b:fail("string.format can pad only constant strings in a kernel\n  write a number with %%d, %%g or %%f")
-  else
-    local node = string.find(letter, "[diuoxX]") and arguments.integer(b, given, at, name)
-      or operators.as_floats(b, arguments.number(b, given, at, name))
-    pieces[#pieces + 1] = node.op == "constant" and string.format(conversion, node.value)
-      or { node = node, format = conversion }
-  end
-end
-
-functions["string.format"] = function(b, given, name)
-  local format =
-    arguments.get(b, given, 1, name, "constant string", function(value) return value.kind == "string" end).text
-  local pieces, at, done = {}, 1, 1
-  for start, conversion, after in string.gmatch(format, "()(%%[-+ #%d.]*.?)()") do
-    pieces[#pieces + 1], done = string.sub(format, done, start - 1) .. (conversion == "%%" and "%" or ""), after
-    if conversion ~= "%%" then
-      at = at + 1
-      add_converted(b, pieces, conversion, given, at)
+---@param pieces any[]
+---@param forks integer how many more of those there may be
+local function print_pieces(b, pieces, forks)
+  local node, count = { detail = pieces }, 0
+  for at, piece in ipairs(pieces) do
+    local number = piece.node
+    if number and number.mixed and forks > 0 then
+      local function as(form)
+        local copy = table.move(pieces, 1, #pieces, 1, {})
+        copy[at] = { node = form }
+        print_pieces(b, copy, forks - 1)
+      end
+      return cases.branch(
+        b,
+        number.mixed.is_integer,
+        function() as(number.mixed.integer) end,
+        function() as(number[1]) end
+      )
     end
-  end
-  pieces[#pieces + 1] = string.sub(format, done)
-  return { { kind = "text", pieces = pieces } }
-end
-
----@param b cudalua.Builder
----@param given cudalua.Value[]
-local function print_line(b, given)
-  local pieces, node, count = {}, {}, 0
-  for at, value in ipairs(given) do
-    pieces[#pieces + 1] = at > 1 and "\t" or ""
-    add_value(b, pieces, value, arguments.name(b, at))
-  end
-  for _, piece in ipairs(pieces) do
-    if piece.node then
-      node[#node + 1], count = piece.node, count + (string.find(piece.node.type, "^f") and not piece.format and 2 or 1)
-    end
+    node[#node + 1] = number or piece.word
+    count = count
+      + (number and string.find(number.type, "^f") and not piece.format and 2 or (number or piece.word) and 1 or 0)
   end
   if count > MOST_PRINTED then
     b:fail("print can write at most %d integers or %d floats at once", MOST_PRINTED, MOST_PRINTED // 2)
   end
-  node.detail = pieces
   b:add("print", nil, node)
 end
 
---- A line is one printf, so that threads do not mix their words. A value that may be nil needs one for each case.
-function functions.print(b, given, name)
-  local optionals = {}
+---@param b cudalua.Builder
+---@param given cudalua.Value[] neither optionals nor unions
+local function print_line(b, given)
+  local pieces = {}
   for at, value in ipairs(given) do
-    optionals[#optionals + 1] = value.kind == "optional" and at or nil
+    local own = pieces_of(b, values.usable(b, value, arguments.name(b, at)))
+    if own[1].stand_in and not tables.metamethod(b, value, "__tostring") and not values.is_string(value) then
+      b:fail(
+        "%s cannot be printed from a kernel\n  print its numbers one by one",
+        values.mention(value, arguments.name(b, at))
+      )
+    end
+    pieces[#pieces + 1] = at > 1 and "\t" or ""
+    table.move(own, 1, #own, #pieces + 1, pieces)
   end
-  if #optionals == 0 then return print_line(b, given) end
-  if #optionals > MOST_OPTIONALS then b:fail("print can write at most %d values that may be nil", MOST_OPTIONALS) end
-  local optional, ends = given[optionals[1]], {}
-  for case, block in ipairs { b:branch(optional.present) } do
-    b:enter(block)
-    given[optionals[1]] = case == 1 and optional.inner or values.NIL
-    functions.print(b, { table.unpack(given) }, name)
-    ends[case] = edges.leaving(b, {})
+  print_pieces(b, pieces, MOST_FORKS)
+end
+
+--- So does a value that may be nil, or of several types.
+function functions.print(b, given, name)
+  if given.missing then
+    local shorter, whole = { table.unpack(given, 1, #given - 1) }, { table.unpack(given) }
+    shorter.missing = #given > 1 and b:compute("sub", "int", given.missing, b:constant(1)) or nil
+    cases.branch(
+      b,
+      lists.has(b, given, #given),
+      function() functions.print(b, whole, name) end,
+      function() functions.print(b, shorter, name) end
+    )
+    return
   end
-  edges.meet(b, ends, {})
+  local varied = {}
+  for at, value in ipairs(given) do
+    varied[#varied + 1] = (value.inner or value.kind == "union") and at or nil
+  end
+  if #varied == 0 then return print_line(b, given) end
+  if #varied > MOST_FORKS then
+    b:fail("print can write at most %d values that may be nil, or of several types", MOST_FORKS)
+  end
+  cases.of(b, given[varied[1]], function(option)
+    local copy = { table.unpack(given) }
+    copy[varied[1]] = option
+    functions.print(b, copy, name)
+  end)
+end
+
+--- A piece's part of a fault's text. It adds the words that go with that.
+---@param b cudalua.Builder
+---@param piece any
+---@param words cudalua.Node[]
+---@return string
+local function fault_text(b, piece, words)
+  if type(piece) == "string" or piece.stand_in then return b.escape(piece.stand_in or piece) end
+  if piece.word and #words + STRING_WORDS > MOST_WORDS then return "..." end
+  for i = 1, piece.word and STRING_WORDS or 0 do
+    table.insert(words, heap.consult(b, "cudalua::strings::excerpt(heap, @)", "int", piece.word, b:constant(8 * i - 8)))
+  end
+  local node = piece.node
+  if not node then return "%s" end
+  if node.mixed and #words + 2 <= MOST_WORDS // 2 then
+    local bits = b:add("call", "int", { node, detail = "__double_as_longlong" })
+    table.insert(words, node.mixed.is_integer)
+    table.insert(words, b:select(node.mixed.is_integer, node.mixed.integer, bits))
+    return "%n"
+  end
+  table.insert(words, node)
+  return node.type == "int" and "%d" or node.type == "bool" and "%b" or "%g"
 end
 
 --- Stops the thread with a message unless the condition holds.
@@ -121,30 +131,35 @@ end
 ---@param condition cudalua.Node
 ---@param message cudalua.Value
 local function insist(b, condition, message)
-  local pieces, text, nodes = {}, {}, {}
-  add_value(b, pieces, message.inner or message)
-  for i, piece in ipairs(pieces) do
-    nodes[#nodes + 1] = piece.node
-    text[i] = not piece.node and b.escape(piece --[[@as string]])
-      or piece.node.type == "int" and "%d"
-      or piece.node.type == "bool" and "%b"
-      or "%g"
+  if condition.value == true then return end
+  local parts, words = {}, {}
+  for i, piece in ipairs(pieces_of(b, values.usable(b, message))) do
+    parts[i] = fault_text(b, piece, words)
   end
-  b:insist(condition, table.concat(text), table.unpack(nodes))
-  if condition.value == false then error(b.STOPPED, 0) end
+  b:insist(condition, table.concat(parts), table.unpack(words))
+  if condition.value == false then b:stop() end
 end
 
-function functions.error(b, given) insist(b, b:constant(false), given[1] or values.NIL) end
+function functions.error(b, given)
+  cases.of(b, given[1] or values.NIL, function(message) insist(b, b:constant(false), message) end)
+end
 
 function functions.assert(b, given, name)
   arguments.count(b, given, name, 1, math.max(#given, 1))
-  local holds, registers = values.truth(b, given[1], arguments.name(b, 1)), b.frames[#b.frames].registers
-  insist(b, holds, given[2] or values.literal(b, "assertion failed!"))
-  for register, value in pairs(registers) do
-    registers[register] = values.narrow(b, value, holds, true)
+  local holds, frame = unions.truth(b, given[1], arguments.name(b, 1)), b.frames[#b.frames] --[[@as cudalua.Activation]]
+  local message, default = given[2] or values.NIL, values.literal(b, "assertion failed!")
+  if message.kind == "string" or message.kind == "nil" then
+    insist(b, holds, message.text and message or default)
+  else
+    local function fail(own) insist(b, b:constant(false), own.kind == "nil" and default or own) end
+    cases.branch(b, holds, function() end, function() cases.of(b, message, fail) end)
   end
-  given[1] = values.narrow(b, given[1], holds, true)
+  -- In one case of several, what is learnt here does not hold for the rest of the function.
+  for register, value in pairs(frame.doubt == b.doubt and frame.registers or {}) do
+    frame.registers[register] = unions.narrow(b, value, holds, true)
+  end
+  given[1] = unions.narrow(b, given[1], holds, true)
   return given
 end
 
-return { functions = functions }
+return { functions = functions, takes_unions = { print = true, error = true, assert = true } }

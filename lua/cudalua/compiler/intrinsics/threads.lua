@@ -5,6 +5,7 @@ local arrays = require "cudalua.compiler.infer.arrays"
 local casts = require "cudalua.compiler.infer.casts"
 local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
+local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
 local AXES = { "x", "y", "z" }
@@ -69,7 +70,7 @@ local function condition(b, given, at, name)
       values.describe(given[at])
     )
   end
-  return values.truth(b, given[at], arguments.name(b, at))
+  return unions.truth(b, given[at], arguments.name(b, at))
 end
 
 ---@param b cudalua.Builder

@@ -15,9 +15,9 @@ local SOURCE = [[
 #define CUDALUA_FAULT_INLINING __noinline__
 ${includes}struct function {
 ${members};
-__forceinline__ void operator()(${operands}) const ${block}};
+${claim_member}__forceinline__ void operator()(${operands}) const ${block}};
 extern "C" __global__ void ${symbol}(${parameters}, ${engine_parameters}) {
-  const function apply = {${names}};
+${claim}  const function apply = {${names}};
   ${statement};
 }
 ]]
@@ -141,7 +141,9 @@ return function(request, call, engine)
     symbol = symbol,
     parameters = table.concat(parameters.declarations, ", "),
     engine_parameters = table.concat(engine_parameters, ", "),
-    names = table.concat(parameters.names, ", "),
+    claim_member = body.heap_bytes and "cudalua::heap_claim claim;\n" or "",
+    claim = text.claim(body),
+    names = table.concat(parameters.names, ", ") .. (body.heap_bytes and ", claim" or ""),
     statement = statement,
   })
   local translation = text.translation(source, symbol, body)

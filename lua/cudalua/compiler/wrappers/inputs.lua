@@ -10,9 +10,7 @@ local inputs = {}
 ---@param b cudalua.Builder
 ---@param request cudalua.Request
 ---@return cudalua.Value
-function inputs.callee(b, request)
-  return b.captures:import(b.captures:source(nil, "function", 0, request.name), request.fn)
-end
+function inputs.callee(b, request) return b.captures:root("function", 0, request.name, request.fn) end
 
 --- The next thing that the guard is given.
 ---@param b cudalua.Builder
@@ -21,7 +19,7 @@ end
 ---@param name? string
 ---@return cudalua.Value
 function inputs.argument(b, position, value, name)
-  return b.captures:import(b.captures:source(nil, "argument", position, name or ("argument " .. position)), value)
+  return b.captures:root("argument", position, name or ("argument " .. position), value)
 end
 
 --- A single value that the C++ around the body provides.

@@ -14,7 +14,7 @@ local passes = require "cudalua.compiler.passes"
 local public_names = require "cudalua.base.public_names"
 local text = require "cudalua.compiler.wrappers.text"
 
----@class cudalua.Loop
+---@class cudalua.Sweep
 ---@field caller string such as "cuda.parallel_for"
 ---@field arrays integer how many follow the extents
 ---@field inputs integer how many of those, from the first, are read-only
@@ -58,7 +58,7 @@ end
 --- The guard takes the function, the count of indices, the extents, and then the arrays.
 ---@param request cudalua.Request
 ---@param arguments any[] all of those but the function
----@param loop cudalua.Loop
+---@param loop cudalua.Sweep
 ---@return cudalua.Translation
 return function(request, arguments, loop)
   local rank = #arguments - 1 - loop.arrays

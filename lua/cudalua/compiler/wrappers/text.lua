@@ -27,6 +27,7 @@ function text.includes(body, ...)
   for _, need in ipairs { "atomic", "exact", "random" } do
     if body.needs[need] then table.insert(files, need .. ".cuh") end
   end
+  if body.needs.memory or body.needs.routines then table.insert(files, "tables.cuh") end
   if body.needs.grid_barrier then table.insert(files, "grid.cuh") end
   local lines = '#include "' .. table.concat(files, '"\n#include "') .. '"\n'
   for _, declared in ipairs(body.foreign) do
@@ -59,6 +60,7 @@ function Parameters:add_guarded(body)
     self:add(expressions.c_type(node), expressions.name(node))
   end
   if body.spilled[1] then self:add("const long long *", "spilled") end
+  if body.packing then self:add("const long long *", "packed") end
 end
 
 --- The launch's own parameter, and then those that the guard's results fill.
@@ -71,15 +73,35 @@ function text.kernel_parameters(body)
   return parameters
 end
 
+--- What a kernel starts with if its threads need heaps.
+---@param body cudalua.Body
+---@return string
+function text.claim(body)
+  if not body.heap_bytes then return "" end
+  return string.format(
+    "  const cudalua::heap_claim claim(info, %d);\n  const cudalua::heap_tenure tenure = {claim};\n",
+    body.heap_bytes // 8
+  )
+end
+
 --- The body between braces, after what it expects to find.
 ---@param body cudalua.Body
 ---@param position string the arguments that place a thread among the random streams
+---@param opening? string
 ---@return string
-function text.block(body, position)
+function text.block(body, position, opening)
   local title = string.gsub(string.sub(body.title, 1, LONGEST_TITLE), "%%", "%%%%")
   return string.format(
-    "{\n  [[maybe_unused]] const char *const ending = %s;\n%s%s%s\n}\n",
+    "{\n  [[maybe_unused]] const char *const ending = %s;\n%s%s%s%s%s\n}\n",
     format.c_string(string.format("\n  in %s, %%t", title)),
+    opening or "",
+    body.needs.memory
+        and string.format(
+          "  cudalua::heap heap(%s, %d, packed);\n",
+          body.heap_bytes and "claim.memory" or "nullptr",
+          (body.heap_bytes or 0) // 8
+        )
+      or "",
     body.needs.random and string.format("  cudalua::generator random(cudalua::key_of(info), %s);\n", position) or "",
     body.needs.grid_barrier and "  cudalua::grid_barrier grid_barrier(info.status);\n" or "",
     body.text
@@ -102,6 +124,7 @@ local function labels_of(body)
       or string.format("value '%s' in", source.name)
   end
   if body.spilled[1] then table.insert(labels, "list in") end
+  if body.packing then table.insert(labels, "table in") end
   return labels
 end
 
@@ -115,6 +138,7 @@ function text.translation(source, symbol, body)
     symbol = symbol,
     labels = labels_of(body),
     needs = body.needs,
+    heap_bytes = body.heap_bytes,
     foreign = body.foreign,
     make_guard = function(upload) return make_guard(body.captures, body, upload) end,
   }
@@ -131,7 +155,7 @@ function text.kernel(name, body)
     text.includes(body),
     symbol,
     table.concat(text.kernel_parameters(body).declarations, ", "),
-    text.block(body, text.THREAD_POSITION)
+    text.block(body, text.THREAD_POSITION, text.claim(body))
   )
   return text.translation(source, symbol, body)
 end

@@ -1,0 +1,225 @@
+--- Recursion that constants do not end.
+---
+--- A recursive call is first inlined like any other. If that goes on too long, the function becomes a routine, for this
+--- outermost call and all within it: its body is compiled once, and `invoke` jumps there (see back/frames.lua).
+---
+--- Its arguments and results have forms, as the heap's values do, so each pass widens them until they cover all calls:
+---
+---     local function depth(n) return n == 0 and 0 or 1 + depth(n - 1) end
+---
+--- The first pass finds that it can give an integer, and only the second gets past the inner call.
+
+local classes = require "cudalua.compiler.infer.classes"
+local forms = require "cudalua.compiler.infer.forms"
+local heap = require "cudalua.compiler.infer.heap"
+local inline = require "cudalua.compiler.infer.activation"
+local lists = require "cudalua.compiler.infer.lists"
+local store = require "cudalua.compiler.infer.store"
+local values = require "cudalua.compiler.infer.values"
+
+local NIL = values.NIL
+local MOST_FRAMES, MOST_TRIES, MOST_INLINED_NODES, MOST_VALUES = 64, 120, 20000, 40
+
+--- The forms of a list of values.
+---@class cudalua.Forms
+---@field [integer] cudalua.Form
+---@field least? integer how few values it has had; nil if it has had no list at all
+---@field name string that of its C++ variables, with a number after it
+
+--- Routines that make tail calls of one another return to the same places.
+---@class cudalua.Group
+---@field results cudalua.Forms
+---@field name string
+
+---@class cudalua.Routine
+---@field key any the captured function, or the prototype
+---@field arguments cudalua.Forms the first is the function itself
+---@field group? cudalua.Group
+---@field pass? integer in which its body was compiled last
+---@field entry? cudalua.Block
+
+local routines = {}
+
+--- Captured closures of one code are different functions.
+---@param callee cudalua.Value
+---@return any
+local function key_of(callee) return callee.object or callee.proto end
+
+--- The routine of this function, if the call is inside it.
+---@param b cudalua.Builder
+---@param callee cudalua.Value
+---@return cudalua.Routine?
+function routines.running(b, callee)
+  for i = b.routine and #b.frames or 0, 1, -1 do
+    local routine = b.frames[i].routine
+    if routine and routine.key == key_of(callee) then return routine end
+  end
+end
+
+--- What is known of the arguments, as text. Tables that the recursion has made all count as one.
+---@param arguments cudalua.List
+---@param since integer
+---@return string
+local function signature_of(arguments, since)
+  local words = {}
+  for i, value in ipairs(arguments) do
+    local is_named = value.object or value.births and value.id < since
+    words[i] = is_named and string.format("%p", value) or string.format("%s %p", values.known(value), value.proto)
+  end
+  return table.concat(words, ", ")
+end
+
+--- The calls of one function that are being inlined, outermost first.
+---@param b cudalua.Builder
+---@param key any
+---@return cudalua.Activation[]
+local function activations_of(b, key)
+  local found = {}
+  for _, frame in ipairs(b.frames) do
+    if frame.routine then
+      found = {}
+    elseif key_of(frame.callee) == key and not frame.proto.is_library then
+      table.insert(found, frame)
+    end
+  end
+  return found
+end
+
+--- Makes a routine from the next pass on, if a call that is about to be inlined shows that its recursion will not end.
+---@param b cudalua.Builder
+---@param frame cudalua.Activation
+---@param arguments cudalua.List
+function routines.watch(b, frame, arguments)
+  local is_deep = #b.frames > MOST_FRAMES or b.depth > MOST_TRIES
+  local earlier = activations_of(b, key_of(frame.callee))
+  local first, repeats = earlier[1], 0
+  if not first then
+    if
+      #b.frames > MOST_FRAMES + MOST_FRAMES // 4
+      or b.depth > MOST_TRIES + MOST_TRIES // 4
+      or is_deep and not b.has_recursed
+    then
+      b:give_up("calls are nested more than %d deep", MOST_FRAMES)
+    end
+    return
+  end
+  b.has_recursed, frame.signature = true, signature_of(arguments, first.time)
+  for _, other in ipairs(earlier) do
+    repeats = repeats + (other.signature == frame.signature and 1 or 0)
+  end
+  local is_long = is_deep or #earlier > 1 and b.count - first.time > MOST_INLINED_NODES
+  if not (first.own_memory.routine or is_long or repeats > 0) then return end
+  b:spend()
+  first.own_memory.routine = first.own_memory.routine
+    or { key = key_of(frame.callee), arguments = { name = "a" .. b.count .. "_" } }
+  b:learn()
+  b:stop()
+end
+
+--- Has some forms cover a list, and gives its scalars. The last of them may say how many values are missing.
+---@param b cudalua.Builder
+---@param known cudalua.Forms
+---@param list cudalua.List
+---@return cudalua.Node[]
+local function pass_on(b, known, list)
+  if #list > MOST_VALUES then b:give_up("a recursive function can take or give at most %d values", MOST_VALUES) end
+  for i = 1, math.max(#known, #list) do
+    known[i] = known[i] or classes.form()
+    if known.least and i > known.least then forms.admit(b, known[i], NIL, false) end
+    forms.admit(b, known[i], list[i] or NIL, false)
+  end
+  local least = list.missing and 0 or #list
+  if least < (known.least or math.huge) then
+    known.least = least
+    b:learn()
+  end
+  local nodes = {}
+  for i, form in ipairs(b.has_learnt and {} or known) do
+    forms.flatten(b, form, list[i] or NIL, nodes)
+  end
+  if known.least < #known then
+    table.insert(nodes, b:compute("sub", "int", b:constant(#known), lists.count(b, list)))
+  end
+  return nodes
+end
+
+--- The list that has been passed on.
+---@param b cudalua.Builder
+---@param known cudalua.Forms
+---@return cudalua.List
+local function receive(b, known)
+  local list, count = {}, 0
+  local function take(type)
+    count = count + 1
+    return heap.scalar(b, "argument", type, { detail = known.name .. count })
+  end
+  for i, form in ipairs(known) do
+    list[i] = forms.build(b, form, take)
+  end
+  list.missing = known.least < #known and take "short" or nil
+  return list
+end
+
+--- Compiles the body, apart from the code that calls it.
+---@param b cudalua.Builder
+---@param routine cudalua.Routine
+---@param frame table
+local function compile(b, routine, frame)
+  local block, tables, outer, doubt = b.block, b.store, b.routine, b.doubt
+  routine.pass, routine.entry = b.pass, b.new_block()
+  b.block, b.store, b.routine = routine.entry, store.EMPTY, routine
+  local _, mistake = b:try(function()
+    local arguments = receive(b, routine.arguments)
+    local body = { callee = arguments[1], name = frame.name, memory = frame.memory, routine = routine }
+    local results = inline(b, body, lists.from(b, arguments, 2))
+    b:add("leave", nil, pass_on(b, routine.group.results, results)).routine = routine
+  end)
+  b.block, b.store, b.routine, b.doubt = block, tables, outer, doubt
+  b.late_mistake = b.late_mistake or mistake
+end
+
+--- The body of the routine that this step is in, if the step's call gives that body's results.
+---@param b cudalua.Builder
+---@param frame table
+---@return cudalua.Activation?
+local function tail_of(b, frame)
+  for i = #b.frames, 1, -1 do
+    if not frame.is_tail then return nil end
+    frame = b.frames[i]
+    if frame.routine then return frame end
+  end
+end
+
+---@param b cudalua.Builder
+---@param routine cudalua.Routine
+---@param frame table as infer/activation.lua takes it
+---@param arguments cudalua.List
+---@return cudalua.List
+function routines.call(b, routine, frame, arguments)
+  local proto, body, list = frame.callee.proto, tail_of(b, frame), { frame.callee }
+  for i = 1, proto.is_vararg and 0 or proto.parameters do
+    list[i + 1] = arguments[i] or NIL
+  end
+  local invoke = pass_on(b, routine.arguments, proto.is_vararg and lists.append(list, arguments) or list)
+  local name = routine.arguments.name
+  routine.group = routine.group
+    or body and body.routine.group
+    or { results = { name = "r" .. name }, name = "site_" .. name }
+  if routine.pass ~= b.pass then compile(b, routine, frame) end
+  invoke.routine, invoke.is_tail = routine, body and body.routine.group == routine.group
+  if invoke.is_tail then
+    if body and body.mark then heap.release(b, body.mark, list, store.EMPTY) end
+    b:add("invoke", nil, invoke)
+    b:stop()
+  end
+  heap.expect_garbage(b)
+  local oldest = heap.scalar(b, "tidy", "int", { detail = "heap.forget()" })
+  invoke.allocates = b.routine ~= nil
+  b:add("invoke", nil, b:with_fault(invoke, heap.shortage(b, "make the recursion less deep")))
+  if not routine.group.results.least then b:stop() end
+  local results = receive(b, routine.group.results)
+  heap.add_marks(b, b:add("tidy", nil, { oldest, detail = "heap.recall(@)" }))
+  return results
+end
+
+return routines
