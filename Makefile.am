@@ -33,11 +33,11 @@ core_sources = \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
 
 embedded_files = \
-  kernels/abi.h kernels/atomic.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh kernels/draw.cu \
-  kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h kernels/heap.cuh \
-  kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/pack.cuh kernels/prefix.cuh \
-  kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu kernels/sort.cu kernels/strings.cuh \
-  kernels/tables.cuh kernels/transpose.cu kernels/types.cuh \
+  kernels/abi.h kernels/atomic.cuh kernels/bits.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh \
+  kernels/draw.cu kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h \
+  kernels/heap.cuh kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/pack.cuh \
+  kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu kernels/sort.cu \
+  kernels/special.h kernels/strings.cuh kernels/tables.cuh kernels/team.cuh kernels/transpose.cu kernels/types.cuh \
   kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh kernels/cpu/runtime.h \
   kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
@@ -46,7 +46,8 @@ embedded_files = \
   lua/cudalua/arrays/bytes.lua lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/struct_value.lua \
   lua/cudalua/base/atomic_rules.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua lua/cudalua/base/complex.lua \
-  lua/cudalua/base/dtypes.lua lua/cudalua/base/format.lua lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua \
+  lua/cudalua/base/complex_math.lua lua/cudalua/base/dtypes.lua lua/cudalua/base/format.lua \
+  lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua lua/cudalua/base/patterns.lua \
   lua/cudalua/base/public_names.lua lua/cudalua/base/stand_ins.lua lua/cudalua/base/structs.lua \
   lua/cudalua/compiler/builder.lua lua/cudalua/compiler/init.lua lua/cudalua/compiler/ir.lua \
   lua/cudalua/compiler/passes.lua \
@@ -72,12 +73,13 @@ embedded_files = \
   lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/unions.lua lua/cudalua/compiler/infer/values.lua \
   lua/cudalua/compiler/infer/variables.lua lua/cudalua/compiler/infer/wholes.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
-  lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/cuda_math.lua \
+  lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/bitcast.lua \
+  lua/cudalua/compiler/intrinsics/collectives.lua lua/cudalua/compiler/intrinsics/cuda_math.lua \
   lua/cudalua/compiler/intrinsics/foreign.lua lua/cudalua/compiler/intrinsics/init.lua \
   lua/cudalua/compiler/intrinsics/lists.lua lua/cudalua/compiler/intrinsics/memory.lua \
   lua/cudalua/compiler/intrinsics/numeric.lua lua/cudalua/compiler/intrinsics/output.lua \
-  lua/cudalua/compiler/intrinsics/random.lua lua/cudalua/compiler/intrinsics/text.lua \
-  lua/cudalua/compiler/intrinsics/threads.lua \
+  lua/cudalua/compiler/intrinsics/parcels.lua lua/cudalua/compiler/intrinsics/random.lua \
+  lua/cudalua/compiler/intrinsics/text.lua lua/cudalua/compiler/intrinsics/threads.lua \
   lua/cudalua/compiler/library/strings.lua lua/cudalua/compiler/library/tables.lua \
   lua/cudalua/compiler/wrappers/export.lua lua/cudalua/compiler/wrappers/functor.lua \
   lua/cudalua/compiler/wrappers/inputs.lua lua/cudalua/compiler/wrappers/kernel.lua \

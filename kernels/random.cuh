@@ -34,6 +34,32 @@ class generator {
   unsigned long long key, spare = 0;
   uint4 counter;
   bool has_spare = false;
+  // What narrow draws have left of 64 bits.
+  unsigned long long pool = 0;
+  int pooled = 0;
+  // The second of a pair of normal values, for each width.
+  template <class Float> struct held {
+    Float value = 0;
+    bool is_there = false;
+  };
+  held<float> held_float;
+  held<double> held_double;
+
+  template <int Count> unsigned few_bits() {
+    if (pooled < Count) pool = bits(), pooled = 64;
+    const unsigned taken = (unsigned)(pool >> (64 - Count));
+    pool <<= Count, pooled -= Count;
+    return taken;
+  }
+
+  template <int Digits, class Float> Float next_of_pair(held<Float> &second) {
+    second.is_there = !second.is_there;
+    if (!second.is_there) return second.value;
+    const Float u = sparing_uniform<Digits>(), v = sparing_uniform<Digits>();
+    Float first;
+    normal_pair(u, v, first, second.value);
+    return first;
+  }
 
 public:
   generator(unsigned long long key, unsigned long long x, unsigned y = 0, unsigned z = 0)
@@ -58,6 +84,18 @@ public:
     Float first, second;
     normal_pair(u, v, first, second);
     return first;
+  }
+
+  // These two spend only the bits that a precision of `Digits` needs. They give a double only if it is a double's.
+  template <int Digits> auto sparing_uniform() {
+    if constexpr (Digits > 24) return unit_double(bits());
+    else return (float)few_bits<Digits>() * (1.0F / (1 << Digits));
+  }
+
+  // The tails of a normal value need a float's digits, however coarsely it is then rounded.
+  template <int Digits> auto sparing_normal() {
+    if constexpr (Digits > 24) return next_of_pair<Digits>(held_double);
+    else return next_of_pair<24>(held_float);
   }
 
   // Lemire's method: multiply, and draw again in the few cases that would give a bias.

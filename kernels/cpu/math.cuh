@@ -53,14 +53,10 @@ inline float frexp(float x, int *n) { return frexpf(x, n); }
 inline float modf(float x, float *whole) { return modff(x, whole); }
 inline void sincos(float x, float *s, float *c) { sincosf(x, s, c); }
 
+#include "special.h"
+
 namespace cudalua {
 namespace cpu {
-
-// Reducing the argument first keeps the zeros at the integers exact.
-inline double sin_pi(double x) {
-  const double r = remainder(x, 2.0);
-  return sin(3.141592653589793 * (fabs(r) > 0.5 ? copysign(1.0, r) - r : r));
-}
 
 // Bisects over the doubles from 0 to 28, whose bit patterns are in order, for where `below` turns false.
 template <class Below> double solve(Below below) {
@@ -78,19 +74,14 @@ inline double inverse_erfc(double y) {
   return copysign(solve([=](double x) { return tail < 0.5 ? erfc(x) > tail : erf(x) < 1 - tail; }), 1 - y);
 }
 
-inline double inverse_erf(double y) {
-  if (!(fabs(y) < 0.5)) return copysign(inverse_erfc(1 - fabs(y)), y);
-  return copysign(solve([=](double x) { return erf(x) < fabs(y); }), y);
-}
-
 } // namespace cpu
 } // namespace cudalua
 
 CUDALUA_DERIVED1(rsqrt, 1 / sqrt(x))
 CUDALUA_DERIVED1(rcbrt, 1 / cbrt(x))
-CUDALUA_DERIVED1(sinpi, cudalua::cpu::sin_pi(x))
-CUDALUA_DERIVED1(cospi, cudalua::cpu::sin_pi(0.5 - fabs(remainder(x, 2.0))))
-CUDALUA_DERIVED1(erfinv, cudalua::cpu::inverse_erf(x))
+CUDALUA_DERIVED1(sinpi, cudalua_sinpi(x))
+CUDALUA_DERIVED1(cospi, cudalua_cospi(x))
+CUDALUA_DERIVED1(erfinv, cudalua_erfinv(x))
 CUDALUA_DERIVED1(erfcinv, cudalua::cpu::inverse_erfc(x))
 CUDALUA_DERIVED1(normcdf, 0.5 * erfc(-0.7071067811865476 * x))
 CUDALUA_DERIVED1(normcdfinv, -1.4142135623730951 * cudalua::cpu::inverse_erfc(2 * x))

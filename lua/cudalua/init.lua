@@ -51,6 +51,7 @@ export(cuda, "runtime.devices", "devices device use is_available synchronize")
 export(cuda, "runtime.doctor", "doctor")
 export(cuda, "runtime.streams", "stream current_stream graph benchmark")
 export(cuda, "base.structs", "struct pointer")
+export(cuda, "base.patterns", "bitcast")
 export(cuda, "kernels.foreign", "declare_device")
 export(cuda, "arrays.create", "to_device empty zeros ones full empty_like zeros_like range linspace from_bytes")
 export(cuda, "arrays.create", "pinned")
@@ -67,7 +68,8 @@ export(cuda, "ops.products", "matmul dot")
 
 local IN_KERNELS = [[grid gridsize shared_array local_array dynamic_shared_array syncthreads syncthreads_count
   syncthreads_and syncthreads_or syncwarp syncgrid threadfence threadfence_block threadfence_system shfl_sync
-  shfl_up_sync shfl_down_sync shfl_xor_sync ballot_sync all_sync any_sync match_any_sync activemask]]
+  shfl_up_sync shfl_down_sync shfl_xor_sync ballot_sync all_sync any_sync match_any_sync match_all_sync activemask
+  warp_reduce block_reduce block_scan nanosleep]]
 for name in string.gmatch(IN_KERNELS, "%S+") do
   cuda[name] = public_names.intrinsic("cuda." .. name)
 end
@@ -104,7 +106,7 @@ export(classes.element.metatable, "arrays.element", "__index __newindex __eq __p
 export(classes.struct.metatable, "arrays.struct_value", "__index __newindex __eq __tostring")
 export(classes.struct.metatable, "arrays.element", "__pairs")
 export(classes["device function"].metatable, "kernels.foreign", "__call __tostring")
-export(classes.complex.metatable, "base.complex", "__add __sub __mul __div __unm __eq __tostring")
+export(classes.complex.metatable, "base.complex", "__add __sub __mul __div __pow __unm __eq __tostring")
 export(classes.kernel.methods, "kernels.kernel", "inspect free")
 export(classes.kernel.metatable, "kernels.kernel", "__call __close __tostring")
 export(classes.module.methods, "kernels.module", "kernel global free")

@@ -21,6 +21,7 @@
 ---@operator sub(cudalua.Complex|number): cudalua.Complex
 ---@operator mul(cudalua.Complex|number): cudalua.Complex
 ---@operator div(cudalua.Complex|number): cudalua.Complex
+---@operator pow(cudalua.Complex|number): cudalua.Complex
 ---@operator unm: cudalua.Complex
 
 ---@class cudalua.DeviceAttributes
@@ -278,6 +279,8 @@
 ---@field sin cudalua.Math1 # The sine.
 ---@field cos cudalua.Math1 # The cosine.
 ---@field tan cudalua.Math1 # The tangent.
+---@field sinpi cudalua.Math1 # The sine of pi times x, exact at whole and half turns.
+---@field cospi cudalua.Math1 # The cosine of pi times x, exact at whole and half turns.
 ---@field asin cudalua.Math1 # The arc sine.
 ---@field acos cudalua.Math1 # The arc cosine.
 ---@field atan cudalua.Math1 # The arc tangent.
@@ -301,6 +304,7 @@
 ---@field cbrt cudalua.Math1 # The cube root.
 ---@field erf cudalua.Math1 # The error function.
 ---@field erfc cudalua.Math1 # Gives 1 - erf(x).
+---@field erfinv cudalua.Math1 # The inverse of erf.
 ---@field tgamma cudalua.Math1 # The gamma function.
 ---@field lgamma cudalua.Math1 # The logarithm of the gamma function's magnitude.
 ---@field floor cudalua.Math1 # Rounds down, to a float.
@@ -311,6 +315,8 @@
 ---@field nearbyint cudalua.Math1 # The same as rint.
 ---@field fabs cudalua.Math1 # The magnitude, as a float.
 ---@field abs cudalua.Math1 # The magnitude.
+---@field sign cudalua.Math1 # Gives -1, 0 or 1; for a complex value, z / abs(z).
+---@field arg cudalua.Math1 # The angle of a complex value or a number, from -pi to pi.
 ---@field conj cudalua.Math1 # The complex conjugate.
 ---@field isnan cudalua.Math1 # Whether it is a NaN.
 ---@field isinf cudalua.Math1 # Whether it is infinite.
@@ -319,6 +325,7 @@
 ---@field popcount cudalua.Math1 # The ones among an integer's 64 bits.
 ---@field clz cudalua.Math1 # The leading zeros of an integer's 64 bits.
 ---@field ctz cudalua.Math1 # The trailing zeros of an integer's 64 bits.
+---@field reverse_bits cudalua.Math1 # An integer's 64 bits in the opposite order.
 ---@field pow cudalua.Math2 # Raises x to y.
 ---@field hypot cudalua.Math2 # The length of the vector (x, y).
 ---@field fmod cudalua.Math2 # The remainder of a quotient rounded toward zero.
@@ -327,6 +334,10 @@
 ---@field fmax cudalua.Math2 # The greater, skipping a NaN.
 ---@field fdim cudalua.Math2 # Gives x - y, or 0 if that is negative.
 ---@field copysign cudalua.Math2 # The magnitude of x with the sign of y.
+---@field nextafter cudalua.Math2 # The float next to x, in the direction of y.
+--- A fraction whose magnitude is from 0.5 up to 1, and the exponent of 2 that scales it to x.
+---@field frexp fun(x: number|cudalua.Array): any, any
+---@field ldexp fun(x: number|cudalua.Array, exponent: integer|cudalua.Array): any # Gives x * 2 ^ exponent.
 ---@field min cudalua.Math2 # The lesser, or a NaN.
 ---@field max cudalua.Math2 # The greater, or a NaN.
 ---@field atan2 fun(y: cudalua.MathOperand, x: cudalua.MathOperand): any # The angle of the point (x, y).
@@ -337,10 +348,10 @@
 
 ---@class cudalua.random
 ---@field seed fun(seed: integer) # Makes later draws repeatable, in kernels too.
---- Floats from 0 up to, but not including, 1.
----@field uniform fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
---- Standard normal floats; in a kernel, with no arguments, one of them.
----@field normal fun(shape?: cudalua.Shape, dtype?: cudalua.DTypeLike): any
+--- Floats from 0 up to, but not including, 1. In a kernel it takes only a dtype, and draws one.
+---@field uniform fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
+--- Standard normal floats. In a kernel it takes only a dtype, and draws one.
+---@field normal fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
 --- Integers, with both ends included.
 ---@field integers fun(low: integer, high: integer, shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
 
@@ -373,6 +384,8 @@
 ---@field complex64 cudalua.DType # Complex values with float32 parts.
 ---@field complex128 cudalua.DType # Complex values with float64 parts.
 ---@field complex fun(real: number, imag?: number): cudalua.Complex # Makes a complex value.
+--- Reads the bits that a value has in one dtype as another dtype of that size.
+---@field bitcast fun(value: cudalua.Scalar, from: cudalua.DTypeLike, to: cudalua.DTypeLike): any
 --- A dtype with C's layout; a field is {name, dtype} or {name, dtype, count}.
 ---@field struct fun(name: string, fields: table[]): cudalua.DType
 ---@field pointer fun(dtype: cudalua.DTypeLike): cudalua.DType # The dtype of a struct's field that points to an array.
@@ -460,6 +473,15 @@
 ---@field any_sync fun(mask: integer, test: boolean): boolean # In kernels: whether any lane passed true.
 --- In kernels: the mask of the lanes that passed the same number.
 ---@field match_any_sync fun(mask: integer, value: number): integer
+--- In kernels: whether all the lanes passed the same number.
+---@field match_all_sync fun(mask: integer, value: number): boolean
+--- In kernels: combines the values of the warp's live threads, in order, by an associative function.
+---@field warp_reduce fun(value: any, fn: function): any
+--- In kernels: combines the values of the block's live threads, in order, by an associative function.
+---@field block_reduce fun(value: any, fn: function): any
+--- In kernels: combines the values of the block's live threads up to and including this one.
+---@field block_scan fun(value: any, fn: function): any
+---@field nanosleep fun(nanoseconds: integer) # In kernels: lets other threads run for about that long.
 ---@field activemask fun(): integer # In kernels: the mask of the lanes that are running together.
 local cuda = {}
 

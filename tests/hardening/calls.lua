@@ -37,8 +37,8 @@ local makers = {
   end,
   function() return cuda.jit(fill) end,
   function() return cuda.jit(fill)[{ 1, 2 }] end,
-  function() return module:kernel "k"[{ 1, 1, stream = cuda.stream() }] end,
-  function() return module:kernel "j":forall(1) end,
+  function() return module:kernel("k")[{ 1, 1, stream = cuda.stream() }] end,
+  function() return module:kernel("j"):forall(1) end,
   function() return cuda.vectorize(plus) end,
   function() return cuda.reduce(plus) end,
   function() return cuda.declare_device("f", "void()") end,
@@ -66,6 +66,7 @@ local plain = table.pack(
   "k",
   "cpu",
   "float64",
+  "int64",
   "%s",
   "\0",
   "()->()",
@@ -112,8 +113,11 @@ local function sorted_values(list, source)
   end
   return list
 end
-local functions =
-  sorted_values(sorted_values(sorted_values({}, cuda), cuda.random), { add = cuda.atomic.add, abs = cuda.math.abs })
+local sample = { add = cuda.atomic.add }
+for name in ("abs arg erfinv frexp ldexp nextafter pow reverse_bits sign"):gmatch "%S+" do
+  sample[name] = cuda.math[name]
+end
+local functions = sorted_values(sorted_values(sorted_values({}, cuda), cuda.random), sample)
 
 local operators = {
   function(a, b) return a[b] end,
@@ -121,6 +125,7 @@ local operators = {
   function(a, ...) return a(...) end,
   function(a) return tostring(a) end,
   function(a, b) return a == b end,
+  function(_, a) return cuda.complex(1, 2) ^ a end,
 }
 
 local function choose()

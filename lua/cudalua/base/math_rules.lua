@@ -1,34 +1,47 @@
 --- The functions of `cuda.math`: one table serves the host, whole arrays and kernels.
 
 local core = require "cudalua.core"
+local complex = require "cudalua.base.complex"
+local complex_math = require "cudalua.base.complex_math"
 
-local libm, make, abs = core.libm, core.complex, math.abs
-local hypot, sqrt, copysign, exp, log, log1p, cos, sin, atan2 =
-  libm.hypot, libm.sqrt, libm.copysign, libm.exp, libm.log, libm.log1p, libm.cos, libm.sin, libm.atan2
+local libm, make, abs, number_type = core.libm, core.complex, math.abs, math.type
+local hypot, sqrt, copysign, atan2 = libm.hypot, libm.sqrt, libm.copysign, libm.atan2
+
+local HUGE = math.huge
+
+--- What a function takes:
+---   floats    integers are converted
+---   integers  nothing else
+---   numbers   each keeps its type
+---   scaling   a float, and then an integer
+---@alias cudalua.MathOperands "floats"|"integers"|"numbers"|"scaling"
 
 ---@class cudalua.MathRule
 ---@field arity integer
----@field takes "floats"|"integers"|"numbers" floats: integers are converted; numbers: each keeps its type
+---@field takes cudalua.MathOperands
 ---@field gives? "boolean" the default is what it takes
 ---@field host function on Lua numbers
 ---@field is_lua? boolean kernels compile `host` too; otherwise they call the C function of the same name
----@field complex? fun(real: number, imag: number): any
+---@field has_width? boolean its result for a float32 is not the one for a Lua float, rounded
+---@field complex? fun(...: number): any takes the parts of each operand, if any of them is complex
 
 ---@type table<string, cudalua.MathRule>
 local rules = {}
 
 for arity, names in ipairs {
   [[sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 log log2 log10 log1p sqrt cbrt
-    erf erfc tgamma lgamma floor ceil trunc round rint nearbyint fabs logb]],
-  "atan2 pow hypot fmod remainder fmin fmax fdim copysign",
+    erf erfc tgamma lgamma floor ceil trunc round rint nearbyint fabs logb sinpi cospi erfinv frexp]],
+  "atan2 pow hypot fmod remainder fmin fmax fdim copysign nextafter",
   "fma",
 } do
   for name in string.gmatch(names, "%S+") do
     rules[name] = { arity = arity, takes = "floats", host = libm[name] }
   end
 end
+rules.nextafter.has_width = true
+rules.ldexp = { arity = 2, takes = "scaling", host = libm.ldexp }
 
----@param takes "floats"|"integers"|"numbers"
+---@param takes cudalua.MathOperands
 ---@param host function
 ---@param gives? "boolean"
 ---@return cudalua.MathRule
@@ -37,9 +50,10 @@ local function rule(takes, host, gives)
 end
 
 ---@param host function
+---@param takes? cudalua.MathOperands the default is "numbers"
 ---@return cudalua.MathRule
-local function in_lua(host)
-  local made = rule("numbers", host)
+local function in_lua(host, takes)
+  local made = rule(takes or "numbers", host)
   made.is_lua = true
   return made
 end
@@ -48,7 +62,7 @@ end
 rules.exp10 = rule("floats", function(x) return x % 1 == 0 and 10 ^ x or libm.exp10(x) end)
 rules.rsqrt = rule("floats", function(x) return 1 / sqrt(x) end)
 rules.isnan = rule("floats", function(x) return x ~= x end, "boolean")
-rules.isinf = rule("floats", function(x) return abs(x) == math.huge end, "boolean")
+rules.isinf = rule("floats", function(x) return abs(x) == HUGE end, "boolean")
 rules.isfinite = rule("floats", function(x) return x - x == 0 end, "boolean")
 rules.signbit = rule("floats", function(x) return copysign(1, x) < 0 end, "boolean")
 
@@ -67,6 +81,13 @@ rules.clz = rule("integers", function(x)
   return count
 end)
 rules.ctz = rule("integers", function(x) return rules.popcount.host(~x & x - 1) end)
+rules.reverse_bits = rule("integers", function(x)
+  local reversed = 0
+  for place = 0, 63 do
+    reversed = reversed << 1 | x >> place & 1
+  end
+  return reversed
+end)
 
 -- A NaN wins in min, max and clamp, as in the reductions; fmin and fmax pass it over.
 local function least(a, b) return (b < a or b ~= b) and b or a end
@@ -75,40 +96,23 @@ rules.min, rules.max = in_lua(least), in_lua(greatest)
 rules.clamp = in_lua(function(x, low, high) return least(greatest(x, low), high) end)
 rules.abs = in_lua(function(x) return abs(x) end)
 rules.conj = in_lua(function(x) return x end)
+rules.arg = in_lua(function(x) return atan2(0, x) end, "floats")
+rules.sign = in_lua(function(x)
+  if number_type(x) == "integer" then return x > 0 and 1 or x < 0 and -1 or 0 end
+  return (x == 0 or x ~= x) and abs(x) or copysign(1, x)
+end)
 
+for name, on_parts in pairs(complex_math) do
+  rules[name].complex = function(real, imag) return make(on_parts(real, imag)) end
+end
+
+local power, is_nan, is_infinite, is_finite = complex.rules.pow, rules.isnan.host, rules.isinf.host, rules.isfinite.host
+
+function rules.pow.complex(a, b, c, d) return make(power(a, b, c, d)) end
 function rules.abs.complex(real, imag) return hypot(real, imag) end
-function rules.conj.complex(real, imag) return make(real, -imag) end
-
--- The next three give the special values of C's Annex G. Kernels run them in 32 bits too, so they look for an overflow
--- where other code would compare with a limit.
-local HUGE, LOG_2, TINY = math.huge, log(2), 1e-30
-
-function rules.exp.complex(real, imag)
-  if imag == 0 then return make(exp(real), imag) end
-  if abs(real) == HUGE and imag - imag ~= 0 then return make(exp(real), real < 0 and 0.0 or imag - imag) end
-  local size = exp(real)
-  if size < HUGE or real == HUGE then return make(size * cos(imag), size * sin(imag)) end
-  local root = exp(real / 4)
-  return make(cos(imag) * root * root * root * root, sin(imag) * root * root * root * root)
-end
-
-function rules.log.complex(real, imag)
-  local size, angle = hypot(real, imag), atan2(imag, real)
-  if size == HUGE then return make(log(hypot(real / 2, imag / 2)) + LOG_2, angle) end
-  if size < TINY then return make(log(hypot(real * 2 ^ 54, imag * 2 ^ 54)) - 54 * LOG_2, angle) end
-  if not (size > 0.75 and size < 1.5) then return make(log(size), angle) end
-  local larger, smaller = greatest(abs(real), abs(imag)), least(abs(real), abs(imag))
-  return make(log1p((larger - 1) * (larger + 1) + smaller * smaller) / 2, angle)
-end
-
-function rules.sqrt.complex(real, imag)
-  if abs(imag) == HUGE then return make(abs(imag), imag) end
-  local size = hypot(real, imag)
-  local larger = sqrt(size / 2 + abs(real) / 2)
-  if size == HUGE then larger = 2 * sqrt(hypot(real / 4, imag / 4) / 2 + abs(real) / 8) end
-  if size < TINY then larger = sqrt(hypot(real * 2 ^ 54, imag * 2 ^ 54) / 2 + abs(real) * 2 ^ 53) / 2 ^ 27 end
-  local smaller = larger > 0 and abs(imag) / (2 * larger) or larger
-  return make(real >= 0 and larger or smaller, copysign(real >= 0 and smaller or larger, imag))
-end
+function rules.arg.complex(real, imag) return atan2(imag, real) end
+function rules.isnan.complex(real, imag) return is_nan(real) or is_nan(imag) end
+function rules.isinf.complex(real, imag) return is_infinite(real) or is_infinite(imag) end
+function rules.isfinite.complex(real, imag) return is_finite(real) and is_finite(imag) end
 
 return rules

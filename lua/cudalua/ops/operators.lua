@@ -27,7 +27,6 @@ end
 ---@param dtype cudalua.DType
 local function refuse_dtype(name, dtype)
   local advice = facts[dtype].kind ~= "complex" and "convert with :astype"
-    or (name == "operator ^" or name == "cuda.math.pow") and "multiply, or write cuda.math.exp(n * cuda.math.log(a))"
     or "apply it to real values, such as cuda.math.abs(a), or the parts that a:map can take"
   check.fail("%s is not defined on %s arrays\n  %s", name, dtype, advice)
 end
@@ -40,6 +39,11 @@ local function promote(rule, list)
   if rule.has_mask then
     if operands.common { list[1] } ~= named.bool then check.refuse(1, rule.name, "array of booleans", list[1]) end
     list = { table.unpack(list, 2, list.n) }
+  elseif rule.has_exponent then
+    if not is_integer(operands.common { list[2] }) then
+      check.refuse(2, rule.name, "integer or array of them", list[2])
+    end
+    list = { list[1] }
   end
   local dtype = operands.common(list)
   if not rule.takes[facts[dtype].kind] then refuse_dtype(rule.name, dtype) end
@@ -47,13 +51,14 @@ local function promote(rule, list)
 end
 
 --- Converts the Lua values among the operands. Returns the dtype that each array is to be read as.
+---@param rule cudalua.Rule
 ---@param list table
----@param first integer operands before this one stay as they are
----@param dtype cudalua.DType
+---@param common cudalua.DType
 ---@return table<integer, cudalua.DType>
-local function convert(list, first, dtype)
+local function convert(rule, list, common)
   local read_as = {}
-  for i = first, list.n do
+  for i = rule.has_mask and 2 or 1, list.n do
+    local dtype = rule.has_exponent and i == 2 and named.float32 or common
     local value = list[i]
     if is_array(value) then
       read_as[i] = dtype
@@ -103,7 +108,7 @@ local function apply(rule, list)
   local fn = rule.on and rule.on[dtype.name] or rule.fn
   -- Lua has no arithmetic on booleans, so they are read as 0 and 1, unless they are only chosen between.
   local working = dtype == named.bool and not rule.has_mask and named.int8 or dtype
-  local request = { read_as = convert(list, rule.has_mask and 2 or 1, working), dtype = rule.result(dtype) }
+  local request = { read_as = convert(rule, list, working), dtype = rule.result(dtype) }
   return elementwise.run(operation_of(rule, fn), device, list, request), request
 end
 
@@ -157,6 +162,12 @@ function operators.where(mask, a, b) return (apply(rules.where, table.pack(mask,
 ---@param name string
 ---@param ... any
 ---@return cudalua.Array
-function operators.apply_math(name, ...) return (apply(rules[name], table.pack(...))) end
+---@return cudalua.Array? second
+function operators.apply_math(name, ...)
+  local rule = rules[name]
+  local result = apply(rule, table.pack(...))
+  if not rule.second then return result end
+  return result, (apply(rule.second, table.pack(...)))
+end
 
 return operators

@@ -5,8 +5,9 @@ local builtin = require "cudalua.toolchain.builtin"
 local check = require "cudalua.base.check"
 local dtypes = require "cudalua.base.dtypes"
 local operands = require "cudalua.ops.operands"
+local patterns = require "cudalua.base.patterns"
 
-local DIGITS = { float16 = 11, bfloat16 = 8, float32 = 24, float64 = 53 }
+local DIGITS = patterns.DIGITS
 
 local random = {}
 

@@ -17,6 +17,8 @@ local named, ult = dtypes.named, math.ult
 ---@field in_floats? boolean integers and booleans become float64 first
 ---@field bit_patterns? integer up to this operand, a negative Lua integer beside a uint64 array is its bit pattern
 ---@field has_mask? boolean the first operand is of booleans, and is not promoted
+---@field has_exponent? boolean the second operand is of integers, and is not promoted
+---@field second? cudalua.Rule what gives a second result
 ---@field mixed_signs? function a comparison's: it takes two integers, and then whether each is a uint64
 
 ---@param words string
@@ -82,7 +84,7 @@ operator("__add", "+", ALL, function(a, b) return a + b end)
 operator("__sub", "-", NUMBERS, function(a, b) return a - b end)
 operator("__mul", "*", ALL, function(a, b) return a * b end)
 operator("__div", "/", ALL, function(a, b) return a / b end, { in_floats = true, bit_patterns = 2 })
-operator("__pow", "^", ORDERED, function(a, b) return a ^ b end, { in_floats = true, bit_patterns = 1 })
+operator("__pow", "^", ALL, function(a, b) return a ^ b end, { in_floats = true, bit_patterns = 1 })
 operator("__idiv", "//", REALS, function(a, b) return a // b end, { on = { uint64 = unsigned_idiv } })
 operator("__mod", "%", REALS, function(a, b) return a % b end, { on = { uint64 = unsigned_mod } })
 operator("__band", "&", BITS, function(a, b) return a & b end)
@@ -160,10 +162,51 @@ for short_name, scalar in pairs(math_rules) do
   else
     rule.takes, rule.result = scalar.complex and NUMBERS or REALS, scalar.gives == "boolean" and boolean or same
   end
-  rule.in_floats = scalar.takes == "floats"
+  rule.in_floats = scalar.takes == "floats" or scalar.takes == "scaling"
   if scalar.takes == "numbers" then rule.on = { uint64 = unsigned_callers_of(intrinsic)[scalar.arity] } end
   rules[short_name] = rule
 end
-rules.abs.result = real_part
+rules.abs.result, rules.arg.result = real_part, real_part
+
+local bitcast, copysign, frexp, ldexp =
+  public_names.intrinsic "cuda.bitcast",
+  public_names.intrinsic "cuda.math.copysign",
+  public_names.intrinsic "cuda.math.frexp",
+  public_names.intrinsic "cuda.math.ldexp"
+local int32 = named.int32
+
+function rules.sign.on.uint64(x) return x == 0 and 0 or 1 end
+function rules.reverse_bits.result(dtype)
+  local is_unsigned = dtypes.facts[dtype].kind == "unsigned"
+  return is_unsigned and named.uint64 or named.int64
+end
+
+function rules.frexp.fn(x) return (frexp(x)) end
+rules.frexp.second = {
+  name = rules.frexp.name,
+  arity = 1,
+  takes = REALS,
+  in_floats = true,
+  fn = function(x) return select(2, frexp(x)) end,
+  result = function() return int32 end,
+}
+
+-- The exponent arrives as a float32, which holds exactly all that matter, whatever the width and sign of its dtype.
+function rules.ldexp.fn(x, exponent) return ldexp(x, int32(exponent)) end
+rules.ldexp.has_exponent = true
+
+--- Kernels compute on 16-bit floats as float32s, whose neighbours are nearer.
+---@param dtype cudalua.DType
+---@return function
+local function half_nextafter(dtype)
+  return function(x, toward)
+    if x ~= x or toward ~= toward then return x + toward end
+    if x == toward then return toward end
+    if x == 0 then return copysign(bitcast(1, "uint16", dtype), toward) end
+    local step = (x < toward) == (x > 0) and 1 or -1
+    return bitcast(bitcast(x, dtype, "uint16") + step, "uint16", dtype)
+  end
+end
+rules.nextafter.on = { float16 = half_nextafter(named.float16), bfloat16 = half_nextafter(named.bfloat16) }
 
 return rules

@@ -92,6 +92,17 @@ function arguments.numbers(b, given, name, count)
   return table.unpack(nodes)
 end
 
+--- A number or a complex value.
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param position integer
+---@param name string
+---@return cudalua.Value
+function arguments.numeric(b, given, position, name)
+  local function passes(value) return value.kind == "complex" or values.is_number(value) end
+  return arguments.get(b, given, position, name, "number or complex value", passes)
+end
+
 --- What an array's element can be.
 ---@param b cudalua.Builder
 ---@param given cudalua.Value[]
@@ -138,6 +149,28 @@ end
 function arguments.need_threads(b, name)
   if b.forbids_threads then
     b:fail("%s cannot be used in %s\n  write a kernel with cuda.jit", name, b.forbids_threads)
+  end
+end
+
+--- For each builder that is compiling code which only some threads run: what that code is.
+---@type table<cudalua.Builder, string>
+local partial_code = setmetatable({}, { __mode = "k" })
+
+--- Refuses barriers and warp operations until the result is closed.
+---@param b cudalua.Builder
+---@param what string
+---@return table
+function arguments.forbid_waiting(b, what)
+  partial_code[b] = what
+  return setmetatable({}, { __close = function() partial_code[b] = nil end })
+end
+
+--- For what waits for other threads.
+---@param b cudalua.Builder
+---@param name string
+function arguments.need_waiting(b, name)
+  if partial_code[b] then
+    b:fail("%s cannot be used in %s, which only some threads run\n  call it before or after", name, partial_code[b])
   end
 end
 

@@ -19,15 +19,17 @@ local functions = {}
 local function libm(b, name, ...)
   local node, rule, known = { operators.as_floats(b, ...) }, math_rules[name], {}
   local type = rule.gives and "bool" or node[1].type
+  node.detail = name
+  if rule.has_width and type == "f32" then return b:add("call", type, node) end
   for _, operand in ipairs(node) do
     known[#known + 1] = operand.value
   end
   if #known == #node then return b:constant(rule.host(table.unpack(known)), type) end
-  node.detail, node.fold = name, rule.host
+  node.fold = rule.host
   return b:add("call", type, node)
 end
 
---- Calls one of the functions of kernels/lua.cuh on one or two integers, or folds it.
+--- Calls one of the functions of kernels/lua.cuh on one or two numbers, or folds it.
 ---@param b cudalua.Builder
 ---@param name string
 ---@param type cudalua.Type
@@ -35,28 +37,80 @@ end
 ---@param x cudalua.Node
 ---@param y? cudalua.Node
 ---@return cudalua.Node
-local function on_integers(b, name, type, fold, x, y)
+local function call_helper(b, name, type, fold, x, y)
   if x.value and (y or x).value then
     local value = fold(x.value, y and y.value)
-    if value ~= nil then return b:constant(value) end
+    if value ~= nil then return b:constant(value, type) end
   end
   return b:add("call", type, { x, y, detail = "cudalua::lua::" .. name, fold = fold })
+end
+
+---@param node cudalua.Node
+---@param low integer
+---@param high integer
+---@return cudalua.Node
+local function bounded(node, low, high)
+  if node.op ~= "constant" then
+    node.low, node.high = low, high
+  end
+  return node
+end
+
+--- The functions whose operands and results are not all of one kind, or have no bounds.
+---@type table<string, cudalua.Intrinsic>
+local irregular = {}
+
+local frexp = math_rules.frexp.host
+
+---@param x number
+---@return integer
+local function exponent_of(x) return (select(2, frexp(x))) end
+
+function irregular.frexp(b, given, name)
+  local x = operators.as_floats(b, arguments.number(b, given, 1, name))
+  local exponent = call_helper(b, "exponent_of", "int", exponent_of, x)
+  return { call_helper(b, "fraction_of", x.type, frexp, x), bounded(exponent, -1073, 1024) }
+end
+
+function irregular.ldexp(b, given, name)
+  local x = operators.as_floats(b, arguments.number(b, given, 1, name))
+  return { call_helper(b, "scaled", x.type, math_rules.ldexp.host, x, arguments.integer(b, given, 2, name)) }
+end
+
+function irregular.reverse_bits(b, given, name)
+  return { call_helper(b, "reverse_bits", "int", math_rules.reverse_bits.host, arguments.integer(b, given, 1, name)) }
+end
+
+--- The parts of all the operands, as floats of one type. nil if none is complex.
+---@param b cudalua.Builder
+---@param given cudalua.Value[]
+---@param name string
+---@return cudalua.Node[]?
+local function complex_parts(b, given, name)
+  local has_complex, parts = false, {}
+  for position, value in ipairs(given) do
+    has_complex = has_complex or values.present(b, value, arguments.name(b, position)).kind == "complex"
+  end
+  if not has_complex then return nil end
+  for position = 1, #given do
+    local value = arguments.numeric(b, given, position, name)
+    table.insert(parts, value.real or value)
+    table.insert(parts, value.imag or b:constant(0))
+  end
+  return { operators.as_floats(b, table.unpack(parts)) }
 end
 
 for name, rule in pairs(math_rules) do
   functions["cuda.math." .. name] = function(b, given, title)
     arguments.count(b, given, title, rule.arity)
-    local first = values.present(b, given[1], arguments.name(b, 1))
-    if first.kind == "complex" and rule.complex then
-      return operators.call_library(b, rule.complex, { first.real, first.imag })
+    if irregular[name] then return irregular[name](b, given, title) end
+    local parts = rule.complex and complex_parts(b, given, title)
+    if parts then return operators.call_library(b, rule.complex, parts) end
+    if rule.is_lua then
+      return operators.call_library(b, rule.host, { arguments.numbers(b, given, title, rule.arity) })
     end
-    if rule.is_lua then return operators.call_library(b, rule.host, { arguments.numbers(b, given, title, rule.arity) }) end
     if rule.takes == "floats" then return { libm(b, name, arguments.numbers(b, given, title, rule.arity)) } end
-    local count = on_integers(b, name, "int", rule.host, arguments.integer(b, given, 1, title))
-    if count.op ~= "constant" then
-      count.low, count.high = 0, 64
-    end
-    return { count }
+    return { bounded(call_helper(b, name, "int", rule.host, arguments.integer(b, given, 1, title)), 0, 64) }
   end
 end
 
@@ -78,4 +132,4 @@ local function cast(b, dtype, given)
   return casts.to(b, dtype, arguments.element(b, given, 1, name))
 end
 
-return { functions = functions, cast = cast, libm = libm, on_integers = on_integers }
+return { functions = functions, cast = cast, libm = libm, on_integers = call_helper }

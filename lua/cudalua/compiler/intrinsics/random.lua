@@ -1,6 +1,10 @@
 --- Random numbers inside kernels.
 
 local arguments = require "cudalua.compiler.intrinsics.arguments"
+local arrays = require "cudalua.compiler.infer.arrays"
+local casts = require "cudalua.compiler.infer.casts"
+local patterns = require "cudalua.base.patterns"
+local values = require "cudalua.compiler.infer.values"
 
 ---@type table<string, cudalua.Intrinsic>
 local functions = {}
@@ -9,20 +13,13 @@ local functions = {}
 ---@param distribution string
 ---@return cudalua.Node
 local function draw_float(b, distribution)
-  return b:add(
-    "effect",
-    b.float,
-    { detail = string.format("random.%s<%s>", distribution, b.float == "f32" and "float" or "double") }
-  )
+  local name = string.format("random.%s<%s>", distribution, b.float == "f32" and "float" or "double")
+  return b:add("effect", b.float, { detail = name, is_below_one = distribution == "uniform" or nil })
 end
 
 functions["math.random"] = function(b, given, name)
   arguments.count(b, given, name, 0, 2)
-  if #given == 0 then
-    local unit = draw_float(b, "uniform")
-    unit.is_below_one = true
-    return { unit }
-  end
+  if #given == 0 then return { draw_float(b, "uniform") } end
   local low, high =
     #given == 2 and arguments.integer(b, given, 1, name) or b:constant(1), arguments.integer(b, given, #given, name)
   if #given == 1 then
@@ -45,9 +42,21 @@ functions["math.random"] = function(b, given, name)
   }
 end
 
-functions["cuda.random.normal"] = function(b, given, name)
-  arguments.count(b, given, name, 0)
-  return { draw_float(b, "normal") }
+for _, distribution in ipairs { "uniform", "normal" } do
+  functions["cuda.random." .. distribution] = function(b, given, name)
+    if given[1] and (values.is_number(given[1]) or values.is_table(given[1])) then
+      b:fail("in a kernel, %s draws one number, and takes only a dtype\n  make arrays on the host", name)
+    end
+    arguments.count(b, given, name, 0, 1)
+    if arguments.is_absent(given, 1) then return { draw_float(b, distribution) } end
+    local dtype = arguments.dtype(b, given, 1, name)
+    local digits = patterns.DIGITS[dtype.name] or b:fail("%s makes floats, not %s", name, dtype)
+    local node = { detail = string.format("random.sparing_%s<%d>", distribution, digits) }
+    local drawn = b:add("effect", arrays.element_type(dtype), node)
+    if distribution == "normal" then return { casts.to(b, dtype, drawn) } end
+    drawn.is_below_one = true
+    return { drawn }
+  end
 end
 
 return { functions = functions }

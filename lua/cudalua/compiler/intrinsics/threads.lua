@@ -10,6 +10,8 @@ local values = require "cudalua.compiler.infer.values"
 
 local AXES = { "x", "y", "z" }
 local BLOCK_LIMITS, GRID_LIMITS = { 1024, 1024, 64 }, { (1 << 31) - 1, 65535, 65535 }
+--- In nanoseconds. A GPU sleeps no longer, whatever is asked.
+local LONGEST_SLEEP = 1000000
 
 ---@type table<string, cudalua.Intrinsic>
 local functions = {}
@@ -43,6 +45,18 @@ positions["cuda.laneid"] = function(b)
 end
 
 local define = arguments.definer(functions)
+
+--- Defines a barrier or a warp operation.
+---@param name string
+---@param least integer
+---@param most integer
+---@param apply cudalua.Intrinsic
+local function define_waiting(name, least, most, apply)
+  define(name, least, most, function(b, given, title)
+    arguments.need_waiting(b, title)
+    return apply(b, given, title)
+  end)
+end
 
 for name, what in pairs { grid = "grid_index", gridsize = "grid_size" } do
   define(name, 1, 1, function(b, given, title)
@@ -84,11 +98,13 @@ local function effect(b, name, type, ...) return b:add("effect", type, { detail 
 ---@return cudalua.Value[]
 local function lanes(node) return { arrays.bounded(node, dtypes.named.uint32) } end
 
-for _, name in ipairs { "syncthreads", "threadfence", "threadfence_block", "threadfence_system" } do
+for _, name in ipairs { "threadfence", "threadfence_block", "threadfence_system" } do
   define(name, 0, 0, function(b) effect(b, "__" .. name) end)
 end
 
-define("syncgrid", 0, 0, function(b, _, name)
+define_waiting("syncthreads", 0, 0, function(b) effect(b, "__syncthreads") end)
+
+define_waiting("syncgrid", 0, 0, function(b, _, name)
   if b.device_kind == "cpu" then
     b:fail("%s needs a GPU: the cpu device does not run all blocks at once\n  split the kernel in two launches", name)
   end
@@ -96,7 +112,7 @@ define("syncgrid", 0, 0, function(b, _, name)
 end)
 
 for name, type in pairs { syncthreads_count = "int", syncthreads_and = "bool", syncthreads_or = "bool" } do
-  define(name, 1, 1, function(b, given, title)
+  define_waiting(name, 1, 1, function(b, given, title)
     local result = effect(b, "__" .. name, type, condition(b, given, 1, title))
     if type == "int" then
       result.low, result.high = 0, BLOCK_LIMITS[1]
@@ -114,11 +130,11 @@ local function mask(b, given, name)
   return casts.to(b, dtypes.named.uint32, bits) --[[@as any]]
 end
 
-define("syncwarp", 0, 1, function(b, given, name) effect(b, "__syncwarp", nil, mask(b, given, name)) end)
+define_waiting("syncwarp", 0, 1, function(b, given, name) effect(b, "__syncwarp", nil, mask(b, given, name)) end)
 define("activemask", 0, 0, function(b) return lanes(effect(b, "__activemask", "int")) end)
 
 for name, type in pairs { ballot_sync = "int", all_sync = "bool", any_sync = "bool" } do
-  define(
+  define_waiting(
     name,
     2,
     2,
@@ -128,7 +144,7 @@ for name, type in pairs { ballot_sync = "int", all_sync = "bool", any_sync = "bo
   )
 end
 
-define("match_any_sync", 2, 2, function(b, given, name)
+define_waiting("match_any_sync", 2, 2, function(b, given, name)
   if b.architecture and b.architecture < 70 then
     b:fail(
       "%s needs compute capability 7.0, and this GPU has %d.%d\n  compare the lanes with cuda.shfl_sync instead",
@@ -140,8 +156,13 @@ define("match_any_sync", 2, 2, function(b, given, name)
   return lanes(effect(b, "__match_any_sync", "int", mask(b, given, name), arguments.number(b, given, 2, name)))
 end)
 
+define_waiting("match_all_sync", 2, 2, function(b, given, name)
+  local members, number = mask(b, given, name), arguments.number(b, given, 2, name)
+  return { effect(b, "cudalua::team::match_all", "bool", members, number) }
+end)
+
 for _, name in ipairs { "shfl_sync", "shfl_up_sync", "shfl_down_sync", "shfl_xor_sync" } do
-  define(name, 3, 3, function(b, given, title)
+  define_waiting(name, 3, 3, function(b, given, title)
     local value = arguments.element(b, given, 2, title)
     local members, lane, one = mask(b, given, title), arguments.integer(b, given, 3, title), b:constant(1)
     if name == "shfl_sync" then
@@ -158,6 +179,13 @@ for _, name in ipairs { "shfl_sync", "shfl_up_sync", "shfl_down_sync", "shfl_xor
         or shuffled(value),
     }
   end)
+end
+
+functions["cuda.nanosleep"] = function(b, given, name)
+  arguments.count(b, given, name, 1)
+  local time = arguments.integer(b, given, 1, name)
+  b:check(b:compute("le", "bool", b:constant(0), time), "cuda.nanosleep cannot sleep for %d nanoseconds", time)
+  effect(b, "cudalua::team::pause", nil, b:compute("min", "int", time, b:constant(LONGEST_SLEEP)))
 end
 
 return { functions = functions, positions = positions }
