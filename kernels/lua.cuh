@@ -1,7 +1,9 @@
 // Lua's arithmetic, where C++'s differs or is undefined.
 #pragma once
+#include "bits.cuh"
 #include "cast.cuh"
 #include "fault.cuh"
+#include "team.cuh"
 
 namespace cudalua {
 namespace lua {

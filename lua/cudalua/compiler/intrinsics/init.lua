@@ -17,22 +17,12 @@ local functions = {}
 ---@type table<string, fun(b: cudalua.Builder): cudalua.Value>
 local positions = require("cudalua.compiler.intrinsics.threads").positions
 
-for _, group in ipairs {
-  "base",
-  "numeric",
-  "cuda_math",
-  "threads",
-  "memory",
-  "atomics",
-  "output",
-  "random",
-  "lists",
-  "text",
-} do
+local GROUPS = "base lists text numeric cuda_math bitcast threads collectives memory atomics output random"
+for group in string.gmatch(GROUPS, "%S+") do
   local members = require("cudalua.compiler.intrinsics." .. group)
+  local takes_unions = members.takes_unions or {}
   for name, apply in pairs(members.functions) do
-    functions[name] =
-      { kind = "intrinsic", name = name, apply = apply, takes_unions = (members.takes_unions or {})[name] }
+    functions[name] = { kind = "intrinsic", name = name, apply = apply, takes_unions = takes_unions[name] }
   end
 end
 
