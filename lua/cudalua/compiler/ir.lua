@@ -19,6 +19,7 @@
 ---@field path? string the Lua file and line that it comes from
 ---@field line? integer
 ---@field has_place? boolean a check's text starts with them
+---@field note? string why it costs time, and what to do; see back/notes.lua
 ---@field source? cudalua.Source what a parameter is read from
 ---@field is_varied? boolean it would be a constant, but for captures that have changed; see infer/decisions.lua
 ---@field fold? function what a call does on the host
