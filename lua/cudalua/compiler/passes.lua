@@ -12,6 +12,7 @@ local core = require "cudalua.core"
 local data = require "cudalua.compiler.infer.data"
 local emit = require "cudalua.compiler.back.emit"
 local escapes = require "cudalua.compiler.infer.escapes"
+local find_notes = require "cudalua.compiler.back.notes"
 local find_ranges = require "cudalua.compiler.back.ranges"
 local graph = require "cudalua.compiler.back.graph"
 local intrinsics = require "cudalua.compiler.intrinsics.init"
@@ -133,7 +134,7 @@ local function run_once(b, request, wrapping)
   schedule(blocks)
   observe("schedule", blocks)
   local body = emit(blocks, floating, places)
-  body.title, body.captures = wrapping.title, b.captures
+  body.title, body.captures, body.notes = wrapping.title, b.captures, find_notes(blocks, floating)
   body.heap_bytes = body.needs.heap and ((b.options.heap or ir.HEAP_BYTES) + b.spare_bytes + 7) // 8 * 8 or nil
   body.packing = body.needs.memory and Packer.plan(b) or nil
   if #b.cells > 0 or b.data.has_copies then b.captures:keep_apart() end

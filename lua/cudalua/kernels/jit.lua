@@ -95,6 +95,7 @@ function LuaKernel:inspect(device, ...)
   local fitting = dispatcher:specialise(device, true, fn, table.unpack(arguments, 1, arguments.n))
   local report = fitting.entry:report()
   report.source, report.ptx = fitting.source, fitting.ptx
+  report.notes = table.move(fitting.notes, 1, #fitting.notes, 1, {})
   report.signature = self.options.signature or describe_arguments(...)
   return report
 end

@@ -74,6 +74,7 @@ function translations.load(translation, request, device)
     is_small = request.is_small_launch,
     results = translation.results,
     source = translation.source,
+    notes = translation.notes,
     ptx = ptx ~= "" and ptx or nil,
   }
 end

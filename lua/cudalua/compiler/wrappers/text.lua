@@ -139,6 +139,7 @@ function text.translation(source, symbol, body)
     labels = labels_of(body),
     needs = body.needs,
     heap_bytes = body.heap_bytes,
+    notes = body.notes,
     foreign = body.foreign,
     make_guard = function(upload) return make_guard(body.captures, body, upload) end,
   }
