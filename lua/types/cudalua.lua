@@ -131,6 +131,7 @@
 ---@class cudalua.Inspection
 ---@field source string # The CUDA C++.
 ---@field signature string # The parameters' types.
+---@field notes string[] # What costs a Lua kernel time, each starting with a file and a line.
 ---@field shared_bytes integer # A block's static shared memory.
 ---@field ptx? string # On a GPU, the PTX.
 ---@field registers? integer # On a GPU, a thread's registers.

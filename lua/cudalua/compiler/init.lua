@@ -21,6 +21,7 @@ local Captures = require "cudalua.compiler.infer.captures"
 ---@class cudalua.Translation
 ---@field source string
 ---@field symbol string the kernel's
+---@field notes string[] see back/notes.lua
 ---@field labels string[] what messages call the parameters that the guard's results fill
 ---@field needs table<string, true> among "caller", "random" and "grid_barrier": what its launches must be given
 ---@field heap_bytes? integer what each thread needs

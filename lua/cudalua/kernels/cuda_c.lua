@@ -89,7 +89,7 @@ function SourceKernel:inspect(device, ...)
   local entry = self:entry(device)
   if select("#", ...) > 0 then entry:check(...) end
   local report, ptx = entry:report(), self.images[device].ptx
-  report.source, report.ptx = self.module.program.source, ptx ~= "" and ptx or nil
+  report.source, report.ptx, report.notes = self.module.program.source, ptx ~= "" and ptx or nil, {}
   return report
 end
 

@@ -14,6 +14,7 @@ local MOST_IN_VARIANT, MOST_KEPT, MOST_TRIES = 32, 512, 4
 ---@field is_small? boolean it suits only small launches
 ---@field results cudalua.DType[] a functor's
 ---@field source string
+---@field notes string[]
 ---@field ptx? string
 
 ---@class cudalua.Specialisations

@@ -29,6 +29,7 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@class cudalua.Body
 ---@field text string it expects `ending`, the text that follows each fault's
 ---@field title string such as "kernel 'step'"
+---@field notes string[] see notes.lua
 ---@field captures cudalua.Captures what it has read of the host
 ---@field parameters cudalua.Node[] each is the variable that `expressions.name` gives
 ---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
