@@ -127,6 +127,28 @@ tests["raytracer draws what the interpreter draws"] = function()
   t.equal({ red[1] > 2 * red[3], blue[3] > 2 * blue[1] }, { true, true }, "the red and the blue sphere")
 end
 
+tests["sudoku fills in its puzzles by the rules"] = function()
+  local output, rows = run("sudoku", "100"), {}
+  t.contains(output, "solved 100 puzzles")
+  for puzzle, answer in output:gmatch "([%d.]+)   (%d+)\n" do
+    t.equal(answer:match("^" .. puzzle .. "$"), answer)
+    rows[#rows + 1] = answer
+  end
+  local function digits(place)
+    local found = t.list(9, function(k)
+      local row, column = place(k - 1)
+      return rows[row + 1]:sub(column + 1, column + 1)
+    end)
+    table.sort(found)
+    return table.concat(found)
+  end
+  for n = 0, 8 do
+    t.equal(digits(function(k) return n, k end), "123456789", "a row")
+    t.equal(digits(function(k) return k, n end), "123456789", "a column")
+    t.equal(digits(function(k) return n // 3 * 3 + k // 3, n % 3 * 3 + k % 3 end), "123456789", "a box")
+  end
+end
+
 tests["option_price agrees with the integral of the payoff"] = function()
   local strikes = {}
   for strike, formula, estimate in run("option_price"):gmatch "(%d+) +([%d.]+) +([%d.]+)\n" do
