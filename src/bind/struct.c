@@ -67,9 +67,13 @@ static const char *store_item(lua_State *L, const cudalua_type *type, char *to, 
 }
 
 static const char *store_list(lua_State *L, const cudalua_field *field, char *to, const cudalua_pointers *pointers) {
-  /* Reading a field with a count gives a proxy, whose __index holds the items. */
-  if (lua_istable(L, -1) && lua_rawlen(L, -1) == 0 && luaL_getmetafield(L, -1, "__index") != LUA_TNIL)
+  /* Reading a field with a count gives a proxy, whose __index holds the items, or else makes references. */
+  if (lua_istable(L, -1) && lua_rawlen(L, -1) == 0 && luaL_getmetafield(L, -1, "__index") != LUA_TNIL) {
     lua_replace(L, -2);
+    if (lua_isfunction(L, -1))
+      return lua_pushfstring(L, "a list of %I values expected, got one that computes its items, as an element's does",
+                             (lua_Integer)field->count);
+  }
   if (!lua_istable(L, -1) || lua_rawlen(L, -1) != field->count) {
     const char *given = lua_istable(L, -1) ? lua_pushfstring(L, "a list of %I", (lua_Integer)lua_rawlen(L, -1))
                                            : cudalua_describe(L, -1);

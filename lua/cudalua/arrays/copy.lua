@@ -4,6 +4,7 @@ local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local devices = require "cudalua.runtime.devices"
 local dtypes = require "cudalua.base.dtypes"
+local moves = require "cudalua.arrays.moves"
 
 local MOST_EMPTY_ROWS = 1 << 24
 
@@ -117,7 +118,7 @@ end
 function copy.fill(array, value)
   if check.kind(value) == "element" then
     check.receiver("fill", "array", array)
-    value = array.dtype(value)
+    value = array.dtype(moves.settled(value))
   end
   if core.fill(array, value) then return array end
   local one <close> = core.empty(array.device, 1, array.dtype)

@@ -5,15 +5,10 @@ local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
 local define = require "cudalua.base.structs"
 local dtypes = require "cudalua.base.dtypes"
-
---- A struct that lies `offset` bytes into the one element of `array`. A nested one may have no view of its own,
---- since strides count elements.
----@class cudalua.Place
----@field array cudalua.Array
----@field offset integer
----@field dtype cudalua.DType
+local moves = require "cudalua.arrays.moves"
 
 local MOST_SHOWN = 24
+local bytes_of = moves.bytes_of
 
 local element = {}
 
@@ -42,36 +37,27 @@ end
 ---@param array cudalua.Array
 ---@param index integer
 ---@return userdata
-function element.get(array, index)
-  return core.wrap("element", { array = array:slice(index, index), offset = 0, dtype = array.dtype })
-end
-
---- The bytes of a place, or of several in a row.
----@param place cudalua.Place
----@param count? integer
----@return cudalua.Array
-local function bytes_of(place, count)
-  return core.recast(place.array, dtypes.named.uint8, place.offset, place.dtype.size * (count or 1), 1)[1]
-end
+function element.get(array, index) return moves.reference(array:slice(index, index), 0, array.dtype) end
 
 --- The element as a table. Only `tostring` peeks.
 ---@param self userdata
 ---@param peeks? boolean
 ---@return table
 function element.read(self, peeks)
-  local place = core.unwrap("element", self)
+  local place = peeks and core.unwrap("element", self) or moves.use(self)
   if not peeks then core.wait_for(place.array) end
   local one <close> = core.empty(place.array.device, 1, place.dtype)
   core.copy(bytes_of { array = one, offset = 0, dtype = place.dtype }, bytes_of(place))
   return core.peek(one, 1)
 end
 
+--- Writes structs in a row, as if field by field.
 ---@param place cudalua.Place
 ---@param items any[] tables, struct values or elements
 local function write(place, items)
   local staged <close> = core.empty(place.array.device, #items, place.dtype)
   for i, item in ipairs(items) do
-    local source = check.kind(item) == "element" and core.unwrap("element", item)
+    local source = check.kind(item) == "element" and moves.source(item)
     if source and source.dtype == place.dtype then
       copy.assign(bytes_of { array = staged:slice(i, i), offset = 0, dtype = place.dtype }, bytes_of(source))
     else
@@ -81,13 +67,28 @@ local function write(place, items)
   core.copy(bytes_of(place, #items), bytes_of({ array = staged:slice(1, 1), offset = 0, dtype = place.dtype }, #items))
 end
 
+--- Assigns one struct.
+---@param place cudalua.Place
+---@param given any a table, a struct value or an element
+local function assign(place, given)
+  if check.kind(given) ~= "element" then return write(place, { given }) end
+  local source = moves.source(given)
+  core.check_writable(place.array)
+  if source.dtype == place.dtype and moves.address(source) == moves.address(place) then return end
+  -- Another struct with the same fields is converted, and may be refused, before anything is overwritten.
+  local converted = source.dtype ~= place.dtype and place.dtype(moves.settled(given))
+  moves.overwrite(place)
+  if converted then return write(place, { converted }) end
+  copy.assign(bytes_of(place), bytes_of(source))
+end
+
 ---@param array cudalua.Array
 ---@param index integer
 ---@param given any
 function element.set(array, index, given)
   local one <close> = array:slice(index, index)
   if check.kind(given) ~= "element" then return copy.fill(one, given) end
-  write({ array = one, offset = 0, dtype = array.dtype }, { given })
+  assign({ array = one, offset = 0, dtype = array.dtype }, given)
 end
 
 ---@param self userdata
@@ -95,7 +96,7 @@ end
 ---@return cudalua.Place
 ---@return integer? count
 local function member(self, name)
-  local place = core.unwrap("element", self)
+  local place = moves.use(self)
   local field = define.field(place.dtype, name)
   return { array = place.array, offset = place.offset + field.offset, dtype = field.dtype }, field.count
 end
@@ -114,33 +115,39 @@ end
 function element.__index(self, name)
   local place, count = member(self, name)
   if not dtypes.facts[place.dtype].fields then return count and numbers(place, count) or numbers(place)[1] end
-  if not count then return core.wrap("element", place) end
-  local items = {}
-  for i = 1, count do
-    local offset = place.offset + (i - 1) * place.dtype.size
-    items[i] = core.wrap("element", { array = place.array, offset = offset, dtype = place.dtype })
+  local function at(i)
+    return { array = place.array, offset = place.offset + (i - 1) * place.dtype.size, dtype = place.dtype }
   end
-  return element.list(name, items, function(i, given) write(core.unwrap("element", items[i]), { given }) end)
+  -- Each read makes a new reference, since an old one remembers what its place held before a move.
+  local function get(i) return moves.reference(place.array, at(i).offset, place.dtype) end
+  if not count then return get(1) end
+  return element.list(name, count, get, function(i, given) assign(at(i), given) end)
 end
 
---- A field with a count, as a list whose assignments go through `set`.
+--- A field with a count, as a list whose items go through `get` and `set`.
 ---@param name string
----@param items any[]
+---@param count integer
+---@param get fun(index: integer): any
 ---@param set fun(index: integer, given: any)
+---@param items? any[] all of them, if they are values, for src/bind/struct.c
 ---@return table
-function element.list(name, items, set)
-  local function show(i) return i > MOST_SHOWN and "..." or tostring(items[i]) end
+function element.list(name, count, get, set, items)
+  local function index_of(key)
+    local index = math.type(key) and math.tointeger(key)
+    return index and index >= 1 and index <= count and index or nil
+  end
+  local function show(i) return i > MOST_SHOWN and "..." or tostring(get(i)) end
   return setmetatable({}, {
-    __index = items,
-    __len = function() return #items end,
-    __pairs = function() return ipairs(items) end,
-    __newindex = function(_, i, given)
-      if items[i] == nil then check.fail("index %s is out of range for '%s' (a list of %d)", i, name, #items) end
-      set(i, given)
+    __index = items or function(_, key) return index_of(key) and get(index_of(key)) end,
+    __len = function() return count end,
+    __pairs = ipairs,
+    __newindex = function(_, key, given)
+      if not index_of(key) then check.fail("index %s is out of range for '%s' (a list of %d)", key, name, count) end
+      set(index_of(key), given)
     end,
     __tostring = function()
       local parts = {}
-      for i = 1, math.min(#items, MOST_SHOWN + 1) do
+      for i = 1, math.min(count, MOST_SHOWN + 1) do
         parts[i] = show(i)
       end
       return "{" .. table.concat(parts, ", ") .. "}"
@@ -168,7 +175,8 @@ function element.__newindex(self, name, given)
   if count and not ((type(given) == "table" or not is_struct and check.kind(given) == "array") and #given == count) then
     check.fail("field '%s' takes a list of %d, got %s", name, count, core.describe(given))
   end
-  if is_struct then return write(place, count and { table.unpack(given, 1, count) } or { given }) end
+  if is_struct and count then return write(place, { table.unpack(given, 1, count) }) end
+  if is_struct then return assign(place, given) end
   if count then return copy.assign(numbers(place, count), given) end
   numbers(place)[1] = given
 end
@@ -180,7 +188,7 @@ end
 function element.__eq(a, b)
   if check.kind(a) ~= check.kind(b) then return false end
   local first, second = core.unwrap("element", a), core.unwrap("element", b)
-  return first.dtype == second.dtype and first.array.ptr + first.offset == second.array.ptr + second.offset
+  return first.dtype == second.dtype and moves.address(first) == moves.address(second)
 end
 
 --- A struct as its constructor.

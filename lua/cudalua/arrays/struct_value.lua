@@ -63,12 +63,13 @@ function value.__index(self, name)
   local dtype, fields = core.struct_of(self)
   local field, list = define.field(dtype, name), fields[name]
   if not field.count then return list end
-  return element.list(name, list, function(i, given)
+  local function set(i, given)
     local changed = table.move(list, 1, field.count, 1, {})
     changed[i] = given
     core.check_struct(dtype, with(fields, name, changed))
     list[i] = copy_item(field.dtype, given)
-  end)
+  end
+  return element.list(name, field.count, function(i) return list[i] end, set, list)
 end
 
 ---@param self userdata
