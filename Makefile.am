@@ -35,16 +35,18 @@ core_sources = \
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/bits.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh \
   kernels/draw.cu kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h \
-  kernels/heap.cuh kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/pack.cuh \
-  kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu kernels/sort.cu \
-  kernels/special.h kernels/strings.cuh kernels/tables.cuh kernels/team.cuh kernels/transpose.cu kernels/types.cuh \
+  kernels/heap.cuh kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/moves.cuh \
+  kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu \
+  kernels/sort.cu kernels/special.h kernels/strings.cuh kernels/tables.cuh kernels/team.cuh kernels/transpose.cu \
+  kernels/types.cuh \
   kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh kernels/cpu/runtime.h \
   kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
   lua/cudalua/init.lua \
   lua/cudalua/arrays/bytes.lua lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
-  lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/struct_value.lua \
+  lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/moves.lua \
+  lua/cudalua/arrays/struct_value.lua \
   lua/cudalua/base/atomic_rules.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua lua/cudalua/base/complex.lua \
   lua/cudalua/base/complex_math.lua lua/cudalua/base/dtypes.lua lua/cudalua/base/format.lua \
   lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua lua/cudalua/base/patterns.lua \
@@ -59,18 +61,24 @@ embedded_files = \
   lua/cudalua/compiler/back/versions.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/front/sharing.lua \
-  lua/cudalua/compiler/infer/activation.lua lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua \
-  lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/cases.lua lua/cudalua/compiler/infer/casts.lua \
-  lua/cudalua/compiler/infer/cells.lua lua/cudalua/compiler/infer/classes.lua lua/cudalua/compiler/infer/copies.lua \
-  lua/cudalua/compiler/infer/data.lua lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua \
-  lua/cudalua/compiler/infer/entries.lua lua/cudalua/compiler/infer/equality.lua \
+  lua/cudalua/compiler/infer/activation.lua lua/cudalua/compiler/infer/array_copies.lua \
+  lua/cudalua/compiler/infer/array_methods.lua lua/cudalua/compiler/infer/array_overlap.lua \
+  lua/cudalua/compiler/infer/array_reductions.lua lua/cudalua/compiler/infer/array_views.lua \
+  lua/cudalua/compiler/infer/array_walks.lua lua/cudalua/compiler/infer/arrays.lua \
+  lua/cudalua/compiler/infer/calls.lua lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/cases.lua \
+  lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/cells.lua lua/cudalua/compiler/infer/classes.lua \
+  lua/cudalua/compiler/infer/copies.lua lua/cudalua/compiler/infer/data.lua lua/cudalua/compiler/infer/decisions.lua \
+  lua/cudalua/compiler/infer/edges.lua lua/cudalua/compiler/infer/entries.lua lua/cudalua/compiler/infer/equality.lua \
   lua/cudalua/compiler/infer/escapes.lua lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/forms.lua \
-  lua/cudalua/compiler/infer/heap.lua lua/cudalua/compiler/infer/heaped.lua lua/cudalua/compiler/infer/hosts.lua \
-  lua/cudalua/compiler/infer/identities.lua lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua \
-  lua/cudalua/compiler/infer/lists.lua lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/memories.lua \
+  lua/cudalua/compiler/infer/heap.lua lua/cudalua/compiler/infer/heaped.lua \
+  lua/cudalua/compiler/infer/host_elements.lua lua/cudalua/compiler/infer/hosts.lua \
+  lua/cudalua/compiler/infer/identities.lua lua/cudalua/compiler/infer/integers.lua \
+  lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua lua/cudalua/compiler/infer/lists.lua \
+  lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/memories.lua lua/cudalua/compiler/infer/moves.lua \
   lua/cudalua/compiler/infer/numbers.lua lua/cudalua/compiler/infer/operators.lua \
   lua/cudalua/compiler/infer/records.lua lua/cudalua/compiler/infer/routines.lua lua/cudalua/compiler/infer/steps.lua \
-  lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/strings.lua lua/cudalua/compiler/infer/structs.lua \
+  lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/strings.lua \
+  lua/cudalua/compiler/infer/struct_results.lua lua/cudalua/compiler/infer/structs.lua \
   lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/unions.lua lua/cudalua/compiler/infer/values.lua \
   lua/cudalua/compiler/infer/variables.lua lua/cudalua/compiler/infer/wholes.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \

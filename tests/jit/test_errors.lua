@@ -34,7 +34,7 @@ tests["arrays"] = function()
     { "m[1][1] = cuda.complex(i, 1)", "got a complex value", "store its .real" },
     { "a.size = 1", "cannot assign to field 'size' of 'a' (int32[:])" },
     { "m[1] = 1", "cannot assign to a row of 'm'", "a[i][j]" },
-    { "a[1] = a:sum()", "'a' (int32[:]) has no 'sum' inside a kernel" },
+    { "a[1] = a:sorted()", "'a' (int32[:]) has no 'sorted' inside a kernel" },
     { "a:slice()", "slice is called as" },
     { "a:slice(0.5)", "the start of a slice must be an integer" },
     { "local gone = cuda.zeros(1); gone:free() ;; a[1] = #gone", "'gone' is an array that was freed" },

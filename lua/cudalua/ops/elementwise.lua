@@ -11,7 +11,7 @@ local facts, is_array, THREADS = dtypes.facts, operands.is_array, 256
 
 local elementwise = {}
 
---- How many elements make 16 bytes of the widest dtype.
+--- How many elements make 16 bytes of the widest dtype. Structs go one at a time.
 ---@param inputs cudalua.Array[]
 ---@param results cudalua.DType[]
 ---@return integer
@@ -21,7 +21,7 @@ local function run_length(inputs, results)
     widest = math.max(widest, facts[input.dtype].fields and 16 or input.dtype.size)
   end
   for _, dtype in ipairs(results) do
-    widest = math.max(widest, dtype.size)
+    widest = math.max(widest, facts[dtype].fields and 16 or dtype.size)
   end
   return 16 // widest
 end
@@ -91,6 +91,7 @@ end
 ---@class cudalua.ElementwiseRequest
 ---@field read_as? table<integer, cudalua.DType> what each array's elements are converted to first
 ---@field dtype? cudalua.DType every result is cast to this
+---@field gives_structs? boolean the function may return them
 ---@field outputs? cudalua.Array[] of one shape
 ---@field specialisation? cudalua.Specialisation the run sets these two
 ---@field block_elements? integer
@@ -104,6 +105,7 @@ end
 local function describe(list, request)
   local call = { count = list.n, stored = {}, read_as = request.read_as or {}, given = list, cast_to = request.dtype }
   local inputs, scalars = {}, {}
+  call.gives_structs = request.gives_structs
   for i = 1, list.n do
     local value = list[i]
     if is_array(value) then
@@ -128,6 +130,7 @@ end
 ---@return string
 local function variant_of(device, call, rank)
   local words = { tostring(device), call.cast_to and facts[call.cast_to].key or "any", rank }
+  if call.gives_structs then table.insert(words, "structs") end
   for i = 1, call.count do
     local stored, read_as = call.stored[i], call.read_as[i]
     words[#words + 1] = stored and facts[stored].key .. (read_as and facts[read_as].key or "") or "-"
@@ -184,7 +187,7 @@ function elementwise.run(operation, device, list, request)
   functors.launch(fitting, (count + each - 1) // each, THREADS, guarded, count, table.unpack(views))
   if not shape then
     for i, output in ipairs(outputs) do
-      outputs[i] = output[1]
+      outputs[i] = facts[output.dtype].fields and output.dtype(output[1]) or output[1]
     end
   end
   return table.unpack(outputs)

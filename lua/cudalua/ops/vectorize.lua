@@ -58,7 +58,8 @@ function vectorize.vectorize(given_fn, given)
   function contents.call(...)
     local list = table.pack(...)
     if list.n ~= arity then check.fail("'%s' takes %s, got %d", name, takes, list.n) end
-    return elementwise.run(operation, operands.gather(name, list, target, true), list, { dtype = chosen.dtype })
+    local device = operands.gather(name, list, target, true)
+    return elementwise.run(operation, device, list, { dtype = chosen.dtype, gives_structs = true })
   end
 
   function contents.into(...)

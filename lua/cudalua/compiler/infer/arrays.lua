@@ -1,16 +1,20 @@
---- Arrays inside kernels: indexing, views, loads and stores.
+--- Arrays inside kernels: indexing, loads and stores.
 ---
 --- An array value has: dtype, pointer, offset, shape and strides (lists of nodes), is_small (every offset
 --- fits in 32 bits), space ("global", "shared" or "local"), and perhaps read_only (why it is) and whole
---- (the name and shape of the array that it is a row of, for messages).
+--- (the name and shape of the array that it is a row of, for messages). A reference to a struct element is such a
+--- value with no axes, and perhaps with extra (a list of nodes; see infer/moves.lua).
 
 local core = require "cudalua.core"
 local bits = require "cudalua.base.bits"
 local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
+local moves = require "cudalua.compiler.infer.moves"
 local values = require "cudalua.compiler.infer.values"
 
 local TRAITS = core.trait_bits
+--- A fault holds 12 values, which leaves room for a size beside the extents.
+local MOST_SHOWN = 11
 
 local arrays = {
   --- The bits of `core.traits` that hold the width.
@@ -121,15 +125,31 @@ function arrays.with(array, changes)
   return changes
 end
 
+--- The offset of an index along an axis.
 ---@param b cudalua.Builder
 ---@param array cudalua.Value
+---@param axis integer
 ---@param index cudalua.Node
 ---@return cudalua.Node
-local function advance(b, array, index)
+function arrays.advance(b, array, axis, index)
   if index.value == 1 then return array.offset end
-  local offset = b:compute("advance", "int", array.offset, index, array.strides[1])
+  local offset = b:compute("advance", "int", array.offset, index, array.strides[axis])
   if offset.op == "advance" then offset.detail = array.is_small end
   return offset
+end
+
+--- Drops an axis, at an index that is known to be in range.
+---@param b cudalua.Builder
+---@param array cudalua.Value
+---@param axis integer
+---@param index cudalua.Node
+---@return cudalua.Value
+function arrays.drop(b, array, axis, index)
+  local shape, strides = { table.unpack(array.shape) }, { table.unpack(array.strides) }
+  table.remove(shape, axis)
+  table.remove(strides, axis)
+  local offset = arrays.advance(b, array, axis, index)
+  return arrays.with(array, { offset = offset, shape = shape, strides = strides, whole = false })
 end
 
 --- Checks an index, and drops the first axis. What is left may have no axes: it is then an element's place.
@@ -149,12 +169,7 @@ function arrays.row(b, array, index, name)
   )
   if index.value == 0 then text = text .. "\n  indices start at 1" end
   b:check(b:compute("within", "bool", index, array.shape[1]), text, index, table.unpack(whole.shape))
-  return arrays.with(array, {
-    offset = advance(b, array, index),
-    whole = whole,
-    shape = { table.unpack(array.shape, 2) },
-    strides = { table.unpack(array.strides, 2) },
-  })
+  return arrays.with(arrays.drop(b, array, 1, index), { whole = whole })
 end
 
 --- The value at an element's place. A struct stays there, and the value refers to it.
@@ -162,7 +177,9 @@ end
 ---@param place cudalua.Value
 ---@return cudalua.Value
 function arrays.load(b, place)
-  if dtypes.facts[place.dtype].fields then return arrays.with(place, { kind = "element" }) end
+  if dtypes.facts[place.dtype].fields then
+    return arrays.with(place, { kind = "element", extra = moves.watch(b, place) })
+  end
   local function part(detail)
     return b:add("load", arrays.element_type(place.dtype), { place.pointer, place.offset, detail = detail })
   end
@@ -251,7 +268,7 @@ function arrays.place_to_store(b, array, key, names)
   end
   arrays.check_writable(b, array, names[1])
   local index = values.integer(b, key, names[2], "an array's index")
-  return arrays.row(b, array, index, names[1]), "a value stored in " .. mention
+  return arrays.with(arrays.row(b, array, index, names[1]), { is_assigned = true }), "a value stored in " .. mention
 end
 
 ---@param b cudalua.Builder
@@ -265,75 +282,46 @@ function arrays.store_at(b, place, value, name, role)
   if imag then b:add("store", nil, { place.pointer, place.offset, imag, detail = "imag" }) end
 end
 
---- `a:slice(first [, last [, step]])`, which counts and clamps as on the host.
 ---@param b cudalua.Builder
----@param arguments cudalua.Value[]
----@return cudalua.Value[]
-local function slice(b, arguments)
-  local array, zero, one = values.present(b, arguments[1] or values.NIL), b:constant(0), b:constant(1)
-  if array.kind ~= "array" or not arguments[2] or #arguments > 4 then
-    b:fail "slice is called as a:slice(first [, last [, step]])"
+---@param array cudalua.Value
+---@return cudalua.Node
+function arrays.size(b, array)
+  local size = array.shape[1]
+  for axis = 2, #array.shape do
+    size = b:compute("mul", "int", size, array.shape[axis])
   end
-  local function int(op, x, y) return b:compute(op, "int", x, y) end
-  local function given(position, role, default)
-    local value = arguments[position] or values.NIL
-    if value.kind == "nil" then return default end
-    local node = values.integer(b, value, nil, role)
-    return position == 4 and node
-      or b:select(b:compute("lt", "bool", node, zero), int("add", node, int("add", array.shape[1], one)), node)
-  end
-  local step = given(4, "the step of a slice", one)
-  b:check(b:invert(b:compute("eq", "bool", step, zero)), "the step in 'slice' is zero")
-  local rises = b:compute("lt", "bool", zero, step)
-  local first = given(2, "the start of a slice", b:select(rises, one, array.shape[1]))
-  local last = given(3, "the end of a slice", b:select(rises, array.shape[1], one))
-  local low, high =
-    int("max", b:select(rises, first, last), one), int("min", b:select(rises, last, first), array.shape[1])
-  local is_empty, distance =
-    b:compute("lt", "bool", high, low),
-    b:select(rises, step, int("neg", int("max", step, b:constant(-math.maxinteger))))
-  local count = int(
-    "add",
-    step == one and int("sub", high, low) or int("idiv", int("sub", high, low), int("max", distance, one)),
-    one
-  )
-  return {
-    arrays.with(array, {
-      offset = advance(b, array, b:select(is_empty, one, b:select(rises, low, high))),
-      whole = false,
-      shape = { b:select(is_empty, zero, count), table.unpack(array.shape, 2) },
-      strides = {
-        step == one and array.strides[1] or int("mul", array.strides[1], step),
-        table.unpack(array.strides, 2),
-      },
-    }),
-  }
+  return size
 end
 
-local SLICE = { kind = "intrinsic", name = "slice", apply = slice }
+--- A check whose message shows shapes. One that would take a fault past its most values is shown as "{...}".
+---@param b cudalua.Builder
+---@param condition cudalua.Node
+---@param template string with %s for each of the rest
+---@param ... cudalua.Node[]|cudalua.Node a shape, or one integer
+function arrays.check_shapes(b, condition, template, ...)
+  local texts, shown = {}, {}
+  for i, part in ipairs { ... } do
+    if part.op then
+      texts[i], shown[#shown + 1] = "%d", part
+    elseif #shown + #part > MOST_SHOWN then
+      texts[i] = "{...}"
+    else
+      texts[i] = "{" .. string.rep("%d", #part, ", ") .. "}"
+      table.move(part, 1, #part, #shown + 1, shown)
+    end
+  end
+  b:check(condition, string.format(template, table.unpack(texts)), table.unpack(shown))
+end
 
+--- The methods call Lua functions and read tables, which index arrays in turn, so they are loaded at first use.
 ---@param b cudalua.Builder
 ---@param array cudalua.Value
 ---@param key string
 ---@param name any
 ---@return cudalua.Value
 function arrays.member(b, array, key, name)
-  if key == "shape" then return values.frozen(array.shape) end
-  if key == "ndim" then return b:constant(#array.shape) end
-  if key == "dtype" then return { kind = "dtype", dtype = array.dtype } end
-  if key == "slice" then return SLICE end
-  if key ~= "size" then
-    b:fail(
-      "%s has no '%s' inside a kernel\n  here an array has shape, size, ndim, dtype and slice",
-      arrays.mention(array, name),
-      key
-    )
-  end
-  local size = array.shape[1]
-  for axis = 2, #array.shape do
-    size = b:compute("mul", "int", size, array.shape[axis])
-  end
-  return size
+  local member = require "cudalua.compiler.infer.array_methods"
+  return member(b, array, key, name)
 end
 
 return arrays

@@ -1,6 +1,7 @@
 --- The fields of a struct that lies in memory.
 
 local arrays = require "cudalua.compiler.infer.arrays"
+local moves = require "cudalua.compiler.infer.moves"
 local struct_types = require "cudalua.base.structs"
 local values = require "cudalua.compiler.infer.values"
 
@@ -12,10 +13,11 @@ local fields = {}
 ---@param field cudalua.Field
 ---@return cudalua.Value
 function fields.view(b, place, field)
+  moves.use(b, place)
   local pointer =
     b:add("member", "pointer", { place.pointer, place.offset, b:constant(field.offset), dtype = field.dtype })
   local array = arrays.packed(b, pointer, { b:constant(field.count or 1) }, place.space)
-  array.read_only = place.read_only
+  array.read_only, array.owner = place.read_only, place.owner
   return field.count and array or arrays.with(array, { shape = {}, strides = {} })
 end
 

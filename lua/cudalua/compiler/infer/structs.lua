@@ -1,17 +1,30 @@
 --- Structs inside kernels. An array's element is a reference to memory; a struct that is made or passed by value is
---- a table whose fields have their dtypes' types.
+--- a table whose fields have their dtypes' types. One that is made here has its dtype in `struct`, until it is joined.
 
 local arrays = require "cudalua.compiler.infer.arrays"
 local casts = require "cudalua.compiler.infer.casts"
 local dtypes = require "cudalua.base.dtypes"
+local moves = require "cudalua.compiler.infer.moves"
 local store = require "cudalua.compiler.infer.store"
 local struct_fields = require "cudalua.compiler.infer.fields"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
+local COPY = "cudalua::lua::copy_record"
+
 local structs = {}
 
 local read
+
+--- A reference that is being assigned from, as one to the value that it gives. Anything else is left as it is.
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param value cudalua.Value
+---@return cudalua.Value
+local function settled(b, dtype, value)
+  if value.kind ~= "element" or value.dtype ~= dtype or moves.is_fresh(b, value) then return value end
+  return arrays.with(value, { pointer = moves.fetch(b, value).value, offset = b:constant(0), extra = false })
+end
 
 ---@param b cudalua.Builder
 ---@param dtype cudalua.DType
@@ -20,7 +33,7 @@ local read
 ---@return cudalua.Value
 local function read_item(b, dtype, value, role)
   local facts = dtypes.facts[dtype]
-  if facts.fields then return read(b, dtype, value, nil, role) end
+  if facts.fields then return read(b, dtype, settled(b, dtype, values.present(b, value)), nil, role) end
   if facts.target and value.kind ~= "nil" and not (value.kind == "array" and value.dtype == facts.target) then
     b:fail("%s must be an array of %s, got %s", role, facts.target, values.describe(value))
   end
@@ -68,7 +81,9 @@ function read(b, dtype, value, name, role)
     local given = tables.index(b, value, values.literal(b, field.name), { name })
     fields[field.name] = read_field(b, field, given, string.format("field '%s' of %s", field.name, dtype))
   end
-  return values.frozen(fields)
+  local whole = values.frozen(fields)
+  whole.struct = dtype
+  return whole
 end
 
 --- Calls a struct dtype.
@@ -78,6 +93,8 @@ end
 ---@return cudalua.Value
 function structs.construct(b, dtype, given)
   if #given ~= 1 or not dtypes.facts[dtype].fields then b:fail("%s cannot be called like this in a kernel", dtype) end
+  b.constructed = b.constructed or {}
+  table.insert(b.constructed, dtype)
   return read(b, dtype, given[1], nil, string.format("the argument to %s", dtype))
 end
 
@@ -96,9 +113,43 @@ end
 
 ---@param b cudalua.Builder
 ---@param place cudalua.Value
+---@param whole cudalua.Value what `read` gave
+local function write_fields(b, place, whole)
+  for _, field in ipairs(dtypes.facts[place.dtype].fields) do
+    write_field(b, place, field, whole.fields[field.name])
+  end
+end
+
+--- For code that reads or writes the fields there.
+---@param b cudalua.Builder
+---@param place cudalua.Value
 ---@return cudalua.Node
 function structs.address(b, place)
-  return b:add("member", "pointer", { place.pointer, place.offset, b:constant(0), dtype = place.dtype })
+  moves.use(b, place)
+  return moves.address(b, place)
+end
+
+--- Copies the bytes of one place to another. References take no notice, as of a write to each field.
+---@param b cudalua.Builder
+---@param to cudalua.Value
+---@param from cudalua.Value
+function structs.copy(b, to, from)
+  b:add("effect", nil, { structs.address(b, to), structs.address(b, from), detail = COPY })
+end
+
+--- Reads a table or an element once, and gives a function that writes it to places.
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param value cudalua.Value
+---@param role string
+---@return fun(place: cudalua.Value)
+function structs.writer(b, dtype, value, role)
+  if value.kind == "element" and value.dtype == dtype then
+    local source = settled(b, dtype, value)
+    return function(place) structs.copy(b, place, source) end
+  end
+  local whole = read(b, dtype, value, nil, role)
+  return function(place) write_fields(b, place, whole) end
 end
 
 --- Stores a whole struct. All of a table is read before any of it is written, since it may refer to the same place.
@@ -109,19 +160,19 @@ end
 ---@param role string
 local function store_whole(b, place, value, name, role)
   value = values.present(b, value, name)
-  if value.kind == "element" and value.dtype == place.dtype then
-    b:add("effect", nil, { structs.address(b, place), structs.address(b, value), detail = "cudalua::lua::copy_record" })
-    return
+  if value.kind ~= "element" or value.dtype ~= place.dtype then
+    return write_fields(b, place, read(b, place.dtype, value, name, role))
   end
-  local whole = read(b, place.dtype, value, name, role)
-  for _, field in ipairs(dtypes.facts[place.dtype].fields) do
-    write_field(b, place, field, whole.fields[field.name])
-  end
+  if not place.is_assigned then return structs.copy(b, place, value) end
+  local to = moves.address(b, place)
+  local moved = moves.fetch(b, value, name)
+  moves.overwrite(b, to, moved)
+  b:add("effect", nil, { to, moved.value, detail = COPY })
 end
 
 --- Stores a value of any dtype.
 ---@param b cudalua.Builder
----@param place cudalua.Value an array with no axes
+---@param place cudalua.Value an array with no axes; with `is_assigned`, the left of an assignment, which can move one
 ---@param value cudalua.Value
 ---@param name any the value's
 ---@param role string as for `arrays.storable`
@@ -140,7 +191,8 @@ function structs.assign(b, place, key, value, names)
   local role = string.format("field '%s' of %s", field.name, place.dtype)
   if place.read_only then b:fail("cannot write to %s: %s", role, place.read_only) end
   if field.count then return write_field(b, place, field, read_field(b, field, value, role)) end
-  structs.store_at(b, struct_fields.view(b, place, field), value, names[3], role)
+  local target = arrays.with(struct_fields.view(b, place, field), { is_assigned = true })
+  structs.store_at(b, target, value, names[3], role)
 end
 
 return structs

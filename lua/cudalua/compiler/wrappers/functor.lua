@@ -6,6 +6,7 @@ local check = require "cudalua.base.check"
 local dtypes = require "cudalua.base.dtypes"
 local inputs = require "cudalua.compiler.wrappers.inputs"
 local passes = require "cudalua.compiler.passes"
+local struct_results = require "cudalua.compiler.infer.struct_results"
 local text = require "cudalua.compiler.wrappers.text"
 local values = require "cudalua.compiler.infer.values"
 
@@ -30,18 +31,25 @@ ${claim}  const function apply = {${names}};
 ---@field given table<integer, any> the Lua values
 ---@field cast_to? cudalua.DType every result is cast to this
 ---@field store_in? cudalua.DType[] or each must be storable in these
+---@field gives_structs? boolean a result may be one
 
 --- What an engine adds: its header, its kernel's own parameters, and the statement that runs `apply`.
 ---@alias cudalua.Engine fun(results: cudalua.DType[]): string, string[], string
 
 ---@param b cudalua.Builder
 ---@param value cudalua.Value
+local function check_number(b, value)
+  if value.kind == "scalar" or value.kind == "complex" then return end
+  local advice = values.is_table(value) and "\n  for an array of structs, give vectorize or map their 'dtype'" or ""
+  b:fail("the function must return numbers or booleans, got %s%s", values.describe(value), advice)
+end
+
+---@param b cudalua.Builder
+---@param value cudalua.Value
 ---@return cudalua.DType
 local function dtype_of(b, value)
+  check_number(b, value)
   if value.kind == "complex" then return value.real.type == "f32" and named.complex64 or named.complex128 end
-  if value.kind ~= "scalar" then
-    b:fail("the function must return numbers or booleans, got %s", values.describe(value))
-  end
   -- The first result of math.modf may be too large for an integer.
   local type = value.whole and value.whole.float.type or value.type
   return named[({ bool = "bool", int = "int64", f32 = "float32" })[type] or "float64"]
@@ -71,6 +79,19 @@ local function check_result_count(b, count, wanted)
   )
 end
 
+--- The parts of a result that is no struct.
+---@param b cudalua.Builder
+---@param call cudalua.Call
+---@param dtype cudalua.DType
+---@param value cudalua.Value
+---@return cudalua.Node
+---@return cudalua.Node?
+local function number_result(b, call, dtype, value)
+  check_number(b, value)
+  if call.cast_to then value = casts.to(b, call.cast_to, value) end
+  return arrays.storable(b, dtype, value, nil, "the result")
+end
+
 ---@param request cudalua.Request
 ---@param call cudalua.Call
 ---@param results cudalua.DType[] filled in
@@ -87,15 +108,18 @@ local function entrance(request, call, results)
     local nodes, places = {}, {}
     for i, value in ipairs(returned) do
       value = values.present(b, value, "the result")
-      local own = dtype_of(b, value)
-      results[i] = call.store_in and call.store_in[i] or call.cast_to or own
-      if call.cast_to then value = casts.to(b, call.cast_to, value) end
-      local first, imag = arrays.storable(b, results[i], value, nil, "the result")
-      table.insert(nodes, first)
-      table.insert(places, "r" .. i .. (imag and ".real" or ""))
-      if imag then
-        table.insert(nodes, imag)
-        table.insert(places, "r" .. i .. ".imag")
+      local wanted = call.store_in and call.store_in[i] or call.cast_to
+      results[i] = wanted or call.gives_structs and struct_results.dtype_of(b, value) or dtype_of(b, value)
+      if facts[results[i]].fields then
+        struct_results.store(b, "r" .. i, results[i], value)
+      else
+        local first, imag = number_result(b, call, results[i], value)
+        table.insert(nodes, first)
+        table.insert(places, "r" .. i .. (imag and ".real" or ""))
+        if imag then
+          table.insert(nodes, imag)
+          table.insert(places, "r" .. i .. ".imag")
+        end
       end
     end
     return nodes, places
