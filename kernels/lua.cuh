@@ -116,6 +116,15 @@ inline const char *point(double x) {
 template <class T> T *displace(T *pointer, integer bytes) { return (T *)((char *)pointer + bytes); }
 
 template <class T> void copy_record(T *to, const T *from) { *to = *from; }
+template <class T> void clear_record(T *to) { *to = T{}; }
+
+template <class T> integer address(const T *pointer, integer offset) { return (integer)(pointer + offset); }
+
+// An element of any built-in dtype that is zero, and is never written.
+template <class T> T *zero() {
+  alignas(16) static const char bytes[16] = {};
+  return (T *)bytes;
+}
 
 inline char *dynamic_shared() {
 #ifdef __CUDACC_RTC__
