@@ -56,6 +56,8 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field mixed_joins integer how often numbers of different types have met
 ---@field has_open_decision? boolean see infer/decisions.lua
 ---@field decides? boolean
+---@field trackers? cudalua.Tracker[] see infer/moves.lua
+---@field constructed? cudalua.DType[] the struct dtypes that have been called
 ---@field asks_number_types? boolean `math.type` has been called
 ---@field device_kind? string
 ---@field architecture? integer

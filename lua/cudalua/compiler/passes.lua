@@ -138,6 +138,7 @@ local function run_once(b, request, wrapping)
   body.heap_bytes = body.needs.heap and ((b.options.heap or ir.HEAP_BYTES) + b.spare_bytes + 7) // 8 * 8 or nil
   body.packing = body.needs.memory and Packer.plan(b) or nil
   if #b.cells > 0 or b.data.has_copies then b.captures:keep_apart() end
+  body.trackers = b.trackers
   check_limits(b, body)
   return body
 end

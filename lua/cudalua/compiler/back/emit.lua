@@ -31,6 +31,7 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@field title string such as "kernel 'step'"
 ---@field notes string[] see notes.lua
 ---@field captures cudalua.Captures what it has read of the host
+---@field trackers? cudalua.Tracker[] it expects these variables too; see infer/moves.lua
 ---@field parameters cudalua.Node[] each is the variable that `expressions.name` gives
 ---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
 ---@field needs table<string, true> among "info", "caller", "random", "atomic", "exact", "grid_barrier", "routines",

@@ -209,9 +209,9 @@ function joiners.array(site, paths, first)
     end
   end
   joined.pointer, joined.offset = join_field(site, paths, "pointer", false), join_field(site, paths, "offset", false)
-  for _, list in ipairs { "shape", "strides" } do
+  for _, list in ipairs { "shape", "strides", first.extra and "extra" or nil } do
     local nodes = {}
-    for axis = 1, #first.shape do
+    for axis = 1, #first[list] do
       nodes[axis] = join_scalars(site, map(paths, function(array) return array[list][axis] end), false)
     end
     joined[list] = same_or(first[list], nodes)

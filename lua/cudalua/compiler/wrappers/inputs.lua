@@ -31,10 +31,7 @@ function inputs.scalar(b, dtype, variable)
   if dtypes.facts[dtype].fields then
     local pointer = b:node("input", "pointer", { input = "&" .. variable, dtype = dtype })
     local place = arrays.packed(b, pointer, { b:constant(1) }, "local")
-    return arrays.with(
-      place,
-      { kind = "element", shape = {}, strides = {}, read_only = "it is a copy of the argument" }
-    )
+    return arrays.load(b, arrays.with(place, { shape = {}, strides = {}, read_only = "it is a copy of the argument" }))
   end
   local function part(suffix) return b:node("input", arrays.element_type(dtype), { input = variable .. suffix }) end
   if dtypes.facts[dtype].kind == "complex" then

@@ -3,6 +3,7 @@
 local expressions = require "cudalua.compiler.back.expressions"
 local format = require "cudalua.base.format"
 local make_guard = require "cudalua.compiler.back.guard"
+local moves = require "cudalua.compiler.infer.moves"
 
 local LONGEST_TITLE, LONGEST_SYMBOL = 120, 60
 
@@ -28,6 +29,7 @@ function text.includes(body, ...)
     if body.needs[need] then table.insert(files, need .. ".cuh") end
   end
   if body.needs.memory or body.needs.routines then table.insert(files, "tables.cuh") end
+  if body.trackers then table.insert(files, "moves.cuh") end
   if body.needs.grid_barrier then table.insert(files, "grid.cuh") end
   local lines = '#include "' .. table.concat(files, '"\n#include "') .. '"\n'
   for _, declared in ipairs(body.foreign) do
@@ -104,7 +106,7 @@ function text.block(body, position, opening)
       or "",
     body.needs.random and string.format("  cudalua::generator random(cudalua::key_of(info), %s);\n", position) or "",
     body.needs.grid_barrier and "  cudalua::grid_barrier grid_barrier(info.status);\n" or "",
-    body.text
+    moves.declarations(body.trackers) .. body.text
   )
 end
 
