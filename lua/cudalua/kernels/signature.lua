@@ -116,8 +116,11 @@ function signature.conform(declared, name, ...)
   end
   for i, parameter in ipairs(declared) do
     local value = arguments[i]
+    local is_element = check.kind(value) == "element"
     local matches
-    if parameter.ndim == 0 then
+    if is_element then
+      matches = parameter.ndim == 0 and core.unwrap("element", value).dtype == parameter.dtype
+    elseif parameter.ndim == 0 then
       matches = core.fits(parameter.dtype, value)
     else
       matches = check.kind(value) == "array" and value.dtype == parameter.dtype and value.ndim == parameter.ndim
@@ -131,7 +134,7 @@ function signature.conform(declared, name, ...)
         core.describe(value)
       )
     end
-    if parameter.ndim == 0 then arguments[i] = parameter.dtype(value) end
+    if parameter.ndim == 0 and not is_element then arguments[i] = parameter.dtype(value) end
   end
   return table.unpack(arguments, 1, arguments.n)
 end

@@ -15,6 +15,10 @@ function operands.is_array(value) return getmetatable(value) == "cudalua.array" 
 
 local is_array = operands.is_array
 
+---@param value any
+---@return boolean
+local function is_struct(value) return core.struct_of(value) ~= nil or check.kind(value) == "element" end
+
 --- Returns the device that the arrays are on, and uploads the Lua tables among the values to it.
 ---@param name string the operation's
 ---@param list table with its count in `n`
@@ -44,7 +48,7 @@ function operands.gather(name, list, target, takes_structs)
     if type(list[i]) == "table" then list[i] = copy.deliver(core.from_table(list[i]), device) end
     if is_array(list[i]) then
       if not takes_structs then dtypes.numeric(name, list[i].dtype) end
-    elseif not (dtypes.natural(list[i]) or takes_structs and core.struct_of(list[i])) then
+    elseif not (dtypes.natural(list[i]) or takes_structs and is_struct(list[i])) then
       check.refuse(i, name, "array, table or number", list[i])
     end
   end

@@ -15,6 +15,7 @@ local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.base.check"
+local host_elements = require "cudalua.compiler.infer.host_elements"
 local ir = require "cudalua.compiler.ir"
 local Packer = require "cudalua.compiler.back.pack"
 local stand_ins = require "cudalua.base.stand_ins"
@@ -34,6 +35,7 @@ local READS = {
   constant = "$v = $k",
   stand_in = "$v = stand_ins[$p]",
   fields = "_, $v = struct_of($p)",
+  bytes = "$v = element_bytes($p)",
 }
 
 --- Each is true if the value does not fit.
@@ -43,6 +45,7 @@ local MISFITS = {
   table = 'type($v) ~= "table"',
   complex = 'class($v) ~= "cudalua.complex"',
   struct = "struct_of($v) ~= $e",
+  element = "element_dtype($v) ~= $e",
   code = "code_of[$v] ~= $e",
   rows = "traits($v) ~= $e",
   array = string.format("(traits($v) or -1) & %d ~= $e", ~arrays.WIDTH_BITS),
@@ -67,6 +70,8 @@ local helpers = {
   code_of = bytecode.of,
   traits = core.traits,
   struct_of = core.struct_of,
+  element_dtype = host_elements.dtype_of,
+  element_bytes = host_elements.bytes_of,
   rawequal = rawequal,
   select = select,
   number_type = math.type,

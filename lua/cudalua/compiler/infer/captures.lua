@@ -9,6 +9,7 @@ local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.base.check"
 local dtypes = require "cudalua.base.dtypes"
+local host_elements = require "cudalua.compiler.infer.host_elements"
 local ir = require "cudalua.compiler.ir"
 local stand_ins = require "cudalua.base.stand_ins"
 local values = require "cudalua.compiler.infer.values"
@@ -19,7 +20,7 @@ local MOST_READS = 50000
 ---@class cudalua.Source
 ---@field number integer
 ---@field parent? cudalua.Source
----@field how "function"|"argument"|"upvalue"|"field"|"raw"|"metatable"|"length"|"count"|"stand_in"|"fields"
+---@field how "function"|"argument"|"upvalue"|"field"|"raw"|"metatable"|"length"|"count"|"stand_in"|"fields"|"bytes"
 ---| "constant" an object that packed tables hold
 ---| "census" how many of a table's keys have each type
 ---| "numbers" a list's bytes
@@ -29,7 +30,8 @@ local MOST_READS = 50000
 ---@field pattern string the path with every list's index the same
 ---@field name string for messages
 ---@field always_varies boolean it is an argument, or lies within one
----@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"|"none"
+---@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"|"element"
+---| "none"
 ---@field expected? any
 ---@field value? number|boolean what a parameter holds now
 ---@field pin? string the key in `pinned` that would have it, or its width, compiled in
@@ -228,6 +230,7 @@ function Captures:import(source, value)
   local kind = check.kind(value)
   if kind == "number" or kind == "boolean" then return self:scalar(source, value) end
   if kind == "array" then return self:array(source, value) end
+  if kind == "element" then return host_elements.import(self, source, value) end
   if kind == "struct" then return self:struct(source, value) end
   if kind == "complex" then
     source.test = "complex"
