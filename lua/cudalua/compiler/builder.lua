@@ -31,7 +31,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@class cudalua.Builder
 ---@field options cudalua.Options
 ---@field float cudalua.Type the type of a Lua float
----@field entry cudalua.Block
+---@field blocks cudalua.Block[] the first is the entry; those of a loop's dropped pass are taken out
 ---@field block cudalua.Block where code is being added
 ---@field frames cudalua.Frame[]
 ---@field count integer of nodes and calls
@@ -98,8 +98,8 @@ end
 function Builder:start_pass()
   self.pass, self.pass_start, self.has_learnt = self.pass + 1, self.count, false
   self.frames, self.spare_bytes, self.doubt, self.routine, self.late_mistake = {}, 0, nil, nil, nil
-  self.entry, self.first_calls = Builder.new_block(), {}
-  self.block = self.entry
+  self.blocks, self.first_calls, self.trackers = {}, {}, nil
+  self:enter(Builder.new_block())
 end
 
 --- Has this pass followed by another.
@@ -111,9 +111,15 @@ function Builder:stop() error(self.STOPPED, 0) end
 ---@return cudalua.Block
 function Builder.new_block() return { parameters = {}, code = {} } end
 
---- Goes on in a block.
+--- Goes on in a block, and lists it if it is not listed yet.
 ---@param block cudalua.Block
-function Builder:enter(block) self.block = block end
+function Builder:enter(block)
+  if self.blocks[block.position] ~= block then
+    block.position = #self.blocks + 1
+    self.blocks[block.position] = block
+  end
+  self.block = block
+end
 
 --- The frames that are the user's, innermost first.
 ---@return cudalua.Frame[]
@@ -225,13 +231,6 @@ local function is_varied(node)
   return has_varied and ir.ops[node.op] == "pure"
 end
 
---- Threads that are at different depths of a recursion would meet at such an effect.
----@param name string its C++ function
----@return boolean
-local function involves_others(name)
-  return string.find(name, "^__.*sync") ~= nil or name == "__activemask" or name == "grid_barrier.wait"
-end
-
 --- Makes a node in the current block.
 ---@param op string
 ---@param type? cudalua.Type
@@ -239,9 +238,6 @@ end
 ---@return cudalua.Node
 function Builder:add(op, type, node)
   local code, frames = self.block.code, self.frames
-  if self.routine and op == "effect" and involves_others(node.detail) then
-    self:fail "a barrier or a warp operation cannot be used in a recursive function\n  call it before or after that"
-  end
   code[#code + 1] = self:node(op, type, node)
   node.is_varied = is_varied(node) or nil
   for i = #frames, 1, -1 do
@@ -468,6 +464,7 @@ end
 ---@return cudalua.Block if_false
 function Builder:branch(condition)
   local yes, no = Builder.new_block(), Builder.new_block()
+  yes.branch, no.branch = self.block, self.block
   if condition.op == "invert" then
     self.block.exit = { condition[1], target = no, otherwise = yes }
   else

@@ -45,6 +45,7 @@
 ---@field code cudalua.Node[]
 ---@field exit? cudalua.Exit nil if the thread has stopped by then
 ---@field position? integer in the list of blocks
+---@field branch? cudalua.Block the one whose branch is the only way here
 ---@field is_root? boolean it starts the kernel, or a routine
 ---@field predecessors? cudalua.Block[]
 ---@field dominated? cudalua.Block[] its children in the dominator tree

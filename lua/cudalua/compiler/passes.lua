@@ -107,7 +107,7 @@ local function analyse(b, wrapping, observe)
   if b.pass == MOST_PASSES then b:give_up "the types in this kernel's tables never settle" end
   local places = infer(b, wrapping)
   if b.has_learnt then return nil end
-  local blocks = graph.link(b.entry)
+  local blocks = graph.link(b.blocks[1])
   observe("infer", blocks)
   simplify.merges(blocks)
   simplify.repeats(blocks)

@@ -25,7 +25,8 @@ local NIL, MOST_PASSES, MOST_UNROLLED_TURNS, MOST_UNROLLED_NODES = values.NIL, 4
 
 --- A loop's start, in the current pass.
 ---@class cudalua.Header
----@field log integer how many entries of the log came before it
+---@field blocks integer how many IR blocks came before it
+---@field log integer and how many entries of the log
 ---@field start cudalua.LoopStart
 
 ---@class cudalua.Activation: cudalua.Frame
@@ -198,7 +199,7 @@ function Activation:start_loop(loop, incoming)
       births = {},
       outer_store = self.store,
     }
-  self.headers[block.number], start.block, loop.mark = { log = #self.log, start = start }, nil, nil
+  self.headers[block.number], start.block, loop.mark = { blocks = #b.blocks, log = #self.log, start = start }, nil, nil
   if #incoming + #start.samples == 0 then return nil end
   local joined = edges.meet(b, incoming, block.live, start)
   loop.memory.lessons[block] = lessons.of(start, b.pass)
@@ -232,7 +233,11 @@ end
 ---@param block cudalua.FlowBlock
 ---@param last integer the last block that was compiled
 function Activation:rewind(block, last)
-  for _ = #self.log, self.headers[block.number].log + 1, -1 do
+  local header, blocks = self.headers[block.number], self.b.blocks
+  for i = #blocks, header.blocks + 1, -1 do
+    blocks[i] = nil
+  end
+  for _ = #self.log, header.log + 1, -1 do
     table.remove(table.remove(self.log))
   end
   for number = block.number + 1, last do

@@ -27,7 +27,9 @@ local function fork(b, count, test, run)
     if condition.value == true and tried == 0 then return run(case) or {} end
     local rest
     if condition.op ~= "constant" then
-      b.block, rest = b:branch(condition)
+      local taken
+      taken, rest = b:branch(condition)
+      b:enter(taken)
     end
     if condition.value ~= false then
       b.doubt, tried = edges.doubt(doubt), tried + 1
@@ -40,7 +42,8 @@ local function fork(b, count, test, run)
         b:defer(result)
       end
       if not rest then break end
-      b.block, b.store = rest, before
+      b:enter(rest)
+      b.store = before
     end
   end
   if #mistakes == tried then error(mistakes[1], 0) end

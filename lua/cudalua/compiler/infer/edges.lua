@@ -159,7 +159,8 @@ function edges.meet(b, incoming, keys, loop)
     end
     joined[key] = join.values(site, paths, loop and loop.written[key])
   end
-  b.block, b.doubt = block, common_doubt(incoming)
+  b:enter(block)
+  b.doubt = common_doubt(incoming)
   if loop then
     loop.block, loop.values, loop.store, loop.base = block, joined, b.store, site.base
   end

@@ -19,7 +19,7 @@ local USED, FORGOTTEN, NOT_KEPT = 2, 3, 4
 local MOST_ENTRIES, LOG_BYTES, MOST_BYTES = 64, 4 << 10, 64 << 10
 
 --- What acts, and yet cannot move an element.
-local HARMLESS = { check = true, store = true, atomic = true, print = true }
+local HARMLESS = { check = true, store = true, atomic = true, print = true, alter = true }
 
 --- The compile-time side of one `cudalua::moves`.
 ---@class cudalua.Tracker
@@ -51,7 +51,8 @@ local function tracker_of(b, dtype)
   return b.trackers[#b.trackers]
 end
 
---- A number, from 0, that no other site in the code has. Those of a loop's dropped passes are given out again.
+--- A number, from 0, that no other site in the code has. Those of a loop's dropped passes are given out again; a
+--- routine's body is never dropped.
 ---@param b cudalua.Builder
 ---@param sites cudalua.Block[]
 ---@return integer
@@ -60,7 +61,7 @@ local function new_site(b, sites)
   while sites[number] and b.blocks[sites[number].position] == sites[number] do
     number = number + 1
   end
-  sites[number] = b.block
+  sites[number] = b.routine and b.blocks[1] or b.block
   return number - 1
 end
 
@@ -81,7 +82,8 @@ function moves.watch(b, place)
   local watch = new_site(b, tracker.watches)
   local method = string.format("%s.watch<%d>", tracker.name, watch)
   local ticket = b:add("effect", "int", { moves.address(b, place), detail = method })
-  tracker.watch_of[ticket] = watch
+  -- In a recursion, an inner call may have set the same watch again.
+  tracker.watch_of[ticket] = not b.routine and watch or nil
   return { ticket }
 end
 
@@ -103,17 +105,6 @@ function moves.use(b, place)
   b:add("effect", nil, { moves.address(b, place), ticket, detail = method })
 end
 
---- The block whose branch is the only way into this one.
----@param b cudalua.Builder
----@param block cudalua.Block
----@return cudalua.Block?
-local function branch_before(b, block)
-  for position = (block.position or 0) - 1, 1, -1 do
-    local exit = b.blocks[position].exit
-    if exit and exit.otherwise and (exit.target == block or exit.otherwise == block) then return b.blocks[position] end
-  end
-end
-
 --- Is it plain that nothing has been moved since the reference was made? It was made after its address was computed, so
 --- this looks back as far as that, along code that has one way in.
 ---@param b cudalua.Builder
@@ -129,7 +120,7 @@ function moves.is_fresh(b, reference)
       if ir.ops[node.op] == "acts" and not HARMLESS[node.op] then return false end
     end
     if block == b.blocks[1] then return true end
-    block = branch_before(b, block)
+    block = block.branch
   end
   return false
 end

@@ -57,7 +57,7 @@ local function read_value(b, given, name, dtype)
   if kind == "float" then return arguments.number(b, given, 1, name) end
   if kind == "complex" then return arguments.numeric(b, given, 1, name) end
   if kind ~= "bool" then return arguments.integer(b, given, 1, name) end
-  return values.truth(b, arguments.get(b, given, 1, name, "boolean", function(x) return x.type == "bool" end))
+  return arguments.get(b, given, 1, name, "boolean", function(x) return x.type == "bool" end)
 end
 
 ---@param b cudalua.Builder

@@ -72,7 +72,7 @@ end
 ---@class cudalua.Collective
 ---@field b cudalua.Builder
 ---@field name string
----@field form cudalua.Form the value's
+---@field form cudalua.Parcel the value's
 ---@field fn cudalua.Value
 
 --- The members of `team`. Each takes the call, and then its own arguments.
@@ -160,7 +160,7 @@ end
 
 ---@param value cudalua.Value
 ---@return boolean
-local function may_be_called(value) return values.LUA_TYPES[value.kind] == "function" or values.is_table(value) end
+local function may_be_called(value) return values.lua_type(value) == "function" or values.is_table(value) end
 
 ---@type table<string, cudalua.Intrinsic>
 local functions = {}

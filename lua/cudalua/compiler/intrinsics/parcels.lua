@@ -3,6 +3,8 @@
 
 local check = require "cudalua.base.check"
 local arguments = require "cudalua.compiler.intrinsics.arguments"
+local classes = require "cudalua.compiler.infer.classes"
+local numbers = require "cudalua.compiler.infer.numbers"
 local store = require "cudalua.compiler.infer.store"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -12,9 +14,9 @@ local MOST_DEPTH = 8
 local FIXED_KINDS = { ["nil"] = true, host = true, record = true }
 
 --- What a parcel is made of. That of a number, a boolean or a complex value has no keys.
----@class cudalua.Form
+---@class cudalua.Parcel
 ---@field keys? any[]
----@field fields? table<any, cudalua.Form>
+---@field fields? table<any, cudalua.Parcel>
 ---@field meta? cudalua.Value
 ---@field is_boolean? boolean
 
@@ -28,8 +30,11 @@ local function keys_of(b, value)
   if value.kind == "host" then return keys_of(b, b.captures:record(value)) end
   if value.kind == "record" then return check.sorted_keys(store.read(b, value).fields) end
   local keys = {}
-  for i = 1, b.captures:fixed_integer(tables.length(b, value), "the length of a list that threads share") do
-    keys[i] = i
+  if classes.root(value.class).is_keyed then
+    b:fail "a table that threads pass to one another must have a fixed set of fields, and this one can grow"
+  end
+  for _, slot in ipairs(classes.plan(value.class)) do
+    keys[#keys + 1] = slot.name
   end
   return keys
 end
@@ -73,7 +78,7 @@ end
 ---@param value cudalua.Value
 ---@param whole string what messages call it
 ---@param path? any[]
----@return cudalua.Form
+---@return cudalua.Parcel
 function parcels.form_of(b, value, whole, path)
   path = path or {}
   if is_single(value) then return { is_boolean = value.type == "bool" } end
@@ -83,6 +88,7 @@ function parcels.form_of(b, value, whole, path)
   end
   if #path == MOST_DEPTH then b:fail("%s holds itself, or has tables nested over %d deep", whole, MOST_DEPTH) end
   local form = { keys = keys_of(b, value), fields = {}, meta = tables.metatable(b, value) }
+  form.meta = form.meta.kind == "nil" and values.NIL or value.kind == "heaped" and values.present(b, form.meta) or form.meta
   if not FIXED_KINDS[form.meta.kind] then
     b:fail("%s must have the same metatable in every thread", mention(path, whole))
   end
@@ -92,7 +98,7 @@ function parcels.form_of(b, value, whole, path)
   return form
 end
 
----@param form cudalua.Form
+---@param form cudalua.Parcel
 ---@return string
 local function describe(form)
   if not form.keys then return form.is_boolean and "a boolean" or "a number" end
@@ -105,8 +111,8 @@ end
 
 --- Refuses a form that is not the wanted one. A table in it may leave its metatable out.
 ---@param b cudalua.Builder
----@param form cudalua.Form
----@param wanted cudalua.Form
+---@param form cudalua.Parcel
+---@param wanted cudalua.Parcel
 ---@param whole string what messages call it
 ---@param path? any[]
 function parcels.conform(b, form, wanted, whole, path)
@@ -128,13 +134,17 @@ end
 
 --- A new value of that form, with each scalar replaced. They come in the same order for every value of one form.
 ---@param b cudalua.Builder
----@param form cudalua.Form
+---@param form cudalua.Parcel
 ---@param value cudalua.Value
 ---@param replace fun(node: cudalua.Node): cudalua.Node
 ---@return cudalua.Value
 function parcels.map(b, form, value, replace)
   if not form.keys then
     local single = arguments.element(b, { value }, 1, "a function that threads share values through")
+    if single.mixed then
+      local is_integer, integer = replace(single.mixed.is_integer), replace(single.mixed.integer)
+      return numbers.mixed(b, is_integer, integer, replace(single[1]))
+    end
     if single.kind ~= "complex" then return replace(single) end
     local real = replace(single.real)
     return { kind = "complex", real = real, imag = replace(single.imag) }
@@ -144,7 +154,9 @@ function parcels.map(b, form, value, replace)
     fields[key] = parcels.map(b, form.fields[key], field_of(b, value, key), replace)
   end
   local made = tables.new(b)
-  tables.set(b, made, fields)
+  for _, key in ipairs(form.keys) do
+    tables.raw_set(b, made, values.literal(b, key), fields[key], {})
+  end
   if form.meta ~= values.NIL then tables.set_metatable(b, made, form.meta) end
   return made
 end
