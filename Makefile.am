@@ -76,11 +76,11 @@ embedded_files = \
   lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua lua/cudalua/compiler/infer/lists.lua \
   lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/memories.lua lua/cudalua/compiler/infer/moves.lua \
   lua/cudalua/compiler/infer/numbers.lua lua/cudalua/compiler/infer/operators.lua \
-  lua/cudalua/compiler/infer/records.lua lua/cudalua/compiler/infer/routines.lua lua/cudalua/compiler/infer/steps.lua \
-  lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/strings.lua \
-  lua/cudalua/compiler/infer/struct_results.lua lua/cudalua/compiler/infer/structs.lua \
-  lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/unions.lua lua/cudalua/compiler/infer/values.lua \
-  lua/cudalua/compiler/infer/variables.lua lua/cudalua/compiler/infer/wholes.lua \
+  lua/cudalua/compiler/infer/outlines.lua lua/cudalua/compiler/infer/records.lua \
+  lua/cudalua/compiler/infer/routines.lua lua/cudalua/compiler/infer/steps.lua lua/cudalua/compiler/infer/store.lua \
+  lua/cudalua/compiler/infer/strings.lua lua/cudalua/compiler/infer/struct_results.lua \
+  lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/unions.lua \
+  lua/cudalua/compiler/infer/values.lua lua/cudalua/compiler/infer/variables.lua lua/cudalua/compiler/infer/wholes.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
   lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/bitcast.lua \
   lua/cudalua/compiler/intrinsics/collectives.lua lua/cudalua/compiler/intrinsics/cuda_math.lua \

@@ -69,27 +69,12 @@ return function(i)
   return sum + 5 * %s + 11 * %s + 17 * counter.n
 end]]
 
-local function compiles(fn, source)
-  local ok, problem = pcall(cuda.compile, fn, { signature = "int64(int64)", output = "cuda" })
-  assert(ok or problem:find "may have been changed through another variable", source .. "\n" .. tostring(problem))
-  return ok
-end
-
 tests["tables behave as the interpreter's do"] = function()
   local first, last = (os.getenv "TEST_SEEDS" or "80 87"):match "(%d+) (%d+)"
   for seed = tonumber(first), tonumber(last) do
     math.randomseed(seed)
-    local programs, sources, tried = {}, {}, 0
-    while #programs < 25 do
-      local source = PROGRAM:format(expand("S S", 3), expand("N", 0), expand("T.v", 0))
-      local fn = assert(load(source, "=aliases"))()
-      tried = tried + 1
-      if compiles(fn, source) then
-        table.insert(programs, fn)
-        table.insert(sources, source)
-      end
-    end
-    assert(tried < 100, "most of the programs are refused")
+    local sources = t.list(25, function() return PROGRAM:format(expand("S S", 3), expand("N", 0), expand("T.v", 0)) end)
+    local programs = t.list(#sources, function(k) return assert(load(sources[k], "=aliases"))() end)
     local calls = t.list(#programs, function(k) return ("out[%d][i] = programs[%d](i)"):format(k, k) end)
     local text = "local programs, out = ... return function(i) " .. table.concat(calls, " ") .. " end"
     local out = cuda.zeros({ #programs, 16 }, "int64")
@@ -97,7 +82,7 @@ tests["tables behave as the interpreter's do"] = function()
     for k, got in ipairs(out:to_table()) do
       t.equal({ sources[k], got }, { sources[k], t.list(16, programs[k]) })
     end
-    t.count("inputs tried", tried)
+    t.count("inputs tried", #programs)
   end
 end
 

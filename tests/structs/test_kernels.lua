@@ -23,17 +23,17 @@ __global__ void vector(float3 v, float *out) { *out = v.z; }]]
 
 tests["CUDA C takes structs in arrays, by value and through pointers"] = function()
   local a, out = bodies(3), cuda.zeros(3)
-  module:kernel "move"[{ 1, 3 }](a, Vec { x = 0, y = 0.5, z = 0 })
+  module:kernel("move")[{ 1, 3 }](a, Vec { x = 0, y = 0.5, z = 0 })
   t.same({ a:field("at", "y"):to_table(), a[2].tags[2] }, { { 2.5, 4.5, 6.5 }, 1 })
-  module:kernel "weigh"[{ 1, 3 }](a:slice(-1, 1, -1), Vec { x = 0, y = 0, z = 4 }, out)
+  module:kernel("weigh")[{ 1, 3 }](a:slice(-1, 1, -1), Vec { x = 0, y = 0, z = 4 }, out)
   t.same(out, { 3, 2, 1 })
   local z = cuda.zeros(1, "float32")
-  module:kernel "vector"[{ 1, 1 }](Vec { x = 1, y = 2, z = 3 }, z)
+  module:kernel("vector")[{ 1, 1 }](Vec { x = 1, y = 2, z = 3 }, z)
   t.same(z, { 3 })
-  t.refuses(function() module:kernel "move"[{ 1, 1 }](Body(body(1)), Vec(a[1].at)) end, "writes would be lost")
-  t.refuses(function() module:kernel "move"[{ 1, 1 }](a, { x = 1 }) end, "argument #2", "cuda.struct")
-  t.refuses(function() module:kernel "move"[{ 1, 1 }](out, a[1].at) end, "argument #1", "cuda.struct")
-  t.refuses(function() module:kernel "vector"[{ 1, 1 }](Vec(a[1].at), a) end, "float * expected, got Body[:] array")
+  t.refuses(function() module:kernel("move")[{ 1, 1 }](Body(body(1)), Vec(a[1].at)) end, "writes would be lost")
+  t.refuses(function() module:kernel("move")[{ 1, 1 }](a, { x = 1 }) end, "argument #2", "cuda.struct")
+  t.refuses(function() module:kernel("move")[{ 1, 1 }](out, a[1].at) end, "argument #1", "cuda.struct")
+  t.refuses(function() module:kernel("vector")[{ 1, 1 }](Vec(a[1].at), a) end, "float * expected, got Body[:] array")
 end
 
 tests["a struct's pointers are checked, ordered and kept"] = function()
@@ -78,7 +78,7 @@ tests["layouts that differ are refused by field"] = function()
   end
   local Pointing = cuda.struct("S", { { "p", cuda.pointer(Inner) }, { "q", cuda.pointer "int32" } })
   local value = Pointing { p = cuda.null, q = cuda.null }
-  cuda.kernel "struct S { void *p; int *q; }; __global__ void k(S s) {}"[{ 1, 1 }](value)
+  cuda.kernel("struct S { void *p; int *q; }; __global__ void k(S s) {}")[{ 1, 1 }](value)
   local wrong = cuda.kernel "struct S { void *p; float *q; }; __global__ void k(S s) {}"
   t.refuses(function() wrong[{ 1, 1 }](value) end, "field 'q' of S is int32* in Lua, and float32* in the kernel")
 end
@@ -145,7 +145,7 @@ tests["mistakes with structs in Lua kernels are named"] = function()
   refused(function() a[1].tags[a[2].id + 2] = 1 end, "index 4 is out of range")
   refused(function() a[1].mass = a[2] + 1 end, "an element of Body")
   refused(function() a[1].at = Vec(1, 2, 3) end, "Vec cannot be called like this")
-  refused(function() a[1].id = Job { from = a, n = 1 }.n end, "must be an array of Vec")
+  refused(function() a[1].id = Job({ from = a, n = 1 }).n end, "must be an array of Vec")
   refused(function() cuda.local_array(1, Job) end, "holds a pointer")
   refused(function() cuda.local_array(1, "Vec") end, "give the struct 'Vec' itself")
   t.refuses(function()

@@ -23,6 +23,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field message string
 ---@field has_place boolean
 ---@field is_final? boolean no later pass over a loop can mend it
+---@field block? cudalua.Block where its path ends, unless it was made while paths were being joined
 
 --- Compiles a call. Any operator may call a metamethod, whose body has operators in turn, so the parts of inference
 --- reach this through the builder.
@@ -43,6 +44,11 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field doubt? cudalua.Doubt set on a path that may never run; see infer/cases.lua
 ---@field routine? cudalua.Routine the one whose body is being compiled
 ---@field has_recursed? boolean
+---@field relies_on_ranges? boolean some check has an `escape`
+---@field outlines table<any, table<string, cudalua.Routine|false>> see infer/outlines.lua
+---@field fixtures integer how much has been compiled that must be inlined
+---@field is_joining? boolean
+---@field boxes table<cudalua.Prototype, cudalua.Class> see `escapes.box`
 ---@field late_mistake? cudalua.Mistake one in a routine's body
 ---@field depth integer how many `try`s this is inside, each of which takes some of the C stack
 ---@field is_exported? boolean it runs in other programs, which give it no heap
@@ -91,6 +97,9 @@ function Builder.new(request, call)
     depth = 0,
     mixed_joins = 0,
     cells = {},
+    boxes = {},
+    outlines = {},
+    fixtures = 0,
   }, Builder)
 end
 
@@ -189,7 +198,8 @@ end
 ---@param ... any
 function Builder:fail(format, ...)
   local message, has_place = self:locate(string.format(format, ...))
-  error(setmetatable({ message = message, has_place = has_place }, Mistake), 0)
+  local block = not self.is_joining and self.block or nil
+  error(setmetatable({ message = message, has_place = has_place, block = block }, Mistake), 0)
 end
 
 --- The same for a limit, which no later pass over a loop can mend.
@@ -422,12 +432,18 @@ function Builder:insist(condition, text, ...)
   return self:add("check", nil, self:with_fault({ condition, ... }, text))
 end
 
---- Makes a mistake a fault of the threads that get here.
+--- Makes a mistake a fault of the threads that get to it. False if that cannot be done.
 ---@param mistake cudalua.Mistake
+---@return boolean
 function Builder:defer(mistake)
-  local text = shortened(Builder.escape(mistake.message))
-  self:add("check", nil, { self:constant(false), detail = text, has_place = mistake.has_place })
-  self.block.exit = nil
+  local block, text = mistake.block, shortened(Builder.escape(mistake.message))
+  if not block then return false end
+  table.insert(
+    block.code,
+    self:node("check", nil, { self:constant(false), detail = text, has_place = mistake.has_place })
+  )
+  block.exit = nil
+  return true
 end
 
 --- Runs a part of inference. Gives true and its result; or false, and a mistake unless the path has just stopped.
@@ -446,7 +462,7 @@ function Builder:try(part, ...)
   for i = #self.frames, depth + 1, -1 do
     self.frames[i] = nil
   end
-  self.routine = routine
+  self.routine, self.is_joining = routine, false
   return false, is_mistake and thrown or nil
 end
 

@@ -8,12 +8,14 @@ local Builder = require "cudalua.compiler.builder"
 local call = require "cudalua.compiler.infer.calls"
 local Captures = require "cudalua.compiler.infer.captures"
 local cells = require "cudalua.compiler.infer.cells"
+local classes = require "cudalua.compiler.infer.classes"
 local core = require "cudalua.core"
 local data = require "cudalua.compiler.infer.data"
 local emit = require "cudalua.compiler.back.emit"
 local escapes = require "cudalua.compiler.infer.escapes"
 local find_notes = require "cudalua.compiler.back.notes"
 local find_ranges = require "cudalua.compiler.back.ranges"
+local Frames = require "cudalua.compiler.back.frames"
 local graph = require "cudalua.compiler.back.graph"
 local intrinsics = require "cudalua.compiler.intrinsics.init"
 local ir = require "cudalua.compiler.ir"
@@ -65,10 +67,11 @@ local function check_limits(b, body)
   end
 end
 
---- Runs the function on compile-time values, which builds the IR. Gives the places of its results.
+--- Runs the function on compile-time values, which builds the IR. Gives the places of its results, and any mistake.
 ---@param b cudalua.Builder
 ---@param wrapping cudalua.Wrapping
 ---@return string[]?
+---@return cudalua.Mistake?
 local function infer(b, wrapping)
   b:start_pass()
   b.store, b.captures.distinct, b.captures.decisions = store.EMPTY, {}, {}
@@ -80,10 +83,9 @@ local function infer(b, wrapping)
     return places
   end)
   Packer.learn(b)
-  local mistake = b.late_mistake or not has_returned and outcome
-  if mistake and not b.has_learnt then error(mistake, 0) end
-  if b.mixed_joins > 0 and b.has_open_decision and not b.decides then error(DECIDE, 0) end
-  return has_returned and outcome or nil
+  local mistake = b.late_mistake or not has_returned and outcome or nil
+  if not mistake and b.mixed_joins > 0 and b.has_open_decision and not b.decides then error(DECIDE, 0) end
+  return has_returned and outcome or nil, mistake
 end
 
 --- Finds a remedy for each table that stayed dissolved on the strength of a check which may fail.
@@ -105,8 +107,10 @@ end
 ---@return string[]? places
 local function analyse(b, wrapping, observe)
   if b.pass == MOST_PASSES then b:give_up "the types in this kernel's tables never settle" end
-  local places = infer(b, wrapping)
+  local places, mistake = infer(b, wrapping)
   if b.has_learnt then return nil end
+  -- A mistake may come of taking a list for one that cannot grow.
+  if mistake and not (mistake.block and b.relies_on_ranges) then error(mistake, 0) end
   local blocks = graph.link(b.blocks[1])
   observe("infer", blocks)
   simplify.merges(blocks)
@@ -114,7 +118,9 @@ local function analyse(b, wrapping, observe)
   observe("simplify", blocks)
   find_ranges(blocks)
   review_escapes(b, blocks)
-  return not b.has_learnt and blocks or nil, places
+  if b.has_learnt then return nil end
+  if mistake then error(mistake, 0) end
+  return blocks, places
 end
 
 ---@param b cudalua.Builder
@@ -128,6 +134,7 @@ local function run_once(b, request, wrapping)
     blocks, places = analyse(b, wrapping, observe)
   until blocks
   observe("ranges", blocks)
+  Frames.mark_reentries(blocks)
   local floating = simplify.dead_code(blocks)
   observe("dead code", blocks)
   if not wrapping.is_exported then mark_readers(blocks, floating) end
@@ -155,6 +162,9 @@ local function attempt(request, wrapping, knowledge)
     local b = Builder.new(request, call)
     b.forbids_threads, b.is_exported, b.decides = wrapping.forbids_threads, wrapping.is_exported, decides
     b.memory = memories.new()
+    for proto in pairs(knowledge.boxed) do
+      b.boxes[proto] = classes.new()
+    end
     b.captures = Captures.new(b, knowledge, intrinsics.recognise)
     local ok, result = xpcall(run_once, b.trace, b, request, wrapping)
     if ok or Builder.is_mistake(result) then return ok, result, b.captures end

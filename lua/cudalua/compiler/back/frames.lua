@@ -7,7 +7,8 @@
 ---                     back2:
 ---                       site = heap.frame(0); v4 = heap.frame(1); heap.pop_frame(2);
 ---
---- A tail call only jumps. A call from the kernel itself needs no frame, since nothing overwrites its variables.
+--- A tail call only jumps. Nor does a call need a frame if it cannot come round to its caller, since nothing then
+--- overwrites that one's variables.
 
 local expressions = require "cudalua.compiler.back.expressions"
 local ir = require "cudalua.compiler.ir"
@@ -15,10 +16,43 @@ local ir = require "cudalua.compiler.ir"
 local name = expressions.name
 
 ---@class cudalua.Frames
----@field saved table<cudalua.Node, cudalua.Node[]> by call, if it is in a routine
+---@field saved table<cudalua.Node, cudalua.Node[]> by call, if it needs a frame
 ---@field sites table<cudalua.Group, cudalua.Node[]> the calls that it may return to
 local Frames = {}
 Frames.__index = Frames
+
+--- Can one routine lead to another?
+---@param callees table<cudalua.Routine, cudalua.Routine[]>
+---@param from cudalua.Routine
+---@param to cudalua.Routine
+---@return boolean
+local function reaches(callees, from, to)
+  local found, seen = { from }, { [from] = true }
+  for _, routine in ipairs(found) do
+    if routine.group == to.group then return true end
+    for _, callee in ipairs(callees[routine] or {}) do
+      found[#found + 1], seen[callee] = not seen[callee] and callee or nil, true
+    end
+  end
+  return false
+end
+
+--- Marks the calls that need a frame as taking from the heap.
+---@param blocks cudalua.Block[]
+function Frames.mark_reentries(blocks)
+  local calls, callees = {}, {}
+  for _, block in ipairs(blocks) do
+    for _, node in ipairs(block.code) do
+      if node.caller then
+        calls[#calls + 1], callees[node.caller] = node, callees[node.caller] or {}
+        table.insert(callees[node.caller], node.routine)
+      end
+    end
+  end
+  for _, call in ipairs(calls) do
+    call.allocates = not call.is_tail and reaches(callees, call.routine, call.caller)
+  end
+end
 
 ---@param live table<cudalua.Node, true>
 ---@param user cudalua.Node|cudalua.Exit
@@ -43,7 +77,7 @@ function Frames:update_liveness(block, live_at)
   for i = #block.code, 1, -1 do
     local node = block.code[i]
     live[node] = nil
-    if node.op == "invoke" then
+    if node.op == "invoke" and node.allocates then
       self.saved[node] = {}
       for other in pairs(live) do
         table.insert(self.saved[node], other)
@@ -116,7 +150,7 @@ end
 ---@param emitter cudalua.Emitter
 ---@param node cudalua.Node
 function Frames:invoke(emitter, node)
-  local routine, saved = node.routine, not node.is_tail and self.saved[node] or nil
+  local routine, saved = node.routine, self.saved[node]
   ---@cast routine cudalua.Routine
   local site = routine.group.name
   pass(emitter, node, routine.arguments.name)

@@ -272,14 +272,19 @@ function Activation:run()
   local b, blocks, number = self.b, flow.of(self.proto).blocks, 1
   while blocks[number] do
     local ok, mistake = b:try(self.visit, self, blocks[number])
-    if not ok and mistake and b.doubt then
-      b:defer(mistake)
-    elseif not ok and mistake then
-      self:record("mistakes", mistake)
-    end
+    if not ok and mistake and not (b.doubt and b:defer(mistake)) then self:record("mistakes", mistake) end
     number = self:after(number)
   end
   self.loops, self.memory = {}, self.own_memory
+end
+
+--- Is this a function from another file than the kernel's, with a way to return? A library has paths for what this
+--- kernel never gives it, and its user cannot take those out.
+---@return boolean
+function Activation:is_forgiven()
+  local frames = self.b:user_frames()
+  local is_foreign = not self.proto.is_library and self.proto.path ~= frames[#frames].proto.path
+  return is_foreign and (self.incoming["return"] or {})[1] ~= nil
 end
 
 --- A mistake becomes the caller's, whose next pass over a loop may mend it. Meanwhile the other paths go on, since what
@@ -287,13 +292,17 @@ end
 ---@param caller? cudalua.Activation
 ---@return cudalua.List
 function Activation:finish(caller)
-  local b, mistake = self.b, (self.incoming.mistakes or {})[1]
-  if mistake and self.routine then
-    b.late_mistake = b.late_mistake or mistake
-  elseif mistake and caller and caller.record then
-    caller:record("mistakes", mistake)
-  elseif mistake then
-    error(mistake, 0)
+  local b = self.b
+  for _, mistake in ipairs(self.incoming.mistakes or {}) do
+    if not (self:is_forgiven() and b:defer(mistake)) then
+      if self.routine then
+        b.late_mistake = b.late_mistake or mistake
+      elseif caller and caller.record then
+        caller:record("mistakes", mistake)
+      else
+        error(mistake, 0)
+      end
+    end
   end
   local results = lists.meet(b, self.incoming["return"] or {})
   if self.mark then heap.release(b, self.mark, results, self.store) end

@@ -11,6 +11,7 @@ local cuda_math = require "cudalua.compiler.intrinsics.cuda_math"
 local inline = require "cudalua.compiler.infer.activation"
 local lists = require "cudalua.compiler.infer.lists"
 local memories = require "cudalua.compiler.infer.memories"
+local outlines = require "cudalua.compiler.infer.outlines"
 local routines = require "cudalua.compiler.infer.routines"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
@@ -21,10 +22,10 @@ local values = require "cudalua.compiler.infer.values"
 ---@return cudalua.List
 local function call_lua(b, frame, arguments)
   frame.memory = memories.of_call(b, frame.callee.proto)
-  local routine = routines.running(b, frame.callee) or frame.memory.routine
+  local routine = routines.running(b, frame.callee) or frame.memory.routine or outlines.find(b, frame.callee, arguments)
   if routine then return routines.call(b, routine, frame, arguments) end
   routines.watch(b, frame, arguments)
-  return inline(b, frame, arguments)
+  return outlines.measure(b, frame.callee, arguments, function() return inline(b, frame, arguments) end)
 end
 
 ---@param b cudalua.Builder

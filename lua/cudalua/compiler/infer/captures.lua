@@ -44,6 +44,7 @@ local MOST_READS = 50000
 ---@field varies table<string, true> they have changed, so they are passed at each launch
 ---@field pinned table<string, true> they decide a size, so they are compiled in all the same
 ---@field wide table<string, true> integers that have not been small
+---@field boxed table<cudalua.Prototype, true> see `escapes.box`
 
 ---@class cudalua.Captures
 ---@field b cudalua.Builder
@@ -64,7 +65,7 @@ local Captures = {
 Captures.__index = Captures
 
 ---@return cudalua.Knowledge
-function Captures.new_knowledge() return { seen = {}, varies = {}, pinned = {}, wide = {} } end
+function Captures.new_knowledge() return { seen = {}, varies = {}, pinned = {}, wide = {}, boxed = {} } end
 
 ---@param b cudalua.Builder
 ---@param knowledge cudalua.Knowledge
@@ -417,6 +418,7 @@ end
 ---@return integer
 function Captures:fixed_integer(value, role)
   local node = values.integer(self.b, value, nil, role)
+  self.b.fixtures = self.b.fixtures + 1
   if node.op == "constant" then return node.value end
   self:pin(node)
   return self.b:fail(

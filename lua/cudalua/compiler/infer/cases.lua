@@ -39,7 +39,7 @@ local function fork(b, count, test, run)
         table.insert(ends, edges.leaving(b, result or {}))
       elseif result then
         table.insert(mistakes, result)
-        b:defer(result)
+        if not b:defer(result) then error(result, 0) end
       end
       if not rest then break end
       b:enter(rest)

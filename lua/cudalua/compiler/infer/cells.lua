@@ -11,6 +11,7 @@ local cases = require "cudalua.compiler.infer.cases"
 local heaped = require "cudalua.compiler.infer.heaped"
 local records = require "cudalua.compiler.infer.records"
 local store = require "cudalua.compiler.infer.store"
+local values = require "cudalua.compiler.infer.values"
 
 --- A thread's own copy of something captured.
 ---@class cudalua.Cell: cudalua.Maker
@@ -26,7 +27,7 @@ local cells = {}
 ---@param held cudalua.Value
 ---@param use fun(one: cudalua.Value): cudalua.Value?
 ---@return cudalua.Value
-function cells.across(b, held, use) return cases.result(b, held, nil, use) end
+function cells.across(b, held, use) return cases.result(b, values.present(b, held), nil, use) end
 
 ---@param b cudalua.Builder
 ---@param cell cudalua.Value

@@ -147,6 +147,7 @@ function edges.meet(b, incoming, keys, loop)
     end
     return merged[key]
   end
+  b.is_joining = true
   join_stores(site, incoming, loop)
   local joined = {}
   for _, key in ipairs(keys) do
@@ -160,7 +161,7 @@ function edges.meet(b, incoming, keys, loop)
     joined[key] = join.values(site, paths, loop and loop.written[key])
   end
   b:enter(block)
-  b.doubt = common_doubt(incoming)
+  b.doubt, b.is_joining = common_doubt(incoming), false
   if loop then
     loop.block, loop.values, loop.store, loop.base = block, joined, b.store, site.base
   end

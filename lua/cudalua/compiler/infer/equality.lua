@@ -85,9 +85,10 @@ end
 ---@return cudalua.Node
 local function equal_functions(b, left, right)
   if left ~= right and (left.upvalues or right.upvalues) then
-    local problem = "'==' cannot tell whether these are the same function: one is from a loop's earlier turn\n"
-      .. "  compare numbers that tell them apart, such as their places in a list"
-    return identities.compare(b, left, right) or b:fail(problem) --[[@as any]]
+    if left.proto ~= right.proto then return b:constant(false) end
+    local is_same = identities.compare(b, left, right)
+    if not is_same then escapes.box(b, left) end
+    return is_same or b:constant(true)
   end
   if left ~= right and left.source and right.source then
     table.insert(b.captures.distinct, { left.source, right.source })
@@ -121,7 +122,7 @@ local function equal_plain(b, left, right, names)
       and (type == "number" or other == "number")
       and ": Lua never finds them equal\n  compare with cuda.complex(x, 0), or compare its .real"
     or is_pair("dtype", "string") and ": Lua never finds them equal\n  compare with a dtype, such as cuda.float32"
-    or kind and " in a kernel"
+    or kind and kind ~= "scalar" and " in a kernel"
   if not advice then return b:constant(false) end
   return b:fail(
     "'==' cannot compare %s with %s%s",

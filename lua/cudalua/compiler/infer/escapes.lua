@@ -54,7 +54,17 @@ function escapes.promote(b, maker)
   end
 end
 
---- The same, for all that a table may be.
+--- Has a function's closures keep their upvalues in the heap, so that each is one address. Chains of them can then be
+--- of any length, and any two can be told apart. All forms are then wrong, so the whole compile starts again.
+---@param b cudalua.Builder
+---@param closure cudalua.Value
+function escapes.box(b, closure)
+  if b.boxes[closure.proto] or not closure.identity then return end
+  b.captures.knowledge.boxed[closure.proto] = true
+  error(b.captures.RETRY, 0)
+end
+
+--- The same as `promote`, for all that a table may be.
 ---@param b cudalua.Builder
 ---@param record cudalua.Value
 function escapes.to_heap(b, record)

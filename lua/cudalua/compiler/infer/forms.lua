@@ -16,7 +16,7 @@ local strings = require "cudalua.compiler.infer.strings"
 local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
-local NIL, MOST_DEPTH = values.NIL, 8
+local NIL = values.NIL
 local NODE_LISTS = { "shape", "strides", "extra" }
 
 local forms = {}
@@ -73,16 +73,13 @@ end
 ---@param b cudalua.Builder
 ---@param value cudalua.Value
 ---@param is_kept boolean
----@param depth integer
+---@param around table<any, true> the functions that hold it
 ---@return cudalua.Form
-local function form_of(b, value, is_kept, depth)
-  if depth > MOST_DEPTH then
-    b:fail "a function that is kept, or passed in a recursion, holds too deep a chain of others\n  keep them in a list"
-  end
+local function form_of(b, value, is_kept, around)
   local form = classes.form()
   if value.inner or value.options then
     for _, option in ipairs(value.options or { NIL, value.inner }) do
-      classes.widen(b, form, form_of(b, option, is_kept, depth), true)
+      classes.widen(b, form, form_of(b, option, is_kept, around), true)
     end
     return form
   end
@@ -91,6 +88,7 @@ local function form_of(b, value, is_kept, depth)
     return form
   end
   local kind, key = option_of(value)
+  if kind == "closure" and around[key] then escapes.box(b, value) end
   local option = { kind = kind, key = key, value = value, class = value.class }
   if kind == "number" then
     local type = (value.real or value).type
@@ -101,7 +99,7 @@ local function form_of(b, value, is_kept, depth)
   elseif kind == "closure" or kind == "frozen" then
     option.parts, option.traits = {}, { repeats = value.identity and value.identity.repeats }
     for i, part in ipairs(parts_of(value)) do
-      option.parts[i] = form_of(b, part, is_kept, depth + 1)
+      option.parts[i] = form_of(b, part, is_kept, setmetatable({ [key] = true }, { __index = around }))
     end
   end
   return classes.form(option)
@@ -112,7 +110,7 @@ end
 ---@param form cudalua.Form
 ---@param value cudalua.Value
 ---@param is_kept boolean the value goes to the heap, and not to a call
-function forms.admit(b, form, value, is_kept) classes.widen(b, form, form_of(b, value, is_kept, 1)) end
+function forms.admit(b, form, value, is_kept) classes.widen(b, form, form_of(b, value, is_kept, {})) end
 
 --- The option of a form that is a certain value, and so needs no scalars.
 ---@param form cudalua.Form

@@ -227,6 +227,7 @@ end
 
 joiners["function"] = function(site, paths, first, _, depth)
   if not first.upvalues then return first end
+  if site.loop and depth > MOST_DEPTH // 2 then escapes.box(site.b, first) end
   local upvalues = {}
   for i = 1, #first.upvalues do
     upvalues[i] = join_values(site, map(paths, function(fn) return fn.upvalues[i] end), false, depth + 1)
@@ -501,11 +502,7 @@ function join_values(site, paths, varies, depth)
     if value and value.kind == "unusable" then return value end
     may_be_nil = may_be_nil or value and (value.kind == "nil" or value.kind == "optional")
   end
-  if depth > MOST_DEPTH then
-    give_up_on(site.b, paths)
-    local problem = "is a function that holds a chain of over %d others\n  keep them in a list"
-    return { kind = "unusable", problem = string.format(problem, MOST_DEPTH) }
-  end
+  if depth > MOST_DEPTH then give_up_on(site.b, paths) end
   if may_be_nil then return join_optional(site, paths, first, varies, depth) end
   return join_present(site, paths, varies, depth)
 end

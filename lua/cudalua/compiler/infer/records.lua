@@ -100,7 +100,8 @@ end
 local function rely_on(b, record, condition, text, ...)
   if b.is_exported then return b:check(condition, text, ...) end
   local check = b:insist(condition, text, ...)
-  if check then check.escape = { table = record, loops = escapes.loops(b) } end
+  if not check then return end
+  check.escape, b.relies_on_ranges = { table = record, loops = escapes.loops(b) }, true
 end
 
 ---@param b cudalua.Builder

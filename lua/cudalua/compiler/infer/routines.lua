@@ -14,6 +14,7 @@ local forms = require "cudalua.compiler.infer.forms"
 local heap = require "cudalua.compiler.infer.heap"
 local inline = require "cudalua.compiler.infer.activation"
 local lists = require "cudalua.compiler.infer.lists"
+local memories = require "cudalua.compiler.infer.memories"
 local store = require "cudalua.compiler.infer.store"
 local values = require "cudalua.compiler.infer.values"
 
@@ -34,6 +35,8 @@ local MOST_FRAMES, MOST_TRIES, MOST_INLINED_NODES, MOST_VALUES = 64, 120, 20000,
 ---@class cudalua.Routine
 ---@field key any the captured function, or the prototype
 ---@field arguments cudalua.Forms the first is the function itself
+---@field memory cudalua.Memory
+---@field is_outline? boolean it is not recursive; see infer/outlines.lua
 ---@field group? cudalua.Group
 ---@field pass? integer in which its body was compiled last
 ---@field entry? cudalua.Block
@@ -45,6 +48,16 @@ local routines = {}
 ---@return any
 local function key_of(callee) return callee.object or callee.proto end
 
+---@param b cudalua.Builder
+---@param callee cudalua.Value
+---@param is_outline? boolean
+---@return cudalua.Routine
+function routines.new(b, callee, is_outline)
+  b:spend()
+  local arguments = { name = "a" .. b.count .. "_" }
+  return { key = key_of(callee), arguments = arguments, memory = memories.new(), is_outline = is_outline }
+end
+
 --- The routine of this function, if the call is inside it.
 ---@param b cudalua.Builder
 ---@param callee cudalua.Value
@@ -52,7 +65,7 @@ local function key_of(callee) return callee.object or callee.proto end
 function routines.running(b, callee)
   for i = b.routine and #b.frames or 0, 1, -1 do
     local routine = b.frames[i].routine
-    if routine and routine.key == key_of(callee) then return routine end
+    if routine and not routine.is_outline and routine.key == key_of(callee) then return routine end
   end
 end
 
@@ -76,7 +89,7 @@ end
 local function activations_of(b, key)
   local found = {}
   for _, frame in ipairs(b.frames) do
-    if frame.routine then
+    if frame.routine and not frame.routine.is_outline then
       found = {}
     elseif key_of(frame.callee) == key and not frame.proto.is_library then
       table.insert(found, frame)
@@ -109,9 +122,7 @@ function routines.watch(b, frame, arguments)
   end
   local is_long = is_deep or #earlier > 1 and b.count - first.time > MOST_INLINED_NODES
   if not (first.own_memory.routine or is_long or repeats > 0) then return end
-  b:spend()
-  first.own_memory.routine = first.own_memory.routine
-    or { key = key_of(frame.callee), arguments = { name = "a" .. b.count .. "_" } }
+  first.own_memory.routine = first.own_memory.routine or routines.new(b, frame.callee)
   b:learn()
   b:stop()
 end
@@ -170,7 +181,7 @@ local function compile(b, routine, frame)
   b.block, b.store, b.routine = routine.entry, store.EMPTY, routine
   local _, mistake = b:try(function()
     local arguments = receive(b, routine.arguments)
-    local body = { callee = arguments[1], name = frame.name, memory = frame.memory, routine = routine }
+    local body = { callee = arguments[1], name = frame.name, memory = routine.memory, routine = routine }
     local results = inline(b, body, lists.from(b, arguments, 2))
     b:add("leave", nil, pass_on(b, routine.group.results, results)).routine = routine
   end)
@@ -186,7 +197,7 @@ local function tail_of(b, frame)
   for i = #b.frames, 1, -1 do
     if not frame.is_tail then return nil end
     frame = b.frames[i]
-    if frame.routine then return frame end
+    if frame.routine then return not frame.routine.is_outline and frame or nil end
   end
 end
 
@@ -196,7 +207,7 @@ end
 ---@param arguments cudalua.List
 ---@return cudalua.List
 function routines.call(b, routine, frame, arguments)
-  local proto, body, list = frame.callee.proto, tail_of(b, frame), { frame.callee }
+  local proto, body, list = frame.callee.proto, not routine.is_outline and tail_of(b, frame) or nil, { frame.callee }
   for i = 1, proto.is_vararg and 0 or proto.parameters do
     list[i + 1] = arguments[i] or NIL
   end
@@ -208,13 +219,14 @@ function routines.call(b, routine, frame, arguments)
   if routine.pass ~= b.pass then compile(b, routine, frame) end
   invoke.routine, invoke.is_tail = routine, body and body.routine.group == routine.group
   if invoke.is_tail then
+    invoke.caller = b.routine
     if body and body.mark then heap.release(b, body.mark, list, store.EMPTY) end
     b:add("invoke", nil, invoke)
     b:stop()
   end
   heap.expect_garbage(b)
   local oldest = heap.scalar(b, "tidy", "int", { detail = "heap.forget()" })
-  invoke.allocates = b.routine ~= nil
+  invoke.caller = b.routine
   b:add("invoke", nil, b:with_fault(invoke, heap.shortage(b, "make the recursion less deep")))
   if not routine.group.results.least then b:stop() end
   local results = receive(b, routine.group.results)

@@ -2,7 +2,6 @@
 
 local arrays = require "cudalua.compiler.infer.arrays"
 local cases = require "cudalua.compiler.infer.cases"
-local identities = require "cudalua.compiler.infer.identities"
 local loops = require "cudalua.compiler.infer.loops"
 local operators = require "cudalua.compiler.infer.operators"
 local structs = require "cudalua.compiler.infer.structs"
@@ -69,9 +68,7 @@ function steps.call(b, step, operands, frame)
   return frame.results
 end
 
-function steps.closure(b, step, operands)
-  return { { kind = "function", proto = step.child, upvalues = operands, identity = identities.new(b) } }
-end
+function steps.closure(b, step, operands) return { variables.closure(b, step.child, operands) } end
 
 function steps.close() end
 

@@ -1,8 +1,11 @@
 --- Reads a step's operands and writes its results: in registers, in upvalues, and through the cells of either.
 
 local cells = require "cudalua.compiler.infer.cells"
+local heaped = require "cudalua.compiler.infer.heaped"
+local identities = require "cudalua.compiler.infer.identities"
 local lists = require "cudalua.compiler.infer.lists"
 local store = require "cudalua.compiler.infer.store"
+local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
 local NIL = values.NIL
@@ -12,10 +15,17 @@ local ITSELF = { kind = "unusable" }
 local variables = {}
 
 --- An upvalue as a closure holds it. One of a captured function is read only when it is used, so that is a reference.
+---@param b cudalua.Builder
 ---@param callee cudalua.Value
 ---@param index integer
 ---@return cudalua.Value
-local function held_upvalue(callee, index)
+local function held_upvalue(b, callee, index)
+  if callee.upvalues and b.boxes[callee.proto] then
+    local held = heaped.get(b, callee.upvalues[1], values.literal(b, tostring(index)))
+    return held == ITSELF and callee
+      or held.inner and unions.options(held.inner)[1].kind == "upvalue" and held.inner
+      or held
+  end
   if callee.upvalues then return callee.upvalues[index + 1] == ITSELF and callee or callee.upvalues[index + 1] end
   callee.references = callee.references or {}
   callee.references[index] = callee.references[index] or { kind = "upvalue", owner = callee, number = index }
@@ -33,9 +43,9 @@ local function is_cell(callee, index) return callee.upvalues ~= nil and (callee.
 ---@param index integer
 ---@return cudalua.Value
 local function read_upvalue(b, callee, index)
-  local held = held_upvalue(callee, index)
+  local held = held_upvalue(b, callee, index)
   if is_cell(callee, index) then return cells.get(b, held) end
-  if (held.options or { held })[1].kind ~= "upvalue" then return held end
+  if unions.options(held)[1].kind ~= "upvalue" then return held end
   return cells.across(b, held, function(reference) return cells.get_upvalue(b, reference.owner, reference.number) end)
 end
 
@@ -45,7 +55,7 @@ end
 ---@param value cudalua.Value
 ---@param name any
 function variables.assign_upvalue(b, callee, index, value, name)
-  local held = held_upvalue(callee, index)
+  local held = held_upvalue(b, callee, index)
   if is_cell(callee, index) then return cells.set(b, held, value) end
   cells.across(b, held, function(reference) cells.set_upvalue(b, reference.owner, reference.number, value, name) end)
 end
@@ -63,7 +73,7 @@ local function capture(b, frame, step)
   end
   for i, operand in ipairs(step.reads) do
     if type(operand) == "table" and operand.upvalue then
-      held[i], are_cells[i - 1] = held_upvalue(frame.callee, operand.upvalue), is_cell(frame.callee, operand.upvalue)
+      held[i], are_cells[i - 1] = held_upvalue(b, frame.callee, operand.upvalue), is_cell(frame.callee, operand.upvalue)
     else
       local register = type(operand) == "number" and operand or step.first
       are_cells[i - 1] = step.cells[i - 1]
@@ -72,6 +82,22 @@ local function capture(b, frame, step)
   end
   step.child.cells = are_cells
   return held
+end
+
+---@param b cudalua.Builder
+---@param proto cudalua.Prototype
+---@param held cudalua.Value[]
+---@return cudalua.Value
+function variables.closure(b, proto, held)
+  if not b.boxes[proto] then
+    return { kind = "function", proto = proto, upvalues = held, identity = identities.new(b) }
+  end
+  local box = heaped.new(b, b.boxes[proto])
+  for i, value in ipairs(held) do
+    heaped.set(b, box, values.literal(b, tostring(i - 1)), value)
+  end
+  local identity = { number = box.at, repeats = false, is_carried = false }
+  return { kind = "function", proto = proto, upvalues = { box }, identity = identity }
 end
 
 ---@param b cudalua.Builder

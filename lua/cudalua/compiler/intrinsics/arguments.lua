@@ -169,6 +169,7 @@ end
 ---@param b cudalua.Builder
 ---@param name string
 function arguments.need_waiting(b, name)
+  b.fixtures = b.fixtures + 1
   if b.routine then b:fail("%s cannot be used in a recursive function\n  call it before or after", name) end
   if partial_code[b] then
     b:fail("%s cannot be used in %s, which only some threads run\n  call it before or after", name, partial_code[b])

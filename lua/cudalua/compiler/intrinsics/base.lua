@@ -1,7 +1,9 @@
 --- The base library, apart from what writes text.
 
+local core = require "cudalua.core"
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local cases = require "cudalua.compiler.infer.cases"
+local check = require "cudalua.base.check"
 local equality = require "cudalua.compiler.infer.equality"
 local join = require "cudalua.compiler.infer.join"
 local lists = require "cudalua.compiler.infer.lists"
@@ -13,6 +15,10 @@ local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
 local NIL = values.NIL
+
+--- The program's own `require`, which is not the one that the library is loaded with.
+local loaded = debug.getregistry()._LOADED
+local host_require = loaded._G and core.c_code(rawget(loaded._G, "require")) and loaded._G.require
 
 ---@type table<string, cudalua.Intrinsic>
 local functions = {}
@@ -84,6 +90,16 @@ end
 function functions.ipairs(b, given, name)
   local function is_list(value) return value.kind == "array" or values.is_table(value) end
   return { loops.IPAIRS, arguments.get(b, given, 1, name, "array or table", is_list), b:constant(0) }
+end
+
+functions[loops.IPAIRS.name] = loops.IPAIRS.apply
+
+--- The host loads the module while compiling, and it is then a captured table.
+function functions.require(b, given, name)
+  local module = arguments.get(b, given, 1, name, "constant string", function(value) return value.text end).text
+  local ok, problem = check.attempt(host_require, module)
+  if not ok then b:fail("%s", problem) end
+  return { b.captures:field(b.captures:root("constant", loaded, "package.loaded", loaded), module) }
 end
 
 function functions.next(b, given, name)
@@ -167,4 +183,8 @@ function functions.tonumber(b, given, name)
   return { values.optional(b, values.is_present(b, value), result) }
 end
 
-return { functions = functions, takes_unions = { type = true, select = true, next = true, rawequal = true } }
+return {
+  functions = functions,
+  host_require = host_require,
+  takes_unions = { type = true, select = true, next = true, rawequal = true },
+}

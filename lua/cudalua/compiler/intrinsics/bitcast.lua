@@ -6,7 +6,6 @@ local casts = require "cudalua.compiler.infer.casts"
 local dtypes = require "cudalua.base.dtypes"
 local operators = require "cudalua.compiler.infer.operators"
 local patterns = require "cudalua.base.patterns"
-local values = require "cudalua.compiler.infer.values"
 
 local facts, named = dtypes.facts, dtypes.named
 

@@ -1,6 +1,7 @@
 --- The one table of what a kernel can call, beside Lua functions. Each is recognised by identity.
 
 local core = require "cudalua.core"
+local base = require "cudalua.compiler.intrinsics.base"
 local public_names = require "cudalua.base.public_names"
 
 --- Takes a call's arguments, and returns its results. It is called for each option of a union among them, unless its
@@ -34,6 +35,8 @@ for prefix, library in pairs { [""] = _ENV, ["math."] = math, ["string."] = stri
     if core.c_code(value) and name ~= "require" then standard[core.c_code(value)] = prefix .. name end
   end
 end
+if base.host_require then standard[core.c_code(base.host_require)] = "require" end
+standard[core.c_code((ipairs {}))] = "the iterator of ipairs"
 for name, value in pairs(core.libm) do
   standard[value] = "cuda.math." .. name
 end

@@ -88,7 +88,9 @@ function parcels.form_of(b, value, whole, path)
   end
   if #path == MOST_DEPTH then b:fail("%s holds itself, or has tables nested over %d deep", whole, MOST_DEPTH) end
   local form = { keys = keys_of(b, value), fields = {}, meta = tables.metatable(b, value) }
-  form.meta = form.meta.kind == "nil" and values.NIL or value.kind == "heaped" and values.present(b, form.meta) or form.meta
+  form.meta = form.meta.kind == "nil" and values.NIL
+    or value.kind == "heaped" and values.present(b, form.meta)
+    or form.meta
   if not FIXED_KINDS[form.meta.kind] then
     b:fail("%s must have the same metatable in every thread", mention(path, whole))
   end

@@ -1,0 +1,80 @@
+--- Keeps a deep tree of helpers from multiplying. Once a kernel is large, a large function that is called again with
+--- arguments of the same types becomes a routine (infer/routines.lua), which all such calls share.
+---
+--- That is done only where it changes no type and sends no table to the heap.
+
+local routines = require "cudalua.compiler.infer.routines"
+
+local LARGE_KERNEL, LARGE_FUNCTION, MOST_DEPTH = 10000, 150, 4
+
+local outlines = {}
+
+local signature_of
+
+---@param value cudalua.Value
+---@param depth integer
+---@return string?
+local function type_of(value, depth)
+  if value.kind == "scalar" then return value.mixed and value.type .. "?" or value.whole and "whole" or value.type end
+  if value.kind == "complex" then return "complex " .. value.real.type end
+  if value.kind == "string" then return string.format("%q", value.text) end
+  if value.kind == "nil" or value.kind == "chars" or value.kind == "heaped" then return value.kind end
+  if value.kind == "array" and value.is_captured ~= value then
+    return not value.makers and string.format("%s %d %s %s", value.dtype, #value.shape, value.space, value.read_only)
+      or nil
+  end
+  if value.kind == "record" or value.kind == "element" or value.kind == "intrinsic" or depth == MOST_DEPTH then
+    return nil
+  end
+  local parts = value.upvalues or value.options or value.inner and { value.inner }
+  if not parts then return string.format("%p", value) end
+  local inner = signature_of(parts, depth + 1)
+  return inner and string.format("%s %p(%s)", value.kind, value.proto, inner)
+end
+
+--- nil if a routine could not take these values as they are.
+---@param list cudalua.List
+---@param depth integer
+---@return string?
+function signature_of(list, depth)
+  local words = {}
+  for i, value in ipairs(list) do
+    words[i] = type_of(value, depth)
+    if not words[i] then return nil end
+  end
+  return not list.missing and table.concat(words, ", ") or nil
+end
+
+--- The routine for a call, if it is to be one.
+---@param b cudalua.Builder
+---@param callee cudalua.Value
+---@param arguments cudalua.List
+---@return cudalua.Routine?
+function outlines.find(b, callee, arguments)
+  local known = b.outlines[callee.proto]
+  local signature = known and signature_of({ callee, table.unpack(arguments) }, 1)
+  if not (known and signature) or known[signature] == nil or arguments.missing then return nil end
+  known[signature] = known[signature] or routines.new(b, callee, true)
+  return known[signature] or nil
+end
+
+--- Inlines a call, and notes whether the next like it should be a routine.
+---@param b cudalua.Builder
+---@param callee cudalua.Value
+---@param arguments cudalua.List
+---@param inline fun(): cudalua.List
+---@return cudalua.List
+function outlines.measure(b, callee, arguments, inline)
+  local start, fixtures, passed = b.count, b.fixtures, { callee, table.unpack(arguments) }
+  local results = inline()
+  local is_large = b.count - b.pass_start > LARGE_KERNEL and b.count - start > LARGE_FUNCTION
+  if not is_large or b.is_exported or b.fixtures > fixtures then return results end
+  local signature = signature_of(results, 1) and signature_of(passed, 1)
+  if signature then
+    b.outlines[callee.proto] = b.outlines[callee.proto] or {}
+    b.outlines[callee.proto][signature] = b.outlines[callee.proto][signature] or false
+  end
+  return results
+end
+
+return outlines
