@@ -110,13 +110,16 @@ struct heap : memory {
   int oldest = HIGHEST_ADDRESS; // the lowest object that has been given a higher address; see `recall`
   int text_end = 0;             // the byte after the latest string, which can therefore grow where it is
 
+  int list_at = 0; // the table whose first word was read last, and that word; see tables.cuh
+  word list = 0;
+
   // A kernel that takes no heap may still read a word at address 0, and ignore it.
   heap(word *own, int words, const word *packed) : memory{own ? own : (word *)packed, packed}, limit(words) {}
 
   // 0 if there is no room.
   int allocate(word count) {
     if (count > limit - top) return 0;
-    top += (int)count;
+    top += (int)count, list_at = 0;
     return top - (int)count;
   }
 
@@ -139,7 +142,10 @@ struct heap : memory {
   // For when an object has been given an address.
   template <class... Mark> void keep(int holder, int address, Mark &...marks) {
     if (address > holder && holder < oldest) oldest = holder;
-    ((marks = holder < marks && address >= marks ? top : marks), ...);
+    // An inner scope that began after the address may still give its bytes back, so no mark passes its mark.
+    [[maybe_unused]] int end = top;
+    ((end = marks > address && marks < end ? marks : end), ...);
+    ((marks = holder < marks && address >= marks ? end : marks), ...);
   }
 
   template <class... Address> void release(int mark, Address... living) {

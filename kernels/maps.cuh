@@ -78,7 +78,7 @@ struct map {
   // Makes room for one more key. False if the heap has none.
   bool reserve(heap &heap) {
     if (used() < capacity - capacity / 4) return true;
-    int count = 1, needed = 4;
+    int count = 1, needed = capacity ? capacity : 4;
     for (int slot = 0; slot < capacity; slot++) count += is_full(slot);
     while (count > needed - needed * 3 / 8) needed *= 2;
     const bool is_latest = start && start + size(capacity, width) == heap.top;
@@ -90,8 +90,8 @@ struct map {
     for (int slot = 0; slot < capacity; slot++)
       if (is_full(slot)) store.copy(larger.add(key_at(slot)), value_at(slot), width);
     capacity = needed;
-    // It never shrinks into place, since the heap's top must stay above every mark that has kept it.
-    if (is_latest && size(needed, width) >= fresh - start) {
+    // It never shrinks, so the heap's top stays above every mark.
+    if (is_latest) {
       store.copy(start, fresh, heap.top - fresh);
       heap.top -= fresh - start;
     } else start = fresh;

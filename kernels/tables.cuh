@@ -2,7 +2,7 @@
 // functions find addresses, and the compiler's code reads and writes the `width` words of value there.
 //
 // Keys from 1 up are in a list. Its first `length` items are all there. Up to `extent`, it may have holes, and bits
-// after the items say where. All other keys are in a map, but `extent + 1` is never one of those.
+// after the items say where. All other keys are in a map, but `length + 1` is never one of those.
 #pragma once
 #include "maps.cuh"
 
@@ -78,9 +78,17 @@ struct table {
     return true;
   }
 
+  // Such as a queue that has moved on. Its later keys go to the map, which uses its room again.
+  bool is_mostly_holes() const {
+    int count = 0;
+    for (int index = 1; index <= extent && length == 0; index++) count += has(index);
+    return length == 0 && extent >= 32 && count < extent / 4;
+  }
+
   // For a key that it lacks.
   int add(heap &heap, key key) {
-    if (!is_listed(key, extent + REACH)) return map.reserve(heap) ? map.add(key) : 0;
+    const bool is_near = is_listed(key, extent + REACH) && (key.bits <= capacity || !is_mostly_holes());
+    if (!is_near) return map.reserve(heap) ? map.add(key) : 0;
     while (extent < key.bits || map.find({maps::INTEGER, extent + 1}))
       if (!extend(heap)) return 0;
     flag(key.bits, true);
@@ -96,7 +104,7 @@ struct table {
   }
 };
 
-static __noinline__ int find_elsewhere(memory store, int at, int width, key key) {
+static __noinline__ __attribute__((pure)) int find_elsewhere(memory store, int at, int width, key key) {
   return table(store, at, width).find(key);
 }
 
@@ -117,26 +125,41 @@ static __noinline__ void remove_elsewhere(memory store, int at, int width, key k
   self.save(at);
 }
 
-template <space Space> int length(const memory &store, int at) { return low_half(store.load<Space>(at)); }
+// A table's length and items. A compiler cannot tell that storing an item leaves those alone, so the last are kept.
+template <space Space> __forceinline__ word list_of(heap &heap, int at) {
+  if (Space == PACKED) return heap.load<Space>(at);
+  if (at != heap.list_at) heap.list = heap.load<Space>(at);
+  heap.list_at = at;
+  return heap.list;
+}
+
+template <space Space> __forceinline__ int length(heap &heap, int at) { return low_half(list_of<Space>(heap, at)); }
 
 // The address of a key's value, or 0.
-template <space Space> __forceinline__ int find(const memory &store, int at, int width, int kind, word bits) {
-  const word list = store.load<Space>(at);
-  if (__builtin_expect(kind == maps::INTEGER && (unsigned long long)bits - 1 < (unsigned)low_half(list), 1))
-    return high_half(list) + ((int)bits - 1) * width;
-  return find_elsewhere(store, at, width, {kind, bits});
+template <space Space> __forceinline__ int find(heap &heap, int at, int width, int kind, word bits) {
+  const word list = list_of<Space>(heap, at);
+  if (__builtin_expect(kind == maps::INTEGER && (unsigned long long)bits - 1 < (unsigned)low_half(list), 1)) {
+    const int item = high_half(list) + ((int)bits - 1) * width;
+    if (item == 0) __builtin_unreachable();
+    return item;
+  }
+  return find_elsewhere(heap, at, width, {kind, bits});
 }
 
 // The same, but a missing key is added. 0 if the heap has no room.
 template <class... Mark> __forceinline__ int place(heap &heap, int at, int width, int kind, word bits, Mark &...marks) {
-  const word list = heap.at(at);
+  const word list = list_of<OWN>(heap, at);
   const int length = low_half(list), item = high_half(list) + (int)(((unsigned)bits - 1) * width);
-  if (__builtin_expect(kind == maps::INTEGER && (unsigned long long)bits - 1 < (unsigned)length, 1)) return item;
+  if (__builtin_expect(kind == maps::INTEGER && (unsigned long long)bits - 1 < (unsigned)length, 1)) {
+    if (item == 0) __builtin_unreachable();
+    return item;
+  }
   if (kind == maps::INTEGER && bits == length + 1 && length < low_half(heap.at(at + ROOM_AND_SURPLUS))) {
-    heap.at(at) = list + 1;
+    heap.at(at) = ++heap.list;
     return item;
   }
   const word placed = place_elsewhere(heap, heap.top, heap.limit, at, width, {kind, bits});
+  heap.list = heap.at(at);
   if (high_half(placed) != heap.top) {
     heap.top = high_half(placed);
     heap.keep(at, heap.top - 1, marks...);
@@ -144,19 +167,21 @@ template <class... Mark> __forceinline__ int place(heap &heap, int at, int width
   return low_half(placed);
 }
 
-__forceinline__ void remove(const memory &store, int at, int width, int kind, word bits) {
-  const word list = store.at(at);
+__forceinline__ void remove(heap &heap, int at, int width, int kind, word bits) {
+  const word list = list_of<OWN>(heap, at);
   const bool is_last = kind == maps::INTEGER && bits > 0 && bits == low_half(list);
-  if (is_last && high_half(store.at(at + ROOM_AND_SURPLUS)) == 0) store.at(at) = list - 1;
-  else remove_elsewhere(store, at, width, {kind, bits});
+  if (is_last && high_half(heap.at(at + ROOM_AND_SURPLUS)) == 0) heap.at(at) = list - 1;
+  else remove_elsewhere(heap, at, width, {kind, bits});
+  heap.list = heap.at(at);
 }
 
 // For a constructor, whose list needs exactly this capacity, unless it has had other keys already.
-inline void give_list(const memory &store, int at, int items, int capacity) {
-  if (store.at(at + MAP_AND_CAPACITY)) return;
-  store.at(at) = pair_of(0, items);
-  store.at(at + ROOM_AND_SURPLUS) = capacity;
-  store.at(at + MAP_AND_CAPACITY) = pair_of(0, capacity);
+inline void give_list(heap &heap, int at, int items, int capacity) {
+  if (heap.at(at + MAP_AND_CAPACITY)) return;
+  heap.list_at = 0;
+  heap.at(at) = pair_of(0, items);
+  heap.at(at + ROOM_AND_SURPLUS) = capacity;
+  heap.at(at + MAP_AND_CAPACITY) = pair_of(0, capacity);
 }
 
 // The position of the key that follows one, or of the first if its kind is EMPTY. A position above 0 is in the list,

@@ -438,6 +438,7 @@ end
 function Builder:defer(mistake)
   local block, text = mistake.block, shortened(Builder.escape(mistake.message))
   if not block then return false end
+  self.captures:pin_strings()
   table.insert(
     block.code,
     self:node("check", nil, { self:constant(false), detail = text, has_place = mistake.has_place })

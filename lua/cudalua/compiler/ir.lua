@@ -30,6 +30,7 @@
 ---@field allocates? boolean it takes from the heap, or writes there
 ---@field routine? cudalua.Routine that an `invoke` calls
 ---@field caller? cudalua.Routine the one that it is in
+---@field needs_frame? boolean
 ---@field is_tail? boolean and whether it never comes back
 ---@field escape? cudalua.Escape what to do if a check cannot be proved; see infer/escapes.lua
 ---@field note? string what it costs, for `inspect`

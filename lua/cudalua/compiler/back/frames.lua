@@ -37,7 +37,7 @@ local function reaches(callees, from, to)
   return false
 end
 
---- Marks the calls that need a frame as taking from the heap.
+--- Marks the calls that need a frame.
 ---@param blocks cudalua.Block[]
 function Frames.mark_reentries(blocks)
   local calls, callees = {}, {}
@@ -50,7 +50,7 @@ function Frames.mark_reentries(blocks)
     end
   end
   for _, call in ipairs(calls) do
-    call.allocates = not call.is_tail and reaches(callees, call.routine, call.caller)
+    call.needs_frame = not call.is_tail and reaches(callees, call.routine, call.caller)
   end
 end
 
@@ -77,7 +77,7 @@ function Frames:update_liveness(block, live_at)
   for i = #block.code, 1, -1 do
     local node = block.code[i]
     live[node] = nil
-    if node.op == "invoke" and node.allocates then
+    if node.op == "invoke" and node.needs_frame then
       self.saved[node] = {}
       for other in pairs(live) do
         table.insert(self.saved[node], other)
@@ -109,6 +109,9 @@ function Frames:declare(emitter, blocks)
       local routine = node.routine
       for i = 1, routine and #node or 0 do
         declare("cudalua::word", (node.op == "invoke" and routine.arguments or routine.group.results).name .. i)
+      end
+      if node.needs_frame then
+        emitter.needs.heap, emitter.needs.memory = true, true
       end
       if node.op == "argument" then declare("cudalua::word", node.detail) end
       if routine then declare("int", routine.group.name) end

@@ -17,8 +17,8 @@ local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.base.check"
 local host_elements = require "cudalua.compiler.infer.host_elements"
 local ir = require "cudalua.compiler.ir"
-local Packer = require "cudalua.compiler.back.pack"
 local stand_ins = require "cudalua.base.stand_ins"
+local uploads = require "cudalua.compiler.back.uploads"
 
 local MOST_LOCALS = 100
 
@@ -30,7 +30,7 @@ local READS = {
   length = "$v = rawlen($p)",
   count = "$v = count($p)",
   census = "$v = census($p)",
-  numbers = "$v = pack_numbers($p)",
+  numbers = "$v = pack_numbers($p, $e)",
   variable = "$v = upvalueid($p, $k)",
   constant = "$v = $k",
   stand_in = "$v = stand_ins[$p]",
@@ -41,6 +41,7 @@ local READS = {
 --- Each is true if the value does not fit.
 local MISFITS = {
   none = "false",
+  string = 'type($v) ~= "string"',
   equal = "$v ~= $e",
   table = 'type($v) ~= "table"',
   complex = 'class($v) ~= "cudalua.complex"',
@@ -126,30 +127,6 @@ local function variables(sources)
   return table.concat(names, ", ")
 end
 
---- What puts the numbers of captured lists in an array.
----@param upload fun(bytes: string): cudalua.Array
----@return fun(numbers: any[]): cudalua.Array
-local function spiller(upload)
-  return function(numbers)
-    for i, value in ipairs(numbers) do
-      numbers[i] = string.pack(math.type(value) == "float" and "d" or "i8", value == true and 1 or value or 0)
-    end
-    return upload(table.concat(numbers))
-  end
-end
-
---- What puts captured tables and constant strings in an array, or finds that the code does not fit them.
----@param packing cudalua.Packing
----@param upload fun(bytes: string): cudalua.Array
----@return fun(tables: table[]): cudalua.Array?
-local function packer(packing, upload)
-  local fixed = not packing.sources[1] and Packer.pack(packing, {})
-  return function(tables)
-    local bytes = fixed or Packer.pack(packing, tables)
-    return bytes and upload(bytes) or nil
-  end
-end
-
 --- The guard takes the function and the arguments that were imported, in their order.
 ---@param captures cudalua.Captures
 ---@param body cudalua.Body
@@ -213,7 +190,7 @@ return function(captures, body, upload)
   return assert(load(text, "=[cudalua]/guard", "t", {}))(
     constants,
     helpers,
-    spiller(upload),
-    body.packing and packer(body.packing, upload)
+    uploads.spiller(upload),
+    body.packing and uploads.packer(body.packing, upload)
   )
 end

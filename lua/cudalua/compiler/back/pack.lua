@@ -14,6 +14,9 @@ local heap = require "cudalua.compiler.infer.heap"
 local heaped = require "cudalua.compiler.infer.heaped"
 
 local KINDS, MOST_WORDS = heaped.KINDS, 1 << 27
+local PLAIN = { number = true, string = true, boolean = true, table = true }
+--- The kind of option for each kind of value that is packed. Any other value is a constant of the code.
+local OPTIONS = { number = "number", complex = "number", string = "chars", boolean = "boolean", table = "heaped" }
 
 --- What the code expects.
 ---@class cudalua.Packing
@@ -21,7 +24,7 @@ local KINDS, MOST_WORDS = heaped.KINDS, 1 << 27
 ---@field own cudalua.Segment
 ---@field constants table<any, cudalua.Value> the functions, metatables and other objects that were met
 ---@field plans table<cudalua.Class, cudalua.Plan>
----@field sources cudalua.Source[] of the tables that packing needs to know
+---@field sources cudalua.Source[] of the tables and strings that packing needs to know
 ---@field copied table<cudalua.Source, boolean> the others must not be among the tables that each thread copies
 
 --- What is yet to be written to a segment, and what has been.
@@ -36,6 +39,7 @@ local KINDS, MOST_WORDS = heaped.KINDS, 1 << 27
 ---@field queues {packed: cudalua.Queue, own: cudalua.Queue}
 ---@field seen table<table, {class: cudalua.Class, address: integer}>
 ---@field strings table<string, integer>
+---@field lists table<table, {bytes: string, address: integer}> those of plain numbers
 ---@field fits boolean
 local Packer = {}
 Packer.__index = Packer
@@ -121,11 +125,16 @@ function Packer:teach(form, value, is_constant)
   local b = self.b --[[@as cudalua.Builder]]
   if is_constant then
     self.packing.constants[value] = b.captures:root("constant", value, "a value in a captured table", value)
-    return forms.admit(b, form, self.packing.constants[value], true)
+    forms.admit(b, form, self.packing.constants[value], true)
+    if forms.known_option(form, self.packing.constants[value]) then return end
+    b:give_up(
+      "a captured table that is large, or takes any key, cannot hold %s\n  put those in an array",
+      core.describe(value)
+    )
   end
-  local kind = ({ table = "heaped", string = "chars" })[type(value)] or type(value)
-  local option = { kind = kind, key = kind, has_integer = math.type(value) == "integer" }
-  option.float = math.type(value) == "float" and b.float or nil
+  local kind, is_complex = OPTIONS[check.kind(value)], check.kind(value) == "complex"
+  local option = { kind = kind, key = kind, has_integer = math.type(value) == "integer", is_complex = is_complex }
+  option.float = (is_complex or math.type(value) == "float") and b.float or nil
   option.class = kind == "heaped" and (form.by_key.heaped or { class = classes.new() }).class or nil
   classes.widen(b, form, classes.form(option))
   if option.class then classes.mark(b, option.class, "has_packed") end
@@ -140,8 +149,9 @@ function Packer:option_for(form, value, is_constant)
   if is_constant then
     return self.packing.constants[value] and forms.known_option(form, self.packing.constants[value])
   end
-  local kind = type(value)
-  local option = form.by_key[kind == "table" and "heaped" or kind == "string" and "chars" or kind]
+  local kind = check.kind(value)
+  local option = form.by_key[OPTIONS[kind]]
+  if kind == "complex" then return option and option.is_complex and option or nil end
   if kind == "table" then return option and classes.root(option.class).has_packed and option or nil end
   if kind ~= "number" or not option then return option end
   return (math.type(value) == "integer" and option.has_integer or math.type(value) == "float" and option.float)
@@ -158,6 +168,8 @@ function Packer:add_scalars(option, value, words)
   if kind == "number" and classes.is_mixed(option) then
     local is_integer = math.type(value) == "integer"
     words[at], words[at + 1] = is_integer and 1 or 0, is_integer and value or bits_of(value)
+  elseif type(value) == "userdata" and kind == "number" then
+    words[at], words[at + 1] = bits_of(value.real, option.float), bits_of(value.imag, option.float)
   elseif kind == "number" then
     words[at], words[at + 1] = option.float and bits_of(value, option.float) or value, option.is_complex and 0 or nil
   elseif kind ~= "known" then
@@ -168,15 +180,13 @@ function Packer:add_scalars(option, value, words)
   end
 end
 
-local PLAIN = { number = true, string = true, boolean = true, table = true }
-
 --- Adds the words of a value, or zeros for nil.
 ---@param form cudalua.Form
 ---@param value any
 ---@param words integer[]
 ---@param is_metatable? boolean
 function Packer:add(form, value, words, is_metatable)
-  local is_constant = is_metatable or not PLAIN[type(value)]
+  local is_constant = is_metatable or not OPTIONS[check.kind(value)]
   local chosen = value ~= nil and self:option_for(form, value, is_constant)
   if value ~= nil and not chosen then
     self.fits = false
@@ -290,6 +300,7 @@ function Packer:header(object, class)
     end
     return (bytes or bytes_of(words)) .. string.rep("\0", (length + 63) // 64 * 8)
   end)
+  self.lists[object] = bytes and not classes.root(class).is_written and { bytes = bytes, address = items } or nil
   while #keys > capacity // 2 do
     capacity = capacity * 2
   end
@@ -339,18 +350,22 @@ function Packer:queue_of(segment, objects)
   return queue
 end
 
-local CHARACTERS = {}
+local CHARACTERS = ""
 for byte = 0, 255 do
-  CHARACTERS[byte + 1] = string.char(byte)
+  CHARACTERS = CHARACTERS .. string.char(byte)
 end
 
 --- All the bytes, or nil if the code does not fit.
 ---@param objects table<cudalua.Source, table> what the sources hold now
 ---@return string?
 function Packer:run(objects)
-  self.seen, self.strings, self.fits = {}, {}, true
+  self.seen, self.strings, self.lists, self.fits = {}, {}, {}, true
   local packed, own = self:queue_of(self.packing.packed, objects), self:queue_of(self.packing.own, objects)
   self.queues = { packed = packed, own = own }
+  local strings = {}
+  for _, source in ipairs(self.b and {} or self.packing.sources) do
+    strings[#strings + 1] = source.test == "string" and self:string(objects[source] --[[@as string]]) or nil
+  end
   while (self.fits or self.b) and #packed + #own > #packed.bytes + #own.bytes do
     local queue = #packed > #packed.bytes and packed or own
     table.insert(queue.bytes, queue[#queue.bytes + 1]())
@@ -360,10 +375,15 @@ function Packer:run(objects)
     check.fail "the captured tables take over 1 GiB\n  put their numbers in arrays"
   end
   -- A key that is not found reads the words at address 0, so there must be an item's worth.
-  local slack = string.rep("\0", 8 * 256)
+  local widest = 0
+  for _, plan in pairs(self.packing.plans) do
+    widest = math.max(widest, plan.width)
+  end
+  local slack = string.rep("\0", 8 * widest)
   local parts = {
     bytes_of { pair_of(start, own.next - 1) },
-    table.concat(CHARACTERS),
+    CHARACTERS,
+    bytes_of(strings),
     table.concat(packed.bytes),
     table.concat(own.bytes),
     slack,
@@ -380,7 +400,9 @@ function Packer.plan(b)
   for _, source in ipairs(b.captures.sources) do
     local host = source.host
     packing.copied[source] = host and data.is_copied(b, host)
-    if host and (b.data.items[host] or b.data.has_copies) then table.insert(packing.sources, source) end
+    if source.test == "string" or host and (b.data.items[host] or b.data.has_copies or host.cells) then
+      table.insert(packing.sources, source)
+    end
   end
   return packing
 end
@@ -404,21 +426,28 @@ function Packer.learn(b)
   if self.queues.own.next > 1 then data.expect_copies(b) end
 end
 
---- The bytes for a launch, or nil if the code does not fit.
+--- The bytes for a launch, or nil if the code does not fit. If they hold nothing but plain lists of numbers, one for
+--- each source, then also where those lie.
 ---@param packing cudalua.Packing
 ---@param tables table[] what its sources hold now
 ---@return string?
+---@return cudalua.PackedList[]?
 function Packer.pack(packing, tables)
-  local self, objects = setmetatable({ packing = packing }, Packer), {}
+  local self, objects, lists = setmetatable({ packing = packing }, Packer), {}, {}
   for i, source in ipairs(packing.sources) do
     objects[source] = tables[i]
   end
   local bytes = self:run(objects)
-  for _, source in ipairs(packing.sources) do
-    local seen = self.seen[objects[source]]
-    if seen and classes.root(seen.class).is_written and not packing.copied[source] then return nil end
+  for i, source in ipairs(packing.sources) do
+    local seen, list = self.seen[tables[i]], self.lists[tables[i]]
+    local is_changed = seen and (classes.root(seen.class).is_written or source.host.cells)
+    if is_changed and not packing.copied[source] then return nil end
+    if list and not debug.getmetatable(tables[i]) then
+      local are_integers = math.type(rawget(tables[i], 1)) == "integer"
+      table.insert(lists, { bytes = list.bytes, start = (list.address - heap.PACKED) * 8, are_integers = are_integers })
+    end
   end
-  return bytes
+  return bytes, #lists == #packing.sources and lists or nil
 end
 
 return Packer

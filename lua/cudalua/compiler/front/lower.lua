@@ -247,7 +247,7 @@ local rules = {
   LEN = function(self, i) self:add("length", i.a, { i.b }) end,
   CONCAT = function(self, i) self:add("concat", i.a, self:run(i.a, i.b)) end,
   CLOSE = function(self, i) self:add("close", nil, {}, { count = i.a }) end,
-  TBC = function(self) self:add("to_be_closed", nil, {}) end,
+  TBC = function(self, i) self:add("to_be_closed", nil, { i.a }) end,
   JMP = function(self, i) self:add("jump", nil, {}, { target = self.pc + 1 + i.ax - 0xffffff }) end,
   EQ = function(self, i) self:compare(i, "eq", i.a, i.b) end,
   LT = function(self, i) self:compare(i, "lt", i.a, i.b) end,
@@ -286,6 +286,7 @@ local rules = {
   -- The first call is made here, so that the body is entered from above like that of any other loop.
   TFORPREP = function(self, i)
     local variables = self:nearby(i.bx + 1).c
+    self:add("to_be_closed", nil, { i.a + 3 })
     self:iterate(i.a, variables)
     self:branch(i.a + 3, false, self.pc + i.bx + 3)
     self:label_body()

@@ -8,13 +8,14 @@ local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.base.check"
+local data = require "cudalua.compiler.infer.data"
 local dtypes = require "cudalua.base.dtypes"
 local host_elements = require "cudalua.compiler.infer.host_elements"
 local ir = require "cudalua.compiler.ir"
 local stand_ins = require "cudalua.base.stand_ins"
 local values = require "cudalua.compiler.infer.values"
 
-local MOST_READS = 50000
+local MOST_READS, MOST_CONSTANT_STRINGS = 50000, 8
 
 --- One read of a host value, and what the compiled code assumes of the result.
 ---@class cudalua.Source
@@ -31,6 +32,7 @@ local MOST_READS = 50000
 ---@field name string for messages
 ---@field always_varies boolean it is an argument, or lies within one
 ---@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"|"element"
+---| "string"
 ---| "none"
 ---@field expected? any
 ---@field value? number|boolean what a parameter holds now
@@ -54,6 +56,7 @@ local MOST_READS = 50000
 ---@field objects table<any, cudalua.Value> the tables and functions that have been met
 ---@field distinct cudalua.Source[][] tables that were compared, and so must stay different from one another
 ---@field decisions cudalua.Decision[]
+---@field strings cudalua.Source[] those that are data, and not constants
 ---@field roots table<any, cudalua.Value> the function, the arguments and the constants, by position or by themselves
 ---@field variables table<any, {source: cudalua.Source, cell: cudalua.Cell?}> the upvalues that may be scratch, by id
 ---@field argument_count? integer set if even a trailing nil would make a difference
@@ -79,6 +82,7 @@ function Captures.new(b, knowledge, recognise)
     sources = {},
     objects = {},
     roots = {},
+    strings = {},
     variables = {},
     distinct = {},
     decisions = {},
@@ -143,6 +147,37 @@ function Captures:scalar(source, value)
     source.test, node.low, node.high = "small", 1 - ir.SMALL, ir.SMALL - 1
   end
   return node
+end
+
+--- A string is compiled in, since it often names a mode, until it has been seen to have many values.
+---@param source cudalua.Source
+---@param value string
+---@return boolean
+function Captures:is_data(source, value)
+  local knowledge, path = self.knowledge, source.path .. "/string"
+  if source.how == "numbers" or source.how == "census" or knowledge.pinned.strings then return false end
+  local seen = knowledge.seen[path] or {}
+  knowledge.seen[path] = seen
+  if #seen <= MOST_CONSTANT_STRINGS and not check.contains(seen, value) then table.insert(seen, value) end
+  return #seen > MOST_CONSTANT_STRINGS
+end
+
+--- The host packs its word at a fixed place; see infer/data.lua.
+---@param source cudalua.Source
+---@return cudalua.Value
+function Captures:string(source)
+  source.test, self.has_variables = "string", true
+  table.insert(self.strings, source)
+  self.b:learn()
+  local input = string.format("packed[%d]", data.STRINGS + #self.strings - 1)
+  return { kind = "chars", word = self.b:node("input", "int", { input = input, is_packed = true }) }
+end
+
+--- Has all strings compiled in again, and starts again, if any is data.
+function Captures:pin_strings()
+  if not self.strings[1] then return end
+  self.knowledge.pinned.strings = true
+  error(Captures.RETRY, 0)
 end
 
 ---@param source cudalua.Source
@@ -230,6 +265,7 @@ end
 function Captures:import(source, value)
   local kind = check.kind(value)
   if kind == "number" or kind == "boolean" then return self:scalar(source, value) end
+  if kind == "string" and self:is_data(source, value) then return self:string(source) end
   if kind == "array" then return self:array(source, value) end
   if kind == "element" then return host_elements.import(self, source, value) end
   if kind == "struct" then return self:struct(source, value) end

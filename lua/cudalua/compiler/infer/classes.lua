@@ -39,12 +39,14 @@
 ---@field is_written? boolean and may be changed, so that each thread has a copy
 
 local check = require "cudalua.base.check"
-local ir = require "cudalua.compiler.ir"
 
 local classes = {
   --- More constant strings than this, where they meet, become data.
   MOST_STRINGS = 16,
 }
+
+--- Numbers that share a form need never have met in the program, so none is rounded for another's sake.
+local WIDTHS = { f32 = 1, float = 2, f64 = 3 }
 
 local FLAGS = { "is_keyed", "is_open", "has_own", "has_packed", "is_written" }
 
@@ -119,7 +121,8 @@ local function widen(b, into, from, pending)
     own = own or {}
     raise(b, own, "has_integer", option.has_integer)
     raise(b, own, "is_complex", option.is_complex)
-    if option.float and ir.rank[option.float] > (ir.rank[own.float] or 0) then raise(b, own, "float", option.float) end
+    if option.float and WIDTHS[option.float] > (WIDTHS[own.float] or 0) then raise(b, own, "float", option.float) end
+    if own.has_integer and own.float == "f32" then raise(b, own, "float", "float") end
     if option.class then table.insert(pending, { own.class, option.class }) end
     for trait, value in pairs(option.traits or {}) do
       raise(b, own.traits, trait, own.traits[trait] or value)
@@ -215,9 +218,7 @@ end
 --- Is a number of this option written with a flag, which says whether it is an integer?
 ---@param option cudalua.Option
 ---@return boolean
-function classes.is_mixed(option)
-  return option.has_integer and not option.is_complex and (option.float == "float" or option.float == "f64") or false
-end
+function classes.is_mixed(option) return option.has_integer and not option.is_complex and option.float ~= nil or false end
 
 --- The types of the scalars that a value is written as. "short" is an integer of 32 bits, and a dtype stands for a
 --- pointer to it.

@@ -29,13 +29,16 @@ local heap = require "cudalua.compiler.infer.heap"
 local data = {
   --- After one word that says where the own segment is, come the 256 strings of one byte.
   CHARACTERS = heap.PACKED + 8,
+  --- And from this word on, one for each captured string that is data.
+  STRINGS = 1 + 256 // 8,
 }
 
 --- Forgets the addresses, since the layouts may have changed.
 ---@param b cudalua.Builder
 function data.start_pass(b)
   b.data = b.data or { classes = {}, constants = {} }
-  b.data.packed, b.data.own, b.data.items = { next = heap.PACKED + 1 + 256 // 8 }, { next = 1 }, {}
+  b.data.packed, b.data.own, b.data.items =
+    { next = heap.PACKED + data.STRINGS + #b.captures.strings }, { next = 1 }, {}
   if b.data.has_copies then
     b:insist(heap.alter(b, "heap.adopt()", "bool"), heap.shortage(b, "change less of what is captured"))
   end

@@ -196,6 +196,11 @@ end
 function forms.flatten(b, form, value, nodes)
   local held = {}
   local tag = tag_in(b, form, value, held)
+  local chars = held[form.by_key.chars or form]
+  if chars and chars.is_flawed then
+    local is_it = unions.test(b, value, function(option) return option.is_flawed or b:constant(false) end)
+    strings.word(b, { kind = "chars", word = chars.word, problem = value.problem, is_flawed = is_it })
+  end
   if #form > 1 then table.insert(nodes, tag) end
   for _, option in ipairs(form) do
     if held[option] then writers[option.kind](b, option, held[option], nodes) end
@@ -221,7 +226,7 @@ function readers.number(b, option, take)
   if not classes.is_mixed(option) then return take(type) end
   local is_integer, bits = take "bool", take "int"
   local float = heap.consult(b, "cudalua::from_word<double>(@)", type, bits)
-  return numbers.mixed(b, is_integer, bits, b:select(is_integer, b:convert(bits, type), float))
+  return numbers.mixed(b, is_integer, bits, b:select(is_integer, b:convert(bits, type), float), true)
 end
 
 function readers.array(_, option, take)

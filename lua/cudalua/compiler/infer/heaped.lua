@@ -24,6 +24,7 @@ local heaped = {
 }
 
 local KINDS = heaped.KINDS
+local NO_KEY = "%s cannot be a table's key in a kernel\n  use a number, a string or a table"
 local NOTE =
   "a table is in the heap\n  it would cost nothing with constant keys, and if no such table or recursion held it"
 
@@ -159,6 +160,7 @@ function heaped.get(b, object, key, name)
   if field then return read_slot(b, object, field) end
   local kind, bits = encode(b, key)
   local items = classes.root(object.class).items
+  if not kind and classes.root(object.class).has_packed then b:fail(NO_KEY, values.describe(key)) end
   if not (kind and bits and items[1]) then return ABSENT end
   local call = string.format("cudalua::tables::find<cudalua::%s>(heap, @)", classes.space(object.class))
   local at = heap.consult(b, call, "short", object.at, width_of(b, object), kind, bits)
@@ -189,9 +191,7 @@ function heaped.set(b, object, key, value, name)
   local field = field_of(b, object, key, true)
   if field then return write_slot(b, object, field, value) end
   local kind, bits, kept = encode(b, key)
-  if not (kind and bits and kept) then
-    return b:fail("%s cannot be a table's key in a kernel\n  use a number, a string or a table", values.describe(key))
-  end
+  if not (kind and bits and kept) then return b:fail(NO_KEY, values.describe(key)) end
   if value.kind ~= "nil" then
     forms.admit(b, classes.root(object.class).keys, kept, true)
     forms.admit(b, classes.root(object.class).items, value.inner or value, true)
@@ -262,6 +262,7 @@ local function decode(b, keys, kind, bits)
     tag = i > 1 and b:select(is_it, b:constant(i), tag) or tag
     options[i] = forms.build(b, classes.form(option), function(type)
       if type == "bool" then return option.kind == "number" and is "integer" or is_found(b, bits) end
+      if type == "f32" then return b:convert(heap.consult(b, "cudalua::from_word<$>(@)", "float", bits), type) end
       return type == "int" and bits or heap.consult(b, "cudalua::from_word<$>(@)", type, bits)
     end)
   end

@@ -82,7 +82,8 @@ local function reader_of(b, host, keys)
   local bytes = #keys > MOST_READ_NUMBERS and not b.is_exported and core.pack_numbers(host.object)
   if not bytes then
     b.captures:watch_keys(host, keys)
-    return function(key) return b.captures:field(host, key) end
+    local has_metatable = b.captures:metatable(host).kind ~= "nil"
+    return function(key) return has_metatable and constant_field(b, host, key) or b.captures:field(host, key) end
   end
   return b.captures:is_steady(host, bytes) and function(key) return b:constant(rawget(host.object, key)) end or nil
 end

@@ -78,6 +78,8 @@ local function join_scalars(site, paths, varies)
   local type = widest.type --[[@as cudalua.Type]]
   for _, node in ipairs(paths) do
     if node and node.type ~= type then site.b.mixed_joins = site.b.mixed_joins + 1 end
+    -- A constant string might have ruled this path out, and the number would then keep its own width.
+    if node and node.type ~= type and (node.type == "f32" or type == "f32") then site.b.captures:pin_strings() end
   end
   -- A node that only some paths have is not defined on the others.
   if all_same and not varies and site.is_everywhere(first, paths) then return first end
@@ -150,8 +152,9 @@ local function join_reals(site, paths, first, varies)
   if float.type == "int" or float.type == "f32" or not survey(integers) then return float end
   local flags = map(paths, function(node) return numbers.integer_part(b, node) or b:constant(false) end)
   local mixed = { is_integer = join_scalars(site, flags, varies), integer = join_scalars(site, integers, varies) }
+  mixed.wraps = survey(map(paths, function(node) return node.mixed and node.mixed.wraps end)) ~= nil
   if first.mixed and first[1] == float and same_or(first.mixed, mixed) == first.mixed then return first end
-  return numbers.mixed(b, mixed.is_integer, mixed.integer, float)
+  return numbers.mixed(b, mixed.is_integer, mixed.integer, float, mixed.wraps)
 end
 
 function joiners.number(site, paths, first, varies)
@@ -171,7 +174,12 @@ end
 function joiners.boolean(site, paths, _, varies) return join_scalars(site, paths, varies) end
 
 function joiners.chars(site, paths, first, varies)
-  return same_or(first, strings.chars(join_field(site, paths, "word", varies)))
+  local joined = strings.chars(join_field(site, paths, "word", varies))
+  if survey(map(paths, function(value) return value.is_flawed end)) then
+    local flags = map(paths, function(value) return value.is_flawed or site.b:constant(false) end)
+    joined.is_flawed = join_scalars(site, flags, varies)
+  end
+  return same_or(first, joined)
 end
 
 function joiners.heaped(site, paths, first, varies)

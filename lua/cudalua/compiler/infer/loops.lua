@@ -58,7 +58,8 @@ local function float_bounds(b, bounds)
   local has_start, start = numbers.integer_part(b, bounds[1])
   local has_stride, stride = numbers.integer_part(b, bounds[3])
   if not (has_start and has_stride) or floats[1].type == "f32" then return table.unpack(floats) end
-  local are_integers = b:both(has_start, has_stride)
+  local are_integers, has_limit, limit = b:both(has_start, has_stride), numbers.integer_part(b, bounds[2])
+  if has_limit then floats[2] = numbers.mixed(b, b:both(are_integers, has_limit), limit, floats[2]) end
   return numbers.mixed(b, are_integers, start, floats[1]), floats[2], numbers.mixed(b, are_integers, stride, floats[3])
 end
 
@@ -82,8 +83,8 @@ function loops.steps.for_start(b, step, operands)
     enters = b:invert(
       b:select(
         b:compute("lt", "bool", zero, stride),
-        b:compute("lt", "bool", limit, start),
-        b:compute("lt", "bool", start, limit)
+        numbers.compare(b, "lt", limit, start),
+        numbers.compare(b, "lt", start, limit)
       )
     )
   elseif limit.type ~= "int" then
@@ -100,19 +101,23 @@ function loops.steps.for_body(b, _, operands)
   return { b:add("counter", "int", { index, table.unpack(operands[2].fields) }) }
 end
 
+---@param b cudalua.Builder
+---@param index cudalua.Node
+---@param stride cudalua.Node
+---@return cudalua.Node
+local function advanced(b, index, stride)
+  return numbers.carry(b, "add", index, stride, b:compute("add", index.type, index, stride))
+end
+
 function loops.steps.for_test(b, _, operands)
   local index, _, limit, stride = operands[1], table.unpack(operands[2].fields)
   if index.type == "int" then return { b:compute("continues", "bool", index, limit, stride) } end
-  local following = b:compute("add", index.type, index, stride)
+  local following = advanced(b, index, stride)
   local rises = b:compute("lt", "bool", b:constant(0, stride.type), stride)
-  return { b:select(rises, b:compute("le", "bool", following, limit), b:compute("le", "bool", limit, following)) }
+  return { b:select(rises, numbers.compare(b, "le", following, limit), numbers.compare(b, "le", limit, following)) }
 end
 
-function loops.steps.for_advance(b, _, operands)
-  local index, stride = operands[1], operands[2].fields[3]
-  local following = b:compute("add", index.type, index, stride)
-  return { index.mixed and numbers.carry(b, "add", index, stride, following) or following }
-end
+function loops.steps.for_advance(b, _, operands) return { advanced(b, operands[1], operands[2].fields[3]) } end
 
 --- How many items `ipairs` finds, if that is known before the loop: not in a list that has holes or inherits items.
 ---@param b cudalua.Builder

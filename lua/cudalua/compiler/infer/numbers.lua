@@ -15,6 +15,7 @@ local wholes = require "cudalua.compiler.infer.wholes"
 ---@class cudalua.Mixed
 ---@field is_integer cudalua.Node
 ---@field integer cudalua.Node if so, the float is this, rounded
+---@field wraps boolean it comes from a form, where it has only been kept beside floats, so its integer wraps as any does
 
 local numbers = {}
 
@@ -22,13 +23,21 @@ local numbers = {}
 ---@param is_integer cudalua.Node
 ---@param integer cudalua.Node
 ---@param float cudalua.Node a Lua float or a float64
+---@param wraps? boolean
 ---@return cudalua.Node
-function numbers.mixed(b, is_integer, integer, float)
+function numbers.mixed(b, is_integer, integer, float, wraps)
   if is_integer.value == false then return float end
-  local node = { float, mixed = { is_integer = is_integer, integer = integer }, replacement = float }
+  local node =
+    { float, mixed = { is_integer = is_integer, integer = integer, wraps = wraps or false }, replacement = float }
   node.is_varied = float.is_varied
   return b:node("mixed", float.type, node)
 end
+
+--- Does the integer that comes of two numbers wrap?
+---@param left cudalua.Node
+---@param right cudalua.Node
+---@return boolean
+function numbers.wrap(left, right) return (left.mixed or {}).wraps or (right.mixed or {}).wraps or false end
 
 --- When a number is an integer, and which. Nothing for a float.
 ---@param b cudalua.Builder
@@ -121,9 +130,10 @@ end
 ---@param op string
 ---@param x cudalua.Node
 ---@param y cudalua.Node
+---@param _ cudalua.Node
 ---@return cudalua.Node
 ---@return cudalua.Node
-local function exactly(b, op, x, y)
+local function exactly(b, op, x, y, _)
   if op ~= "idiv" and op ~= "mod" then
     return b:add("fits", "bool", { x, y, detail = op }), b:compute(op, "int", x, y)
   end
@@ -131,6 +141,31 @@ local function exactly(b, op, x, y)
   local fails = is(y, 0)
   if op == "idiv" then fails = b:either(fails, b:both(is(y, -1), is(x, math.mininteger))) end
   return b:invert(fails), b:compute(op, "int", x, b:select(fails, b:constant(1), y))
+end
+
+--- Stops the thread if it divides an integer by zero.
+---@param b cudalua.Builder
+---@param op "idiv"|"mod"
+---@param is_zero cudalua.Node
+function numbers.check_divisor(b, op, is_zero)
+  local text = op == "mod" and "attempt to perform 'n%%0'" or "attempt to perform 'n//0'"
+  b:check(b:invert(is_zero), text .. ": integer division by zero")
+end
+
+--- The same as `exactly`, for an operation that is done as Lua does it.
+---@param b cudalua.Builder
+---@param op string
+---@param x cudalua.Node
+---@param y cudalua.Node
+---@param are_integers cudalua.Node
+---@return cudalua.Node
+---@return cudalua.Node
+local function wrapping(b, op, x, y, are_integers)
+  if op == "idiv" or op == "mod" then
+    if not y.value or y.value == 0 then y = b:select(are_integers, y, b:constant(1)) end
+    numbers.check_divisor(b, op, b:compute("eq", "bool", y, b:constant(0)))
+  end
+  return b:constant(true), b:compute(op, "int", x, y)
 end
 
 --- `add`, `sub`, `mul`, `idiv` or `mod` on numbers that are not both integers. The result is mixed if it may be one.
@@ -145,12 +180,13 @@ function numbers.carry(b, op, left, right, float)
   local has_x, x = numbers.integer_part(b, left)
   local has_y, y = numbers.integer_part(b, right)
   if not (has_x and has_y) then return float end
-  local is_exact, integer = exactly(b, op, x, y)
+  local wraps = numbers.wrap(left, right)
+  local is_exact, integer = (wraps and wrapping or exactly)(b, op, x, y, b:both(has_x, has_y))
   local is_integer = b:both(b:both(has_x, has_y), is_exact)
   -- With a negative operand, these can give a float of -0.0 where the integer is 0.
   local detail = op ~= "add" and op ~= "sub" and "unsigned" or nil
   local blend = { is_integer, b:convert(integer, float.type), float, x, y, integer, detail = detail }
-  return numbers.mixed(b, is_integer, integer, b:add("blend", float.type, blend))
+  return numbers.mixed(b, is_integer, integer, b:add("blend", float.type, blend), wraps)
 end
 
 --- Two floats are compared in their common type. An integer and a float are compared exactly.

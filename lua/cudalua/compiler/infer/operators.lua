@@ -94,8 +94,7 @@ function operators.arithmetic(b, operator, left, right)
     return numbers.carry(b, operator, left, right, float)
   end
   if operator == "idiv" or operator == "mod" then
-    local text = operator == "mod" and "attempt to perform 'n%%0'" or "attempt to perform 'n//0'"
-    b:check(b:invert(b:compute("eq", "bool", right, b:constant(0))), text .. ": integer division by zero")
+    numbers.check_divisor(b, operator, b:compute("eq", "bool", right, b:constant(0)))
   end
   -- A negation needs care that other arithmetic does not: see `disguised` in kernels/lua.cuh.
   if operator == "sub" and left.value == 0 or operator == "mul" and left.value == -1 then

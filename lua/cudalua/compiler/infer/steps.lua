@@ -72,7 +72,11 @@ function steps.closure(b, step, operands) return { variables.closure(b, step.chi
 
 function steps.close() end
 
-function steps.to_be_closed(b) b:fail "a <close> variable cannot be used in a kernel" end
+function steps.to_be_closed(b, _, operands)
+  local problem, needs_closing = "a <close> variable cannot be used in a kernel", unions.truth(b, operands[1])
+  if needs_closing.value then b:fail(problem) end
+  b:insist(b:invert(needs_closing), problem)
+end
 
 function steps.vararg(_, _, _, frame)
   frame.results = frame.varargs

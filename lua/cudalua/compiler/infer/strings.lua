@@ -4,6 +4,9 @@
 --- itself is never made, and a message needs no heap:
 ---
 ---     assert(n < 9, "too large: " .. n)      -- the fault's text is "too large: %d"
+---
+--- A float cannot be written as data, so the word has "?" for it, and `is_flawed` says so. Such a string can still be a
+--- message, and any other use is an error.
 
 local classes = require "cudalua.compiler.infer.classes"
 local data = require "cudalua.compiler.infer.data"
@@ -30,7 +33,8 @@ function strings.chars(word) return { kind = "chars", word = word } end
 ---@param value cudalua.Value
 ---@return cudalua.Node
 function strings.word(b, value)
-  if value.problem then b:fail("%s", value.problem) end
+  if value.problem then b:fail(NO_DATA, value.problem) end
+  if value.is_flawed then b:insist(b:invert(value.is_flawed), string.format(NO_DATA, "a float")) end
   return value.word or data.string(b, value.text)
 end
 
@@ -47,6 +51,11 @@ function strings.as_data(b, value)
   if count == 0 then return value end
   if value.kind ~= "union" then return strings.chars(word_of(value)) end
   local chars = strings.chars(unions.choose(b, value, word_of))
+  for _, option in ipairs(value.options) do
+    if option.is_flawed then
+      chars.is_flawed = unions.choose(b, value, function(own) return own.is_flawed or b:constant(false) end)
+    end
+  end
   return unions.map(value, function(option) return values.is_string(option) and chars or option end)
 end
 
@@ -118,44 +127,52 @@ function strings.compare(b, op, left, right)
   return b:compute(op, "bool", heap.consult(b, "cudalua::strings::compare(heap, @)", "int", x, y), b:constant(0))
 end
 
---- A value that faults if it is used while a condition is false.
----@param b cudalua.Builder
----@param condition cudalua.Node
----@param value cudalua.Node
----@param what string that could not be written
----@return cudalua.Node
-local function guarded(b, condition, value, what)
-  if condition.value then return value end
-  return b:add("checked", "int", b:with_fault({ condition, value, value }, b.escape(string.format(NO_DATA, what))))
-end
-
---- The word with a piece added, and what is wrong if that can never be done.
 ---@param b cudalua.Builder
 ---@param word cudalua.Node
----@param piece any
+---@param more cudalua.Node
 ---@return cudalua.Node
----@return string? problem
-local function append(b, word, piece)
-  if type(piece) == "string" or piece.word then
-    local more = piece.word or data.string(b, piece)
-    return word.value == 0 and more or heap.make(b, "cudalua::strings::append(heap, @)", "int", -1, word, more)
-  end
+local function appended(b, word, more)
+  return word.value == 0 and more or heap.make(b, "cudalua::strings::append(heap, @)", "int", -1, word, more)
+end
+
+--- Adds a number, or a stand-in, to a string that is being put together.
+---@param b cudalua.Builder
+---@param joined cudalua.Value
+---@param piece table
+local function add_number(b, joined, piece)
   local is_integer, integer = nil, nil
   if piece.node then
     is_integer, integer = numbers.integer_part(b, piece.node)
   end
   local flag, width, letter = string.match(piece.format or "%d", "^%%([0-]?)(%d*)([dioxX])$")
-  if not (is_integer and integer and letter) then
-    local what = piece.stand_in or is_integer and "the conversion " .. piece.format or "a float"
-    return guarded(b, b:constant(false), word, what), string.format(NO_DATA, what)
+  local word
+  if is_integer and integer and letter then
+    local style = { string.byte(letter == "i" and "d" or letter), tonumber(width) or 0, string.byte(flag .. " ") }
+    local call = "cudalua::strings::append_integer(heap, @)"
+    word = heap.make(
+      b,
+      call,
+      "int",
+      -1,
+      joined.word,
+      integer,
+      b:constant(style[1]),
+      b:constant(style[2]),
+      b:constant(style[3])
+    )
+  else
+    is_integer = b:constant(false)
+    joined.problem = joined.problem
+      or piece.stand_in
+      or piece.node.type == "int" and "the conversion " .. piece.format
+      or "a float"
   end
-  local style = {
-    b:constant(string.byte(letter == "i" and "d" or letter)),
-    b:constant(tonumber(width) or 0),
-    b:constant(string.byte(flag .. " ")),
-  }
-  local call = "cudalua::strings::append_integer(heap, @)"
-  return heap.make(b, call, "int", -1, word, guarded(b, is_integer, integer, "a float"), table.unpack(style))
+  if not is_integer.value then
+    local marked = appended(b, joined.word, data.string(b, "?"))
+    word = word and b:select(is_integer, word, marked) or marked
+    joined.is_flawed = b:either(joined.is_flawed or b:constant(false), b:invert(is_integer))
+  end
+  joined.word = word
 end
 
 --- Puts pieces and string values together.
@@ -173,20 +190,21 @@ function strings.join(b, parts)
     end
   end
   if #merged <= 1 and type(merged[1]) ~= "table" then return values.literal(b, merged[1] or "") end
-  local word, pieces, problem = b:constant(0), {}, nil
+  local joined = { kind = "chars", word = b:constant(0), pieces = {} }
   for _, part in ipairs(merged) do
-    local own = part.pieces or { part.word and { word = part.word } or part }
-    table.move(own, 1, #own, #pieces + 1, pieces)
-    local own_problem
-    word, own_problem = append(b, word, part)
-    problem = problem or own_problem or part.problem
+    local own = part.kind and strings.pieces(part) or { part }
+    table.move(own, 1, #own, #joined.pieces + 1, joined.pieces)
+    if part.node or part.stand_in then
+      add_number(b, joined, part)
+    else
+      joined.word, joined.problem =
+        appended(b, joined.word, part.word or data.string(b, part)), joined.problem or part.problem
+      joined.is_flawed = part.is_flawed and b:either(joined.is_flawed or part.is_flawed, part.is_flawed)
+        or joined.is_flawed
+    end
   end
-  return {
-    kind = "chars",
-    word = word,
-    pieces = (problem or #pieces <= MOST_PIECES) and pieces or nil,
-    problem = problem,
-  }
+  if #joined.pieces > MOST_PIECES and not joined.problem then joined.pieces = nil end
+  return joined
 end
 
 --- What `..` makes of a string or a number.
@@ -200,6 +218,8 @@ end
 --- What `print` and `error` write.
 ---@param value cudalua.Value a string
 ---@return cudalua.Piece[]
-function strings.pieces(value) return value.pieces or { value.text or { word = value.word } } end
+function strings.pieces(value)
+  return value.pieces or { value.text or { word = value.word, is_flawed = value.is_flawed } }
+end
 
 return strings

@@ -2,6 +2,7 @@
 --- (infer/hosts.lua) or in the heap (infer/heaped.lua), and those have the raw operations.
 
 local arrays = require "cudalua.compiler.infer.arrays"
+local bytecode = require "cudalua.compiler.front.bytecode"
 local cases = require "cudalua.compiler.infer.cases"
 local heaped = require "cudalua.compiler.infer.heaped"
 local hosts = require "cudalua.compiler.infer.hosts"
@@ -130,7 +131,7 @@ function tables.length(b, value, name)
   end)
 end
 
---- The host follows __index itself, unless a thread may have changed a table on the way.
+--- The host follows __index itself, unless a thread may have changed what that depends on.
 ---@param b cudalua.Builder
 ---@param host cudalua.Value
 ---@param key any
@@ -138,7 +139,9 @@ end
 local function host_can_index(b, host, key)
   if not b.options.scratch then return true end
   local meta = debug.getmetatable(host.object)
-  if host.cells and host.cells[key] or meta and type(rawget(meta, "__index")) == "table" then return false end
+  local fallback = meta and rawget(meta, "__index")
+  local is_users = type(fallback) == "table" or bytecode.of[fallback] and not bytecode.of[fallback].is_library
+  if is_users or host.cells and host.cells[key] then return false end
   return hosts.resolve(b, host) == host
 end
 

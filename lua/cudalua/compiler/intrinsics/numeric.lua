@@ -93,9 +93,12 @@ functions["math.abs"] = function(b, given, name)
   local x = arguments.number(b, given, 1, name)
   if x.type == "int" then return { wholes.compute(b, "abs", x) } end
   if not x.mixed then return { libm(b, "fabs", x) } end
-  local wraps = b:compute("eq", "bool", x.mixed.integer, b:constant(math.mininteger))
-  local is_integer = b:both(x.mixed.is_integer, b:invert(wraps))
-  return { numbers.mixed(b, is_integer, b:compute("abs", "int", x.mixed.integer), libm(b, "fabs", x)) }
+  local is_integer, integer, float = x.mixed.is_integer, b:compute("abs", "int", x.mixed.integer), libm(b, "fabs", x)
+  if x.mixed.wraps then
+    return { numbers.mixed(b, is_integer, integer, b:select(is_integer, b:convert(integer, x.type), float), true) }
+  end
+  local is_least = b:compute("eq", "bool", x.mixed.integer, b:constant(math.mininteger))
+  return { numbers.mixed(b, b:both(is_integer, b:invert(is_least)), integer, float) }
 end
 
 ---@param b cudalua.Builder
@@ -119,7 +122,15 @@ functions["math.fmod"] = function(b, given, name)
   if not (has_x and has_y) or float.type == "f32" then return { float } end
   local is_integer = b:both(b:both(has_x, has_y), b:invert(b:compute("eq", "bool", whole_y, b:constant(0))))
   local integer = remainder(b, whole_x, b:select(is_integer, whole_y, b:constant(1)))
-  return { numbers.mixed(b, is_integer, integer, b:select(is_integer, b:convert(integer, float.type), float)) }
+  return {
+    numbers.mixed(
+      b,
+      is_integer,
+      integer,
+      b:select(is_integer, b:convert(integer, float.type), float),
+      numbers.wrap(x, y)
+    ),
+  }
 end
 
 functions["math.ult"] = function(b, given, name)
@@ -141,7 +152,7 @@ local function extreme(b, op, best, other, type)
   end
   local takes_other = op == "min" and numbers.compare(b, "lt", other, best) or numbers.compare(b, "lt", best, other)
   local is_integer, integer = numbers.integer_part(b, join.select(b, takes_other, other, best) --[[@as any]])
-  return is_integer and numbers.mixed(b, is_integer, integer, result) or result
+  return is_integer and numbers.mixed(b, is_integer, integer, result, numbers.wrap(best, other)) or result
 end
 
 for _, name in ipairs { "min", "max" } do

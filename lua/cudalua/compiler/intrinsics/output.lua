@@ -47,7 +47,7 @@ local function print_pieces(b, pieces, forks)
         function() as(number[1]) end
       )
     end
-    node[#node + 1] = number or piece.word
+    node[#node + 1] = number or piece.word and strings.word(b, piece)
     count = count
       + (number and string.find(number.type, "^f") and not piece.format and 2 or (number or piece.word) and 1 or 0)
   end
