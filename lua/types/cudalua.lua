@@ -217,6 +217,8 @@
 ---@class cudalua.FunctionOptions: cudalua.KernelOptions
 ---@field float? "float32"|"float64" # The width of Lua floats.
 ---@field checks? boolean # If false, indices and divisors are not checked.
+---@field heap? integer # Each thread's bytes for tables, strings and recursion; 16 KiB by default.
+---@field scratch? boolean # If true, each thread has its own copy of the captures that it assigns.
 
 ---@class cudalua.JitOptions: cudalua.FunctionOptions
 ---@field signature? string # The types, such as "void(float32[:], int32)".

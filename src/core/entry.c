@@ -1,6 +1,7 @@
 /* Prepares kernels, checks launch configurations, and launches. */
 #include "core/entry.h"
 
+#include "core/graph.h"
 #include "core/heaps.h"
 
 #include <inttypes.h>
@@ -181,6 +182,7 @@ bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cu
   if (!heaps) return false;
   bool ok = cudalua_accesses_add(&entry->accesses, cudalua_whole_access(heaps, true), error) &&
             submit(entry, stream, geometry, error);
+  if (ok && context->client->recording) context->client->recording->heaps = heaps;
   cudalua_buffer_release(heaps, false);
   return ok;
 }

@@ -20,6 +20,7 @@ typedef struct cudalua_graph {
   cudalua_accesses accesses; /* one for each buffer and module that its commands use, with a reference to it */
   uint64_t draws;            /* how many of its launches need a key */
   cudalua_buffer *key_base;  /* as in cudalua_launch_info; it is among the accesses */
+  cudalua_buffer *heaps;     /* the latest that a launch took its heaps from, which the next may use too; likewise */
   void *handle;              /* the device's own graph, or null */
 } cudalua_graph;
 

@@ -3,6 +3,7 @@
 #include "core/heaps.h"
 
 #include "core/command.h"
+#include "core/graph.h"
 
 enum { WARP = 32, MOST_RESIDENT_WARPS = 64, MOST_RESIDENT_BLOCKS = 32, SHARE = 16 };
 
@@ -17,6 +18,15 @@ bool cudalua_heaps_request(cudalua_entry *entry, size_t bytes, cudalua_error *er
 }
 
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+/* A graph keeps all the memory that it has recorded, and its launches run in turn, so they share. */
+static cudalua_buffer *take(cudalua_stream *stream, size_t bytes, cudalua_error *error) {
+  const cudalua_graph *graph = stream->context->client->recording;
+  cudalua_buffer *shared = graph && graph->context == stream->context ? graph->heaps : NULL;
+  if (!shared || shared->storage->capacity < bytes) return cudalua_buffer_allocate(stream, bytes, error);
+  shared->references++;
+  return shared;
+}
 
 static bool clear_locks(cudalua_buffer *buffer, unsigned *locks, size_t count, cudalua_stream *stream,
                         cudalua_error *error) {
@@ -38,7 +48,7 @@ cudalua_buffer *cudalua_heaps_provide(const cudalua_entry *entry, cudalua_stream
   size_t slots = least(least(blocks, resident), entry->heap_budget / slot_bytes);
   if (slots < fewest) slots = fewest;
   cudalua_buffer *buffer;
-  while (!(buffer = cudalua_buffer_allocate(stream, slots * (slot_bytes + sizeof(unsigned)), error))) {
+  while (!(buffer = take(stream, slots * (slot_bytes + sizeof(unsigned)), error))) {
     if (slots / 2 < fewest) {
       cudalua_error_append(error, "\n  for the heaps of kernel '%s': use smaller blocks, or a smaller option 'heap'",
                            entry->name);

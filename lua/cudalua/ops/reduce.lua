@@ -92,7 +92,7 @@ local function fold(self, input, shape, result, indices)
   shape[2] = (count + team * ITEMS - 1) // (team * ITEMS)
   local key, last = key_of(self, input, width), shape[2] == 1 and result
   local specialisation = self.last_used[key]
-  local guarded = { specialisation and specialisation.guard(fn) }
+  local guarded = specialisation and { specialisation.guard(fn) } or {}
   if not guarded[1] then
     specialisation, guarded = specialise(self, input.dtype, width)
     self.last_used[key] = specialisation

@@ -15,7 +15,7 @@ local ir = require "cudalua.compiler.ir"
 local stand_ins = require "cudalua.base.stand_ins"
 local values = require "cudalua.compiler.infer.values"
 
-local MOST_READS, MOST_CONSTANT_STRINGS = 50000, 8
+local MOST_READS, MOST_CONSTANT_STRINGS, LONGEST_LIST = 50000, 8, 256
 
 --- One read of a host value, and what the compiled code assumes of the result.
 ---@class cudalua.Source
@@ -355,6 +355,17 @@ function Captures:metatable(host) return self:read(host, "metatable", "metatable
 ---@param host cudalua.Value
 ---@return cudalua.Value
 function Captures:length(host) return self:read(host, "length", "length", rawlen(host.object)) end
+
+--- Has a list that is too long to compile in been seen with another length?
+---@param host cudalua.Value
+---@return boolean
+function Captures:keeps_growing(host)
+  local knowledge, path, length = self.knowledge, host.source.path .. "/long", rawlen(host.object)
+  if length <= LONGEST_LIST or self.b.is_exported then return false end
+  if (knowledge.seen[path] or length) ~= length then knowledge.varies[path] = true end
+  knowledge.seen[path], self.has_variables = length, self.has_variables or knowledge.varies[path] ~= nil
+  return knowledge.varies[path] ~= nil
+end
 
 --- Makes the guard notice when a captured table's keys change. Those that it has are watched by whatever reads them.
 ---@param host cudalua.Value

@@ -25,6 +25,7 @@
 ---@class cudalua.Form
 ---@field [integer] cudalua.Option
 ---@field by_key table<any, cudalua.Option>
+---@field holds_metatables? boolean
 
 ---@class cudalua.Class
 ---@field fields table<string, cudalua.Form>
@@ -55,7 +56,11 @@ local FLAGS = { "is_keyed", "is_open", "has_own", "has_packed", "is_written" }
 function classes.form(option) return { option, by_key = option and { [option.key] = option } or {} } end
 
 ---@return cudalua.Class
-function classes.new() return { fields = {}, meta = classes.form(), items = classes.form(), keys = classes.form() } end
+function classes.new()
+  local class = { fields = {}, meta = classes.form(), items = classes.form(), keys = classes.form() }
+  class.meta.holds_metatables = true
+  return class
+end
 
 --- The class that it is now.
 ---@param class cudalua.Class

@@ -106,6 +106,16 @@ end
 ---@return boolean
 function data.is_copied(b, host) return b.data.classes[host] and data.class_of(b, host).is_written or false end
 
+--- Has the code read some captured tables only as they are packed, from the next pass on.
+---@param b cudalua.Builder
+---@param hosts cudalua.Value[]
+function data.insist_on_packing(b, hosts)
+  for _, host in ipairs(hosts) do
+    if not host.is_packed then b:learn() end
+    host.is_packed = true
+  end
+end
+
 --- A captured table, or a choice of them, as it is packed.
 ---@param b cudalua.Builder
 ---@param captured cudalua.Value

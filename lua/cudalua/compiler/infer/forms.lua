@@ -8,6 +8,7 @@
 local arrays = require "cudalua.compiler.infer.arrays"
 local check = require "cudalua.base.check"
 local classes = require "cudalua.compiler.infer.classes"
+local data = require "cudalua.compiler.infer.data"
 local escapes = require "cudalua.compiler.infer.escapes"
 local heap = require "cudalua.compiler.infer.heap"
 local join = require "cudalua.compiler.infer.join"
@@ -16,7 +17,7 @@ local strings = require "cudalua.compiler.infer.strings"
 local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
-local NIL = values.NIL
+local NIL, MOST_KNOWN_TABLES = values.NIL, 16
 local NODE_LISTS = { "shape", "strides", "extra" }
 
 local forms = {}
@@ -110,7 +111,15 @@ end
 ---@param form cudalua.Form
 ---@param value cudalua.Value
 ---@param is_kept boolean the value goes to the heap, and not to a call
-function forms.admit(b, form, value, is_kept) classes.widen(b, form, form_of(b, value, is_kept, {})) end
+function forms.admit(b, form, value, is_kept)
+  classes.widen(b, form, form_of(b, value, is_kept, {}))
+  -- Code that follows links finds more captured tables at each pass, until they are packed.
+  local hosts = {}
+  for _, option in ipairs(form) do
+    hosts[#hosts + 1] = option.kind == "known" and option.value.kind == "host" and option.value or nil
+  end
+  if #hosts > MOST_KNOWN_TABLES and not form.holds_metatables then data.insist_on_packing(b, hosts) end
+end
 
 --- The option of a form that is a certain value, and so needs no scalars.
 ---@param form cudalua.Form

@@ -26,7 +26,7 @@ local heaped = {
 local KINDS = heaped.KINDS
 local NO_KEY = "%s cannot be a table's key in a kernel\n  use a number, a string or a table"
 local NOTE =
-  "a table is in the heap\n  it would cost nothing with constant keys, and if no such table or recursion held it"
+  "a table is in the heap; one costs nothing if its keys are constants, or indices that are checked or clamped to its length, unless such a table or a recursion holds it"
 
 ---@param b cudalua.Builder
 ---@param class cudalua.Class

@@ -35,13 +35,13 @@ function hosts.across(b, captured, read)
   return join.pick(b, captured.index, items)
 end
 
---- The table as it must be used: if any thread changes it as a whole, the thread's copy.
+--- The table as it must be used: packed, if that has been found necessary, or if each thread has a copy.
 ---@param b cudalua.Builder
 ---@param captured cudalua.Value
 ---@return cudalua.Value
 function hosts.resolve(b, captured)
   for _, host in ipairs(captured.options or { captured }) do
-    if data.is_copied(b, host) then return data.table(b, captured) end
+    if host.is_packed or data.is_copied(b, host) then return data.table(b, captured) end
   end
   return captured
 end
@@ -151,6 +151,9 @@ end
 ---@return cudalua.Value
 function hosts.length(b, captured)
   need_all_keys(b, captured)
+  if captured.kind == "host" and b.captures:keeps_growing(captured) then
+    return heaped.length(b, data.table(b, captured))
+  end
   return hosts.across(b, captured, function(host) return b.captures:length(host) end)
 end
 
@@ -189,16 +192,13 @@ end
 function hosts.next(b, captured, key)
   need_all_keys(b, captured)
   local known = values.known(key)
-  if not captured.is_traversed_packed and hosts.is_plain(captured) and (known ~= nil or key.kind == "nil") then
+  if hosts.is_plain(captured) and (known ~= nil or key.kind == "nil") then
     b.captures:watch_keys(captured)
     local following = entries.following(captured.object, known)
     if following == nil then return { values.NIL } end
     return { values.literal(b, following), constant_field(b, captured, following) }
   end
-  for _, host in ipairs(captured.options or { captured }) do
-    if not host.is_traversed_packed then b:learn() end
-    host.is_traversed_packed = true
-  end
+  data.insist_on_packing(b, captured.options or { captured })
   return heaped.next(b, data.table(b, captured), key)
 end
 

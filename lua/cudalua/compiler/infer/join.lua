@@ -8,6 +8,7 @@ local check = require "cudalua.base.check"
 local arrays = require "cudalua.compiler.infer.arrays"
 local classes = require "cudalua.compiler.infer.classes"
 local copies = require "cudalua.compiler.infer.copies"
+local data = require "cudalua.compiler.infer.data"
 local escapes = require "cudalua.compiler.infer.escapes"
 local ir = require "cudalua.compiler.ir"
 local numbers = require "cudalua.compiler.infer.numbers"
@@ -16,7 +17,7 @@ local strings = require "cudalua.compiler.infer.strings"
 local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
-local NIL, MOST_DEPTH = values.NIL, 12
+local NIL, MOST_DEPTH, MOST_FOLLOWED_LINKS = values.NIL, 12, 24
 
 --- Where values are joined.
 ---@class cudalua.Site
@@ -189,18 +190,20 @@ function joiners.heaped(site, paths, first, varies)
   return same_or(first, { kind = "heaped", class = first.class, at = join_field(site, paths, "at", varies) })
 end
 
---- The calls of `cuda.local_array` that an array may come from. One that a loop's next turn can still see is sent to
---- the heap, where each call gives a new array.
+--- The calls of `cuda.local_array` that an array may come from. Each is told if a loop's next turn can still see its
+--- array; see intrinsics/memory.lua.
 ---@param site cudalua.Site
 ---@param paths cudalua.Paths
 ---@param first cudalua.Value
+---@param owner? cudalua.Node the joined array's
 ---@return table<cudalua.Maker, true>?
-local function join_makers(site, paths, first)
+local function join_makers(site, paths, first, owner)
   local makers = {}
   for _, array in ipairs(paths) do
     for maker in pairs(array and array.makers or {}) do
+      local is_carried = site.loop and not site.given and maker.time > site.loop.time and not makers[maker]
+      if is_carried then table.insert(maker.carried, { block = site.block, owner = owner }) end
       makers[maker] = true
-      if site.loop and maker.time > site.loop.time then escapes.promote(site.b, maker) end
     end
   end
   return next(makers) and same_or(first.makers or {}, makers) or nil
@@ -224,11 +227,11 @@ function joiners.array(site, paths, first)
     end
     joined[list] = same_or(first[list], nodes)
   end
-  joined.makers = join_makers(site, paths, first)
   local owners = map(paths, function(array) return array.owner end)
   if survey(owners) then
     joined.owner = join_scalars(site, map(paths, function(array) return array.owner or site.b:constant(0) end), false)
   end
+  joined.makers = join_makers(site, paths, first, joined.owner)
   if joined.whole and joined.offset ~= first.offset then joined.whole = false end
   return same_or(first, joined) == first and first or arrays.with(first, joined)
 end
@@ -268,6 +271,8 @@ local function join_captured(site, paths, first, varies)
     return site.at(path, function() return b:add("pick", "int", { value.index, table.unpack(renumbered) }) end)
   end)
   if #options == 1 then return options[1] end
+  -- A loop that follows links finds one more table at each pass.
+  if site.loop and #site.loop.samples > MOST_FOLLOWED_LINKS then data.insist_on_packing(b, options) end
   if first.options and #first.options == #options then options = first.options end
   return same_or(first, { kind = "choice", options = options, index = join_scalars(site, indices, varies) })
 end

@@ -164,7 +164,7 @@ end
 ---@return table?
 local function known_keys(value, edge)
   if value.kind == "record" then return (value.fields and value or store.find(edge.store, value) or {}).fields end
-  return hosts.is_plain(value) and not value.is_traversed_packed and value.object or nil
+  return hosts.is_plain(value) and not value.is_packed and value.object or nil
 end
 
 --- How many turns a `for` loop has left, if that is a constant; and whether it can only be compiled unrolled.

@@ -19,7 +19,7 @@ local store = require "cudalua.compiler.infer.store"
 local values = require "cudalua.compiler.infer.values"
 
 local NIL = values.NIL
-local MOST_FRAMES, MOST_TRIES, MOST_INLINED_NODES, MOST_VALUES = 64, 120, 20000, 40
+local MOST_FRAMES, MOST_TRIES, MOST_INLINED_NODES, MOST_VALUES = 64, 120, 20000, 32
 
 --- The forms of a list of values.
 ---@class cudalua.Forms
@@ -127,19 +127,34 @@ function routines.watch(b, frame, arguments)
   b:stop()
 end
 
+--- A list that grows with each call has a limit, as any has whose length is not a constant.
+---@param b cudalua.Builder
+---@param list cudalua.List
+---@param most integer
+---@return cudalua.List
+local function shortened(b, list, most)
+  local count, kept = lists.count(b, list), { table.unpack(list, 1, most) }
+  local text = string.format("a recursive function can take or give at most %d values\n  pass a table", MOST_VALUES)
+  b:insist(b:compute("le", "bool", count, b:constant(most)), text)
+  if not list.missing then b:stop() end
+  kept.missing = b:compute("sub", "int", b:constant(most), count)
+  return kept
+end
+
 --- Has some forms cover a list, and gives its scalars. The last of them may say how many values are missing.
 ---@param b cudalua.Builder
 ---@param known cudalua.Forms
 ---@param list cudalua.List
+---@param sure integer how many of its values are never missing
 ---@return cudalua.Node[]
-local function pass_on(b, known, list)
-  if #list > MOST_VALUES then b:give_up("a recursive function can take or give at most %d values", MOST_VALUES) end
+local function pass_on(b, known, list, sure)
+  if #list > MOST_VALUES + sure then list = shortened(b, list, MOST_VALUES + sure) end
   for i = 1, math.max(#known, #list) do
     known[i] = known[i] or classes.form()
     if known.least and i > known.least then forms.admit(b, known[i], NIL, false) end
     forms.admit(b, known[i], list[i] or NIL, false)
   end
-  local least = list.missing and 0 or #list
+  local least = list.missing and sure or #list
   if least < (known.least or math.huge) then
     known.least = least
     b:learn()
@@ -183,7 +198,7 @@ local function compile(b, routine, frame)
     local arguments = receive(b, routine.arguments)
     local body = { callee = arguments[1], name = frame.name, memory = routine.memory, routine = routine }
     local results = inline(b, body, lists.from(b, arguments, 2))
-    b:add("leave", nil, pass_on(b, routine.group.results, results)).routine = routine
+    b:add("leave", nil, pass_on(b, routine.group.results, results, 0)).routine = routine
   end)
   b.block, b.store, b.routine, b.doubt = block, tables, outer, doubt
   b.late_mistake = b.late_mistake or mistake
@@ -211,7 +226,7 @@ function routines.call(b, routine, frame, arguments)
   for i = 1, proto.is_vararg and 0 or proto.parameters do
     list[i + 1] = arguments[i] or NIL
   end
-  local invoke = pass_on(b, routine.arguments, proto.is_vararg and lists.append(list, arguments) or list)
+  local invoke = pass_on(b, routine.arguments, proto.is_vararg and lists.append(list, arguments) or list, 1)
   local name = routine.arguments.name
   routine.group = routine.group
     or body and body.routine.group

@@ -21,8 +21,9 @@ local values = require "cudalua.compiler.infer.values"
 
 local strings = {}
 
-local MOST_PIECES = 100
-local NO_DATA = "%s can be written only by print and error\n  other strings can hold integers: round it with math.floor"
+local MOST_PIECES, MOST_OPENED = 100, 4
+local NO_DATA =
+  "%s can be written only by print and error\n  hand it straight to them; other strings can hold integers, so round it with math.floor"
 
 ---@param word cudalua.Node
 ---@return cudalua.Value
@@ -175,13 +176,30 @@ local function add_number(b, joined, piece)
   joined.word = word
 end
 
+--- The parts, with those after the first replaced by their own few pieces. In `s .. tostring(k)`, only `s` is then in
+--- the heap, and can grow where it is.
+---@param parts any[]
+---@return any[]
+local function opened(parts)
+  local all = { parts[1] }
+  for i = 2, #parts do
+    local pieces = not parts[i].is_flawed and parts[i].pieces or {}
+    for _, piece in ipairs(pieces) do
+      if piece.node and piece.node.type ~= "int" then pieces = {} end
+    end
+    pieces = pieces[1] and #pieces <= MOST_OPENED and pieces or { parts[i] }
+    table.move(pieces, 1, #pieces, #all + 1, all)
+  end
+  return all
+end
+
 --- Puts pieces and string values together.
 ---@param b cudalua.Builder
 ---@param parts any[]
 ---@return cudalua.Value
 function strings.join(b, parts)
   local merged = {}
-  for _, part in ipairs(parts) do
+  for _, part in ipairs(opened(parts)) do
     local text, last = type(part) == "string" and part or part.text, merged[#merged]
     if text and type(last) == "string" then
       merged[#merged] = last .. text

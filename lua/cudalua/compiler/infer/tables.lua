@@ -137,7 +137,7 @@ end
 ---@param key any
 ---@return boolean
 local function host_can_index(b, host, key)
-  if not b.options.scratch then return true end
+  if not b.options.scratch then return not host.is_packed end
   local meta = debug.getmetatable(host.object)
   local fallback = meta and rawget(meta, "__index")
   local is_users = type(fallback) == "table" or bytecode.of[fallback] and not bytecode.of[fallback].is_library

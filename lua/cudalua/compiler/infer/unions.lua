@@ -16,7 +16,7 @@ local values = require "cudalua.compiler.infer.values"
 
 local unions = {}
 
-local NOTE = "a value carries its type at run time\n  give the variable one type, or nil"
+local NOTE = "a value carries its type at run time; give the variable one type, or nil"
 
 --- Values of one family join as one value, and those of different families as a union.
 ---@param value cudalua.Value neither nil, an optional nor a union

@@ -10,7 +10,7 @@
 ---              optional that must be there first; and is_listed: it is nil only beyond the ends of a list
 ---   union      tag, options, tags: one of several values; see infer/unions.lua
 ---   record     a table: a reference into infer/store.lua, or with fields and meta, one that cannot change
----   host       object, source: a table that was captured
+---   host       object, source, and perhaps is_packed and cells: a table that was captured
 ---   choice     options, index: one of several captured tables, chosen at run time
 ---   heaped     class, at: a table in the heap, or one that the host has packed; see infer/classes.lua
 ---   function   proto, and upvalues and identity, or (if it was captured) object and source

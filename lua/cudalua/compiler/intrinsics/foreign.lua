@@ -19,6 +19,9 @@ end
 ---@param array cudalua.Value
 ---@param role string
 local function check_contiguous(b, array, role)
+  if array.is_spaced then
+    b:fail("%s is a local array in the heap, which is not contiguous\n  make it once, outside", role)
+  end
   local expected, text = b:constant(1), role .. " is not contiguous\n  pass its :copy()"
   for axis = #array.shape, 1, -1 do
     local extent, stride = array.shape[axis], array.strides[axis]

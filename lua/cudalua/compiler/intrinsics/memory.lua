@@ -74,8 +74,7 @@ end)
 ---@return cudalua.Value
 local function heap_array(b, shape, dtype, count)
   if 8 % dtype.size ~= 0 then
-    local problem =
-      "a local array of %s cannot be made in a recursion, or outlive its turn of a loop: its elements must "
+    local problem = "a local array of %s cannot be made in a recursion, or kept in the heap: its elements must "
     b:fail(problem .. "take 1, 2, 4 or 8 bytes\n  make it once, outside", dtype)
   end
   local owner = heap.allocate(b, math.max(count, 1))
@@ -84,19 +83,43 @@ local function heap_array(b, shape, dtype, count)
   for axis, stride in ipairs(array.strides) do
     array.strides[axis] = b:compute("mul", "int", stride, spacing)
   end
-  -- Beside the one that is kept, the next is made.
-  array.owner, b.spare_bytes = owner, b.spare_bytes + 2 * 8 * count
+  array.owner, array.is_spaced, b.spare_bytes = owner, true, b.spare_bytes + 8 * count
   return array
 end
 
---- One place in memory serves every evaluation, unless two of them can be in use at once.
+--- Which of its places in memory an evaluation takes, and how many it needs: one more than the arrays of its own that
+--- earlier turns of the loops around it have left. The place numbered n has the owner -1 - n.
+---@param b cudalua.Builder
+---@param maker cudalua.Maker
+---@return cudalua.Node
+---@return integer
+local function free_place(b, maker)
+  local carried = {}
+  for _, entry in ipairs(maker.carried or {}) do
+    carried[#carried + 1] = b.blocks[entry.block.position] == entry.block and entry or nil
+  end
+  maker.carried = carried
+  local place = b:constant(#carried)
+  for number = #carried - 1, 0, -1 do
+    local is_taken = b:constant(false)
+    for _, entry in ipairs(carried) do
+      is_taken = b:either(is_taken, b:compute("eq", "bool", entry.owner, b:constant(-1 - number)))
+    end
+    place = b:select(is_taken, place, b:constant(number))
+  end
+  return place, #carried + 1
+end
+
 functions["cuda.local_array"] = function(b, given, name)
   arguments.count(b, given, name, 2)
   local shape, dtype, count = read_request(b, given, name, "local")
   local maker = store.maker(b)
   if maker.class or b.routine then return { heap_array(b, shape, dtype, count) } end
-  local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "local", count = count } })
+  local place, places = free_place(b, maker)
+  local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "local", count = count * places } })
   local array = arrays.packed(b, storage, shape, "local")
+  array.offset, array.owner =
+    b:compute("mul", "int", place, b:constant(count)), b:compute("sub", "int", b:constant(-1), place)
   maker.time, maker.repeats, array.makers = b.count, b:is_in_loop(), { [maker] = true }
   return { array }
 end
