@@ -139,9 +139,9 @@ end
 local function host_can_index(b, host, key)
   if not b.options.scratch then return not host.is_packed end
   local meta = debug.getmetatable(host.object)
-  local fallback = meta and rawget(meta, "__index")
-  local is_users = type(fallback) == "table" or bytecode.of[fallback] and not bytecode.of[fallback].is_library
-  if is_users or host.cells and host.cells[key] then return false end
+  local fallback = meta and bytecode.of[rawget(meta, "__index")]
+  local is_cudaluas = fallback and fallback.is_library
+  if meta and not is_cudaluas or host.cells and host.cells[key] then return false end
   return hosts.resolve(b, host) == host
 end
 
