@@ -60,16 +60,23 @@ tests["files that claim more than they hold"] = function()
 end
 
 tests["Lua kernels"] = function()
+  -- Calls that double at each level would run for hours, as in Lua, but they must compile quickly.
   local chain = "local a = cuda.zeros(1); local f = function(x) return x + a[1] end; "
     .. "for _ = 1, %d do local g = f; f = function(x) return %s end end; "
-    .. "cuda.parallel_for(1, function() a[1] = f(1) end)"
+    .. "cuda.jit(function() a[1] = f(1) end):inspect(); error 'it compiled'"
   refused(chain:format(70, "g(x) + 1"), "nested more than 64 deep")
-  refused(chain:format(40, "g(x) + g(x + 1)"), "the kernel is too large")
-  refused(chain:format(40, "g(g(x))"):gsub("x %+ a%[1%]", "x"), "the kernel is too large")
+  refused(chain:format(40, "g(x) + g(x + 1)"), "it compiled")
+  refused(chain:format(40, "g(g(x))"):gsub("x %+ a%[1%]", "x"), "it compiled")
   refused("cuda.jit(function() cuda.local_array(1 << 40, 'int8') end)[{ 1, 1 }]()", "the limit is 262144")
   refused(
-    "local l = {}; for i = 1, 1e6 do l[i] = i end; cuda.parallel_for(1, function(i) print(l[i]) end)",
-    "at most 256"
+    "local l = {}; for i = 1, 1e6 do l[i] = i end; "
+      .. "cuda.parallel_for(1, function(i) error('got ' .. l[i * 1000000]) end); cuda.synchronize()",
+    "got 1000000"
+  )
+  refused(
+    "local l, text = {}, ('x'):rep(1 << 20); for i = 1, 1030 do l[i] = text:sub(i) end; "
+      .. "cuda.parallel_for(1, function(i) error(l[i] or 'none') end)",
+    "the captured tables take over 1 GiB"
   )
 end
 
@@ -85,7 +92,7 @@ tests["parameters"] = function()
   t.is_cpu_only = true
   t.refuses(
     function()
-      cuda.kernel "struct Big { char a[33000]; }; __global__ void k(Big b) {}"[{ 1, 1 }](Big(cuda.zeros(1, Big)[1]))
+      cuda.kernel("struct Big { char a[33000]; }; __global__ void k(Big b) {}")[{ 1, 1 }](Big(cuda.zeros(1, Big)[1]))
     end,
     t.on_gpu and "parameter" or "take 33000 bytes, and the limit is 32764"
   )

@@ -116,7 +116,8 @@ tests["a list that gains a stray key is not taken for the old one"] = function()
   local launch = cuda.jit(function(a, i) a[1] = list[i] or 0 end)[{ 1, 1 }]
   launch(out, 10)
   list[10] = 5
-  t.refuses(function() launch(out, 10) end, "'list' has the key 10")
+  launch(out, 10)
+  t.same(out, { 5 })
 end
 
 tests["a flag may rule out code that cannot be compiled"] = function()

@@ -47,7 +47,6 @@ tests["faults"] = function()
     { "m[1][i + 2] = 1", "index 3 is out of range for axis 2 of 'm' (float32[2,2])" },
     { "a[1] = #a:slice(1, 2, i - 1)", "the step in 'slice' is zero" },
     { "a[1] = list[i + 3]", "index 4 is out of range for 'list' (a list of 3)" },
-    { "local v = {1, 2}; v[i + 2] = 1", "index 3 is out of range for a list of 2", "cannot grow" },
     { "local best; if i > 1 then best = i end a[1] = best", "'best' is nil, where an integer is needed" },
     { "for _ = 1, 2, i - 1 do end", "'for' step is zero" },
     { "a[1] = 1 // (i - 1)", "attempt to perform 'n//0'" },
@@ -61,16 +60,9 @@ tests["operators"] = function()
     { "a[1] = a + 1", "attempt to apply '+' to 'a' (an int32[:] array) and an integer", "index the array" },
     { "a[1] = limt * 2", "'limt' (nil)", "check its spelling" },
     { "a[1] = -(i > 0)", "a boolean", "(x and 1 or 0)" },
-    { "a[1] = '1' + i", "strings are not data" },
+    { "a[1] = '1' + i", "a kernel does not read numbers from strings" },
     { "a[1] = Class * 2", "'Class' (a table)", "give its metatable the method __mul" },
     { "a[1] = #i", "attempt to get the length of 'i' (an integer)" },
-    { "print('i = ' .. i)", "'..' cannot join a string and 'i' (an integer)", "string.format" },
-    {
-      "local last = {}; for _ = 1, a[1] do local new = {}; if new == last then a[2] = 1 end; last = new end",
-      "cannot tell whether these are the same table",
-      "places in a list",
-    },
-    { "if (a[1] > 0 and list or {}) == list then end", "cannot tell whether these are the same table" },
     { "if cuda.complex(i, 0) == 1 then end", "Lua never finds them equal", "cuda.complex(x, 0)" },
     { "if a.dtype == 'int32' then end", "compare with a dtype" },
     { "if a == m then end", "'==' cannot compare 'a' (an int32[:] array) with 'm'" },
@@ -78,19 +70,43 @@ tests["operators"] = function()
   }
 end
 
-tests["mixtures"] = function()
+tests["strings"] = function()
   cases {
-    { "local x = i > 0 and 5; a[1] = x", "'x' is an integer on one path and a boolean on another", "use nil" },
-    { "local x = i > 0 and a or m; print(#x)", "'x' is an int32[:] array on one path", "give it one type" },
-    { "local x = i > 0 and 'a' or 'b'; print(x == 'a')", "'x' is a string on one path", "integer codes" },
-    { "local f = i > 0 and same or math.abs; f(1)", "'f' is a function on one path", "its own branch" },
-    { "local r = {{n = 1}, {n = {}}} ;; a[1] = r[i].n", "is an integer in one item and a table in another" },
-    { "local x = {}; if i > 0 then x = setmetatable({}, Class) end print(x.y)", "this table has different metatables" },
-    { "local r = {setmetatable({}, Class), {}} ;; print(#r[i])", "do not all have a metatable" },
-    { "local x; for _ = 1, i do x = {next = x} end while x do x = x.next end", "'x' is a table that grows" },
+    { "a[1] = #(i / 2 .. '')", "a float can be written only by print and error", "math.floor" },
+    { "a[1] = #string.format('%.2f', i)", "a float can be written only by print and error" },
+    { "a[1] = #('x' .. (i > 0 and 0.5 or i))", "a float can be written only by print and error" },
+    { "a[1] = #('x' .. {})", "'..'", "a table" },
+    { "a[1] = tonumber('1' .. i)", "only from a constant string", "string.byte" },
+    { "a[1] = tonumber('11', i + 1)", "only from a constant string" },
+    { "tostring()", "bad argument #1 to tostring (value expected)" },
+    { "Class.__tostring = same ;; print(setmetatable({}, Class))", "'__tostring' must return a string" },
+    { "print(('x'):nothing())", "attempt to call", "nothing" },
+    { "string.find('x' .. i, 'x')", "'string.find' cannot be used" },
+    { "print(('x' .. i):gsub('x', 'y'))", "gsub", "cannot be used" },
+  }
+end
+
+tests["tables in the heap"] = function()
+  local grown, point = "local v = {}; for k = 1, i do v[k] = k end ", "local P = cuda.struct('P', {{'x', 'int32'}}) "
+  cases {
+    { grown .. "v[a] = 1", "an int32[:] array cannot be a table's key", "use a number, a string or a table" },
+    { grown .. "v[same] = 1", "a function cannot be a table's key" },
+    { grown .. "next(v, a)", "bad argument #2 to 'next' (an int32[:] array is not a key)" },
+    { grown .. "v[a.shape] = 1", "a struct value or one of cudalua's own", "copy its fields" },
+    { point .. "local p = cuda.zeros(1, P) ;; p.shape[1] = 2", "cannot change", "make a new table with its fields" },
     {
-      "local f = same; for _ = 1, i do local g = f; f = function() return g() end end f()",
-      "'f' is a function on one path",
+      "for k = 1, 300 do list[k] = k end list[same] = 1 ;; a[1] = list[i] + list[same]",
+      "a function cannot be a table's key",
+    },
+    { "table.insert({})", "wrong number of arguments to 'insert'" },
+    { "table.insert({}, 1, 2, 3)", "wrong number of arguments to 'insert'" },
+    { "table.sort(a)", "bad argument #1 to table.sort (table expected" },
+    { "for _ in pairs(a) do end", "pairs cannot go through an array", "use ipairs" },
+    { "local step = ipairs(a); step(a, 0)", "ipairs can go through an array only in a 'for' loop" },
+    {
+      "local v = {}; for k = 1, i do v[k] = cuda.local_array(2, 'complex128') end print(v[1][1])",
+      "a local array of complex128 cannot be made in a recursion, or outlive its turn of a loop",
+      "make it once, outside",
     },
   }
 end
@@ -99,37 +115,20 @@ tests["reading tables"] = function()
   cases {
     { "a[1] = Class.missing.x", "attempt to index 'Class.missing' (nil)", "check its spelling" },
     { "a[1] = cuda.complex(i, 1).re", "the fields real and imag" },
-    { "a[1] = list[i / 1]", "a table's variable index must be an integer, got a float" },
-    { "for k = 1, 257 do list[k] = k end ;; a[1] = list[i]", "'list' has 257 items", "cuda.to_device" },
-    { "for k = 1, 257 do list[k] = k end ;; for _ in ipairs(list) do end", "'list' has 257 items" },
-    { "list[-1] = 0 ;; a[1] = list[i]", "'list' has the key -1" },
-    { "setmetatable(list, {__index = same}) ;; a[1] = list[i]", "both items and an __index function" },
-    { "setmetatable(Class, {__index = same}) ;; for _ in ipairs(Class) do end", "ipairs cannot tell" },
     { "setmetatable(Class, {__index = Class}) ;; a[1] = Class[i]", "the chain of __index tables" },
     { "local v = {} " .. ("v = setmetatable({}, {__index = v}) "):rep(33) .. "print(v.x)", "chain" },
     { "setmetatable(Class, {__index = function() error 'no' end}) ;; a[1] = Class.x", "field 'x' of 'Class' failed" },
-    { "print(('x'):nothing())", "strings are not data in a kernel, so ':nothing' cannot be used" },
   }
 end
 
 tests["changing tables"] = function()
-  local outdated = "this table may have been changed through another variable"
   cases {
     { "limit = i", "cannot assign to 'limit', which is captured from the host", "store the result" },
-    { "result = i", "cannot assign to 'result', which is captured from the host" },
+    { "result = i", "cannot assign to 'result', which is a global" },
     { "list[1] = i", "cannot assign to 'list', which is captured from the host" },
     { "i.x = 1", "attempt to index 'i' (an integer)" },
     { "local v = {}; v[key] = 1", "a table's index is 'key' (nil)" },
-    { "local v = {}; for k = 1, i do v[k] = k end", "a table cannot grow", "cuda.local_array" },
-    { "local v = {}; for k = 1, i do v[#v + 1] = k end", "cannot grow" },
-    {
-      "local v, w = {x = 1}, {x = 2}; local u = i > 0 and v or w; u.x = 3; a[1] = v.x",
-      outdated,
-      "a branch of its own",
-    },
-    { "local v, w = {x = 1}, {x = 2}; local u = i > 0 and v or w; w.x = 3; a[1] = u.x", outdated },
-    { "local v = {{x = 1}, {x = 2}}; v[i].x = 3; a[1] = v[1].x", outdated },
-    { "local v = i > 0 and list or {1}; v[1] = 2", "cannot change 'v', which may be captured", "make a new table" },
+    { "local v = i > 0 and list or {1}; v[1] = 2", "cannot assign to 'v', which is captured from the host" },
     { "a.shape[1] = 2", "cannot change 'a.shape'" },
     { "local v = {}; setmetatable(v, {__newindex = v}); v.x = 1", "the chain of __newindex tables is too long" },
     { "Class.__newindex = list ;; local v = setmetatable({}, Class); v.x = 2", "cannot assign to '__newindex'" },
@@ -139,25 +138,14 @@ end
 tests["functions"] = function()
   cases {
     { "math.sqr(i)", "attempt to call 'math.sqr' (nil)", "check its spelling" },
-    { "local function f(n) return f(n) end ;; f(i)", "'f' is recursive", "write it as a loop" },
-    { "local function f(n) return f(n) end f(i)", "is recursive" },
-    { "local f; local function g() f() end function f() g() end ;; f()", "is recursive" },
-    { "local s = 0; local function add() s = s + 1 end add()", "cannot assign to 's'", "return the new value" },
-    { "local s = 0; local function get() return s end s = i; get()", "cannot use 's', which is assigned to again" },
-    {
-      "local function f(n) return n > 0 and f(n - 1) + f(n - 2) or 1 end ;; a[1] = f(a[2])",
-      "only if constants end it",
-    },
-    { "local function f(n) return n > 0 and f(n - 1) end local g = f; f = same; g(1)", "'f' is assigned to again" },
     { "a[1] = select(a[2], 1, 2)", "bad argument #1 to 'select' (index out of range)" },
     { "a[1] = select(-3, 1, 2)", "bad argument #1 to 'select' (index out of range)" },
     { "a[1] = select(0.5, 1, 2)", "argument #1 to select must be an integer" },
-    { "local x <close> = nil", "a <close> variable cannot be used" },
-    { "local step = ipairs(list); step(list, 0)", "ipairs can be used only in a 'for' loop" },
-    { "for _ in pairs(list) do end", "'pairs' cannot be used in a kernel\n  loop with ipairs" },
+    { "Class.__close = same ;; local x <close> = setmetatable({}, Class)", "a <close> variable cannot be used" },
+    { "Class.__close = same ;; local x <close> = i > 0 and setmetatable({}, Class)", "a <close> variable cannot" },
+    { "require 'no.such.module'", "module 'no.such.module' not found" },
+    { "require('m' .. i)", "constant string expected" },
     { "local try = pcall ;; try(same)", "'try' (pcall) cannot be used in a kernel", "a fault stops its thread" },
-    { "table.insert({}, 1)", "'table.insert' cannot be used", "cuda.local_array" },
-    { "string.rep('x', i)", "'string.rep' cannot be used", "strings are not data" },
     { "cuda.zeros(1)", "'cuda.zeros' cannot be used", "call it on the host" },
     { "coroutine.wrap(same)", "'coroutine.wrap' is a C function" },
     { "local file = io.stdout ;; file:write()", "'file' is ", "which a kernel cannot use" },
@@ -168,33 +156,32 @@ tests["arguments of built-in functions"] = function()
   cases {
     { "math.sqrt(a)", "bad argument #1 to math.sqrt (number expected, got 'a' (an int32[:] array))" },
     { "setmetatable({}, i)", "bad argument #2 to setmetatable (table or nil expected, got 'i' (an integer))" },
+    { "type()", "bad argument #1 to type (value expected)" },
     { "cuda.syncthreads(1)", "cuda.syncthreads takes 0 arguments, got 1" },
-    { "local x = i > 0 and 1 or nil; print(type(x))", "'x' (an integer or nil)", "test it for nil first" },
     { "Class.__metatable = 1 ;; local v = setmetatable({}, Class); setmetatable(v, nil)", "a protected metatable" },
-    { "getmetatable ''", "strings are not data" },
     { "table.unpack(list, 1, 1000)", "table.unpack has too many results" },
-    { "table.unpack(list, i)", "the start of table.unpack must be known" },
   }
 end
 
 tests["limits"] = function()
-  local nested, doubling = "local f = same ", "local function f(x) return x * x + 1 end "
+  local nested = "local f = same "
   for _ = 1, 70 do
     nested = nested .. "do local g = f; f = function() g() end end "
   end
-  for _ = 1, 6 do
-    doubling = doubling .. "do local g = f; f = function(x) return g(g(g(g(g(g(g(g(x)))))))) end end "
-  end
-  local names = t.list(30, function(k) return "v" .. k end)
-  local all, rest = table.concat(names, ", "), table.concat(names, ", ", 2)
+  local all, ones = table.concat(t.list(40, function(k) return "v" .. k end), ", "), (", i"):rep(40)
+  local names = t.list(60, function(k) return "v" .. k end)
+  local each, rest = table.concat(names, ", "), table.concat(names, ", ", 2)
+  local reads = table.concat(t.list(50001, function(k) return "i = Class.k" .. k end), " ")
   cases {
-    { ("local %s; for _ = 1, i do %s = %s, 1 end print(v1)"):format(all, all, rest), "never settle" },
-    { nested .. " ;; f()", "calls are nested more than 64 deep" },
-    { doubling:gsub("x %* x", ("x * "):rep(100) .. "x") .. " ;; a[1] = f(i)", "the kernel is too large" },
+    { ("local %s; for _ = 1, i do %s = %s, 1 end print(v1)"):format(each, each, rest), "never settle" },
+    { reads, "the kernel captures over 50000 values" },
     {
-      "for k = 1, 256 do list[k] = {}; for j = 1, 256 do list[k][j] = 0 end end ;; a[1] = list[i][i]",
-      "the kernel captures over 50000 values",
+      ("local function f(n, %s) return n > 0 and f(n - 1, %s) + 1 or 0 end a[1] = f(i%s)"):format(all, all, ones),
+      "a recursive function can take or give at most 32 values",
+      "pass a table",
     },
+    { nested .. " ;; f()", "calls are nested more than 64 deep" },
+    { ("i = " .. ("i * "):rep(100) .. "i "):rep(2100) .. "a[1] = i", "the kernel is too large" },
     { "error(string.format('" .. ("%d"):rep(13) .. "'" .. (", i"):rep(13) .. "))", "at most 12 values" },
   }
   local arrays = t.list(101, function() return cuda.zeros(1, "int32") end)
