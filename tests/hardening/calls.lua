@@ -17,6 +17,11 @@ __global__ void k(cudalua::array<double, 1> a, int n) { if (a.shape[0]) a(0) = n
 __global__ void j(Job job) {}]]
 local function plus(a, b) return a + b end
 local function fill(a, n) a[cuda.grid(1)] = n end
+local seen = {}
+local function remember(a, n)
+  seen[n] = #a
+  a[1] = seen[1] or 0
+end
 local loop = {}
 loop[1] = loop
 
@@ -37,6 +42,7 @@ local makers = {
   end,
   function() return cuda.jit(fill) end,
   function() return cuda.jit(fill)[{ 1, 2 }] end,
+  function() return cuda.jit(remember, { scratch = true, heap = 256 })[{ 1, 2 }] end,
   function() return module:kernel("k")[{ 1, 1, stream = cuda.stream() }] end,
   function() return module:kernel("j"):forall(1) end,
   function() return cuda.vectorize(plus) end,
@@ -79,6 +85,10 @@ local plain = table.pack(
   { "a" },
   { a = 1, b = { 1, 2 } },
   { min = 0 },
+  { heap = 256, scratch = true },
+  { heap = -1 },
+  { heap = 1 << 45 },
+  { scratch = "a" },
   { { "a", "int8" } },
   loop,
   plus,

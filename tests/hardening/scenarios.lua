@@ -49,6 +49,19 @@ return {
     if not ok and not fault:find "index 5 is out of range" then error(fault, 0) end
     computed(ok, false)]],
 
+  heaps = [[
+    local out, words, seen = cuda.zeros(4, "int64"), { "a", "bb", [9] = "ccc" }, { 0 }
+    local function count(a, key)
+      for k = 1, cuda.grid(1) do seen[#seen + 1] = k end
+      a[cuda.grid(1)] = #seen + #words[key]
+    end
+    local kernel = cuda.jit(count, { scratch = true, heap = 1 << 20 })
+    kernel[{ 4, 1 }](out, 9)
+    computed(out[4], 8)
+    words[9] = "dddd"
+    cuda.graph(function() kernel[{ 1, 4 }](out, 9) end):launch()
+    computed(out[4], 9)]],
+
   whole_arrays = [[
     local a = cuda.range(1, 300)
     computed((a * a):sum(), 300 * 301 * 601 // 6)
