@@ -105,7 +105,7 @@ tests["tables in the heap"] = function()
     { "local step = ipairs(a); step(a, 0)", "ipairs can go through an array only in a 'for' loop" },
     {
       "local v = {}; for k = 1, i do v[k] = cuda.local_array(2, 'complex128') end print(v[1][1])",
-      "a local array of complex128 cannot be made in a recursion, or outlive its turn of a loop",
+      "a local array of complex128 cannot be made in a recursion, or kept in the heap",
       "make it once, outside",
     },
   }

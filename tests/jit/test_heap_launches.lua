@@ -31,10 +31,10 @@ tests["blocks take turns at the heaps, through barriers, early returns and fault
     out[block][thread] = list[#list] + #list
   end, { heap = 1 << 20 })
   local function row(block)
-    return t.list(
-      threads,
-      function(thread) return (block % 7 == 0 or thread == block % 64) and 0 or block * 100 + thread + thread % 3 + 1 end
-    )
+    return t.list(threads, function(thread)
+      if block % 7 == 0 or thread == block % 64 then return 0 end
+      return block * 100 + thread + thread % 3 + 1
+    end)
   end
   local out, want = cuda.zeros({ blocks, threads }, "int64"), t.list(blocks, row)
   kernel[{ blocks, threads }](out, 0)

@@ -24,6 +24,7 @@ tests["captures may be long, nested or cyclic, and have keys of any type"] = fun
   Shape.__index = Shape
   local kinds = { 1, 2.5, "text", false, setmetatable({ size = 5 }, Shape), function() return 6 end }
   local mixed = t.list(300, function(k) return kinds[k % 6 + 1] end)
+  local flags = { [true] = 1, [false] = 2 }
   local defaults = setmetatable({ 1, 2, 3 }, { __index = function(_, key) return -key end })
   oracle.agree {
     function(i) return long[i * 2500] + #long + (long[i + 19996] or -1) end,
@@ -68,6 +69,7 @@ tests["captures may be long, nested or cyclic, and have keys of any type"] = fun
       return type(item) == "string" and #item or item and math.floor(item * 2) or -1
     end,
     function(i) return defaults[i] end,
+    function(i) return flags[i > 4] end,
   }
 end
 
