@@ -65,7 +65,7 @@
 ---@field export fun(module: string, name: string): function a public face for a module's function
 ---@field embedded fun(path: string): string?
 ---@field setting fun(name: string): string? an environment variable that is not empty
----@field pack_numbers fun(list: any, before?: string): string?, boolean? its words, and whether they are integers; see numbers.c
+---@field pack_numbers fun(list: any, before?: string): string?, boolean? its words; whether they are integers
 ---@field c_code fun(value: any): lightuserdata? the address of a C function
 ---@field libm table<string, fun(...: number): number>
 ---@field clock fun(): number

@@ -53,7 +53,9 @@ tests["captures may be long, nested or cyclic, and have keys of any type"] = fun
     function(i)
       local numbers = mix(mix(keyed[i - 3] or 0, keyed[i << 38] or 0), keyed[i / 2] or 0)
       local strings = mix(keyed["key" .. i] or 0, keyed[("a\0b"):sub(1, i - 1)] or 0)
-      return mix(mix(numbers, strings), keyed[i > 4] * 100 + (keyed[ring[i]] or 0))
+      -- Lua 5.4.4 itself miscompiles an upvalue that is indexed by a comparison.
+      local is_late = i > 4
+      return mix(mix(numbers, strings), keyed[is_late] * 100 + (keyed[ring[i]] or 0))
     end,
     function(i)
       local sum = 0
@@ -69,7 +71,10 @@ tests["captures may be long, nested or cyclic, and have keys of any type"] = fun
       return type(item) == "string" and #item or item and math.floor(item * 2) or -1
     end,
     function(i) return defaults[i] end,
-    function(i) return flags[i > 4] end,
+    function(i)
+      local is_late = i > 4
+      return flags[is_late]
+    end,
   }
 end
 

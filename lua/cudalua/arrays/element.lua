@@ -138,12 +138,16 @@ function element.list(name, count, get, set, items)
   end
   local function show(i) return i > MOST_SHOWN and "..." or tostring(get(i)) end
   return setmetatable({}, {
-    __index = items or function(_, key) return index_of(key) and get(index_of(key)) end,
+    __index = items or function(_, key)
+      local index = index_of(key)
+      return index and get(index)
+    end,
     __len = function() return count end,
     __pairs = ipairs,
     __newindex = function(_, key, given)
-      if not index_of(key) then check.fail("index %s is out of range for '%s' (a list of %d)", key, name, count) end
-      set(index_of(key), given)
+      local index = index_of(key)
+      if not index then check.fail("index %s is out of range for '%s' (a list of %d)", key, name, count) end
+      set(index --[[@as integer]], given)
     end,
     __tostring = function()
       local parts = {}

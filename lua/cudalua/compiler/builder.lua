@@ -115,6 +115,7 @@ end
 function Builder:learn() self.has_learnt = true end
 
 --- Compiles no more of this path.
+---@return any never
 function Builder:stop() error(self.STOPPED, 0) end
 
 ---@return cudalua.Block

@@ -33,7 +33,6 @@
 ---@field needs_frame? boolean
 ---@field is_tail? boolean and whether it never comes back
 ---@field escape? cudalua.Escape what to do if a check cannot be proved; see infer/escapes.lua
----@field note? string what it costs, for `inspect`
 ---@field replacement? cudalua.Node
 ---@field uses? integer
 ---@field known? boolean range analysis found that a condition always has this value

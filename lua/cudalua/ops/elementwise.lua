@@ -53,7 +53,9 @@ end
 ---@param a cudalua.Array
 ---@param b cudalua.Array
 ---@return boolean
-local function coincide(a, b) return a.ptr == b.ptr and a.dtype == b.dtype and operands.are_equal(a.strides, b.strides) end
+local function coincide(a, b)
+  return a.ptr == b.ptr and a.dtype == b.dtype and operands.are_equal(a.strides, b.strides)
+end
 
 --- The input, spread to the shape. It is copied first if an output would overwrite what it has yet to give.
 ---@param input cudalua.Array

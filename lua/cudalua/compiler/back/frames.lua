@@ -106,7 +106,7 @@ function Frames:declare(emitter, blocks)
   end
   for _, block in ipairs(blocks) do
     for _, node in ipairs(block.code) do
-      local routine = node.routine
+      local routine = node.routine --[[@as any]]
       for i = 1, routine and #node or 0 do
         declare("cudalua::word", (node.op == "invoke" and routine.arguments or routine.group.results).name .. i)
       end

@@ -305,7 +305,7 @@ function Packer:header(object, class)
     capacity = capacity * 2
   end
   local size = 1 + (capacity + 7) // 8 + capacity * (1 + width)
-  local map = keys[1]
+  local map = #keys > 0
     and self:reserve(class, size, function() return self:map(object, classes.root(class), keys, capacity) end)
   return { pair_of(length, items), map and 0 or length, pair_of(map or 0, length) }
 end
@@ -418,7 +418,7 @@ function Packer.learn(b)
   self:run(objects)
   for _, source in ipairs(b.captures.sources) do
     local seen, host = self.seen[objects[source]], source.host
-    if seen and (host.cells or classes.root(seen.class).is_written) then
+    if host and seen and (host.cells or classes.root(seen.class).is_written) then
       classes.merge(b, seen.class, data.class_of(b, host))
       classes.mark(b, seen.class, "is_written")
     end

@@ -33,14 +33,14 @@ local function refreshed(last, tables)
   for i, list in ipairs(last.lists) do
     local bytes, are_integers = core.pack_numbers(tables[i], list.bytes)
     local is_alike = bytes and #bytes == #list.bytes and are_integers == list.are_integers
-    if not is_alike or debug.getmetatable(tables[i]) then return nil end
+    if not bytes or not is_alike or debug.getmetatable(tables[i]) then return nil end
     for earlier = 1, i - 1 do
       if rawequal(tables[earlier], tables[i]) then return nil end
     end
     if bytes ~= list.bytes then
       local before, after = string.sub(current.bytes, 1, list.start), string.sub(current.bytes, list.start + #bytes + 1)
       current = { bytes = before .. bytes .. after, lists = table.move(current.lists, 1, #last.lists, 1, {}) }
-      current.lists[i] = { bytes = bytes, start = list.start, are_integers = are_integers }
+      current.lists[i] = { bytes = bytes, start = list.start, are_integers = list.are_integers }
     end
   end
   return current
@@ -57,9 +57,10 @@ function uploads.packer(packing, upload)
     if not current then
       local bytes, lists = Packer.pack(packing, tables)
       if not bytes then return nil end
-      current = { bytes = bytes, lists = lists }
+      last = lists and { bytes = bytes, lists = lists } or nil
+      return upload(bytes)
     end
-    last = current.lists and current or nil
+    last = current
     return upload(current.bytes)
   end
 end

@@ -10,7 +10,9 @@
 ---@param step cudalua.Step
 ---@param operand any
 ---@return integer?
-local function register_of(step, operand) return math.type(operand) and operand or operand.itself and step.first or nil end
+local function register_of(step, operand)
+  return math.type(operand) and operand or operand.itself and step.first or nil
+end
 
 --- Does a step make a closure that may assign the register?
 ---@param step cudalua.Step

@@ -7,8 +7,8 @@
 ---
 --- Forms only widen. Each change has inference start again, so the last pass has seen every store before any load.
 ---
---- A table's words are: the header of kernels/tables.cuh, if it has keys other than fields; a bit for each field and for
---- the metatable, which says that it is there; and then their values.
+--- A table's words are: the header of kernels/tables.cuh, if it has keys other than fields; a bit for each field and
+--- for the metatable, which says that it is there; and then their values.
 
 --- One kind of value in a form. infer/forms.lua says how each is written as scalars.
 ---@class cudalua.Option
@@ -223,7 +223,9 @@ end
 --- Is a number of this option written with a flag, which says whether it is an integer?
 ---@param option cudalua.Option
 ---@return boolean
-function classes.is_mixed(option) return option.has_integer and not option.is_complex and option.float ~= nil or false end
+function classes.is_mixed(option)
+  return option.has_integer and not option.is_complex and option.float ~= nil or false
+end
 
 --- The types of the scalars that a value is written as. "short" is an integer of 32 bits, and a dtype stands for a
 --- pointer to it.

@@ -1,6 +1,6 @@
 --- What the host packs for a kernel to read at run time: constant strings, and captured tables that are too large to
---- compile in or that take a key of any type. Each that the code names gets a fixed address here. What those tables lead
---- to follows them; see back/pack.lua.
+--- compile in or that take a key of any type. Each that the code names gets a fixed address here. What those tables
+--- lead to follows them; see back/pack.lua.
 
 local classes = require "cudalua.compiler.infer.classes"
 local heap = require "cudalua.compiler.infer.heap"

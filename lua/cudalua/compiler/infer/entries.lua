@@ -31,7 +31,7 @@ function entries.candidates(map, key)
     if count > LONGEST_LIST + 1 then return nil end
   end
   if wanted ~= "number" and wanted ~= "string" and wanted ~= "boolean" then return count == 0 and {} or nil end
-  local keys = check.sorted_keys(found)
+  local keys = check.sorted_keys(found) --[[@as cudalua.Candidates]]
   keys.first = keys[1] == 0 and 0 or 1
   for i, own in ipairs(keys) do
     if keys.first and own ~= keys.first + i - 1 then keys.first = nil end

@@ -12,6 +12,9 @@ local tables = require "cudalua.compiler.infer.tables"
 local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
+--- What the source calls the two values, and whether metamethods are left out.
+---@alias cudalua.Comparands {[integer]: any, is_raw: boolean?}
+
 local equality = {}
 
 --- Captured tables are equal if they are the same table.
@@ -100,7 +103,7 @@ end
 ---@param b cudalua.Builder
 ---@param left any
 ---@param right any
----@param names any[] or with `is_raw`
+---@param names cudalua.Comparands
 ---@return cudalua.Node
 local function equal_plain(b, left, right, names)
   local type, other = values.lua_type(left), values.lua_type(right)
@@ -145,7 +148,7 @@ end
 ---@param b cudalua.Builder
 ---@param left cudalua.Value
 ---@param right cudalua.Value
----@param names any[] with `is_raw` for rawequal
+---@param names cudalua.Comparands
 ---@return cudalua.Value
 function equality.equal(b, left, right, names)
   left, right = values.usable(b, left, names[1]), values.usable(b, right, names[2])
@@ -164,11 +167,10 @@ function equality.equal(b, left, right, names)
   local plain, varied = is_left_plain and left or right, is_left_plain and right or left
   local is_simple = plain.kind == "scalar" or plain.kind == "string" and is_harmless(varied)
   if is_simple then
-    return unions.test(
-      b,
-      varied,
-      function(option) return equal_plain(b, is_left_plain and left or option, is_left_plain and option or right, names) end
-    )
+    local function with(option)
+      return equal_plain(b, plain, option, is_left_plain and names or { names[2], names[1] })
+    end
+    return unions.test(b, varied, with)
   end
   if values.is_number(left.inner or left) and values.is_number(right.inner or right) then
     local are_both_nil = b:both(b:invert(left.present), b:invert(right.present))

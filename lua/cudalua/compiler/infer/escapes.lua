@@ -72,7 +72,8 @@ function escapes.to_heap(b, record)
     escapes.promote(b, birth.place)
   end
   if b.has_learnt then return end
-  b:fail "this table is a struct value or one of cudalua's own, and cannot be used like this\n  copy its fields to a new one"
+  local problem = "this table is a struct value or one of cudalua's own, and cannot be used like this"
+  b:fail(problem .. "\n  copy its fields to a new one")
 end
 
 ---@param escape cudalua.Escape

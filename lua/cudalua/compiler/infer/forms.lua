@@ -1,4 +1,4 @@
---- Writes a value as a fixed list of scalars, and reads it back: for the heap, and for the calls of a recursive function.
+--- Writes a value as a fixed list of scalars, and reads it back: for the heap, and for a routine's calls.
 ---
 --- A form (see infer/classes.lua) that has several options starts with a tag. What is known at compile time, such as a
 --- captured function, needs no scalar of its own:
@@ -239,7 +239,8 @@ function readers.number(b, option, take)
 end
 
 function readers.array(_, option, take)
-  local sample, traits = option.value, option.traits
+  local sample = option.value --[[@as cudalua.Value]]
+  local traits = option.traits or {}
   local array = { pointer = take(sample.dtype), owner = take "short", offset = take "int", whole = false, makers = {} }
   for _, list in ipairs(NODE_LISTS) do
     array[list] = sample[list] and {}

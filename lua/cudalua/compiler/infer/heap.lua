@@ -18,7 +18,9 @@ local HIGHEST = (1 << 31) - 1
 --- The IR's type for one of those in `classes.scalars`.
 ---@param type any
 ---@return cudalua.Type
-function heap.ir_type(type) return type == "short" and "int" or (type == "bool" or ir.rank[type]) and type or "pointer" end
+function heap.ir_type(type)
+  return type == "short" and "int" or (type == "bool" or ir.rank[type]) and type or "pointer"
+end
 
 --- A node for a scalar of one of the types in `classes.scalars`. An address leaves room for the offsets added to it.
 ---@param b cudalua.Builder
@@ -49,7 +51,9 @@ function heap.consult(b, call, type, ...) return heap.scalar(b, "consult", type,
 ---@param type any
 ---@param ... cudalua.Node
 ---@return cudalua.Node
-function heap.alter(b, call, type, ...) return heap.scalar(b, "alter", type, { detail = call, allocates = true, ... }) end
+function heap.alter(b, call, type, ...)
+  return heap.scalar(b, "alter", type, { detail = call, allocates = true, ... })
+end
 
 ---@param b cudalua.Builder
 ---@param at cudalua.Node

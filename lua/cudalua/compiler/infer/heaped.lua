@@ -19,14 +19,15 @@ local ABSENT = values.ABSENT
 local heaped = {
   --- The kinds of key in kernels/maps.cuh.
   KINDS = { integer = 1, float = 2, boolean = 3, string = 4, table = 5 },
-  CAPTURED = "cannot assign to %s, which is captured from the host\n  kernels write to arrays: store the result in one; "
+  CAPTURED = "cannot assign to %s, which is captured from the host\n"
+    .. "  kernels write to arrays: store the result in one; "
     .. "or give each thread its own copy, with the option scratch = true",
 }
 
 local KINDS = heaped.KINDS
 local NO_KEY = "%s cannot be a table's key in a kernel\n  use a number, a string or a table"
-local NOTE =
-  "a table is in the heap; one costs nothing if its keys are constants, or indices that are checked or clamped to its length, unless such a table or a recursion holds it"
+local NOTE = "a table is in the heap; one costs nothing if its keys are constants, or indices that are checked or "
+  .. "clamped to its length, unless such a table or a recursion holds it"
 
 ---@param b cudalua.Builder
 ---@param class cudalua.Class

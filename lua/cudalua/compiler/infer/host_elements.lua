@@ -12,7 +12,9 @@ local elements = {}
 --- For guards.
 ---@param value any
 ---@return cudalua.DType? dtype nil for anything but an element
-function elements.dtype_of(value) return check.kind(value) == "element" and core.unwrap("element", value).dtype or nil end
+function elements.dtype_of(value)
+  return check.kind(value) == "element" and core.unwrap("element", value).dtype or nil
+end
 
 --- For guards. The kernel may use the fields, which matters to arrays/moves.lua.
 ---@param element userdata

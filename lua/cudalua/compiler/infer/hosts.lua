@@ -18,7 +18,7 @@ local hosts = {
   MOST_KEYS = 32,
 }
 
---- The guard tests a longer list of numbers as a whole; and more items than this in all the lists of a choice are packed.
+--- The guard tests a longer list of numbers as a whole. The lists of a choice are packed if they have more items.
 local MOST_READ_NUMBERS, MOST_PICKED = 32, 512
 
 --- Does something to each table that a choice may be, and picks among the results.

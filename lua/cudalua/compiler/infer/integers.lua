@@ -4,8 +4,8 @@
 ---     local int = integers.of(b)
 ---     int.choose(int.lt(i, 0), int.add(i, n), i)          -- i < 0 and i + n or i
 
----@alias cudalua.Operand cudalua.Node|integer
----@alias cudalua.Formula fun(x: cudalua.Operand, y: cudalua.Operand): cudalua.Node
+---@alias cudalua.Term cudalua.Node|integer
+---@alias cudalua.Formula fun(x: cudalua.Term, y: cudalua.Term): cudalua.Node
 
 ---@class cudalua.Integers
 ---@field add cudalua.Formula
@@ -21,7 +21,7 @@
 ---@field eq cudalua.Formula
 ---@field lt cudalua.Formula
 ---@field le cudalua.Formula
----@field choose fun(condition: cudalua.Node, x: cudalua.Operand, y: cudalua.Operand): cudalua.Node
+---@field choose fun(condition: cudalua.Node, x: cudalua.Term, y: cudalua.Term): cudalua.Node
 ---@field either fun(first: cudalua.Node, second: cudalua.Node): cudalua.Node on booleans
 
 local integers = {}

@@ -103,9 +103,9 @@ local function join_field(site, paths, key, varies)
 end
 
 --- `first` if the joined parts are its own, so that the caller can tell that nothing changed.
----@param first cudalua.Value
+---@param first any
 ---@param joined table
----@return cudalua.Value
+---@return any
 local function same_or(first, joined)
   for key, part in pairs(joined) do
     if first[key] ~= part then return joined end
@@ -443,7 +443,8 @@ end
 ---@param depth integer
 ---@return cudalua.Value
 local function join_present(site, paths, varies, depth)
-  local b, first = site.b, survey(paths) --[[@as cudalua.Value]]
+  local b = site.b
+  local first = survey(paths) --[[@as cudalua.Value]]
   if strings.meet_as_data(paths) then
     paths = map(paths, function(value, path)
       return site.at(path, function() return strings.as_data(b, value) end)

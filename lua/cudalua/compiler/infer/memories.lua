@@ -41,6 +41,8 @@ end
 
 ---@param loop cudalua.Loop
 ---@return cudalua.Memory
-function memories.of_turn(loop) return entry_of(entry_of(loop.memory.turns, loop.block, empty), loop.turn, memories.new) end
+function memories.of_turn(loop)
+  return entry_of(entry_of(loop.memory.turns, loop.block, empty), loop.turn, memories.new)
+end
 
 return memories

@@ -98,9 +98,8 @@ function moves.from_host(b, dtype) return tracker_of(b, dtype) and { b:constant(
 ---@param place cudalua.Value
 function moves.use(b, place)
   if not place.extra then return end
-  local tracker, ticket =
-    tracker_of(b, place.dtype), --[[@as cudalua.Tracker]]
-    place.extra[1]
+  local tracker = tracker_of(b, place.dtype) --[[@as cudalua.Tracker]]
+  local ticket = place.extra[1]
   local method = string.format("%s.use<%d>", tracker.name, tracker.watch_of[ticket] or -1)
   b:add("effect", nil, { moves.address(b, place), ticket, detail = method })
 end
@@ -171,7 +170,7 @@ end
 
 --- The struct dtypes within one, itself first.
 ---@param dtype cudalua.DType
----@param found cudalua.DType[]
+---@param found table its list, and each as a key
 ---@return cudalua.DType[]
 local function structs_within(dtype, found)
   if not facts[dtype].fields or found[dtype] then return found end

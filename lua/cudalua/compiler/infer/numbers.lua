@@ -15,7 +15,7 @@ local wholes = require "cudalua.compiler.infer.wholes"
 ---@class cudalua.Mixed
 ---@field is_integer cudalua.Node
 ---@field integer cudalua.Node if so, the float is this, rounded
----@field wraps boolean it comes from a form, where it has only been kept beside floats, so its integer wraps as any does
+---@field wraps boolean it has only been kept in a form beside floats, so its integer wraps as any does
 
 local numbers = {}
 

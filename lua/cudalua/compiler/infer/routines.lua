@@ -146,7 +146,7 @@ end
 ---@param known cudalua.Forms
 ---@param list cudalua.List
 ---@param sure integer how many of its values are never missing
----@return cudalua.Node[]
+---@return table operands
 local function pass_on(b, known, list, sure)
   if #list > MOST_VALUES + sure then list = shortened(b, list, MOST_VALUES + sure) end
   for i = 1, math.max(#known, #list) do
@@ -211,7 +211,7 @@ end
 local function tail_of(b, frame)
   for i = #b.frames, 1, -1 do
     if not frame.is_tail then return nil end
-    frame = b.frames[i]
+    frame = b.frames[i] --[[@as cudalua.Activation]]
     if frame.routine then return not frame.routine.is_outline and frame or nil end
   end
 end
@@ -233,15 +233,14 @@ function routines.call(b, routine, frame, arguments)
     or { results = { name = "r" .. name }, name = "site_" .. name }
   if routine.pass ~= b.pass then compile(b, routine, frame) end
   invoke.routine, invoke.is_tail = routine, body and body.routine.group == routine.group
+  invoke.caller = b.routine
   if invoke.is_tail then
-    invoke.caller = b.routine
     if body and body.mark then heap.release(b, body.mark, list, store.EMPTY) end
     b:add("invoke", nil, invoke)
     b:stop()
   end
   heap.expect_garbage(b)
   local oldest = heap.scalar(b, "tidy", "int", { detail = "heap.forget()" })
-  invoke.caller = b.routine
   b:add("invoke", nil, b:with_fault(invoke, heap.shortage(b, "make the recursion less deep")))
   if not routine.group.results.least then b:stop() end
   local results = receive(b, routine.group.results)

@@ -33,6 +33,7 @@ local escapes = require "cudalua.compiler.infer.escapes"
 ---@field class? cudalua.Class set if its tables are in the heap
 ---@field time? integer for a call of `cuda.local_array`: the builder's count at the latest
 ---@field repeats? boolean and whether that is in a loop
+---@field carried? {block: cudalua.Block, owner: cudalua.Node}[] and its arrays at the starts of loops
 ---@field unrolled? cudalua.Loop[] those that were unrolled for its sake
 
 --- What a table may be: one that a constructor has made, or any that it made in earlier turns of a loop.

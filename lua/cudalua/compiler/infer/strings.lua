@@ -17,13 +17,17 @@ local values = require "cudalua.compiler.infer.values"
 
 --- Text; or a number, with C's conversion or else as by tostring; or a string's word; or text that stands for what a
 --- kernel cannot know, such as a table's address.
----@alias cudalua.Piece string|{node: cudalua.Node, format: string?, is_signed: boolean?}|{word: cudalua.Node}|{stand_in: string}
+---@alias cudalua.Piece
+---| string
+---| {node: cudalua.Node, format: string?, is_signed: boolean?}
+---| {word: cudalua.Node, is_flawed: cudalua.Node?}
+---| {stand_in: string}
 
 local strings = {}
 
 local MOST_PIECES, MOST_OPENED = 100, 4
-local NO_DATA =
-  "%s can be written only by print and error\n  hand it straight to them; other strings can hold integers, so round it with math.floor"
+local NO_DATA = "%s can be written only by print and error\n"
+  .. "  hand it straight to them; other strings can hold integers, so round it with math.floor"
 
 ---@param word cudalua.Node
 ---@return cudalua.Value
@@ -44,13 +48,15 @@ end
 ---@param value cudalua.Value not an optional
 ---@return cudalua.Value
 function strings.as_data(b, value)
-  local function word_of(option) return option.word or option.kind == "string" and data.string(b, option.text) or nil end
+  local function word_of(option)
+    return option.word or option.kind == "string" and data.string(b, option.text) or nil
+  end
   local count = 0
   for _, option in ipairs(unions.options(value)) do
     count = count + (option.kind == "string" and 1 or 0)
   end
   if count == 0 then return value end
-  if value.kind ~= "union" then return strings.chars(word_of(value)) end
+  if value.kind ~= "union" then return strings.chars(data.string(b, value.text)) end
   local chars = strings.chars(unions.choose(b, value, word_of))
   for _, option in ipairs(value.options) do
     if option.is_flawed then

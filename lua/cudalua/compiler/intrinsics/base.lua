@@ -97,7 +97,7 @@ functions[loops.IPAIRS.name] = loops.IPAIRS.apply
 --- The host loads the module while compiling, and it is then a captured table.
 function functions.require(b, given, name)
   local module = arguments.get(b, given, 1, name, "constant string", function(value) return value.text end).text
-  local ok, problem = check.attempt(host_require, module)
+  local ok, problem = check.attempt(host_require --[[@as function]], module)
   if not ok then b:fail("%s", problem) end
   return { b.captures:field(b.captures:root("constant", loaded, "package.loaded", loaded), module) }
 end
@@ -159,7 +159,8 @@ function functions.select(b, given, name)
   local rest, zero = lists.from(b, given, 2), b:constant(0)
   local count = lists.count(b, rest)
   if given[1] and given[1].text == "#" then return { count } end
-  local n = cases.result(b, given[1] or NIL, nil, function(own) return arguments.integer(b, { own }, 1, name) end) --[[@as cudalua.Node]]
+  local function position(own) return arguments.integer(b, { own }, 1, name) end
+  local n = cases.result(b, given[1] or NIL, nil, position) --[[@as cudalua.Node]]
   local from_end = b:compute("add", "int", b:compute("add", "int", count, n), b:constant(1))
   local first = b:select(b:compute("lt", "bool", n, zero), from_end, b:compute("min", "int", n, b:constant(#rest + 1)))
   b:insist(b:compute("lt", "bool", zero, first), "bad argument #1 to 'select' (index out of range)")

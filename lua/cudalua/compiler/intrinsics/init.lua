@@ -6,7 +6,7 @@ local public_names = require "cudalua.base.public_names"
 
 --- Takes a call's arguments, and returns its results. It is called for each option of a union among them, unless its
 --- group has it in `takes_unions`.
----@alias cudalua.Intrinsic fun(b: cudalua.Builder, arguments: cudalua.Value[], name: string): cudalua.Value[]?
+---@alias cudalua.Intrinsic fun(b: cudalua.Builder, arguments: cudalua.List, name: string): cudalua.Value[]?
 
 local intrinsics = {}
 

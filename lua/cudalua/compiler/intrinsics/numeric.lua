@@ -160,7 +160,7 @@ for _, name in ipairs { "min", "max" } do
     local nodes = { arguments.number(b, given, 1, title) }
     for i = 2, #given do
       local function own() return arguments.number(b, given, i, title) end
-      nodes[i] = cases.branch(b, lists.has(b, given, i), own, function() return nodes[1] end)
+      nodes[i] = cases.branch(b, lists.has(b, given, i), own, function() return nodes[1] end) --[[@as cudalua.Node]]
     end
     local type, best = b.common_type(table.unpack(nodes)), nodes[1]
     for i = 2, #nodes do

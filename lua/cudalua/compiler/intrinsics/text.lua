@@ -84,7 +84,8 @@ local function integer_at(b, given, position, name, default)
   local is_given = default and value.present
   local number = arguments.number(b, is_given and { [position] = value.inner } or given, position, name)
   if not (is_given and default) then return numbers.to_integer(b, number) end
-  return cases.branch(b, is_given, function() return numbers.to_integer(b, number) end, function() return default end) --[[@as any]]
+  local function converted() return numbers.to_integer(b, number) end
+  return cases.branch(b, is_given, converted, function() return default end) --[[@as any]]
 end
 
 --- A position that may count from the end, as one that counts from the start.
