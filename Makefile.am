@@ -54,11 +54,11 @@ embedded_files = \
   lua/cudalua/compiler/builder.lua lua/cudalua/compiler/init.lua lua/cudalua/compiler/ir.lua \
   lua/cudalua/compiler/passes.lua \
   lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua lua/cudalua/compiler/back/expressions.lua \
-  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/frames.lua lua/cudalua/compiler/back/graph.lua \
-  lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/notes.lua \
-  lua/cudalua/compiler/back/pack.lua lua/cudalua/compiler/back/parity.lua lua/cudalua/compiler/back/ranges.lua \
-  lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua \
-  lua/cudalua/compiler/back/uploads.lua lua/cudalua/compiler/back/versions.lua \
+  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/faults.lua lua/cudalua/compiler/back/frames.lua \
+  lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/intervals.lua \
+  lua/cudalua/compiler/back/notes.lua lua/cudalua/compiler/back/pack.lua lua/cudalua/compiler/back/parity.lua \
+  lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/schedule.lua \
+  lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/uploads.lua lua/cudalua/compiler/back/versions.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/front/sharing.lua \
   lua/cudalua/compiler/infer/activation.lua lua/cudalua/compiler/infer/array_copies.lua \

@@ -22,6 +22,8 @@ static const char common_flags[] = "-std=gnu++17 -O2 -w -fPIC -fwrapv -fno-stric
 static const char gnu_flags[] = "-fno-gnu-unique --param=max-inline-insns-auto=150 -fstack-clash-protection";
 /* clang++ defines its macros, such as `linux`, again for source that has been preprocessed. */
 static const char clang_flags[] = "-Xclang -undef";
+/* For a Lua kernel of thousands of operations. Several of -O2's passes take far longer than in proportion. */
+static const char large_flag[] = "-O1";
 static const char link_flags[] = "-shared -nostdlib -pipe -Wl,-z,defs,-Bsymbolic -lm -lc -lgcc";
 
 typedef struct job {
@@ -40,8 +42,8 @@ static bool identify(cudalua_text *identity, cudalua_error *error) {
   stat(path, &status);
   uname(&system);
   cudalua_text_format(identity, "%s (%s, for %s)", path, realpath(path, real) ? real : path, system.machine);
-  cudalua_text_format(identity, "\n%lld %lld %s %s %s", (long long)status.st_size, (long long)status.st_mtime,
-                      common_flags, gnu_flags, link_flags);
+  cudalua_text_format(identity, "\n%lld %lld %s %s %s %s", (long long)status.st_size, (long long)status.st_mtime,
+                      common_flags, gnu_flags, large_flag, link_flags);
   return true;
 }
 
@@ -118,10 +120,13 @@ static bool translate(const job *self) {
   bool ok = run(self, ".source.cc", ".preprocessed.ii", "-E -nostdinc", "", &preprocessed);
   const char *text = cudalua_text_string(&preprocessed);
   bool is_clang = strstr(text, "cudalua_compiler_is_clang") != NULL;
+  bool is_large = strstr(text, "cudalua_kernel_is_large") != NULL;
+  char flags[sizeof gnu_flags + sizeof clang_flags + sizeof large_flag];
+  snprintf(flags, sizeof flags, "%s %s", is_clang ? clang_flags : gnu_flags, is_large ? large_flag : "");
   if (ok && cudalua_rewrite(text, &rewritten)) cudalua_text_add(&self->image->parts[CUDALUA_PART_GLOBALS], "1", 1);
   cudalua_text_free(&preprocessed);
   return ok && write_text(self, ".rewritten.ii", &rewritten) &&
-         run(self, ".rewritten.ii", ".module.so", is_clang ? clang_flags : gnu_flags,
+         run(self, ".rewritten.ii", ".module.so", flags,
              self->request->output == CUDALUA_OUTPUT_OBJECT ? "-c" : link_flags,
              &self->image->parts[CUDALUA_PART_CODE]);
 }

@@ -138,9 +138,10 @@ local function run_once(b, request, wrapping)
   local floating = simplify.dead_code(blocks)
   observe("dead code", blocks)
   if not wrapping.is_exported then mark_readers(blocks, floating) end
-  schedule(blocks)
+  local is_for_cpu = b.device_kind == "cpu"
+  schedule(blocks, is_for_cpu)
   observe("schedule", blocks)
-  local body = emit(blocks, floating, places)
+  local body = emit(blocks, floating, is_for_cpu, places)
   body.title, body.captures, body.notes = wrapping.title, b.captures, find_notes(blocks, floating)
   body.heap_bytes = body.needs.heap and ((b.options.heap or ir.HEAP_BYTES) + b.spare_bytes + 7) // 8 * 8 or nil
   body.packing = body.needs.memory and Packer.plan(b) or nil

@@ -16,11 +16,15 @@ local frames = require "cudalua.compiler.back.frames"
 local keeper_of = require "cudalua.compiler.back.endless"
 local format = require "cudalua.base.format"
 local ir = require "cudalua.compiler.ir"
+local write_faults = require "cudalua.compiler.back.faults"
 
 local name, c_type = expressions.name, expressions.c_type
 
 --- Beyond this many, the numbers of captured lists are passed in an array, since parameters are limited to 4 KiB.
 local MOST_LISTED_PARAMETERS = 32
+
+--- With more operations than this, a kernel asks the CPU's compiler for less; see src/cpu/compile.c.
+local LARGE_KERNEL = 3000
 
 --- The pure operations that must not run before the checks that precede them.
 local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
@@ -43,6 +47,7 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 
 ---@class cudalua.Emitter: cudalua.Body
 ---@field lines string[]
+---@field is_for_cpu boolean
 ---@field slots table<cudalua.Node, integer>
 ---@field results? string[] where the function's results go; with none, it returns its one result
 ---@field versions table<cudalua.Block, cudalua.Version> the loop that a block is in, if it is written twice
@@ -127,36 +132,6 @@ function Emitter:end_checks()
   table.insert(self.faults, self.unchecked)
   self.needs.info, self.unchecked = true, {}
   self:write("  if (__builtin_expect(!(%s), 0)) goto fault%d;", table.concat(conditions, " && "), #self.faults)
-end
-
---- Each run of checks finds the first of them that failed. All then leave through one call.
-function Emitter:write_faults()
-  local most = 0
-  for number, run in ipairs(self.faults) do
-    self:write("fault%d:", number)
-    for i, node in ipairs(run) do
-      local words = {}
-      for k = 2, node.op == "checked" and 2 or #node do
-        words[k - 1] = string.format("fault_words[%d] = cudalua::fault_word(%s); ", k - 2, name(node[k]))
-      end
-      most, self.needs.caller = math.max(most, #words), self.needs.caller or not node.has_place or nil
-      local text = format.c_string((node.has_place and "1" or "0") .. node.detail)
-      local test = i < #run and string.format("if (!%s) ", name(node[1])) or ""
-      self:write("  %s{ fault_text = %s; %sgoto fault; }", test, text, table.concat(words))
-    end
-  end
-  if not self.faults[1] then return end
-  table.insert(self.lines, 1, string.format("  const char *fault_text; long long fault_words[%d] = {};", most + 1))
-  local words = {}
-  for k = 1, most do
-    words[k] = string.format(", fault_words[%d]", k - 1)
-  end
-  self:write(
-    "fault:\n%s  cudalua::fault(info.status, %s, fault_text, ending%s);",
-    self.needs.heap and "  claim.leave();\n" or "",
-    self.needs.caller and "info.caller" or 0,
-    table.concat(words)
-  )
 end
 
 ---@param self cudalua.Emitter
@@ -386,12 +361,23 @@ function Emitter:is_jumped_to(block)
 end
 
 ---@param blocks cudalua.Block[]
+---@return integer
+local function count_operations(blocks)
+  local count = 0
+  for _, block in ipairs(blocks) do
+    count = count + #block.parameters + #block.code
+  end
+  return count
+end
+
+---@param blocks cudalua.Block[]
 ---@param floating cudalua.Node[]
+---@param is_for_cpu boolean
 ---@param results? string[] where the function's results go; with none, it returns its one result
 ---@return cudalua.Body
-return function(blocks, floating, results)
+return function(blocks, floating, is_for_cpu, results)
   local self = { lines = {}, parameters = {}, slots = {}, needs = {}, foreign = {}, versions = {}, results = results }
-  self.storage, self.unchecked, self.faults = { shared = 0, ["local"] = 0 }, {}, {}
+  self.storage, self.unchecked, self.faults, self.is_for_cpu = { shared = 0, ["local"] = 0 }, {}, {}, is_for_cpu
   setmetatable(self, Emitter):choose_parameters(floating)
   self:declare_floating(floating)
   self:declare_variables(blocks)
@@ -409,7 +395,8 @@ return function(blocks, floating, results)
     if version then self:fast_loop(version) end
     self:block(block, {})
   end
-  self:write_faults()
+  write_faults(self)
+  if is_for_cpu and count_operations(blocks) > LARGE_KERNEL then self:write "  typedef void cudalua_kernel_is_large;" end
   self.text = table.concat(self.lines, "\n")
   return self
 end

@@ -4,10 +4,14 @@
 ---     a[i] + b[j]     from: check i, load a, check j, load b     to: check i, check j, load a, load b
 ---
 --- Nothing moves above a check that came before it, or across anything that acts, so the first fault stays the same.
+---
+--- Every index then lives until its load. A CPU has few registers, and its compiler's time grows with the square of the
+--- values that are live at once, so there a block with many checks keeps its order.
 
 local ir = require "cudalua.compiler.ir"
 
 local STOPS = { check = true, checked = true }
+local MOST_CPU_CHECKS = 16
 
 ---@param block cudalua.Block
 local function schedule(block)
@@ -32,9 +36,20 @@ local function schedule(block)
   end
 end
 
+---@param block cudalua.Block
+---@return integer
+local function count_checks(block)
+  local count = 0
+  for _, node in ipairs(block.code) do
+    if STOPS[node.op] then count = count + 1 end
+  end
+  return count
+end
+
 ---@param blocks cudalua.Block[]
-return function(blocks)
+---@param is_for_cpu boolean
+return function(blocks, is_for_cpu)
   for _, block in ipairs(blocks) do
-    schedule(block)
+    if not is_for_cpu or count_checks(block) <= MOST_CPU_CHECKS then schedule(block) end
   end
 end
