@@ -4,11 +4,15 @@
 --- come back, as when `sum = 0` has a float added, the loop's code is dropped and it is compiled again with both. A
 --- mistake counts only if it survives that, since `local best = nil` is nil throughout the first pass.
 ---
+--- Deep in a nest, that would have each level compile all below it again. So a first pass there only leaves a lesson
+--- (infer/lessons.lua), and has the loop around it compiled again, whose first pass may do the same.
+---
 --- A loop that is unrolled has no start of its own: its blocks are simply taken again, while its control is constant.
 
 local cells = require "cudalua.compiler.infer.cells"
 local decisions = require "cudalua.compiler.infer.decisions"
 local edges = require "cudalua.compiler.infer.edges"
+local escapes = require "cudalua.compiler.infer.escapes"
 local flow = require "cudalua.compiler.front.flow"
 local heap = require "cudalua.compiler.infer.heap"
 local lessons = require "cudalua.compiler.infer.lessons"
@@ -22,6 +26,8 @@ local values = require "cudalua.compiler.infer.values"
 local variables = require "cudalua.compiler.infer.variables"
 
 local NIL, MOST_PASSES, MOST_UNROLLED_TURNS, MOST_UNROLLED_NODES = values.NIL, 40, 256, 30000
+--- A loop inside fewer than this many others is compiled again at once, since those often need no second pass.
+local DEEP_NEST = 2
 
 --- A loop's start, in the current pass.
 ---@class cudalua.Header
@@ -63,6 +69,20 @@ function Activation:loop_at(block)
   end
 end
 
+--- Leaves a loop's next pass to that of the loop around it. False if it must be made at once.
+---@param loop cudalua.Loop
+---@return boolean
+function Activation:postpone(loop)
+  if not loop.is_new or self.b.asks_number_types then return false end
+  local around = {}
+  for _, other in ipairs(escapes.loops(self.b)) do
+    if other.time < loop.time and not other.is_unrolled then table.insert(around, other) end
+  end
+  if #around < DEEP_NEST then return false end
+  around[1].is_stale = true
+  return true
+end
+
 --- Jumps to the start of a loop that is not unrolled, or has it compiled again.
 ---@param loop cudalua.Loop
 ---@param live table<integer, cudalua.Value>
@@ -78,6 +98,7 @@ function Activation:go_back(loop, live)
     heap.release(b, loop.mark, living, start.store)
   end
   if edges.go_back(b, start, live, target.live) then return end
+  if start.block and self:postpone(loop) then return lessons.amend(loop.memory.lessons[target], start, live) end
   if #start.samples >= MOST_PASSES then
     b:give_up "the types in this loop never settle\n  start each variable with the type that it ends with"
   end
@@ -93,8 +114,9 @@ function Activation:go(target, condition, holds)
   local b, live, before, doubt = self.b, {}, self.b.store, self.b.doubt
   for _, register in ipairs(target.live) do
     local held = self.registers[register] or NIL
-    local value = condition and unions.narrow(b, held, condition, holds) or held
-    if (held.inner or held).kind == "union" and value ~= held and value ~= held.inner then
+    local may_narrow = condition and (held.type == "bool" or held.present or held.tag)
+    local value = may_narrow and unions.narrow(b, held, condition, holds) or held
+    if value ~= held and (held.inner or held).kind == "union" and value ~= held.inner then
       b.doubt = edges.doubt(doubt)
     end
     if target.shared[register] and not self.block.shared_at_end[register] then
@@ -180,19 +202,19 @@ function Activation:unrolls(loop, incoming)
   return loop.is_unrolled or false
 end
 
---- Joins the paths into the start of a loop that is not unrolled. Types only widen from one pass over an outer loop to
---- the next, unless the code asks for them.
+--- Joins the paths into the start of a loop that is not unrolled.
 ---@param loop cudalua.Loop
 ---@param incoming cudalua.Edge[]
 ---@return table<integer, cudalua.Value>?
 function Activation:start_loop(loop, incoming)
   local b, block = self.b, loop.block
   local header, lesson = self.headers[block.number], loop.memory.lessons[block]
-  lesson = lesson and lesson.pass == b.pass and #incoming > 0 and not b.asks_number_types and lesson or nil
+  loop.is_new, loop.is_stale = not lesson or lesson.pass ~= b.pass and not lesson.is_lasting, false
+  lesson = lesson and #incoming > 0 and lessons.applies(b, lesson) and lesson or nil
   b:spend()
   local start = header and header.start
     or {
-      samples = { lesson },
+      samples = { lesson, lesson and lesson.tables },
       lesson = lesson,
       written = block.written,
       time = b.count,
@@ -202,7 +224,7 @@ function Activation:start_loop(loop, incoming)
   self.headers[block.number], start.block, loop.mark = { blocks = #b.blocks, log = #self.log, start = start }, nil, nil
   if #incoming + #start.samples == 0 then return nil end
   local joined = edges.meet(b, incoming, block.live, start)
-  loop.memory.lessons[block] = lessons.of(start, b.pass)
+  loop.memory.lessons[block] = lessons.of(b, start)
   if loop.memory.scopes[block] and not block.has_side_entry then loop.mark = heap.mark(b) end
   return joined
 end
@@ -246,11 +268,22 @@ function Activation:rewind(block, last)
   self.restart = nil
 end
 
+--- The start of a loop that ends with a block, and must be compiled again for the sake of one inside it.
+---@param number integer
+---@return cudalua.FlowBlock?
+function Activation:stale_loop(number)
+  for i = #self.loops, 1, -1 do
+    local loop = self.loops[i]
+    if loop.block.loop_end > number then return nil end
+    if loop.is_stale and not self:postpone(loop) then return loop.block end
+  end
+end
+
 --- The block to take after one.
 ---@param number integer
 ---@return integer
 function Activation:after(number)
-  local restart = self.restart
+  local restart = self.restart or self:stale_loop(number)
   if restart then
     self:rewind(restart, number)
     return restart.number

@@ -109,6 +109,38 @@ local function join_stores(site, incoming, loop)
   end
 end
 
+--- A variable's value, if every path has the same. Most do, and a join would be slow to find that out.
+---@param incoming cudalua.Edge[]
+---@param samples {values: table}[]
+---@param key any
+---@return cudalua.Value?
+local function agreed_value(incoming, samples, key)
+  local value = incoming[1] and incoming[1].values[key]
+  for path = 2, #incoming do
+    if incoming[path].values[key] ~= value then return nil end
+  end
+  for path = 1, #samples do
+    if (samples[path].values[key] or value) ~= value then return nil end
+  end
+  return value
+end
+
+--- What each path has of a variable.
+---@param incoming cudalua.Edge[]
+---@param samples {values: table}[]
+---@param key any
+---@return cudalua.Paths
+local function paths_of(incoming, samples, key)
+  local paths = {}
+  for path, edge in ipairs(incoming) do
+    paths[path] = edge.values[key] or values.NIL
+  end
+  for _, sample in ipairs(samples) do
+    paths[#paths + 1] = sample.values[key] or false
+  end
+  return paths
+end
+
 --- Starts a block where the edges meet, and returns the joined values.
 ---@param b cudalua.Builder
 ---@param incoming cudalua.Edge[]
@@ -149,16 +181,11 @@ function edges.meet(b, incoming, keys, loop)
   end
   b.is_joining = true
   join_stores(site, incoming, loop)
-  local joined = {}
+  local joined, samples = {}, loop and loop.samples or {}
   for _, key in ipairs(keys) do
-    local paths = {}
-    for path, edge in ipairs(incoming) do
-      paths[path] = edge.values[key] or values.NIL
-    end
-    for _, sample in ipairs(loop and loop.samples or {}) do
-      paths[#paths + 1] = sample.values[key] or false
-    end
-    joined[key] = join.values(site, paths, loop and loop.written[key])
+    local varies = loop and loop.written[key]
+    joined[key] = not varies and agreed_value(incoming, samples, key)
+      or join.values(site, paths_of(incoming, samples, key), varies)
   end
   b:enter(block)
   b.doubt, b.is_joining = common_doubt(incoming), false
@@ -171,6 +198,17 @@ end
 --- These may lead to tables, whose contents can have changed although the value has not.
 local LEADS_TO_TABLES = { record = true, optional = true, union = true, ["function"] = true }
 
+--- Is it a scalar, or a record of them that cannot change, such as a `for` loop's bounds?
+---@param value cudalua.Value
+---@return boolean
+local function is_flat(value)
+  if value.kind ~= "record" or not value.fields then return value.kind == "scalar" end
+  for _, field in pairs(value.fields) do
+    if field.kind ~= "scalar" then return false end
+  end
+  return not value.meta
+end
+
 --- Is all that comes back to a loop's start covered by what is there?
 ---@param site cudalua.Site
 ---@param loop cudalua.LoopStart
@@ -179,7 +217,8 @@ local LEADS_TO_TABLES = { record = true, optional = true, union = true, ["functi
 ---@return boolean
 local function is_covered(site, loop, given, keys)
   for _, key in ipairs(keys) do
-    if join.values(site, { loop.values[key], given[key] or values.NIL }) ~= loop.values[key] then return false end
+    local held, value = loop.values[key], given[key] or values.NIL
+    if not (value == held and is_flat(held)) and join.values(site, { held, value }) ~= held then return false end
   end
   local _, changed = store.since_parting {
     loop.base,

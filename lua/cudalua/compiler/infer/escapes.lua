@@ -18,6 +18,8 @@ local MOST_TURNS, MOST_NESTED_TURNS = 64, 256
 ---@field time integer the builder's count when it was entered
 ---@field turns? integer if that is a constant
 ---@field is_unrolled? boolean
+---@field is_new? boolean this is its first pass in the kernel's current one
+---@field is_stale? boolean a loop inside it has put off its next pass; see infer/activation.lua
 ---@field turn integer how many have been unrolled
 ---@field mark? cudalua.Node see infer/heap.lua
 

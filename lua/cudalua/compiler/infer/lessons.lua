@@ -3,6 +3,10 @@
 ---
 --- The next pass makes all nodes and tables anew, so a lesson is only a sample to join with: it widens types and asks
 --- for merges, and none of it reaches the code.
+---
+--- Types only widen from one pass over an outer loop to the next, unless the code asks for them. They may also narrow
+--- when the whole kernel is compiled again. A lesson that is too wide gives slower code, so in those cases only a loop
+--- that is costly to settle uses one.
 
 local store = require "cudalua.compiler.infer.store"
 
@@ -13,10 +17,15 @@ local store = require "cudalua.compiler.infer.store"
 
 ---@class cudalua.Lesson
 ---@field values table<integer, cudalua.Value> by register
+---@field tables? {values: table<integer, cudalua.Value>} a second sample, for unions that may be a table of the store
 ---@field changes table<cudalua.Maker, cudalua.Changes>
----@field pass integer the builder's; it means nothing in another
+---@field pass integer the builder's
+---@field is_lasting boolean the loop is costly, and joining with the samples changes no value
 
 local lessons = {}
+
+--- A loop is costly if its dropped passes have made more nodes than this.
+local COSTLY = 2000
 
 local PLAIN = { scalar = true, complex = true, string = true, chars = true, heaped = true }
 
@@ -51,6 +60,24 @@ local function sample_of(loop, value, depth)
   return sketch
 end
 
+--- A sketch cannot be in a union, so one that may be a table gives two samples: its plain options, and the table.
+---@param loop cudalua.LoopStart
+---@param union cudalua.Value
+---@return cudalua.Value?
+---@return cudalua.Value?
+local function samples_of_union(loop, union)
+  local plain, sketch = { kind = "union", tag = union.tag, tags = {}, options = {} }, nil
+  for i, option in ipairs(union.options) do
+    if is_plain(option) then
+      table.insert(plain.options, option)
+      table.insert(plain.tags, union.tags[i])
+    else
+      sketch = sample_of(loop, option, 1) or sketch
+    end
+  end
+  return plain.options[2] and plain or plain.options[1], sketch
+end
+
 ---@param loop cudalua.LoopStart
 ---@return table<cudalua.Maker, cudalua.Changes>
 local function changes_of(loop)
@@ -71,15 +98,52 @@ local function changes_of(loop)
   return changes
 end
 
----@param loop cudalua.LoopStart one that the current pass has reached
----@param pass integer the builder's
----@return cudalua.Lesson
-function lessons.of(loop, pass)
-  local kept = {}
-  for register, value in pairs(loop.values) do
-    if loop.written[register] then kept[register] = sample_of(loop, value, 1) end
+--- Would an integer that is joined with one of these stop being one?
+---@param samples table<any, cudalua.Value>
+---@return boolean
+local function would_round(samples)
+  for _, sample in pairs(samples) do
+    local inner = sample.inner or sample
+    if inner.type == "f32" or inner.kind == "complex" then return true end
+    if would_round(inner.options or inner.sketch and inner.sketch.fields or {}) then return true end
   end
-  return { values = kept, changes = changes_of(loop), pass = pass }
+  return false
+end
+
+---@param b cudalua.Builder
+---@param loop cudalua.LoopStart one that the current pass has reached
+---@return cudalua.Lesson
+function lessons.of(b, loop)
+  local kept, sketches, changes = {}, {}, changes_of(loop)
+  for register, value in pairs(loop.values) do
+    if loop.written[register] and value.kind == "union" and not is_plain(value) then
+      kept[register], sketches[register] = samples_of_union(loop, value)
+    elseif loop.written[register] then
+      kept[register] = sample_of(loop, value, 1)
+    end
+  end
+  local is_costly = b.count - loop.time > COSTLY or loop.lesson ~= nil and loop.lesson.is_lasting
+  local is_lasting = is_costly and not would_round(kept) and not would_round(sketches)
+  for _, each in pairs(changes) do
+    is_lasting = is_lasting and not would_round(each.fields)
+  end
+  local tables = next(sketches) and { values = sketches } or nil
+  return { values = kept, tables = tables, changes = changes, pass = b.pass, is_lasting = is_lasting }
+end
+
+---@param b cudalua.Builder
+---@param lesson cudalua.Lesson
+---@return boolean
+function lessons.applies(b, lesson) return lesson.is_lasting or lesson.pass == b.pass and not b.asks_number_types end
+
+--- Adds the plain values that came back to a loop's start in its first pass, when it had only those that entered.
+---@param lesson cudalua.Lesson
+---@param loop cudalua.LoopStart
+---@param given table<integer, cudalua.Value>
+function lessons.amend(lesson, loop, given)
+  for register, value in pairs(given) do
+    if loop.written[register] and is_plain(value.inner or value) then lesson.values[register] = value end
+  end
 end
 
 --- The tables that now stand where those did that the loop changed, oldest first, and what it will do to each.
