@@ -93,8 +93,11 @@ local function compile_times(shape, size, options)
     local request = { fn = fn, name = "shape", options = options, device_kind = cpu.kind, is_small_launch = true }
     translation = compiler.kernel(request, table.pack(floats, floats, 1))
   end
-  local function run_compiler() Program.generated(translation.source, options):build({ kind = cpu.kind }, {}) end
-  return measure.medians(3, run_passes, run_compiler)
+  -- The passes are quick enough to repeat, and the compiler is not.
+  local passes = measure.medians(3, run_passes)
+  local start = cuda.clock()
+  Program.generated(translation.source, options):build({ kind = cpu.kind }, {})
+  return passes, cuda.clock() - start
 end
 
 -- Prints the times at ten times a size beside those at that size, and returns the former.

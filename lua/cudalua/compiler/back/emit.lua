@@ -396,7 +396,8 @@ return function(blocks, floating, is_for_cpu, results)
     self:block(block, {})
   end
   write_faults(self)
-  if is_for_cpu and count_operations(blocks) > LARGE_KERNEL then self:write "  typedef void cudalua_kernel_is_large;" end
+  local is_large = count_operations(blocks) > LARGE_KERNEL
+  if is_for_cpu and is_large then self:write "  typedef void cudalua_kernel_is_large;" end
   self.text = table.concat(self.lines, "\n")
   return self
 end
