@@ -127,6 +127,7 @@ function check.sorted_keys(map)
   end
   table.sort(keys, function(a, b)
     if math.type(a) and math.type(b) then return a < b end
+    if type(a) == "string" and type(b) == "string" then return a < b end
     return type(a) .. tostring(a) < type(b) .. tostring(b)
   end)
   return keys

@@ -18,6 +18,19 @@ local LONGEST_LIST, MOST_TESTS = 256, 16
 ---@field [integer] any
 ---@field first? integer set if they are the integers from this, 0 or 1, on
 
+--- The keys in order, if they count up from 0 or 1. That is usual, and needs no sort.
+---@param found table<any, true>
+---@param count integer
+---@return integer[]?
+local function consecutive(found, count)
+  local keys, before = {}, found[0] and -1 or 0
+  for i = 1, count do
+    if not found[before + i] then return nil end
+    keys[i] = before + i
+  end
+  return keys
+end
+
 --- nil if there are too many.
 ---@param map table
 ---@param key cudalua.Value not a constant
@@ -31,7 +44,7 @@ function entries.candidates(map, key)
     if count > LONGEST_LIST + 1 then return nil end
   end
   if wanted ~= "number" and wanted ~= "string" and wanted ~= "boolean" then return count == 0 and {} or nil end
-  local keys = check.sorted_keys(found) --[[@as cudalua.Candidates]]
+  local keys = consecutive(found, count) or check.sorted_keys(found) --[[@as cudalua.Candidates]]
   keys.first = keys[1] == 0 and 0 or 1
   for i, own in ipairs(keys) do
     if keys.first and own ~= keys.first + i - 1 then keys.first = nil end

@@ -143,7 +143,8 @@ function hosts.set(b, captured, key, value, name)
   if known == nil or captured.kind == "choice" then copy(b, captured) end
   captured.cells = captured.cells or {}
   captured.cells[known] = captured.cells[known] or cells.add(b, constant_field(b, captured, known))
-  cells.set(b, cells.table_of(b, captured.cells[known]), value)
+  -- A new cell has no table until the next pass. This one goes on, to find the others.
+  if captured.cells[known].table then cells.set(b, cells.table_of(b, captured.cells[known]), value) end
 end
 
 ---@param b cudalua.Builder

@@ -492,7 +492,9 @@ end
 ---@param paths cudalua.Paths
 local function drop_lone_sketches(paths)
   for _, value in ipairs(paths) do
-    if value and not value.sketch and unions.family(value.inner or value) == "table" then return end
+    for _, option in ipairs(value and not value.sketch and unions.options(value.inner or value) or {}) do
+      if unions.family(option) == "table" then return end
+    end
   end
   for path, value in ipairs(paths) do
     if value and value.sketch then paths[path] = false end
@@ -555,6 +557,16 @@ local function join_here(b, chooser, merge, paths)
   return joined
 end
 
+--- Such lists are often long, and need none of a join's work.
+---@param items cudalua.Value[]
+---@return boolean
+local function are_integers_that_differ(items)
+  for _, item in ipairs(items) do
+    if item.type ~= "int" then return false end
+  end
+  return not select(2, survey(items))
+end
+
 --- The item at a variable index; any of them if the index is out of range.
 ---@param b cudalua.Builder
 ---@param index cudalua.Node
@@ -570,7 +582,7 @@ function join.pick(b, index, items, is_tag)
     end
     return is_index and index or b:pick(index, nodes)
   end
-  return join_here(b, index, pick, items)
+  return are_integers_that_differ(items) and pick("int", items) or join_here(b, index, pick, items)
 end
 
 ---@param b cudalua.Builder
