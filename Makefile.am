@@ -53,12 +53,13 @@ embedded_files = \
   lua/cudalua/base/public_names.lua lua/cudalua/base/stand_ins.lua lua/cudalua/base/structs.lua \
   lua/cudalua/compiler/builder.lua lua/cudalua/compiler/init.lua lua/cudalua/compiler/ir.lua \
   lua/cudalua/compiler/passes.lua \
-  lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua lua/cudalua/compiler/back/expressions.lua \
-  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/faults.lua lua/cudalua/compiler/back/frames.lua \
-  lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/intervals.lua \
-  lua/cudalua/compiler/back/notes.lua lua/cudalua/compiler/back/pack.lua lua/cudalua/compiler/back/parity.lua \
-  lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/schedule.lua \
-  lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/uploads.lua lua/cudalua/compiler/back/versions.lua \
+  lua/cudalua/compiler/back/blends.lua lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua \
+  lua/cudalua/compiler/back/expressions.lua lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/faults.lua \
+  lua/cudalua/compiler/back/frames.lua lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua \
+  lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/notes.lua lua/cudalua/compiler/back/pack.lua \
+  lua/cudalua/compiler/back/parity.lua lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua \
+  lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/uploads.lua \
+  lua/cudalua/compiler/back/versions.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/front/sharing.lua \
   lua/cudalua/compiler/infer/activation.lua lua/cudalua/compiler/infer/array_copies.lua \
@@ -74,8 +75,8 @@ embedded_files = \
   lua/cudalua/compiler/infer/host_elements.lua lua/cudalua/compiler/infer/hosts.lua \
   lua/cudalua/compiler/infer/identities.lua lua/cudalua/compiler/infer/integers.lua \
   lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua lua/cudalua/compiler/infer/lists.lua \
-  lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/memories.lua lua/cudalua/compiler/infer/moves.lua \
-  lua/cudalua/compiler/infer/numbers.lua lua/cudalua/compiler/infer/operators.lua \
+  lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/memories.lua lua/cudalua/compiler/infer/merges.lua \
+  lua/cudalua/compiler/infer/moves.lua lua/cudalua/compiler/infer/numbers.lua lua/cudalua/compiler/infer/operators.lua \
   lua/cudalua/compiler/infer/outlines.lua lua/cudalua/compiler/infer/records.lua \
   lua/cudalua/compiler/infer/routines.lua lua/cudalua/compiler/infer/steps.lua lua/cudalua/compiler/infer/store.lua \
   lua/cudalua/compiler/infer/strings.lua lua/cudalua/compiler/infer/struct_results.lua \

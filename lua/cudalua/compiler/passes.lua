@@ -23,6 +23,7 @@ local mark_readers = require "cudalua.compiler.back.readers"
 local memories = require "cudalua.compiler.infer.memories"
 local Packer = require "cudalua.compiler.back.pack"
 local schedule = require "cudalua.compiler.back.schedule"
+local settle_blends = require "cudalua.compiler.back.blends"
 local simplify = require "cudalua.compiler.back.simplify"
 local store = require "cudalua.compiler.infer.store"
 
@@ -49,7 +50,8 @@ local function check_limits(b, body)
     end
   end
   if b.is_exported and body.needs.memory then
-    b:give_up "this function needs a heap or packed data, and code for other programs has neither\n  see the notes of kernel:inspect"
+    local problem = "this function needs a heap or packed data, and code for other programs has neither"
+    b:give_up(problem .. "\n  keep its tables small and their keys constant, and its strings constant too")
   end
   local bytes = 0
   for _, node in ipairs(body.parameters) do
@@ -129,11 +131,12 @@ end
 ---@return cudalua.Body
 local function run_once(b, request, wrapping)
   local observe = request.observe or function() end
-  local blocks, places
-  repeat
+  local blocks, places = analyse(b, wrapping, observe)
+  while not blocks do
     blocks, places = analyse(b, wrapping, observe)
-  until blocks
+  end
   observe("ranges", blocks)
+  settle_blends(blocks)
   Frames.mark_reentries(blocks)
   local floating = simplify.dead_code(blocks)
   observe("dead code", blocks)

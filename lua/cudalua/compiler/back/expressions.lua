@@ -124,7 +124,9 @@ for op, template in pairs {
   counter = "%s",
   displace = "cudalua::lua::displace(%s, %s)",
 } do
-  rules[op] = function(node) return string.format(template, name(node[1]), name(node[2] or node[1]), name(node[#node])) end
+  rules[op] = function(node)
+    return string.format(template, name(node[1]), name(node[2] or node[1]), name(node[#node]))
+  end
 end
 
 function rules.neg(node)
@@ -205,7 +207,9 @@ function rules.convert(node)
   return string.format("(%s)%s", expressions.c_type(node), name(node[1]))
 end
 
-function rules.cast(node) return string.format("cudalua::cast<%s>(%s)", dtypes.facts[node.detail].c_name, name(node[1])) end
+function rules.cast(node)
+  return string.format("cudalua::cast<%s>(%s)", dtypes.facts[node.detail].c_name, name(node[1]))
+end
 
 --- The functions of kernels/exact.cuh, by the names of those that they replace.
 expressions.EXACT =
@@ -227,7 +231,9 @@ end
 
 function rules.fits(node) return string.format("cudalua::lua::fits_%s(%s)", node.detail, expressions.list(node, 1)) end
 
-function rules.argument(node) return string.format("cudalua::from_word<%s>(%s)", expressions.c_type(node), node.detail) end
+function rules.argument(node)
+  return string.format("cudalua::from_word<%s>(%s)", expressions.c_type(node), node.detail)
+end
 
 function rules.consult(node)
   local holes = { ["@"] = expressions.list(node, 1), ["$"] = node.type and expressions.c_type(node) }

@@ -139,32 +139,16 @@ local function count_uses(blocks)
   return floating, allocates
 end
 
---- Replaces each blend by the one operand that range analysis has found to be enough, or else by a select.
+--- Removes the checks that cannot fail and the values that nothing needs. Returns the floating nodes that remain.
 ---@param blocks cudalua.Block[]
-local function settle_blends(blocks)
-  for _, block in ipairs(blocks) do
-    for _, node in ipairs(block.code) do
-      if node.op == "blend" then
-        node.op, node.replacement = "select", node.is_exact and node[3] or nil
-        for i = #node, 4, -1 do
-          node[i] = nil
-        end
-      end
-    end
-  end
+---@return cudalua.Node[]
+function simplify.dead_code(blocks)
   for _, block in ipairs(blocks) do
     for _, node in ipairs(block.code) do
       resolve_operands(node)
     end
     resolve_operands(block.exit or {})
   end
-end
-
---- Removes the checks that cannot fail and the values that nothing needs. Returns the floating nodes that remain.
----@param blocks cudalua.Block[]
----@return cudalua.Node[]
-function simplify.dead_code(blocks)
-  settle_blends(blocks)
   local floating, allocates = count_uses(blocks)
   local function stays(node)
     if node.op == "tidy" then return allocates end

@@ -22,8 +22,10 @@ local values = require "cudalua.compiler.infer.values"
 ---@return cudalua.List
 local function call_lua(b, frame, arguments)
   frame.memory = memories.of_call(b, frame.callee.proto)
-  local routine = routines.running(b, frame.callee) or frame.memory.routine or outlines.find(b, frame.callee, arguments)
+  local routine = routines.running(b, frame.callee) or frame.memory.routine
   if routine then return routines.call(b, routine, frame, arguments) end
+  routine = outlines.find(b, frame.callee, arguments)
+  if routine then return outlines.call(b, routine, frame, arguments) end
   routines.watch(b, frame, arguments)
   return outlines.measure(b, frame.callee, arguments, function() return inline(b, frame, arguments) end)
 end

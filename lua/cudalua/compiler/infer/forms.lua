@@ -224,7 +224,11 @@ end
 ---@type table<string, fun(b: cudalua.Builder, option: cudalua.Option, take: fun(type: any): cudalua.Node): any>
 local readers = {}
 
-function readers.known(_, option) return option.value.kind == "nil" and values.ABSENT or option.value end
+function readers.known(_, option)
+  local known = option.value --[[@as cudalua.Value]]
+  return known.kind == "pinned" and known.value or known.kind == "nil" and values.ABSENT or known
+end
+
 function readers.boolean(_, _, take) return take "bool" end
 function readers.chars(_, _, take) return strings.chars(take "int") end
 function readers.heaped(_, option, take) return { kind = "heaped", class = option.class, at = take "short" } end

@@ -5,18 +5,16 @@
 --- nil as an optional: a flag, and the number for when the flag is set. With a string, it joins as a union.
 
 local check = require "cudalua.base.check"
-local arrays = require "cudalua.compiler.infer.arrays"
-local classes = require "cudalua.compiler.infer.classes"
 local copies = require "cudalua.compiler.infer.copies"
 local data = require "cudalua.compiler.infer.data"
 local escapes = require "cudalua.compiler.infer.escapes"
-local ir = require "cudalua.compiler.ir"
-local numbers = require "cudalua.compiler.infer.numbers"
+local merges = require "cudalua.compiler.infer.merges"
 local store = require "cudalua.compiler.infer.store"
 local strings = require "cudalua.compiler.infer.strings"
 local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
+local map, survey, same_or = merges.map, merges.survey, merges.same_or
 local NIL, MOST_DEPTH, MOST_FOLLOWED_LINKS = values.NIL, 12, 24
 
 --- Where values are joined.
@@ -42,199 +40,8 @@ local join = {}
 
 local join_values
 
----@param paths cudalua.Paths
----@param part fun(value: any, path: integer): any
----@return any[]
-local function map(paths, part)
-  local parts = {}
-  for path, value in ipairs(paths) do
-    parts[path] = value and part(value, path) or false
-  end
-  return parts
-end
-
----@param paths cudalua.Paths
----@return cudalua.Value? first
----@return boolean all_same
-local function survey(paths)
-  local first, all_same = nil, true
-  for _, value in ipairs(paths) do
-    first = first or value or nil
-    all_same = all_same and (not value or value == first)
-  end
-  return first, all_same
-end
-
----@param site cudalua.Site
----@param paths (cudalua.Node|false)[]
----@param varies boolean make a merging node even if the paths agree
----@return cudalua.Node
-local function join_scalars(site, paths, varies)
-  local first, all_same = survey(paths)
-  ---@cast first cudalua.Node
-  local widest = first
-  for _, node in ipairs(paths) do
-    if node and node.type ~= widest.type and ir.rank[node.type] > ir.rank[widest.type] then widest = node end
-  end
-  local type = widest.type --[[@as cudalua.Type]]
-  for _, node in ipairs(paths) do
-    if node and node.type ~= type then site.b.mixed_joins = site.b.mixed_joins + 1 end
-    -- A constant string might have ruled this path out, and the number would then keep its own width.
-    if node and node.type ~= type and (node.type == "f32" or type == "f32") then site.b.captures:pin_strings() end
-  end
-  -- A node that only some paths have is not defined on the others.
-  if all_same and not varies and site.is_everywhere(first, paths) then return first end
-  return site.merge(
-    type,
-    map(paths, function(node, path)
-      return node.type == type and node or site.at(path, function() return site.b:convert(node, type) end)
-    end)
-  )
-end
-
---- Joins one field of each path's value.
----@param site cudalua.Site
----@param paths cudalua.Paths
----@param key string
----@param varies boolean
----@return cudalua.Node
-local function join_field(site, paths, key, varies)
-  return join_scalars(site, map(paths, function(value) return value[key] end), varies)
-end
-
---- `first` if the joined parts are its own, so that the caller can tell that nothing changed.
----@param first any
----@param joined table
----@return any
-local function same_or(first, joined)
-  for key, part in pairs(joined) do
-    if first[key] ~= part then return joined end
-  end
-  return first
-end
-
---- See infer/identities.lua. The result has none if some path has none.
----@param site cudalua.Site
----@param paths cudalua.Paths
----@param first cudalua.Value
----@return cudalua.Identity|false
-local function join_identities(site, paths, first)
-  local repeats, is_carried = false, false
-  for _, value in ipairs(paths) do
-    if value and not value.identity then return false end
-    if value then
-      repeats, is_carried = repeats or value.identity.repeats, is_carried or value.identity.is_carried
-    end
-  end
-  local nodes = map(paths, function(value) return value.identity.number end)
-  local _, all_same = survey(nodes)
-  local number = join_scalars(site, nodes, false)
-  if site.loop and repeats and not (all_same and number == first.identity.number) then is_carried = true end
-  return same_or(first.identity, { number = number, repeats = repeats, is_carried = is_carried }) --[[@as any]]
-end
-
---- Each joins values of one family. It is given the site, the paths, the first value, `varies` and the depth.
----@type table<string, fun(site: cudalua.Site, paths: cudalua.Paths, ...: any): cudalua.Value>
+---@type table<string, cudalua.Joiner>
 local joiners = {}
-
---- An integer that meets a Lua float or a float64 stays one; see infer/numbers.lua.
----@param site cudalua.Site
----@param paths (cudalua.Node|false)[]
----@param first cudalua.Node
----@param varies boolean
----@return cudalua.Node
-local function join_reals(site, paths, first, varies)
-  local b = site.b
-  local float = join_scalars(site, map(paths, function(node) return node.mixed and node[1] or node end), varies)
-  local integers = map(
-    paths,
-    function(node) return numbers.integer_part(b, node) and select(2, numbers.integer_part(b, node)) end
-  )
-  if float.type == "int" or float.type == "f32" or not survey(integers) then return float end
-  local flags = map(paths, function(node) return numbers.integer_part(b, node) or b:constant(false) end)
-  local mixed = { is_integer = join_scalars(site, flags, varies), integer = join_scalars(site, integers, varies) }
-  mixed.wraps = survey(map(paths, function(node) return node.mixed and node.mixed.wraps end)) ~= nil
-  if first.mixed and first[1] == float and same_or(first.mixed, mixed) == first.mixed then return first end
-  return numbers.mixed(b, mixed.is_integer, mixed.integer, float, mixed.wraps)
-end
-
-function joiners.number(site, paths, first, varies)
-  local is_complex, is_real = false, false
-  for _, value in ipairs(paths) do
-    is_complex, is_real = is_complex or value and value.kind == "complex", is_real or value and value.kind == "scalar"
-  end
-  if not is_complex then return join_reals(site, paths, first, varies) end
-  if is_real then site.b.mixed_joins = site.b.mixed_joins + 1 end
-  local reals = map(paths, function(value) return value.real or value.mixed and value[1] or value end)
-  local real = join_scalars(site, reals, varies)
-  local imag =
-    join_scalars(site, map(paths, function(value) return value.imag or site.b:constant(0, real.type) end), varies)
-  return same_or(first, { kind = "complex", real = real, imag = imag })
-end
-
-function joiners.boolean(site, paths, _, varies) return join_scalars(site, paths, varies) end
-
-function joiners.chars(site, paths, first, varies)
-  local joined = strings.chars(join_field(site, paths, "word", varies))
-  if survey(map(paths, function(value) return value.is_flawed end)) then
-    local flags = map(paths, function(value) return value.is_flawed or site.b:constant(false) end)
-    joined.is_flawed = join_scalars(site, flags, varies)
-  end
-  return same_or(first, joined)
-end
-
-function joiners.heaped(site, paths, first, varies)
-  for _, value in ipairs(paths) do
-    if value then classes.merge(site.b, first.class, value.class) end
-  end
-  return same_or(first, { kind = "heaped", class = first.class, at = join_field(site, paths, "at", varies) })
-end
-
---- The calls of `cuda.local_array` that an array may come from. Each is told if a loop's next turn can still see its
---- array; see intrinsics/memory.lua.
----@param site cudalua.Site
----@param paths cudalua.Paths
----@param first cudalua.Value
----@param owner? cudalua.Node the joined array's
----@return table<cudalua.Maker, true>?
-local function join_makers(site, paths, first, owner)
-  local makers = {}
-  for _, array in ipairs(paths) do
-    for maker in pairs(array and array.makers or {}) do
-      local is_carried = site.loop and not site.given and maker.time > site.loop.time and not makers[maker]
-      if is_carried then table.insert(maker.carried, { block = site.block, owner = owner }) end
-      makers[maker] = true
-    end
-  end
-  return next(makers) and same_or(first.makers or {}, makers) or nil
-end
-
-function joiners.array(site, paths, first)
-  ---@type table<string, any>
-  local joined = { is_small = first.is_small, whole = first.whole or nil, read_only = first.read_only }
-  for _, array in ipairs(paths) do
-    if array then
-      joined.is_small, joined.read_only = joined.is_small and array.is_small, joined.read_only or array.read_only
-      joined.space = array.space == "local" and "local" or joined.space
-      if array.whole ~= first.whole and joined.whole then joined.whole = false end
-    end
-  end
-  joined.pointer, joined.offset = join_field(site, paths, "pointer", false), join_field(site, paths, "offset", false)
-  for _, list in ipairs { "shape", "strides", first.extra and "extra" or nil } do
-    local nodes = {}
-    for axis = 1, #first[list] do
-      nodes[axis] = join_scalars(site, map(paths, function(array) return array[list][axis] end), false)
-    end
-    joined[list] = same_or(first[list], nodes)
-  end
-  local owners = map(paths, function(array) return array.owner end)
-  if survey(owners) then
-    joined.owner = join_scalars(site, map(paths, function(array) return array.owner or site.b:constant(0) end), false)
-  end
-  joined.makers = join_makers(site, paths, first, joined.owner)
-  if joined.whole and joined.offset ~= first.offset then joined.whole = false end
-  return same_or(first, joined) == first and first or arrays.with(first, joined)
-end
 
 joiners["function"] = function(site, paths, first, _, depth)
   if not first.upvalues then return first end
@@ -247,7 +54,7 @@ joiners["function"] = function(site, paths, first, _, depth)
     kind = "function",
     proto = first.proto,
     upvalues = same_or(first.upvalues, upvalues),
-    identity = first.identity and join_identities(site, paths, first),
+    identity = first.identity and merges.identities(site, paths, first),
   })
 end
 
@@ -274,7 +81,7 @@ local function join_captured(site, paths, first, varies)
   -- A loop that follows links finds one more table at each pass.
   if site.loop and #site.loop.samples > MOST_FOLLOWED_LINKS then data.insist_on_packing(b, options) end
   if first.options and #first.options == #options then options = first.options end
-  return same_or(first, { kind = "choice", options = options, index = join_scalars(site, indices, varies) })
+  return same_or(first, { kind = "choice", options = options, index = merges.scalars(site, indices, varies) })
 end
 
 --- A captured table, or a choice of them, as a value with all its fields read.
@@ -314,7 +121,7 @@ local function join_contents(site, all, varies, depth)
   return same_or(first, {
     fields = same_or(first.fields, fields),
     meta = meta.kind ~= "nil" and meta or nil,
-    identity = first.identity and join_identities(site, all, first),
+    identity = first.identity and merges.identities(site, all, first),
   }) --[[@as cudalua.Contents]]
 end
 
@@ -386,11 +193,11 @@ function joiners.table(site, paths, first, varies, depth)
 end
 
 local JOINERS = {
-  complex = joiners.number,
-  chars = joiners.chars,
-  heaped = joiners.heaped,
-  array = joiners.array,
-  element = joiners.array,
+  complex = merges.joiners.number,
+  chars = merges.joiners.chars,
+  heaped = merges.joiners.heaped,
+  array = merges.joiners.array,
+  element = merges.joiners.array,
   ["function"] = joiners["function"],
   record = joiners.table,
   host = joiners.table,
@@ -405,7 +212,7 @@ local JOINERS = {
 ---@return cudalua.Value
 local function join_family(site, paths, varies, depth)
   local first = survey(paths) --[[@as cudalua.Value]]
-  local joiner = first.kind == "scalar" and (first.type == "bool" and joiners.boolean or joiners.number)
+  local joiner = first.kind == "scalar" and (first.type == "bool" and merges.joiners.boolean or merges.joiners.number)
     or JOINERS[first.kind]
   return joiner and joiner(site, paths, first, varies, depth) or first
 end
@@ -457,7 +264,7 @@ local function join_present(site, paths, varies, depth)
     return value.kind ~= "union" and tag_of(value)
       or site.at(path, function() return unions.choose(b, value, tag_of) end)
   end)
-  local union = { kind = "union", tag = join_scalars(site, tags, varies), options = {}, tags = {} }
+  local union = { kind = "union", tag = merges.scalars(site, tags, varies), options = {}, tags = {} }
   for i, family in ipairs(families) do
     -- A boolean that is only ever false must stay a constant, for a test to rule it out.
     local option = join_family(site, family, varies and family ~= by_key.boolean, depth)
@@ -480,7 +287,7 @@ local function join_optional(site, paths, first, varies, depth)
   if not survey(inners) then return first end
   local inner = join_values(site, inners, varies, depth)
   if inner.kind == "unusable" then return inner end
-  local present = join_scalars(
+  local present = merges.scalars(
     site,
     map(paths, function(value) return value.present or site.b:constant(value.kind ~= "nil") end),
     varies

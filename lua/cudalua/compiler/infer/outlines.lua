@@ -1,8 +1,10 @@
 --- Keeps a deep tree of helpers from multiplying. Once a kernel is large, a large function that is called again with
 --- arguments of the same types becomes a routine (infer/routines.lua), which all such calls share.
 ---
---- That is done only where it changes no type and sends no table to the heap.
+--- That is done only where it changes no type and sends no table to the heap. A constant may decide either, so calls
+--- share a routine only if they have the same constants, which are compiled into it.
 
+local ir = require "cudalua.compiler.ir"
 local routines = require "cudalua.compiler.infer.routines"
 
 local LARGE_KERNEL, LARGE_FUNCTION, MOST_DEPTH = 10000, 150, 4
@@ -11,10 +13,33 @@ local outlines = {}
 
 local signature_of
 
+--- Is it a constant, a parameter or the like, which a routine can use as it is?
+---@param value cudalua.Value
+---@return boolean
+local function is_fixed(value) return ir.ops[value.op] == "floating" end
+
+--- The value with its fixed scalars wrapped, so that a form takes each for known; see infer/forms.lua.
+---@param value cudalua.Value
+---@return cudalua.Value
+local function pinned(value)
+  if is_fixed(value) then
+    value.pinned = value.pinned or { kind = "pinned", value = value }
+    return value.pinned
+  end
+  if not value.upvalues then return value end
+  local closure = { kind = "function", proto = value.proto, identity = value.identity, upvalues = {} }
+  for i, upvalue in ipairs(value.upvalues) do
+    closure.upvalues[i] = pinned(upvalue)
+  end
+  return closure
+end
+
 ---@param value cudalua.Value
 ---@param depth integer
 ---@return string?
 local function type_of(value, depth)
+  if is_fixed(value) then return "#" .. value.id end
+  if value.is_varied then return nil end
   if value.kind == "scalar" then return value.mixed and value.type .. "?" or value.whole and "whole" or value.type end
   if value.kind == "complex" then return "complex " .. value.real.type end
   if value.kind == "string" then return string.format("%q", value.text) end
@@ -45,6 +70,20 @@ function signature_of(list, depth)
   return not list.missing and table.concat(words, ", ") or nil
 end
 
+--- Calls what `find` has given.
+---@param b cudalua.Builder
+---@param routine cudalua.Routine
+---@param frame table as infer/activation.lua takes it
+---@param arguments cudalua.List
+---@return cudalua.List
+function outlines.call(b, routine, frame, arguments)
+  local passed = {}
+  for i, value in ipairs(arguments) do
+    passed[i] = pinned(value)
+  end
+  return routines.call(b, routine, { callee = pinned(frame.callee), name = frame.name }, passed)
+end
+
 --- The routine for a call, if it is to be one.
 ---@param b cudalua.Builder
 ---@param callee cudalua.Value
@@ -69,6 +108,9 @@ function outlines.measure(b, callee, arguments, inline)
   local results = inline()
   local is_large = b.count - b.pass_start > LARGE_KERNEL and b.count - start > LARGE_FUNCTION
   if not is_large or b.is_exported or b.fixtures > fixtures then return results end
+  for _, result in ipairs(results) do
+    if is_fixed(result) then return results end
+  end
   local signature = signature_of(results, 1) and signature_of(passed, 1)
   if signature then
     b.outlines[callee.proto] = b.outlines[callee.proto] or {}

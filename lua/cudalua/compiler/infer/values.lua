@@ -19,6 +19,7 @@
 ---   dtype      dtype
 ---   array      see infer/arrays.lua
 ---   element    an array with no axes: a reference to a struct in memory
+---   pinned     value: a scalar on its way into a routine, as it is; see infer/outlines.lua
 ---   unusable   problem: why using it is an error; perhaps name: the function that it is
 ---@class cudalua.Value
 ---@field kind string
