@@ -193,7 +193,7 @@ end
 
 tests["the library's own code calls no method on a string"] = function()
   local names = "byte find format gmatch gsub len lower match pack rep reverse sub unpack upper"
-  local search = ("grep -rnE ':(%s) ?[(\"]' %s"):format(names:gsub(" ", "|"), t.quote(t.root .. "/lua/cudalua"))
+  local search = ("grep -rnE '[^:]:(%s) ?[(\"]' %s"):format(names:gsub(" ", "|"), t.quote(t.root .. "/lua/cudalua"))
   t.equal({ t.shell(search) }, { "", 1 })
 end
 

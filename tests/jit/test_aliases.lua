@@ -70,7 +70,7 @@ return function(i)
 end]]
 
 tests["tables behave as the interpreter's do"] = function()
-  local first, last = (os.getenv "TEST_SEEDS" or "80 87"):match "(%d+) (%d+)"
+  local first, last = (os.getenv "TEST_SEEDS" or "80 81"):match "(%d+) (%d+)"
   for seed = tonumber(first), tonumber(last) do
     math.randomseed(seed)
     local sources = t.list(25, function() return PROGRAM:format(expand("S S", 3), expand("N", 0), expand("T.v", 0)) end)

@@ -340,7 +340,7 @@ tests["a kernel that needs no heap has none, and only such code can be exported"
   t.equal(cuda.jit(dissolved):inspect(out, 1).source:match "[^\n]*heap_claim", nil)
   t.contains(cuda.jit(growing):inspect(out, 1).source, "heap_claim")
   t.contains(cuda.compile(dissolved, options), "dissolved")
-  t.refuses(function() cuda.compile(growing, options) end, "needs a heap", "kernel:inspect")
+  t.refuses(function() cuda.compile(growing, options) end, "needs a heap", "keep its tables small")
 end
 
 tests["a table in the heap is noted"] = function()

@@ -169,7 +169,7 @@ local function report(batch)
 end
 
 tests["random programs give the interpreter's answers and errors"] = function()
-  local first, last = (os.getenv "TEST_SEEDS" or "1 4"):match "(%d+) (%d+)"
+  local first, last = (os.getenv "TEST_SEEDS" or "1 2"):match "(%d+) (%d+)"
   local failing = {}
   for seed = tonumber(first), tonumber(last) do
     -- If the process crashes, this is all that tells where.

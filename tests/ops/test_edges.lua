@@ -153,8 +153,8 @@ end
 tests["advice fits the mistake"] = function()
   local a = cuda.zeros { 2, 3 }
   local message = t.refuses(function()
-    t.launch(function(x) a[1][x // 2] = 1 end, 3.0)
-  end, "// gives a float if either side is one")
+    t.launch(function(x) a[1][x * 2] = 1 end, 3.0)
+  end, "use math.floor(x)")
   assert(not message:find "divide")
   t.refuses(function() return on { cuda.complex(1, 1) } % 2 end, "apply it to real values")
   t.refuses(function() a:save("x.png", { cmap = "heat" }) end, "did you mean 'colormap'")

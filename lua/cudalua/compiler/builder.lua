@@ -46,6 +46,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field has_recursed? boolean
 ---@field relies_on_ranges? boolean some check has an `escape`
 ---@field outlines table<any, table<string, cudalua.Routine|false>> see infer/outlines.lua
+---@field decided integer how many branches have had a constant condition
 ---@field fixtures integer how much has been compiled that must be inlined
 ---@field is_joining? boolean
 ---@field boxes table<cudalua.Prototype, cudalua.Class> see `escapes.box`
@@ -100,6 +101,7 @@ function Builder.new(request, call)
     boxes = {},
     outlines = {},
     fixtures = 0,
+    decided = 0,
   }, Builder)
 end
 

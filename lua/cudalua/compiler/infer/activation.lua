@@ -141,6 +141,7 @@ function Activation:branch(step, value, following)
   local condition = unions.truth(b, value, step.names[1])
   local decided = decisions.decide(b, condition)
   if decided.op == "constant" then
+    b.decided = b.decided + 1
     local known = decided ~= condition and condition or nil
     return self:go(decided.value == step.when and step.target or following, known, decided.value)
   end

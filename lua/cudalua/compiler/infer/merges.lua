@@ -1,4 +1,4 @@
---- Joins the values that are made of scalars alone, with a merging node for each scalar that differs: numbers, booleans,
+--- Joins the values that are made of scalars alone, with a merging node for each that differs: numbers, booleans,
 --- strings that are data, arrays, and the addresses of tables in the heap. infer/join.lua joins what holds these.
 
 local arrays = require "cudalua.compiler.infer.arrays"

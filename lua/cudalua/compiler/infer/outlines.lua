@@ -1,8 +1,9 @@
 --- Keeps a deep tree of helpers from multiplying. Once a kernel is large, a large function that is called again with
 --- arguments of the same types becomes a routine (infer/routines.lua), which all such calls share.
 ---
---- That is done only where it changes no type and sends no table to the heap. A constant may decide either, so calls
---- share a routine only if they have the same constants, which are compiled into it.
+--- That is done only where it changes no type and sends no table to the heap. A constant may decide either. So if
+--- any branch in the function was decided while compiling, calls share a routine only if they have the same constants,
+--- which are compiled into it.
 
 local ir = require "cudalua.compiler.ir"
 local routines = require "cudalua.compiler.infer.routines"
@@ -36,9 +37,10 @@ end
 
 ---@param value cudalua.Value
 ---@param depth integer
+---@param is_exact? boolean constants count by their values, and not only by their types
 ---@return string?
-local function type_of(value, depth)
-  if is_fixed(value) then return "#" .. value.id end
+local function type_of(value, depth, is_exact)
+  if is_fixed(value) then return "#" .. (is_exact and value.id or value.type) end
   if value.is_varied then return nil end
   if value.kind == "scalar" then return value.mixed and value.type .. "?" or value.whole and "whole" or value.type end
   if value.kind == "complex" then return "complex " .. value.real.type end
@@ -53,18 +55,19 @@ local function type_of(value, depth)
   end
   local parts = value.upvalues or value.options or value.inner and { value.inner }
   if not parts then return string.format("%p", value) end
-  local inner = signature_of(parts, depth + 1)
+  local inner = signature_of(parts, depth + 1, is_exact)
   return inner and string.format("%s %p(%s)", value.kind, value.proto, inner)
 end
 
 --- nil if a routine could not take these values as they are.
 ---@param list cudalua.List
 ---@param depth integer
+---@param is_exact? boolean constants count by their values, and not only by their types
 ---@return string?
-function signature_of(list, depth)
+function signature_of(list, depth, is_exact)
   local words = {}
   for i, value in ipairs(list) do
-    words[i] = type_of(value, depth)
+    words[i] = type_of(value, depth, is_exact)
     if not words[i] then return nil end
   end
   return not list.missing and table.concat(words, ", ") or nil
@@ -77,7 +80,9 @@ end
 ---@param arguments cudalua.List
 ---@return cudalua.List
 function outlines.call(b, routine, frame, arguments)
+  if not routine.has_constants then return routines.call(b, routine, frame, arguments) end
   local passed = {}
+  b.decided = b.decided + 1
   for i, value in ipairs(arguments) do
     passed[i] = pinned(value)
   end
@@ -91,10 +96,14 @@ end
 ---@return cudalua.Routine?
 function outlines.find(b, callee, arguments)
   local known = b.outlines[callee.proto]
-  local signature = known and signature_of({ callee, table.unpack(arguments) }, 1)
-  if not (known and signature) or known[signature] == nil or arguments.missing then return nil end
-  known[signature] = known[signature] or routines.new(b, callee, true)
-  return known[signature] or nil
+  for _, is_exact in ipairs(known and not arguments.missing and { false, true } or {}) do
+    local signature = signature_of({ callee, table.unpack(arguments) }, 1, is_exact)
+    if signature and known[signature] ~= nil then
+      known[signature] = known[signature] or routines.new(b, callee, true)
+      known[signature].has_constants = is_exact
+      return known[signature] or nil
+    end
+  end
 end
 
 --- Inlines a call, and notes whether the next like it should be a routine.
@@ -104,14 +113,14 @@ end
 ---@param inline fun(): cudalua.List
 ---@return cudalua.List
 function outlines.measure(b, callee, arguments, inline)
-  local start, fixtures, passed = b.count, b.fixtures, { callee, table.unpack(arguments) }
+  local start, fixtures, decided, passed = b.count, b.fixtures, b.decided, { callee, table.unpack(arguments) }
   local results = inline()
   local is_large = b.count - b.pass_start > LARGE_KERNEL and b.count - start > LARGE_FUNCTION
   if not is_large or b.is_exported or b.fixtures > fixtures then return results end
   for _, result in ipairs(results) do
     if is_fixed(result) then return results end
   end
-  local signature = signature_of(results, 1) and signature_of(passed, 1)
+  local signature = signature_of(results, 1) and signature_of(passed, 1, b.decided > decided)
   if signature then
     b.outlines[callee.proto] = b.outlines[callee.proto] or {}
     b.outlines[callee.proto][signature] = b.outlines[callee.proto][signature] or false

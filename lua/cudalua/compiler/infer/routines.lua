@@ -37,6 +37,7 @@ local MOST_FRAMES, MOST_TRIES, MOST_INLINED_NODES, MOST_VALUES = 64, 120, 20000,
 ---@field arguments cudalua.Forms the first is the function itself
 ---@field memory cudalua.Memory
 ---@field is_outline? boolean it is not recursive; see infer/outlines.lua
+---@field has_constants? boolean and it serves only calls with the same constants
 ---@field group? cudalua.Group
 ---@field pass? integer in which its body was compiled last
 ---@field entry? cudalua.Block
