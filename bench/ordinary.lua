@@ -5,7 +5,7 @@ local cuda, measure = require "cudalua", require "measure"
 
 local ON_GPU = cuda.device().kind == "cuda"
 local THREADS, BLOCK, ROUNDS = ON_GPU and 1 << 20 or 1 << 13, 256, 7
-local STEPS, LENGTH, FIBONACCI = 1000, 32, 16
+local STEPS, LENGTH, FIBONACCI = 1000, 32, 12
 
 local c = cuda.module [[
 __global__ void sort(long long *out, int length) {
