@@ -94,7 +94,14 @@ functions["table.concat"] = function(b, given, name)
 end
 
 functions["table.sort"] = function(b, given, name)
-  operators.call_library(b, library.sort, { table_at(b, given, 1, name), given[2] or NIL })
+  local list = table_at(b, given, 1, name)
+  local is_plain = arguments.is_absent(given, 2) and list.kind == "heaped" and tables.metatable(b, list).kind == "nil"
+  local item = is_plain and tables.raw_get(b, list, b:constant(1)).inner
+  if item and values.is_number(item) and not item.mixed then
+    operators.call_library(b, library.sort_numbers, { list, b:constant(item.type ~= "int") })
+  else
+    operators.call_library(b, library.sort, { list, given[2] or NIL })
+  end
 end
 
 functions["table.pack"] = function(b, given)

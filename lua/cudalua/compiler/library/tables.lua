@@ -4,6 +4,8 @@ local public_names = require "cudalua.base.public_names"
 
 local error, type, local_array = error, type, public_names.intrinsic "cuda.local_array"
 
+local SHORT_LIST = 64
+
 local tables = {}
 
 function tables.append(list, value) list[#list + 1] = value end
@@ -103,11 +105,22 @@ local function divide(list, low, high, less)
   return partition(list, low, high, less)
 end
 
+--- Threads that sort by insertion stay in step, so it is much the quicker for a short list.
+local function insert_in_order(list)
+  for i = 2, #list do
+    local item, before = list[i], i - 1
+    while before >= 1 and item < list[before] do
+      list[before + 1], before = list[before], before - 1
+    end
+    list[before + 1] = item
+  end
+end
+
 local function is_less(a, b) return a < b end
 
 --- A quicksort with the interpreter's choice of pivots, so that items which compare equal end in the same order. The
 --- larger part of a range waits, so few ever do.
-function tables.sort(list, less)
+local function sort(list, less)
   local waiting, count, low, high = local_array(32, "int64"), 0, 1, #list
   while low < high or count > 0 do
     if low >= high then
@@ -123,5 +136,17 @@ function tables.sort(list, less)
     end
   end
 end
+
+--- For numbers of one type in their own order. Only zeros and NaNs can then show how they were sorted.
+function tables.sort_numbers(list, are_floats)
+  local is_plain = #list <= SHORT_LIST
+  for i = 1, is_plain and are_floats and #list or 0 do
+    is_plain = is_plain and (list[i] < 0 or list[i] > 0)
+  end
+  if is_plain then return insert_in_order(list) end
+  sort(list)
+end
+
+tables.sort = sort
 
 return tables
