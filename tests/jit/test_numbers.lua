@@ -208,4 +208,19 @@ tests["slices, views and properties of arrays"] = function()
   )
 end
 
+tests["a clamped integer equals its limit"] = function()
+  local function compare(x, n)
+    local clamped = math.max(math.min(x, n), 0)
+    if x > 2 then
+      x = 2
+    elseif x < 0 then
+      x = 0
+    end
+    return (clamped == n and 1 or 0) + (x == 2 and 2 or 0) + (math.max(x - 1, n, 0) == n and 4 or 0) + 8 * clamped
+  end
+  local xs, ns = t.list(49, function(i) return i % 7 - 2 end), t.list(49, function(i) return i // 7 - 2 end)
+  local got = cuda.vectorize(compare)(cuda.to_device(xs, "int32"), cuda.to_device(ns, "int32"))
+  t.same(got, t.list(49, function(i) return compare(xs[i], ns[i]) end))
+end
+
 return tests

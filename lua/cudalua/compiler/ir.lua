@@ -26,6 +26,7 @@
 ---@field whole? cudalua.Whole
 ---@field mixed? cudalua.Mixed a float that is an integer on some paths; see infer/numbers.lua
 ---@field is_whole? boolean a float constant that comes from rounding
+---@field is_of_tag? boolean a comparison is of a union's tag
 ---@field test? cudalua.Test what a condition says of a union
 ---@field allocates? boolean it takes from the heap, or writes there
 ---@field routine? cudalua.Routine that an `invoke` calls

@@ -180,11 +180,28 @@ local function converts_exactly(integer, float)
   return low ~= nil and low >= -limit and high <= limit
 end
 
+local CHOOSES = { min = true, max = true, select = true, merge = true }
+
+--- May an integer be another one clamped at 0? For an H100, NVIDIA's assembler fuses such a clamp with a test of its
+--- result for equality, into an instruction that gets the test wrong. It does not see that test in an exclusive or.
+---@param node cudalua.Node
+---@param depth integer
+---@return boolean
+local function may_be_clamped(node, depth)
+  if CHOOSES[node.op] then return node.type == "int" and (node.low or -1) >= 0 end
+  local is_copy = node.op == "add" or node.op == "sub" or node.op == "cast"
+  return is_copy and depth > 0 and may_be_clamped(node[1], depth - 1)
+end
+
 for op, symbol in pairs { eq = "==", lt = "<", le = "<=" } do
   rules[op] = function(node)
     local a, b = node[1], node[2]
     local integer, float = a.type == "int" and a or b, a.type == "int" and b or a
     if (a.type == "int") == (b.type == "int") or converts_exactly(integer, float) then
+      local is_risky = a.type == b.type and a.value ~= 0 and b.value ~= 0 and not node.is_of_tag
+      if op == "eq" and is_risky and (may_be_clamped(a, 2) or may_be_clamped(b, 2)) then
+        return string.format("cudalua::lua::disguised(%s ^ %s) == 0", name(a), name(b))
+      end
       if op == "eq" then return string.format("%s == %s", name(a), name(b)) end
       return string.format("%s %s %s", ordered(a, b), symbol, ordered(b, a))
     end

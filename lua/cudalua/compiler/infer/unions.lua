@@ -77,7 +77,8 @@ end
 function unions.is(b, union, position)
   local condition = b:compute("eq", "bool", union.tag, b:constant(union.tags[position]))
   local differs = values.lua_type(union.options[position]) ~= values.lua_type(union.options[position == 1 and 2 or 1])
-  if differs and condition.op ~= "constant" then condition.note = NOTE end
+  if condition.op == "constant" then return condition end
+  condition.is_of_tag, condition.note = true, differs and NOTE or nil
   return condition
 end
 
