@@ -1,142 +1,105 @@
--- Lua kernels, with their checks on and off, beside the same kernels in CUDA C with the same launch shape.
+-- Lua kernels, with their checks on and off, beside the same kernels in CUDA C. Usage: kernels.lua [PAIR...]
 
 local cuda, measure = require "cudalua", require "measure"
-measure.need_gpu "kernels"
 
-local c = cuda.module [[
-__global__ void saxpy(float *y, const float *x, float a, int n) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) y[i] = a * x[i] + 1;
-}
-__global__ void stencil(float *out, const float *u, int n) {
-  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, i = y * n + x;
-  if (x > 0 && x < n - 1 && y > 0 && y < n - 1) out[i] = 0.2f * (u[i] + u[i - 1] + u[i + 1] + u[i - n] + u[i + n]);
-}
-__global__ void product(float *c, const float *a, int n) {
-  __shared__ float left[16][16], right[16][16];
-  int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * 16 + tx, y = blockIdx.y * 16 + ty;
-  float sum = 0;
-  for (int base = 0; base < n; base += 16) {
-    left[ty][tx] = a[y * n + base + tx], right[ty][tx] = a[(base + ty) * n + x];
-    __syncthreads();
-    for (int k = 0; k < 16; k++) sum += left[ty][k] * right[k][tx];
-    __syncthreads();
-  }
-  c[y * n + x] = sum;
-}
-__global__ void mandelbrot(float *out, double pixel, int n) {
-  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, i = 0;
-  double re = 0, im = 0, cx = x * pixel - 2, cy = y * pixel - 1.5;
-  for (; i < 256 && re * re + im * im < 4; i++) {
-    double next = re * re - im * im + cx;
-    im = 2 * re * im + cy, re = next;
-  }
-  out[y * n + x] = i;
-}
-__global__ void nbody(float *out, const float *bodies, int n) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= n) return;
-  float x = bodies[4 * i], y = bodies[4 * i + 1], z = bodies[4 * i + 2], ax = 0, ay = 0, az = 0;
-  for (int j = 0; j < n; j++) {
-    float dx = bodies[4 * j] - x, dy = bodies[4 * j + 1] - y, dz = bodies[4 * j + 2] - z;
-    float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f), pull = bodies[4 * j + 3] * inverse * inverse * inverse;
-    ax += pull * dx, ay += pull * dy, az += pull * dz;
-  }
-  out[4 * i] = ax, out[4 * i + 1] = ay, out[4 * i + 2] = az;
-}]]
+local names = #arg > 0 and arg or require "pairs.init"
+local is_small = cuda.device().kind ~= "cuda"
+local rounds, repeats = is_small and 1 or 5, is_small and 1 or 4
 
-local lua = {}
-
-function lua.saxpy(y, x, a, n)
-  local i = cuda.grid(1)
-  if i <= n then y[i] = a * x[i] + 1 end
+local function lua_kernel(name, pair, checks)
+  local options = { name = name, checks = checks }
+  for key, value in pairs(pair.options or {}) do
+    options[key] = value
+  end
+  return cuda.jit(pair.lua, options)
 end
 
-function lua.stencil(out, u, n)
-  local x, y = cuda.grid(2)
-  if x > 1 and x < n and y > 1 and y < n then
-    out[y][x] = 0.2 * (u[y][x] + u[y][x - 1] + u[y][x + 1] + u[y - 1][x] + u[y + 1][x])
+local function bind(launcher, outputs, inputs)
+  local arguments = table.move(inputs, 1, #inputs, #outputs + 1, { table.unpack(outputs) })
+  return function() launcher(table.unpack(arguments)) end
+end
+
+local function verify(what, pair, launcher, work, wanted)
+  local outputs = work.outputs()
+  bind(launcher, outputs, work.lua)()
+  for i, output in ipairs(outputs) do
+    local agrees, reason = pair.compare(output, wanted[i])
+    if not agrees then error(("%s, output %d: %s"):format(what, i, reason), 0) end
+    output:free()
   end
 end
 
-function lua.product(out, a, n)
-  local left, right = cuda.shared_array({ 16, 16 }, "float32"), cuda.shared_array({ 16, 16 }, "float32")
-  local tx, ty, sum, x, y = cuda.threadIdx.x, cuda.threadIdx.y, 0, cuda.grid(2)
-  for base = 0, n - 1, 16 do
-    left[ty][tx], right[ty][tx] = a[y][base + tx], a[base + ty][x]
-    cuda.syncthreads()
-    for k = 1, 16 do
-      sum = sum + left[ty][k] * right[k][tx]
-    end
-    cuda.syncthreads()
-  end
-  out[y][x] = sum
+-- Returns the seconds of CUDA C, of Lua with checks and of Lua without. All three are timed on the same outputs.
+local function time_pair(name, pair)
+  collectgarbage()
+  cuda.device():trim()
+  cuda.random.seed(1)
+  local work = pair.prepare(is_small)
+  local native = cuda.kernel(pair.source, { name = name })[work.launch]
+  local checked, unchecked = lua_kernel(name, pair, true)[work.launch], lua_kernel(name, pair, false)[work.launch]
+  local outputs = work.outputs()
+  local run_native = bind(native, outputs, work.c)
+  run_native()
+  verify("checks on", pair, checked, work, outputs)
+  verify("checks off", pair, unchecked, work, outputs)
+  return measure.each(rounds, repeats, run_native, bind(checked, outputs, work.lua), bind(unchecked, outputs, work.lua))
 end
 
-function lua.mandelbrot(out, pixel, _)
-  local x, y = cuda.grid(2)
-  local re, im, cx, cy, i = 0.0, 0.0, (x - 1) * pixel - 2, (y - 1) * pixel - 1.5, 0
-  while i < 256 and re * re + im * im < 4 do
-    re, im, i = re * re - im * im + cx, 2 * re * im + cy, i + 1
-  end
-  out[y][x] = i
+local peers
+local function numba_time(name, pair)
+  if is_small or not pair.has_peer then return "" end
+  peers = peers or measure.peers "kernels"
+  return peers[name].Numba and "Numba " .. measure.duration(peers[name].Numba) or ""
 end
 
-function lua.nbody(out, bodies, n)
-  local i = cuda.grid(1)
-  if i > n then return end
-  local x, y, z, ax, ay, az = bodies[i][1], bodies[i][2], bodies[i][3], 0, 0, 0
-  for j = 1, n do
-    local dx, dy, dz = bodies[j][1] - x, bodies[j][2] - y, bodies[j][3] - z
-    local inverse = cuda.math.rsqrt(dx * dx + dy * dy + dz * dz + 0.01)
-    local pull = bodies[j][4] * inverse * inverse * inverse
-    ax, ay, az = ax + pull * dx, ay + pull * dy, az + pull * dz
-  end
-  out[i][1], out[i][2], out[i][3] = ax, ay, az
+local function row(...) print((("%-20s %10s  %-26s %-26s %s"):format(...):gsub(" +$", ""))) end
+
+local function ratio(value, note) return ("%5.2f x %s"):format(value, note and "(" .. note .. ")" or "") end
+
+local on, off = {}, {}
+
+local function report(name)
+  local pair = require("pairs." .. name)
+  local native, checked, unchecked = time_pair(name, pair)
+  on[#on + 1], off[#off + 1] = { name = name, ratio = checked / native }, { name = name, ratio = unchecked / native }
+  row(
+    name,
+    measure.duration(native),
+    ratio(checked / native, measure.duration(checked)),
+    ratio(unchecked / native, measure.duration(unchecked)),
+    numba_time(name, pair)
+  )
 end
 
--- Varied values, since a GPU may run faster on zeros.
-local scramble = cuda.jit(function(a)
-  local i = cuda.grid(1)
-  a[i] = (i * 2654435761 >> 8 & 65535) / 65536
-end)
-local function square(side)
-  local a = cuda.empty(side * side, "float32")
-  scramble:forall(#a)(a)
-  return a:reshape { side, side }
+local function geometric_mean(results)
+  local logarithms = 0
+  for _, result in ipairs(results) do
+    logarithms = logarithms + math.log(result.ratio)
+  end
+  return ratio(math.exp(logarithms / #results))
 end
 
-local count_differences = cuda.jit(function(a, b, count)
-  local i = cuda.grid(1)
-  if math.abs(a[i] - b[i]) > 1e-4 * math.abs(b[i]) then cuda.atomic.add(count, 1, 1) end
-end)
-
-local peers = measure.peers "kernels"
-
-local function compare(name, configuration, like, ...)
-  local arguments, outputs, runs = { ... }, {}, {}
-  for i, kernel in ipairs { c:kernel(name), cuda.jit(lua[name]), cuda.jit(lua[name], { checks = false }) } do
-    outputs[i] = cuda.zeros_like(like)
-    runs[i] = function()
-      for _ = 1, 5 do
-        kernel[configuration](outputs[i], table.unpack(arguments))
-      end
-    end
-  end
-  local native, checked, unchecked = measure.medians(7, table.unpack(runs))
-  for i = 2, 3 do
-    local count = cuda.zeros(1, "int64")
-    count_differences:forall(like.size)(outputs[i]:reshape(-1), outputs[1]:reshape(-1), count)
-    assert(count[1] <= like.size // 10000, name .. " gives another result in Lua")
-  end
-  measure.row(name .. " in Lua, checks on", checked / 5, "CUDA C", native / 5)
-  measure.row(name .. " in Lua, checks off", unchecked / 5, "CUDA C", native / 5, peers[name])
+local function worst(results)
+  table.sort(results, function(a, b) return a.ratio > b.ratio end)
+  return ratio(results[1].ratio, results[1].name)
 end
 
-local large, small = square(16384), square(4096)
-compare("saxpy", { 1 << 20, 256 }, large:reshape(-1), large:reshape(-1), 2.0, 1 << 28)
-compare("stencil", { { 512, 2048 }, { 32, 8 } }, large, large, 16384)
-compare("product", { { 256, 256 }, { 16, 16 } }, small, small, 4096)
-compare("mandelbrot", { { 128, 512 }, { 32, 8 } }, small, 3 / 4096, 4096)
-local bodies = square(1024):reshape({ -1, 4 }):slice(1, 1 << 17)
-compare("nbody", { 512, 256 }, bodies, bodies, #bodies)
+if is_small then print "kernels: with no GPU the sizes are tiny, so results are checked but times mean little" end
+row("kernel", "CUDA C", "Lua, checks on", "Lua, checks off", "")
+local failures = 0
+for _, name in ipairs(names) do
+  local succeeded, problem = pcall(report, name)
+  if not succeeded then
+    failures = failures + 1
+    print(("%-20s FAILED: %s"):format(name, problem))
+  end
+  io.stdout:flush()
+end
+if #on > 0 then
+  row(("geometric mean of %d"):format(#on), "", geometric_mean(on), geometric_mean(off), "")
+  row("worst", "", worst(on), worst(off), "")
+end
+if failures > 0 then
+  print(("%d of %d pairs failed"):format(failures, #names))
+  os.exit(1)
+end

@@ -71,7 +71,7 @@ function measure.peers(group)
   return seconds
 end
 
-local function duration(seconds)
+function measure.duration(seconds)
   if seconds < 1e-4 then return ("%.2f us"):format(seconds * 1e6) end
   return seconds < 1 and ("%.3f ms"):format(seconds * 1e3) or ("%.3f s"):format(seconds)
 end
@@ -80,13 +80,13 @@ end
 function measure.row(work, seconds, baseline_name, baseline, peers)
   local others = {}
   for peer, time in pairs(peers or {}) do
-    others[#others + 1] = peer ~= baseline_name and peer .. " " .. duration(time) or nil
+    others[#others + 1] = peer ~= baseline_name and peer .. " " .. measure.duration(time) or nil
   end
   table.sort(others)
-  local ratio = baseline and ("%5.2f x %s (%s)"):format(seconds / baseline, baseline_name, duration(baseline))
+  local ratio = baseline and ("%5.2f x %s (%s)"):format(seconds / baseline, baseline_name, measure.duration(baseline))
   local line = ("%-38s %10s  %-38s %s"):format(
     work,
-    duration(seconds),
+    measure.duration(seconds),
     ratio or "no " .. baseline_name,
     table.concat(others, ", ")
   )
