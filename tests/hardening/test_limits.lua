@@ -66,7 +66,8 @@ tests["Lua kernels"] = function()
     .. "cuda.jit(function() a[1] = f(1) end):inspect(); error 'it compiled'"
   refused(chain:format(70, "g(x) + 1"), "nested more than 64 deep")
   refused(chain:format(40, "g(x) + g(x + 1)"), "it compiled")
-  refused(chain:format(40, "g(g(x))"):gsub("x %+ a%[1%]", "x"), "it compiled")
+  -- These are all on constants, so the compiler itself would have to make every call.
+  refused(chain:format(40, "g(g(x))"):gsub("x %+ a%[1%]", "x"), "the kernel is too large")
   refused("cuda.jit(function() cuda.local_array(1 << 40, 'int8') end)[{ 1, 1 }]()", "the limit is 262144")
   refused(
     "local l = {}; for i = 1, 1e6 do l[i] = i end; "

@@ -80,7 +80,7 @@ tests["mistakes are refused"] = function()
     t.refuses(call, message)
     t.refuses(function() t.launch(call) end, message)
   end
-  t.refuses(function() bitcast(cuda.ones(1), "float64", "int64") end, "with :reinterpret(dtype)")
+  t.refuses(function() bitcast(cuda.ones(1), "float64", "int64") end, "the function given to :map")
 end
 
 return tests

@@ -209,6 +209,18 @@ tests["a mistake in a stripped function is placed at the launch"] = function()
   t.refuses(function() kernel[{ 1, 1 }](cuda.zeros(1)) end, "an array's index must be an integer")
 end
 
+tests["types that take too much work to settle are refused"] = function()
+  local steps = t.list(40, function(k) return ("if last.f%d then last.f%d = true end"):format(k + 1, k) end)
+  local source = "return function(n) local list = {}; for i = 1, n do list[i] = {} end; local last = list[n]; %s %s end"
+  local kernel = cuda.jit(load(source:format(table.concat(steps, " "), "last.f41 = true"))())
+  local passes = t.private "cudalua.compiler.passes"
+  local limit = passes.most_work
+  passes.most_work = 2000
+  local _, message = pcall(kernel.inspect, kernel, 3)
+  passes.most_work = limit
+  t.contains(message, "the types in this kernel's tables never settle", "its final type")
+end
+
 tests["a bug in the compiler says that it is one"] = function()
   local wrapping = { title = "test", enter = function(b) b:convert(nil) end }
   local function compile() t.private("cudalua.compiler.passes").run({ options = {} }, wrapping) end

@@ -81,7 +81,7 @@ local function check_value(value, dtype)
   if expected == "integer" and check.to_integer(value) or expected ~= "integer" and core.fits(dtype, value) then
     return
   end
-  local advice = kind == "array" and "\n  view an array as another dtype with :reinterpret(dtype)" or ""
+  local advice = kind == "array" and "\n  for an array, call it in the function given to :map" or ""
   check.fail(
     "bad argument #1 to 'bitcast' (%s expected for %s, got %s)%s",
     expected,

@@ -38,7 +38,10 @@ local DECIDE = {}
 ---@field is_exported? boolean other programs call it, so its parameters' types do not depend on what it does
 ---@field forbids_threads? string what the function is, if it cannot use barriers, warps and shared memory
 
-local passes = {}
+local passes = {
+  --- The operations of all passes together, which bounds the time that a compile takes.
+  most_work = 5000000,
+}
 
 ---@param b cudalua.Builder
 ---@param body cudalua.Body
@@ -108,7 +111,9 @@ end
 ---@return cudalua.Block[]?
 ---@return string[]? places
 local function analyse(b, wrapping, observe)
-  if b.pass == MOST_PASSES then b:give_up "the types in this kernel's tables never settle" end
+  if b.pass == MOST_PASSES or b.count > passes.most_work then
+    b:give_up "the types in this kernel's tables never settle\n  give each field its final type where the table is made"
+  end
   local places, mistake = infer(b, wrapping)
   if b.has_learnt then return nil end
   -- A mistake may come of taking a list for one that cannot grow.
