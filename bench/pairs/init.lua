@@ -20,4 +20,6 @@ return {
   "lennard_jones", "raymarch", "bilinear", "monte_carlo_uniform", "monte_carlo_normal",
   "reduction", "histogram", "transpose",
   "pathfinder", "black_scholes", "binary_search",
+  "hotspot", "lattice_boltzmann", "edit_distance", "bitonic_sort", "median_filter",
+  "softmax", "fft", "particle_in_cell", "ray_triangle", "binomial_tree",
 }
