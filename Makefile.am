@@ -71,6 +71,7 @@ embedded_files = \
   lua/cudalua/compiler/infer/copies.lua lua/cudalua/compiler/infer/data.lua lua/cudalua/compiler/infer/decisions.lua \
   lua/cudalua/compiler/infer/edges.lua lua/cudalua/compiler/infer/entries.lua lua/cudalua/compiler/infer/equality.lua \
   lua/cudalua/compiler/infer/escapes.lua lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/forms.lua \
+  lua/cudalua/compiler/infer/getters.lua \
   lua/cudalua/compiler/infer/heap.lua lua/cudalua/compiler/infer/heaped.lua \
   lua/cudalua/compiler/infer/host_elements.lua lua/cudalua/compiler/infer/hosts.lua \
   lua/cudalua/compiler/infer/identities.lua lua/cudalua/compiler/infer/integers.lua \

@@ -24,7 +24,45 @@ tests["a table that changes as it is read is refused"] = function()
     end,
   })
   local kernel = cuda.jit(function() out[1] = #restless.word end)
-  t.refuses(function() kernel[{ 1, 1 }]() end, "gives another value each time it is read", "read it once")
+  t.refuses(function() kernel[{ 1, 1 }]() end, "field 'word' of 'restless' gives another value", "scratch = true")
+  local draw = coroutine.wrap(function()
+    while true do
+      count = count + 1
+      coroutine.yield(tostring(count))
+    end
+  end)
+  setmetatable(restless, { __index = function() return draw() end })
+  kernel = cuda.jit(function() out[1] = #restless.word end)
+  t.refuses(function() kernel[{ 1, 1 }]() end, "a captured table gives another value each time", "read it once")
+end
+
+tests["a captured table's __index function runs in each thread"] = function()
+  local cell, out = cuda.zeros(1, "int64"), cuda.zeros({ 4, 3 }, "int64")
+  local function getter(fn) return setmetatable({}, { __index = fn }) end
+  local view, me, fresh = getter(function() return cell[1] end), getter(function() return cuda.grid(1) end), {}
+  setmetatable(fresh, { __index = getter(function() return {} end) })
+  cuda
+    .jit(function()
+      cuda.atomic.max(cell, 1, 9)
+      local row = out[cuda.grid(1)]
+      row[1], row[2], row[3] = view.first, me.id, fresh.x == fresh.x and 1 or 0
+    end)
+    [{ 1, 4 }]()
+  t.same(out, t.list(4, function(i) return { 9, i, 0 } end))
+end
+
+tests["an __index function that only the host can run is run there"] = function()
+  local text, out = "12 apples", cuda.zeros(2, "int64")
+  local parsed = setmetatable({}, { __index = function() return tonumber(text:match "%d+") end })
+  local cache = setmetatable({}, { __index = function(self, n) return rawset(self, n, n * n)[n] end })
+  local launch = cuda.jit(function()
+    out[1], out[2] = parsed.count, cache[7]
+  end)[{ 1, 1 }]
+  launch()
+  t.same(out, { 12, 49 })
+  text = "31 pears"
+  launch()
+  t.same(out, { 31, 49 })
 end
 
 tests["a number that keeps changing compiles twice"] = function()

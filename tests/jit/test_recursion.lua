@@ -183,4 +183,33 @@ tests["barriers and warp operations are refused in a recursion, and work around 
   t.same(out, { 144, 89, 55, 34, 21, 13, 8, 5, 3, 2, 1, 1 })
 end
 
+tests["many functions that all call one another"] = function()
+  local lines = { "local F = {}" }
+  for i = 1, 8 do
+    local calls = t.list(
+      8,
+      function(j) return ("if n %% 8 == %d then return F.f%d(n - 1) * 3 + %d end"):format((i + j) % 8, j, i) end
+    )
+    lines[i + 1] = ("function F.f%d(n) if n <= 0 then return %d end %s end"):format(i, i, table.concat(calls, " "))
+  end
+  oracle.agree { load(table.concat(lines, "\n") .. " return function(i) return F.f3(2 * i) end")() }
+end
+
+tests["a tree whose nodes have many classes"] = function()
+  local function class(value) return { __index = { value = value } } end
+  local Leaf = class(function(node) return node.number end)
+  local classes = {
+    class(function(node) return node.left:value() + node.right:value() end),
+    class(function(node) return -node.left:value() end),
+    class(function(node) return 3 * node.right:value() end),
+    class(function(node) return node.left:value() ~ 5 end),
+    class(function(node) return node.right:value() end),
+  }
+  local function build(n, depth)
+    if depth == 0 then return setmetatable({ number = n }, Leaf) end
+    return setmetatable({ left = build(n + 1, depth - 1), right = build(2 * n, depth - 1) }, classes[n % 5 + 1])
+  end
+  oracle.agree { function(i) return build(i, i % 5):value() end }
+end
+
 return tests

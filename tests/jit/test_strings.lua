@@ -89,4 +89,23 @@ tests["print writes strings and mixed numbers as Lua does"] = function()
   t.equal({ printed, status }, { t.run(body .. "show(3)"), 0 })
 end
 
+tests["methods come from the strings' metatable, as the program has left it"] = function()
+  local meta = getmetatable ""
+  local _ <close> = setmetatable({}, { __close = function() meta.__index = string end })
+  local added = { upper = function() return "mine" end }
+  function added.starts(text, prefix) return string.sub(text, 1, #prefix) == prefix end
+  meta.__index = setmetatable(added, { __index = string })
+  oracle.agree {
+    function(i) return #("a" .. i):upper() end,
+    function(i) return oracle.bit(("a" .. i):starts "a3") + ("b"):byte() end,
+  }
+  meta.__index = function(text, key) return math.type(key) and string.sub(text, key, key) or string[key] end
+  oracle.agree { function(i) return oracle.bit(("abc")[i] == "b") + ("abc"):len() end }
+  meta.__index = nil
+  local kernel = cuda.jit(function(text) print(text:len()) end)
+  local _, message = pcall(kernel.inspect, kernel, "a")
+  meta.__index = string
+  t.contains(message, "strings have no methods here")
+end
+
 return tests

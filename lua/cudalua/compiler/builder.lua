@@ -15,6 +15,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field block? cudalua.FlowBlock
 ---@field registers table<integer, cudalua.Value>
 ---@field results? cudalua.List the last call's, or the varargs, for a step that spreads them
+---@field choice? {keys: table<any, true>, routines: table<any, cudalua.Routine>} the functions that its step may call
 ---@field varargs? cudalua.List
 ---@field routine? cudalua.Routine set if this call is a routine's body, so that those below it are not its callers
 
@@ -47,6 +48,8 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field relies_on_ranges? boolean some check has an `escape`
 ---@field outlines table<any, table<string, cudalua.Routine|false>> see infer/outlines.lua
 ---@field decided integer how many branches have had a constant condition
+---@field failures integer how many mistakes have been found, whatever came of them
+---@field refused_assignments integer how many of those were assignments to what the host owns
 ---@field fixtures integer how much has been compiled that must be inlined
 ---@field is_joining? boolean
 ---@field boxes table<cudalua.Prototype, cudalua.Class> see `escapes.box`
@@ -69,6 +72,8 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field device_kind? string
 ---@field architecture? integer
 ---@field is_small_launch? boolean no axis has ir.SMALL threads
+---@field block_sides? integer[] no side of the launch's blocks is longer
+---@field depends_on_block? boolean see back/block_shapes.lua
 ---@field forbids_threads? string why barriers, warps and shared memory cannot be used here
 local Builder = {
   --- Thrown when the thread has stopped, so that nothing after it is compiled.
@@ -90,6 +95,7 @@ function Builder.new(request, call)
     device_kind = request.device_kind,
     architecture = request.architecture,
     is_small_launch = request.is_small_launch,
+    block_sides = request.block_sides,
     call = call,
     float = request.options.float == "float32" and "f32" or "float",
     floating = {},
@@ -102,6 +108,8 @@ function Builder.new(request, call)
     outlines = {},
     fixtures = 0,
     decided = 0,
+    failures = 0,
+    refused_assignments = 0,
   }, Builder)
 end
 
@@ -202,7 +210,16 @@ end
 function Builder:fail(format, ...)
   local message, has_place = self:locate(string.format(format, ...))
   local block = not self.is_joining and self.block or nil
+  self.failures = self.failures + 1
   error(setmetatable({ message = message, has_place = has_place, block = block }, Mistake), 0)
+end
+
+--- The same for an assignment that the host would never see.
+---@param format string
+---@param ... any
+function Builder:refuse_assignment(format, ...)
+  self.refused_assignments = self.refused_assignments + 1
+  self:fail(format, ...)
 end
 
 --- The same for a limit, which no later pass over a loop can mend.
@@ -386,6 +403,10 @@ function Builder:convert(node, type)
   if node.op == "undefined" then return self:unique("undefined", type, true) end
   if node.whole then
     return self:select(node.whole.fits, self:convert(node.whole.integer, type), self:convert(node.whole.float, type))
+  end
+  -- A whole float that became an integer comes back as it was, but for the sign of a zero.
+  if node.op == "convert" and node.type == "int" and node[1].type == type then
+    return self:compute("add", type, node[1], self:constant(0, type))
   end
   if node.op ~= "constant" then return self:add("convert", type, { node }) end
   return self:constant(type == "int" and (math.tointeger(node.value) or 0) or node.value, type)

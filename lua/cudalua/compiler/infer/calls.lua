@@ -42,7 +42,8 @@ local function call(b, callee, arguments, name, is_tail)
     return call_lua(b, { callee = callee, name = name, is_tail = is_tail }, arguments)
   end
   if callee.kind == "union" then
-    return cases.of(b, callee, function(option) return call(b, option, lists.append({}, arguments), name, is_tail) end)
+    local function call_one(option) return call(b, option, lists.append({}, arguments), name, is_tail) end
+    return routines.choose(b, callee.options, function() return cases.of(b, callee, call_one) end)
   end
   if callee.kind == "intrinsic" or callee.kind == "dtype" then
     return cases.over(

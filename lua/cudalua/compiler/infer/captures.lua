@@ -305,13 +305,6 @@ function Captures:root(how, key, name, value)
   return self.roots[key]
 end
 
---- A method of strings, which a program may have added to.
----@param name any
----@return cudalua.Value
-function Captures:string_method(name)
-  return self.recognise(self.b, string[name]) or self:field(self:root("constant", string, "string", string), name)
-end
-
 --- The value of one read from a captured table or function. Each read is made once.
 ---@param owner {source: cudalua.Source}
 ---@param how string

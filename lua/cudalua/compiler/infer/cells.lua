@@ -99,7 +99,7 @@ end
 ---@param value cudalua.Value
 ---@param name any
 function cells.set_upvalue(b, fn, index, value, name)
-  if not b.options.scratch then b:fail(heaped.CAPTURED, name and "'" .. name .. "'" or "an upvalue") end
+  if not b.options.scratch then b:refuse_assignment(heaped.CAPTURED, name and "'" .. name .. "'" or "an upvalue") end
   local variable = b.captures:variable(fn, index)
   variable.cell = variable.cell or cells.add(b, b.captures:upvalue(fn, index))
   if variable.cell.table then cells.set(b, cells.table_of(b, variable.cell), value) end

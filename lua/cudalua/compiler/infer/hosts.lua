@@ -124,12 +124,15 @@ local function check_scratch(b, captured, name, key)
   if b.options.scratch then return end
   local mention = name and "'" .. name .. "'" or "a table"
   if name == "_ENV" then
-    b:fail("cannot assign to '%s', which is a global\n  declare it with 'local'; or use the option scratch = true", key)
+    b:refuse_assignment(
+      "cannot assign to '%s', which is a global\n  declare it with 'local'; or use the option scratch = true",
+      key
+    )
   elseif captured.source and captured.source.how == "argument" then
     local problem = "cannot assign to %s, which is a Lua table\n  kernels write to arrays: pass cuda.to_device(table); "
-    b:fail(problem .. "or give each thread its own copy, with the option scratch = true", mention)
+    b:refuse_assignment(problem .. "or give each thread its own copy, with the option scratch = true", mention)
   end
-  b:fail(heaped.CAPTURED, mention)
+  b:refuse_assignment(heaped.CAPTURED, mention)
 end
 
 ---@param b cudalua.Builder

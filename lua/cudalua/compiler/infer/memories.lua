@@ -2,7 +2,7 @@
 --- Memories form a tree, with a branch for each call that a step makes, and for each turn of an unrolled loop.
 
 ---@class cudalua.Memory
----@field calls table<cudalua.Step|cudalua.Memory, table<cudalua.Prototype, cudalua.Memory[]>>
+---@field calls table<cudalua.Step|cudalua.Memory, table<cudalua.Prototype|"choice", table>>
 ---@field turns table<cudalua.FlowBlock, cudalua.Memory[]>
 ---@field places table<any, cudalua.Maker>
 ---@field lessons table<cudalua.FlowBlock, cudalua.Lesson>
@@ -39,10 +39,13 @@ function memories.of_call(b, proto)
   return entry_of(entry_of(entry_of(caller.memory.calls, caller.step, empty), proto, empty), count, memories.new)
 end
 
+--- The routines that the current step's choice of functions has needed; see `routines.choose`.
+---@param frame cudalua.Activation
+---@return table<any, cudalua.Routine>
+function memories.of_choice(frame) return entry_of(entry_of(frame.memory.calls, frame.step, empty), "choice", empty) end
+
 ---@param loop cudalua.Loop
 ---@return cudalua.Memory
-function memories.of_turn(loop)
-  return entry_of(entry_of(loop.memory.turns, loop.block, empty), loop.turn, memories.new)
-end
+function memories.of_turn(loop) return entry_of(entry_of(loop.memory.turns, loop.block, empty), loop.turn, memories.new) end
 
 return memories

@@ -20,6 +20,7 @@ local values = require "cudalua.compiler.infer.values"
 
 local NIL = values.NIL
 local MOST_FRAMES, MOST_TRIES, MOST_INLINED_NODES, MOST_VALUES = 64, 120, 20000, 32
+local MANY_OPTIONS = 4
 
 --- The forms of a list of values.
 ---@class cudalua.Forms
@@ -38,6 +39,7 @@ local MOST_FRAMES, MOST_TRIES, MOST_INLINED_NODES, MOST_VALUES = 64, 120, 20000,
 ---@field memory cudalua.Memory
 ---@field is_outline? boolean it is not recursive; see infer/outlines.lua
 ---@field has_constants? boolean and it serves only calls with the same constants
+---@field cycle table<any, cudalua.Routine|false> the functions that it calls and that call it, and their routines
 ---@field group? cudalua.Group
 ---@field pass? integer in which its body was compiled last
 ---@field entry? cudalua.Block
@@ -56,18 +58,79 @@ local function key_of(callee) return callee.object or callee.proto end
 function routines.new(b, callee, is_outline)
   b:spend()
   local arguments = { name = "a" .. b.count .. "_" }
-  return { key = key_of(callee), arguments = arguments, memory = memories.new(), is_outline = is_outline }
+  return { key = key_of(callee), arguments = arguments, memory = memories.new(), cycle = {}, is_outline = is_outline }
 end
 
---- The routine of this function, if the call is inside it.
+--- The routine of this function, if the call is inside it, or inside a choice that has made it one.
 ---@param b cudalua.Builder
 ---@param callee cudalua.Value
 ---@return cudalua.Routine?
 function routines.running(b, callee)
-  for i = b.routine and #b.frames or 0, 1, -1 do
-    local routine = b.frames[i].routine
-    if routine and not routine.is_outline and routine.key == key_of(callee) then return routine end
+  local key = key_of(callee)
+  for i = #b.frames, 1, -1 do
+    local routine, choice = b.frames[i].routine, b.frames[i].choice
+    local found = routine and not routine.is_outline and (routine.key == key and routine or routine.cycle[key])
+    if routine and found then
+      for j = i + 1, #b.frames do
+        local caller = key_of(b.frames[j].callee)
+        routine.cycle[caller] = routine.cycle[caller] or false
+      end
+      return found
+    end
+    if choice and choice.routines[key] then return choice.routines[key] end
   end
+end
+
+--- Has all of a mutual recursion share a new routine. Otherwise each order of its calls would have one of its own.
+---@param b cudalua.Builder
+---@param new cudalua.Routine
+local function share(b, new)
+  for _, frame in ipairs(b.frames) do
+    if frame.routine and frame.routine.cycle[new.key] == false then frame.routine.cycle[new.key] = new end
+  end
+end
+
+--- A call of one of many functions, as of a method of a tree's nodes. One that may come back to itself by such a call
+--- becomes a routine at once, which serves the outermost call that may choose it and all within that.
+---@param b cudalua.Builder
+---@param options cudalua.Value[]
+---@param call fun(): cudalua.List
+---@return cudalua.List
+function routines.choose(b, options, call)
+  local frame, keys, choosers =
+    b.frames[#b.frames], --[[@as cudalua.Activation]]
+    {},
+    {}
+  if #options < MANY_OPTIONS or not (frame and frame.memory) then return call() end
+  for _, option in ipairs(options) do
+    if option.kind == "function" then keys[key_of(option)] = true end
+  end
+  for _, outer in ipairs(b.frames) do
+    local key = key_of(outer.callee)
+    if keys[key] and choosers[key] and not outer.routine then
+      choosers[key].routines[key] = choosers[key].routines[key] or routines.new(b, outer.callee)
+      b:learn()
+      b:stop()
+    end
+    for own in pairs(outer.choice and outer.choice.keys or {}) do
+      choosers[own] = choosers[own] or outer.choice
+    end
+  end
+  local before = frame.choice
+  frame.choice = { keys = keys, routines = memories.of_choice(frame) }
+  local _ <close> = setmetatable({}, { __close = function() frame.choice = before end })
+  return call()
+end
+
+--- Is this inside an inlined call that the next pass will replace with a routine?
+---@param b cudalua.Builder
+---@return boolean
+local function is_outdated(b)
+  for _, frame in ipairs(b.has_learnt and b.frames or {}) do
+    ---@cast frame cudalua.Activation
+    if frame.own_memory and frame.own_memory.routine then return true end
+  end
+  return false
 end
 
 --- What is known of the arguments, as text. Tables that the recursion has made all count as one.
@@ -104,6 +167,7 @@ end
 ---@param frame cudalua.Activation
 ---@param arguments cudalua.List
 function routines.watch(b, frame, arguments)
+  if is_outdated(b) then b:stop() end
   local is_deep = #b.frames > MOST_FRAMES or b.depth > MOST_TRIES
   local earlier = activations_of(b, key_of(frame.callee))
   local first, repeats = earlier[1], 0
@@ -124,6 +188,7 @@ function routines.watch(b, frame, arguments)
   local is_long = is_deep or #earlier > 1 and b.count - first.time > MOST_INLINED_NODES
   if not (first.own_memory.routine or is_long or repeats > 0) then return end
   first.own_memory.routine = first.own_memory.routine or routines.new(b, frame.callee)
+  share(b, first.own_memory.routine)
   b:learn()
   b:stop()
 end

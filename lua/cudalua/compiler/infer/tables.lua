@@ -4,6 +4,7 @@
 local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local cases = require "cudalua.compiler.infer.cases"
+local getters = require "cudalua.compiler.infer.getters"
 local heaped = require "cudalua.compiler.infer.heaped"
 local hosts = require "cudalua.compiler.infer.hosts"
 local join = require "cudalua.compiler.infer.join"
@@ -145,24 +146,16 @@ local function host_can_index(b, host, key)
   return hosts.resolve(b, host) == host
 end
 
+local look_up
+
+--- Follows __index in the thread.
 ---@param b cudalua.Builder
 ---@param object cudalua.Value a table
 ---@param key cudalua.Value no union
 ---@param name any the table's
 ---@param depth integer how many __index tables led here
 ---@return cudalua.Value
-local function look_up(b, object, key, name, depth)
-  if depth > LONGEST_CHAIN then b:fail(LONG_CHAIN, "__index") end
-  local known = values.known(key)
-  if known ~= nil and known == known and RAW[object.kind] == hosts then
-    local can_index = true
-    for _, host in ipairs(object.options or { object }) do
-      can_index = can_index and host_can_index(b, host, known)
-    end
-    if can_index then
-      return hosts.across(b, object, function(host) return b.captures:field(host, known) end)
-    end
-  end
+local function follow(b, object, key, name, depth)
   local found = tables.raw_get(b, object, key, name)
   local fallback = (found.kind == "nil" or found.kind == "optional") and tables.metamethod(b, object, "__index")
   if not fallback then return found end
@@ -175,6 +168,40 @@ local function look_up(b, object, key, name, depth)
   end
   local result = cases.branch(b, values.is_present(b, found), function() return found.inner end, inherit)
   return result.kind == "nil" and found.is_absent and found or result
+end
+
+---@param b cudalua.Builder
+---@param object cudalua.Value a table
+---@param key cudalua.Value no union
+---@param name any the table's
+---@param depth integer how many __index tables led here
+---@return cudalua.Value
+function look_up(b, object, key, name, depth)
+  if depth > LONGEST_CHAIN then b:fail(LONG_CHAIN, "__index") end
+  local known = values.known(key)
+  local function in_thread() return follow(b, object, key, name, depth) end
+  if known == nil or known ~= known or RAW[object.kind] ~= hosts then return in_thread() end
+  local options, has_getter = object.options or { object }, false
+  for _, host in ipairs(options) do
+    if not host_can_index(b, host, known) then return in_thread() end
+    has_getter = has_getter or getters.is_called(b, host, known)
+  end
+  if has_getter then return getters.compile(b, options, known, in_thread) end
+  return hosts.across(b, object, function(host) return b.captures:field(host, known) end)
+end
+
+--- Strings find their methods through their metatable, which a program may have changed.
+---@param b cudalua.Builder
+---@param text cudalua.Value
+---@param key cudalua.Value
+---@return cudalua.Value
+local function index_string(b, text, key)
+  local meta = debug.getmetatable ""
+  local methods = meta
+    and raw(b, "get", b.captures:root("constant", meta, "string", meta), values.literal(b, "__index"))
+  if not methods or methods.kind == "nil" then b:fail "attempt to index a string, and strings have no methods here" end
+  if not values.is_table(methods) then return b:call(methods, { text, key }, "__index")[1] or NIL end
+  return look_up(b, methods, key, "string", 1)
 end
 
 ---@param b cudalua.Builder
@@ -193,9 +220,7 @@ local function index(b, object, key, names)
   if object.kind == "dtype" and (known == "name" or known == "size") then
     return values.literal(b, object.dtype[known])
   end
-  if values.is_string(object) and key.kind ~= "chars" then
-    return known ~= nil and b.captures:string_method(known) or NIL
-  end
+  if values.is_string(object) then return index_string(b, object, key) end
   local advice = object.kind == "nil" and "\n  check its spelling, and that it is set before the launch"
     or object.kind == "complex" and "\n  a complex value has the fields real and imag"
     or ""
