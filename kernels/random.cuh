@@ -7,14 +7,15 @@ inline unsigned long long key_of(const cudalua_launch_info &info) {
   return info.key_base ? cudalua_mix(info.key + *info.key_base) : info.key;
 }
 
+inline uint4 philox_round(uint4 counter, unsigned long long key, unsigned round) {
+  const unsigned low = (unsigned)key + round * 0x9e3779b9U, high = (unsigned)(key >> 32) + round * 0xbb67ae85U;
+  return {__umulhi(0xcd9e8d57U, counter.z) ^ counter.y ^ low, 0xcd9e8d57U * counter.z,
+          __umulhi(0xd2511f53U, counter.x) ^ counter.w ^ high, 0xd2511f53U * counter.x};
+}
+
 inline uint4 philox(uint4 counter, unsigned long long key) {
-  unsigned low = (unsigned)key, high = (unsigned)(key >> 32);
 #pragma unroll
-  for (int round = 0; round < 10; round++, low += 0x9e3779b9U, high += 0xbb67ae85U) {
-    const unsigned long long first = 0xd2511f53ULL * counter.x, second = 0xcd9e8d57ULL * counter.z;
-    counter = {(unsigned)(second >> 32) ^ counter.y ^ low, (unsigned)second, (unsigned)(first >> 32) ^ counter.w ^ high,
-               (unsigned)first};
-  }
+  for (unsigned round = 0; round < 10; round++) counter = philox_round(counter, key, round);
   return counter;
 }
 
@@ -31,11 +32,11 @@ template <class Float> void normal_pair(Float u, Float v, Float &first, Float &s
 
 // One thread's draws. The counter holds the draw's number and the thread's global index on each axis.
 class generator {
-  unsigned long long key, spare = 0;
+  unsigned long long key, blocks = 0, spare = 0;
   uint4 counter;
   bool has_spare = false;
-  // What narrow draws have left of 64 bits.
-  unsigned long long pool = 0;
+  // What narrow draws have left of a block, at its top. They take y and x, and then w and z, as 64-bit draws do.
+  uint4 pool = {};
   int pooled = 0;
   // The second of a pair of normal values, for each width.
   template <class Float> struct held {
@@ -45,10 +46,23 @@ class generator {
   held<float> held_float;
   held<double> held_double;
 
+  // After 2^32 blocks the key moves on. That has a path of its own, so that the rounds' keys are worked out only once.
+  uint4 next_block() {
+    uint4 block = counter;
+    block.x = (unsigned)blocks;
+    const unsigned laps = blocks++ >> 32;
+    if (__builtin_expect(laps == 0, 1)) return philox(block, key);
+#pragma unroll 1
+    for (unsigned round = 0; round < 10; round++) block = philox_round(block, key + laps, round);
+    return block;
+  }
+
   template <int Count> unsigned few_bits() {
-    if (pooled < Count) pool = bits(), pooled = 64;
-    const unsigned taken = (unsigned)(pool >> (64 - Count));
-    pool <<= Count, pooled -= Count;
+    if (pooled < Count) pool = next_block(), pooled = 128;
+    const unsigned taken = pool.y >> (32 - Count);
+    pool.y = __funnelshift_l(pool.x, pool.y, Count), pool.x = __funnelshift_l(pool.w, pool.x, Count);
+    pool.w = __funnelshift_l(pool.z, pool.w, Count), pool.z <<= Count;
+    pooled -= Count;
     return taken;
   }
 
@@ -56,9 +70,12 @@ class generator {
     second.is_there = !second.is_there;
     if (!second.is_there) return second.value;
     const Float u = sparing_uniform<Digits>(), v = sparing_uniform<Digits>();
-    Float first;
-    normal_pair(u, v, first, second.value);
-    return first;
+    const Float radius = sqrt(-2 * log(1 - u));
+    Float sine, cosine;
+    if constexpr (sizeof(Float) == 4) sincospif(2 * v, &sine, &cosine);
+    else sincospi(2 * v, &sine, &cosine);
+    second.value = radius * sine;
+    return radius * cosine;
   }
 
 public:
@@ -68,8 +85,7 @@ public:
   unsigned long long bits() {
     has_spare = !has_spare;
     if (!has_spare) return spare;
-    const uint4 block = philox(counter, key);
-    if (++counter.x == 0) key++;
+    const uint4 block = next_block();
     spare = (unsigned long long)block.w << 32 | block.z;
     return (unsigned long long)block.y << 32 | block.x;
   }

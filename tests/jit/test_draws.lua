@@ -17,12 +17,13 @@ local function drawn(count, dtype, draw)
   return out:to_table()
 end
 
--- As many fractions as fit are cut from each word, from its top.
+-- As many fractions as fit are cut from each two words, from the top. A double's take a word each.
 local function fractions(digits)
-  local list = {}
-  for _, word in ipairs(drawn(8, "int64", function() return math.random(0) end)) do
-    for used = 0, 64 - digits, digits do
-      table.insert(list, (word << used >> 64 - digits) / 2 ^ digits)
+  local list, words = {}, drawn(16, "int64", function() return math.random(0) end)
+  for i = 1, #words, digits > 32 and 1 or 2 do
+    for used = 0, digits > 32 and 0 or 128 - digits, digits do
+      local top = words[i] << used | (words[i + 1] or 0) >> 64 - used
+      table.insert(list, (top >> 64 - digits) / 2 ^ digits)
     end
   end
   return list
@@ -33,7 +34,7 @@ tests["a uniform draw spends only its dtype's digits"] = function()
     local want = fractions(digits)
     t.same(drawn(#want, dtype, function() return uniform(dtype) end), want, nil, dtype)
   end
-  t.same(drawn(8, "float64", function() return uniform() end), fractions(53))
+  t.same(drawn(16, "float64", function() return uniform() end), fractions(53))
 end
 
 -- Box and Muller's pairs.
@@ -47,11 +48,11 @@ local function normals(digits)
 end
 
 tests["normal draws use both halves of a pair"] = function()
-  t.same(drawn(8, "float64", function() return normal(cuda.float64) end), normals(53), 1e-14)
-  t.same(drawn(16, "float64", function() return normal "float32" end), normals(24), 2e-6)
-  local halves = drawn(16, "float64", function() return normal "float16" end)
+  t.same(drawn(16, "float64", function() return normal(cuda.float64) end), normals(53), 1e-14)
+  t.same(drawn(40, "float64", function() return normal "float32" end), normals(24), 2e-6)
+  local halves = drawn(40, "float64", function() return normal "float16" end)
   t.same(halves, normals(24), 1e-3)
-  t.same(halves, t.list(16, function(i) return cuda.float16(halves[i]) end))
+  t.same(halves, t.list(40, function(i) return cuda.float16(halves[i]) end))
 end
 
 tests["with no dtype, a normal draw takes a pair to itself"] = function()
