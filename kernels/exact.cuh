@@ -50,6 +50,26 @@ template <class Float> Float raise(Float x, Float y) {
   return ::pow(x, y);
 }
 
+// x^(halves / 2) by plain products, for 1 to 32 halves. If the result is a float, so is each step on the way to it.
+template <class Float> Float product_of(Float x, int halves) {
+  Float result = halves & 1 ? sqrt(x) : 1;
+#pragma unroll
+  for (int bit = 2; bit <= 32; bit *= 2, x = rounded_product(x, x))
+    if (halves & bit) result = halves & (bit - 1) ? rounded_product(result, x) : x;
+  return result;
+}
+
+// For the short exponents that formulas have. A constant one leaves only the products, and gives the same bits.
+template <class Float> Float quick_raise(Float x, Float y) {
+  if (!(rint(2 * y) == 2 * y && y != 0 && fabs(y) <= 16)) return raise(x, y);
+  const int halves = (int)fabs(2 * y);
+  // Unlike a square root, a power with a half takes -0 and minus infinity as positive.
+  if (halves & 1 && (x == 0 || isinf(x))) x = fabs(x);
+  const Float product = product_of(x, halves), least = sizeof(Float) == 8 ? Float(0x1p-1022) : Float(0x1p-126);
+  if (y > 0) return product;
+  return fabs(product) >= least && isfinite(product) ? 1 / product : product_of(1 / x, halves);
+}
+
 template <class Float> Float exp2(Float x) {
   return x == rint(x) && fabs(x) < 1100 ? ldexp(Float(1), (int)x) : ::exp2(x);
 }
@@ -74,6 +94,7 @@ template <class Float> Float log10(Float x) { return logarithm(::log10(x), x, Fl
 #else
 
 template <class Float> Float raise(Float x, Float y) { return ::pow(x, y); }
+template <class Float> Float quick_raise(Float x, Float y) { return raise(x, y); }
 template <class Float> Float exp2(Float x) { return ::exp2(x); }
 template <class Float> Float exp10(Float x) { return x == rint(x) ? raise(Float(10), x) : ::exp10(x); }
 template <class Float> Float log2(Float x) { return ::log2(x); }
@@ -83,7 +104,7 @@ template <class Float> Float logarithm(Float estimate, Float, Float) { return es
 #endif
 
 // As Lua's ^ does, this squares by multiplying.
-template <class Float> Float power(Float x, Float y) { return y == 2 ? x * x : raise(x, y); }
+template <class Float> Float power(Float x, Float y) { return y == 2 ? x * x : quick_raise(x, y); }
 
 } // namespace exact
 } // namespace cudalua
