@@ -6,8 +6,8 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wsha
 core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
   src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h \
-  src/bind/file.c src/bind/graph.c src/bind/insist.c src/bind/insist.h src/bind/launch.c src/bind/libm.c \
-  src/bind/numbers.c \
+  src/bind/file.c src/bind/graph.c src/bind/guard.c src/bind/insist.c src/bind/insist.h src/bind/launch.c \
+  src/bind/libm.c src/bind/numbers.c \
   src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c src/bind/raise.c \
   src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c \
   src/bind/value.h src/bind/views.c \
@@ -53,13 +53,16 @@ embedded_files = \
   lua/cudalua/base/public_names.lua lua/cudalua/base/stand_ins.lua lua/cudalua/base/structs.lua \
   lua/cudalua/compiler/builder.lua lua/cudalua/compiler/init.lua lua/cudalua/compiler/ir.lua \
   lua/cudalua/compiler/passes.lua \
-  lua/cudalua/compiler/back/blends.lua lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua \
-  lua/cudalua/compiler/back/expressions.lua lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/faults.lua \
-  lua/cudalua/compiler/back/frames.lua lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua \
-  lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/notes.lua lua/cudalua/compiler/back/pack.lua \
-  lua/cudalua/compiler/back/parity.lua lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua \
-  lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/uploads.lua \
-  lua/cudalua/compiler/back/versions.lua \
+  lua/cudalua/compiler/back/arithmetic.lua lua/cudalua/compiler/back/blends.lua \
+  lua/cudalua/compiler/back/block_shapes.lua lua/cudalua/compiler/back/deferrals.lua \
+  lua/cudalua/compiler/back/emit.lua lua/cudalua/compiler/back/endless.lua lua/cudalua/compiler/back/expressions.lua \
+  lua/cudalua/compiler/back/facts.lua lua/cudalua/compiler/back/faults.lua lua/cudalua/compiler/back/frames.lua \
+  lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/guesses.lua \
+  lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/loops.lua lua/cudalua/compiler/back/notes.lua \
+  lua/cudalua/compiler/back/operands.lua lua/cudalua/compiler/back/pack.lua lua/cudalua/compiler/back/parity.lua \
+  lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/schedule.lua \
+  lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/spans.lua lua/cudalua/compiler/back/unrolling.lua \
+  lua/cudalua/compiler/back/uploads.lua lua/cudalua/compiler/back/versions.lua lua/cudalua/compiler/back/widths.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/front/sharing.lua \
   lua/cudalua/compiler/infer/activation.lua lua/cudalua/compiler/infer/array_copies.lua \
@@ -71,8 +74,7 @@ embedded_files = \
   lua/cudalua/compiler/infer/copies.lua lua/cudalua/compiler/infer/data.lua lua/cudalua/compiler/infer/decisions.lua \
   lua/cudalua/compiler/infer/edges.lua lua/cudalua/compiler/infer/entries.lua lua/cudalua/compiler/infer/equality.lua \
   lua/cudalua/compiler/infer/escapes.lua lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/forms.lua \
-  lua/cudalua/compiler/infer/getters.lua \
-  lua/cudalua/compiler/infer/heap.lua lua/cudalua/compiler/infer/heaped.lua \
+  lua/cudalua/compiler/infer/getters.lua lua/cudalua/compiler/infer/heap.lua lua/cudalua/compiler/infer/heaped.lua \
   lua/cudalua/compiler/infer/host_elements.lua lua/cudalua/compiler/infer/hosts.lua \
   lua/cudalua/compiler/infer/identities.lua lua/cudalua/compiler/infer/integers.lua \
   lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua lua/cudalua/compiler/infer/lists.lua \

@@ -35,6 +35,14 @@ template <class Leave> __forceinline__ void stop_after_fault(cudalua_status *sta
   stop();
 }
 
+// Starts a failed check's own code. Without it, NVIDIA's compilers move that code's assignments ahead of the check,
+// where every thread pays for them.
+__forceinline__ void stay_apart() {
+#ifdef __CUDA_ARCH__
+  asm volatile("");
+#endif
+}
+
 template <class T> long long fault_word(T value) { return (long long)value; }
 inline long long fault_word(double value) { return __double_as_longlong(value); }
 inline long long fault_word(float value) { return fault_word((double)value); }

@@ -61,17 +61,26 @@ inline void go_round_idly() {
   go_round();
 }
 
-// The divisor is not 0. With the least value of T, it is -1 only if T is `integer`.
-template <class T> T idiv(T a, T b) {
-  if (b == -1) return (T)neg(a);
-  const T quotient = a / b;
-  return quotient - (quotient * b != a && (a ^ b) < 0);
+template <class T> struct unsigned_of { using type = bits; };
+template <> struct unsigned_of<int> { using type = unsigned; };
+
+template <class T> constexpr int SIGN_BIT = 8 * sizeof(T) - 1;
+
+// All ones if it is negative. Hidden, so that NVIDIA's compilers find no absolute value to misjudge.
+template <class T> T sign_mask(T a) { return disguised(T(a >> SIGN_BIT<T>)); }
+
+// The divisor is not 0. There is no branch, so that `a // b` and `a % b` share one division. A mask of ones negates by
+// (x ^ mask) - mask, and a negative quotient is rounded down as -((|a| - 1) / |b|) - 1.
+template <class T, bool IsDivisorPositive = false> T idiv(T a, T b) {
+  using U = typename unsigned_of<T>::type;
+  if (IsDivisorPositive) return (T)((((U)a ^ (U)(a >> SIGN_BIT<T>)) / (U)b) ^ (U)(a >> SIGN_BIT<T>));
+  const U a_mask = sign_mask(a), b_mask = sign_mask(b), mask = a == 0 ? 0 : a_mask ^ b_mask;
+  return (T)((((a ^ a_mask) - a_mask + mask) / ((b ^ b_mask) - b_mask)) ^ mask);
 }
 
-template <class T> T mod(T a, T b) {
-  if (b == -1) return 0;
-  const T rest = a % b;
-  return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
+template <class T, bool IsDivisorPositive = false> T mod(T a, T b) {
+  using U = typename unsigned_of<T>::type;
+  return (T)((U)a - (U)idiv<T, IsDivisorPositive>(a, b) * (U)b);
 }
 
 inline integer remainder(integer a, integer b) { return b == -1 ? 0 : a % b; }
@@ -91,19 +100,41 @@ inline bool continues(integer counter, integer limit, integer step) {
   return step > 0 ? (bits)limit - (bits)counter >= (bits)step : (bits)counter - (bits)limit >= 0 - (bits)step;
 }
 
+// What C's fmod gives, which is slow. A guess at the quotient leaves an exact rest if that is smaller than the divisor.
+// The guess is 1 only for a dividend above half of the divisor, where a difference is exact too.
+template <class Float> Float float_remainder(Float a, Float b) {
+  const Float size = fabs(b), quotient = floor(fma(fabs(a), 1 / size, Float(0.25)));
+  const Float rest = fma(-quotient, size, fabs(a));
+  if (__builtin_expect(!(fabs(rest) < size), 0)) return fmod(a, b);
+  return copysign(rest < 0 ? rest + size : rest, a);
+}
+
 template <class Float> Float float_mod(Float a, Float b) {
-  const Float rest = fmod(a, b);
+  const Float rest = float_remainder(a, b);
   return (rest > 0 ? b < 0 : rest < 0 && b > 0) ? rest + b : rest;
 }
 
-// -1, 0 or 1 as the integer is below, at or above the float, with no rounding; 2 for a NaN.
-template <class Float> int order(integer i, Float f) {
-  if (f != f) return 2;
-  const Float rounded = (Float)i;
-  if (rounded != f) return rounded < f ? -1 : 1;
-  if (f >= (Float)9223372036854775808.0) return -1;
-  return (i > (integer)f) - (i < (integer)f);
+// The nearest float below an integer or at it, and the nearest above or at it. Comparing the right one of them with a
+// float is as good as comparing the integer, with no rounding: i < f just when below(i) < f.
+#ifdef __CUDA_ARCH__
+template <class Float, class Integer> Float below(Integer i) {
+  if constexpr (sizeof(Float) == 8) return __ll2double_rd(i);
+  else return sizeof(Integer) == 4 ? __int2float_rd((int)i) : __ll2float_rd(i);
 }
+template <class Float, class Integer> Float above(Integer i) {
+  if constexpr (sizeof(Float) == 8) return __ll2double_ru(i);
+  else return sizeof(Integer) == 4 ? __int2float_ru((int)i) : __ll2float_ru(i);
+}
+#else
+template <class Float> Float below(integer i) {
+  const Float nearest = (Float)i;
+  return nearest >= (Float)0x1p63 || (integer)nearest > i ? nextafter(nearest, (Float)-0x1p64) : nearest;
+}
+template <class Float> Float above(integer i) {
+  const Float nearest = (Float)i;
+  return nearest < (Float)0x1p63 && (integer)nearest < i ? nextafter(nearest, (Float)0x1p64) : nearest;
+}
+#endif
 
 // What Lua's tostring puts after "%.14g": ".0" if that would look like an integer.
 inline const char *point(double x) {
@@ -111,6 +142,19 @@ inline const char *point(double x) {
   double half_digit = 0.5e-14;
   for (double power = 1; power <= size && power < 1e15; power *= 10) half_digit *= 10;
   return whole < 1e14 && (size == whole || (whole > 0 && fabs(size - whole) < half_digit)) ? ".0" : "";
+}
+
+template <class T> T lesser(T a, T b) { return b < a ? b : a; }
+template <class T> T greater(T a, T b) { return b > a ? b : a; }
+
+// The offset of an array's last element in memory. It is negative if the array is empty, or a stride is.
+template <class T, int N> integer last_offset(const array<T, N> &a) {
+  integer last = 0, signs = 0;
+  for (int axis = 0; axis < N; axis++) {
+    last += (a.shape[axis] - 1) * a.strides[axis];
+    signs |= (a.shape[axis] - 1) | a.strides[axis];
+  }
+  return signs < 0 ? -1 : last;
 }
 
 template <class T> T *displace(T *pointer, integer bytes) { return (T *)((char *)pointer + bytes); }

@@ -57,6 +57,7 @@
 ---@field classes table<string, {methods: table, metatable: table}>
 ---@field report_metatable table that of the tables which print their contents
 ---@field callbacks table<string, function> what C calls; init.lua fills it
+---@field launch_bits table<string, integer> the mask of each fact in a launch's traits
 ---@field trait_bits table<string, integer> the mask of each fact in what `traits` gives
 ---@field code_bits table<string, integer> the same for the code of a C++ type
 ---@field code_values table<"void"|"other"|"pointer"|"array", integer> some elements and forms in such a code
@@ -163,7 +164,8 @@
 ---@field kernel_state fun(kernel: cudalua.Kernel): any
 ---@field device_for fun(target?: cudalua.Device): cudalua.Device
 ---@field bind fun(kernel: cudalua.Kernel, entry?: cudalua.Entry, ...: any) later launches may skip the dispatcher
----@field cover fun(shape: cudalua.Shape): userdata, boolean a launcher as by forall, and whether it is small
+---@field guard fun(steps: cudalua.GuardStep[], results: integer[], arguments: integer, counts_nils: boolean): function
+---@field cover fun(shape: cudalua.Shape): userdata, integer a launcher as by forall, and its traits
 ---@field launch_if fun(entry: cudalua.Entry, launcher: userdata, fits: boolean, ...: any): boolean
 ---@field launch fun(entry: cudalua.Entry, configuration: userdata|table, ...: any)
 ---

@@ -303,20 +303,24 @@ static const cudalua_constant trait_bits[] = {{"ndim", CUDALUA_MASK(TRAIT_NDIM, 
                                               {"width", CUDALUA_MASK(TRAIT_WIDTH, 8)},
                                               {0}};
 
-/* What a Lua kernel is specialised on, packed in an integer; nothing if the value is no usable array. */
-static int core_traits(lua_State *L) {
-  const cudalua_array_object *array = cudalua_test(L, 1, &cudalua_array_class);
-  if (!array || !cudalua_array_is_usable(array)) return 0;
+bool cudalua_array_traits(lua_State *L, int index, lua_Integer *traits) {
+  const cudalua_array_object *array = cudalua_test(L, index, &cudalua_array_class);
+  if (!array || !cudalua_array_is_usable(array)) return false;
   const cudalua_layout *layout = &array->view.layout;
   int last = layout->ndim - 1;
   bool has_unit_stride = layout->strides[last] == 1;
   enum { WIDEST_ROW = 16 };
   int64_t width = layout->shape[last];
   if (last == 0 || !has_unit_stride || width > WIDEST_ROW || layout->strides[last - 1] != width) width = 0;
-  return push_integer(L, width << TRAIT_WIDTH | (int64_t)array->view.type->number << TRAIT_TYPE |
-                             array->view.buffer->is_read_only << TRAIT_READ_ONLY |
-                             has_unit_stride << TRAIT_UNIT_STRIDE | cudalua_layout_is_small(layout) << TRAIT_SMALL |
-                             layout->ndim << TRAIT_NDIM);
+  *traits = width << TRAIT_WIDTH | (int64_t)array->view.type->number << TRAIT_TYPE |
+            array->view.buffer->is_read_only << TRAIT_READ_ONLY | has_unit_stride << TRAIT_UNIT_STRIDE |
+            cudalua_layout_is_small(layout) << TRAIT_SMALL | layout->ndim << TRAIT_NDIM;
+  return true;
+}
+
+static int core_traits(lua_State *L) {
+  lua_Integer traits;
+  return cudalua_array_traits(L, 1, &traits) ? push_integer(L, traits) : 0;
 }
 
 void cudalua_open_arrays(lua_State *L) {

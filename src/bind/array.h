@@ -47,4 +47,7 @@ int cudalua_array_transpose(lua_State *L);
 int cudalua_array_try_reshape(lua_State *L);
 int cudalua_array_recast(lua_State *L);
 
+/* What a Lua kernel is specialised on, packed in an integer. False if the value is no usable array. */
+bool cudalua_array_traits(lua_State *L, int index, lua_Integer *traits);
+
 #endif

@@ -10,7 +10,8 @@ typedef struct kernel_object {
   cudalua_header header;
   cudalua_device_object *target;
   cudalua_entry_object *bound;
-  bool has_guard, is_small; /* a Lua kernel's entry suits only what its guard passes, and launches of that size */
+  bool has_guard;           /* a Lua kernel's entry suits only what its guard passes, */
+  lua_Integer traits, mask; /* and only the launches whose traits have these values under this mask */
   const cudalua_plan *last; /* that of its last launcher, which serves again for an equal one */
 } kernel_object;
 
@@ -19,6 +20,7 @@ enum { LAUNCHER_KERNEL = 1, LAUNCHER_STREAM };
 typedef struct launcher_object {
   cudalua_header header;
   cudalua_plan plan;
+  lua_Integer traits;
   kernel_object *kernel;
 } launcher_object;
 
@@ -97,6 +99,46 @@ static bool are_equal(const cudalua_plan *a, const cudalua_plan *b) {
          x->shared_bytes == y->shared_bytes && x->covers == y->covers && a->stream == b->stream;
 }
 
+/* Has no axis as many as CUDALUA_SMALL threads? */
+static bool is_small(const cudalua_configuration *configuration) {
+  enum { LARGEST_SIDE = 1024 };
+  for (int axis = 0; axis < 3; axis++) {
+    int64_t count = configuration->grid[axis], side = configuration->block[axis];
+    if (count >= CUDALUA_SMALL || side > LARGEST_SIDE ||
+        (configuration->covers ? count + LARGEST_SIDE : count * side) >= CUDALUA_SMALL)
+      return false;
+  }
+  return true;
+}
+
+/* What a Lua kernel may be specialised on: whether the launch is small, and a bound on each side of its blocks. */
+enum { TRAIT_SMALL, TRAIT_SIDES, SIDE_BITS = 12 };
+
+static const cudalua_constant launch_bits[] = {{"is_small", CUDALUA_MASK(TRAIT_SMALL, 1)},
+                                               {"x", CUDALUA_MASK(TRAIT_SIDES, SIDE_BITS)},
+                                               {"y", CUDALUA_MASK(TRAIT_SIDES + SIDE_BITS, SIDE_BITS)},
+                                               {"z", CUDALUA_MASK(TRAIT_SIDES + 2 * SIDE_BITS, SIDE_BITS)},
+                                               {0}};
+
+/* The length of a block of one axis may follow the data. It is rounded up to a power of two, or to whole warps, so that
+   few kernels are compiled. */
+static int64_t rounded_length(int64_t length) {
+  int64_t rounded = 1;
+  while (rounded < length) rounded += rounded < 32 ? rounded : 32;
+  return rounded;
+}
+
+/* The sides are 0 where cudalua chooses the block. */
+static lua_Integer traits_of(const cudalua_configuration *configuration) {
+  if (!is_small(configuration)) return 0;
+  const int64_t *block = configuration->block;
+  lua_Integer traits = 1 << TRAIT_SMALL;
+  for (int axis = 0; axis < 3 && !configuration->covers; axis++)
+    traits |= (block[1] * block[2] == 1 ? rounded_length(block[axis]) : block[axis])
+              << (TRAIT_SIDES + axis * SIDE_BITS);
+  return traits;
+}
+
 /* For the kernel at index 1. Any stream is in the table at index 2. */
 static int push_launcher(lua_State *L, const cudalua_plan *plan) {
   kernel_object *kernel = cudalua_check(L, 1, &kernel_class);
@@ -108,6 +150,7 @@ static int push_launcher(lua_State *L, const cudalua_plan *plan) {
   else lua_pushnil(L);
   launcher_object *launcher = cudalua_new(L, &launcher_class);
   launcher->plan = *plan;
+  launcher->traits = traits_of(&plan->configuration);
   launcher->kernel = kernel;
   lua_insert(L, -2);
   lua_setiuservalue(L, -2, LAUNCHER_STREAM);
@@ -161,22 +204,10 @@ static cudalua_device_object *device_of_stream(lua_State *L, const cudalua_strea
   return stream->device;
 }
 
-/* Has no axis as many as CUDALUA_SMALL threads? */
-static bool is_small(const cudalua_configuration *configuration) {
-  enum { LARGEST_SIDE = 1024 };
-  for (int axis = 0; axis < 3; axis++) {
-    int64_t count = configuration->grid[axis], side = configuration->block[axis];
-    if (count >= CUDALUA_SMALL || side > LARGEST_SIDE ||
-        (configuration->covers ? count + LARGEST_SIDE : count * side) >= CUDALUA_SMALL)
-      return false;
-  }
-  return true;
-}
-
 /* The stack holds the launcher and the arguments. False, with the stack as it was, if the guard rejects them. */
 static bool launch_guarded(lua_State *L, const launcher_object *launcher) {
   int top = lua_gettop(L), kernel = top + 1, entry = top + 2;
-  if (launcher->kernel->is_small != is_small(&launcher->plan.configuration) || !lua_checkstack(L, top + LUA_MINSTACK))
+  if ((launcher->traits & launcher->kernel->mask) != launcher->kernel->traits || !lua_checkstack(L, top + LUA_MINSTACK))
     return false;
   const cudalua_entry_object *bound = launcher->kernel->bound;
   lua_getiuservalue(L, 1, LAUNCHER_KERNEL);
@@ -190,7 +221,7 @@ static bool launch_guarded(lua_State *L, const launcher_object *launcher) {
   return fits;
 }
 
-/* The launch function takes the device, whether the launch is small, the launcher and the arguments. */
+/* The launch function takes the device, the launch's traits, the launcher and the arguments. */
 static int launcher_call(lua_State *L) {
   const launcher_object *launcher = cudalua_check(L, 1, &launcher_class);
   cudalua_device_object *target = launcher->kernel->target;
@@ -209,7 +240,7 @@ static int launcher_call(lua_State *L) {
   lua_getiuservalue(L, -1, KERNEL_LAUNCH);
   lua_replace(L, -2);
   cudalua_push_device(L, device->device);
-  lua_pushboolean(L, is_small(&launcher->plan.configuration));
+  lua_pushinteger(L, launcher->traits);
   lua_rotate(L, 1, 3);
   lua_call(L, count + 2, 0);
   return 0;
@@ -264,14 +295,15 @@ static int core_device_for(lua_State *L) {
   return 1;
 }
 
-/* Takes a kernel and its entry, or nil. For a Lua kernel, the guard, the function and `is_small` follow. */
+/* Takes a kernel and its entry, or nil. For a Lua kernel, the guard, the function, the traits and the mask follow. */
 static int core_bind(lua_State *L) {
   kernel_object *kernel = cudalua_check(L, 1, &kernel_class);
-  lua_settop(L, 5);
+  lua_settop(L, 6);
   kernel->bound = cudalua_test(L, 2, &cudalua_entry_class);
   kernel->has_guard = !lua_isnil(L, 3);
-  kernel->is_small = lua_toboolean(L, 5);
-  lua_pop(L, 1);
+  kernel->traits = lua_tointeger(L, 5);
+  kernel->mask = lua_tointeger(L, 6);
+  lua_pop(L, 2);
   for (int value = KERNEL_FUNCTION; value >= KERNEL_BOUND; value--) lua_setiuservalue(L, 1, value);
   return 0;
 }
@@ -296,11 +328,11 @@ static int core_launch_if(lua_State *L) {
   return 1;
 }
 
-/* What `forall` makes, but for no kernel, and whether it is small. */
+/* What `forall` makes, but for no kernel, and its traits. */
 static int core_cover(lua_State *L) {
   launcher_object *launcher = cudalua_new(L, &launcher_class);
   read_cover(L, 1, &launcher->plan.configuration);
-  lua_pushboolean(L, is_small(&launcher->plan.configuration));
+  lua_pushinteger(L, traits_of(&launcher->plan.configuration));
   return 2;
 }
 
@@ -325,6 +357,7 @@ void cudalua_open_launches(lua_State *L) {
                                        {"seed", core_seed},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
+  cudalua_set_constants(L, "launch_bits", launch_bits);
   cudalua_define_class(L, &kernel_class);
   cudalua_define_class(L, &launcher_class);
 }

@@ -113,6 +113,7 @@ void cudalua_open_transfers(lua_State *L);
 void cudalua_open_tables(lua_State *L);
 void cudalua_open_code(lua_State *L);
 void cudalua_open_launches(lua_State *L);
+void cudalua_open_guards(lua_State *L);
 void cudalua_open_files(lua_State *L);
 void cudalua_open_libm(lua_State *L);
 void cudalua_open_numbers(lua_State *L);

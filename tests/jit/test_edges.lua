@@ -20,6 +20,7 @@ local MAGNITUDES = {
   function(x) return math.max(x - 5, 5 - x) end,
   function(x) return (x ~ -(x >> 63)) + (x >> 63) end,
   function(x) return (x ~ 0 - (x >> 63)) - (0 - (x >> 63)) end,
+  function(x) return (x ~ x // (1 << 32) // (1 << 31)) - x // (1 << 32) // (1 << 31) end,
 }
 
 tests["the least integer stays negative, however its magnitude is taken"] = function()
@@ -32,6 +33,7 @@ tests["the least integer stays negative, however its magnitude is taken"] = func
       end
       return a ~ b ~ c
     end, { MIN, MIN + 5, MIN + 1, MAX, -7, 0 }, "int64", "magnitude " .. i)
+    agrees(function(a) return cuda.int32(magnitude(a)) < 0 and a // 3 or a % 5 end, { -(1 << 31), -7, 0, 9 }, "int32")
   end
 end
 
@@ -39,6 +41,7 @@ tests["NVRTC is given no absolute value of an integer that may be the least"] = 
   t.need_nvrtc()
   for i, magnitude in ipairs(MAGNITUDES) do
     assert(not cuda.compile(magnitude, { signature = "int64(int64)" }):find "abs%.s64", i)
+    assert(not cuda.compile(magnitude, { signature = "int32(int32)" }):find "abs%.s32", i)
   end
 end
 

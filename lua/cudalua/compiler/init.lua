@@ -15,6 +15,7 @@ local Captures = require "cudalua.compiler.infer.captures"
 ---@field device_kind? string
 ---@field architecture? integer of the GPU, such as 90
 ---@field is_small_launch? boolean no axis of the grid has as many as 2^30 threads
+---@field block_sides? integer[] no side of the launch's blocks is longer
 ---@field observe? fun(pass: string, blocks: cudalua.Block[]) called after each pass
 
 --- A function as CUDA C++.
@@ -24,6 +25,7 @@ local Captures = require "cudalua.compiler.infer.captures"
 ---@field notes string[] see back/notes.lua
 ---@field labels string[] what messages call the parameters that the guard's results fill
 ---@field needs table<string, true> among "caller", "random" and "grid_barrier": what its launches must be given
+---@field depends_on_block? boolean it suits only the request's `block_sides`
 ---@field heap_bytes? integer what each thread needs
 ---@field foreign cudalua.Declaration[] the functions from cuda.declare_device that it calls
 ---@field make_guard fun(upload: fun(bytes: string): cudalua.Array): function see back/guard.lua

@@ -40,6 +40,11 @@
 ---@field is_redundant? boolean and that a check cannot fail
 ---@field base? cudalua.Node see back/facts.lua
 ---@field offset? integer
+---@field is_positive? boolean range analysis found that a `within`'s index is at least 1
+---@field ceilings? cudalua.Ordering[] and that it is at most these
+---@field is_small? boolean a position is in a launch with fewer than SMALL threads on each axis
+---@field has_narrow_operands? boolean range analysis found that they fit in 32 bits where it runs
+---@field is_unsigned? boolean it is held in an `unsigned`; see back/widths.lua
 ---@field is_exact? boolean range analysis found that the plain C++ operator gives Lua's result
 
 ---@class cudalua.Block
@@ -49,6 +54,8 @@
 ---@field position? integer in the list of blocks
 ---@field branch? cudalua.Block the one whose branch is the only way here
 ---@field is_root? boolean it starts the kernel, or a routine
+---@field version? cudalua.Version the loop that starts here, if it is written twice
+---@field is_unrolled? boolean the C++ compiler is asked to unroll the loop that starts here
 ---@field predecessors? cudalua.Block[]
 ---@field dominated? cudalua.Block[] its children in the dominator tree
 
@@ -62,6 +69,8 @@
 local ir = {
   --- Extents, launches and integer arguments below this are specialised on, so that the sum of two fits in 32 bits.
   SMALL = 1 << 30,
+  --- The most threads along each side of a block.
+  BLOCK_LIMITS = { 1024, 1024, 64 },
   --- The most bytes of static shared memory for a block, and of local arrays for a thread.
   STORAGE_LIMITS = { shared = 48 << 10, ["local"] = 256 << 10 },
   --- The default of the option `heap`.
@@ -80,7 +89,7 @@ ir.ops = {
   undefined = "floating", -- what a value that is nil holds in place of a number
   parameter = "floating", -- a kernel's, read from `source` at each launch
   input = "floating", -- what the C++ around the body provides, in the variable named `input`
-  position = "floating", -- detail: {what, axis}, such as {"threadIdx", "x"}
+  position = "floating", -- detail: what, and the axis by name and by number, such as {"threadIdx", "x", 1}
   data = "floating", -- (descriptor)
   extent = "floating", -- (descriptor) detail: the axis
   stride = "floating", -- (descriptor) detail: the axis

@@ -4,6 +4,7 @@
 --- and the whole compile starts again with a new builder. What it learns of the heap and of recursion only adds up, so
 --- the same builder makes passes until one learns nothing, and only that one's mistakes count.
 
+local block_shapes = require "cudalua.compiler.back.block_shapes"
 local Builder = require "cudalua.compiler.builder"
 local call = require "cudalua.compiler.infer.calls"
 local Captures = require "cudalua.compiler.infer.captures"
@@ -15,6 +16,8 @@ local emit = require "cudalua.compiler.back.emit"
 local escapes = require "cudalua.compiler.infer.escapes"
 local find_notes = require "cudalua.compiler.back.notes"
 local find_ranges = require "cudalua.compiler.back.ranges"
+local find_unrolling = require "cudalua.compiler.back.unrolling"
+local find_versions = require "cudalua.compiler.back.versions"
 local Frames = require "cudalua.compiler.back.frames"
 local graph = require "cudalua.compiler.back.graph"
 local intrinsics = require "cudalua.compiler.intrinsics.init"
@@ -26,6 +29,7 @@ local schedule = require "cudalua.compiler.back.schedule"
 local settle_blends = require "cudalua.compiler.back.blends"
 local simplify = require "cudalua.compiler.back.simplify"
 local store = require "cudalua.compiler.infer.store"
+local widths = require "cudalua.compiler.back.widths"
 
 local MOST_PARAMETERS, MOST_PARAMETER_BYTES, MOST_PASSES = 100, 3600, 400
 --- Thrown to start again as infer/decisions.lua describes.
@@ -114,6 +118,7 @@ local function analyse(b, wrapping, observe)
   if b.pass == MOST_PASSES or b.count > passes.most_work then
     b:give_up "the types in this kernel's tables never settle\n  give each field its final type where the table is made"
   end
+  block_shapes.bound(b, ir.BLOCK_LIMITS)
   local places, mistake = infer(b, wrapping)
   if b.has_learnt then return nil end
   -- A mistake may come of taking a list for one that cannot grow.
@@ -124,6 +129,11 @@ local function analyse(b, wrapping, observe)
   simplify.repeats(blocks)
   observe("simplify", blocks)
   find_ranges(blocks)
+  b.depends_on_block = block_shapes.matter(b, blocks)
+  if b.depends_on_block and b.block_sides then
+    block_shapes.bound(b, b.block_sides)
+    find_ranges(blocks)
+  end
   review_escapes(b, blocks)
   if b.has_learnt then return nil end
   if mistake then error(mistake, 0) end
@@ -144,17 +154,20 @@ local function run_once(b, request, wrapping)
   settle_blends(blocks)
   Frames.mark_reentries(blocks)
   local floating = simplify.dead_code(blocks)
+  widths.choose(blocks)
   observe("dead code", blocks)
   if not wrapping.is_exported then mark_readers(blocks, floating) end
   local is_for_cpu = b.device_kind == "cpu"
   schedule(blocks, is_for_cpu)
   observe("schedule", blocks)
+  find_versions(blocks, b.options.checks ~= false)
+  if not is_for_cpu then find_unrolling(blocks) end
   local body = emit(blocks, floating, is_for_cpu, places)
   body.title, body.captures, body.notes = wrapping.title, b.captures, find_notes(blocks, floating)
   body.heap_bytes = body.needs.heap and ((b.options.heap or ir.HEAP_BYTES) + b.spare_bytes + 7) // 8 * 8 or nil
   body.packing = body.needs.memory and Packer.plan(b) or nil
   if #b.cells > 0 or b.data.has_copies then b.captures:keep_apart() end
-  body.trackers = b.trackers
+  body.trackers, body.depends_on_block = b.trackers, b.depends_on_block
   check_limits(b, body)
   return body
 end

@@ -1,11 +1,14 @@
 --- Launches Lua functions as kernels, with the specialisation that fits each launch.
 
 local core = require "cudalua.core"
+local bits = require "cudalua.base.bits"
 local check = require "cudalua.base.check"
 local compiler = require "cudalua.compiler.init"
 local Program = require "cudalua.toolchain.program"
 local Specialisations = require "cudalua.kernels.specialisations"
 local translations = require "cudalua.kernels.translations"
+
+local LAUNCH = core.launch_bits
 
 --- What a kernel is, apart from its function and its arguments.
 ---@class cudalua.Dispatcher
@@ -51,14 +54,22 @@ local function refuse_surplus(name, fn, arguments)
   end
 end
 
+--- The bounds on a block's sides, if the launch's traits have them.
+---@param traits integer
+---@return integer[]?
+local function block_sides(traits)
+  if traits & LAUNCH.x == 0 then return nil end
+  return { bits.extract(traits, LAUNCH.x), bits.extract(traits, LAUNCH.y), bits.extract(traits, LAUNCH.z) }
+end
+
 --- The specialisation that fits, and its guard's results.
 ---@param device cudalua.Device
----@param is_small boolean
+---@param traits integer the launch's
 ---@param fn function
 ---@param ... any
 ---@return cudalua.Specialisation
 ---@return any[] guarded
-function Dispatcher:specialise(device, is_small, fn, ...)
+function Dispatcher:specialise(device, traits, fn, ...)
   local arguments = table.pack(...)
   if not self.loop then refuse_surplus(self.name, fn, arguments) end
   local function compile(knowledge)
@@ -69,27 +80,30 @@ function Dispatcher:specialise(device, is_small, fn, ...)
       knowledge = knowledge,
       device_kind = device.kind,
       architecture = Program.goal_for(device).architecture,
-      is_small_launch = is_small,
+      is_small_launch = traits & LAUNCH.is_small ~= 0,
+      block_sides = block_sides(traits),
     }
     local translation = self.loop and compiler.loop(request, arguments, self.loop)
       or compiler.kernel(request, arguments, self.signature)
-    return translations.load(translation, request, device)
+    local specialisation = translations.load(translation, request, device)
+    specialisation.mask = translation.depends_on_block and -1 or LAUNCH.is_small
+    specialisation.traits = traits & specialisation.mask
+    return specialisation
   end
-  local variant = tostring(device) .. (is_small and "" or " large")
-  return Specialisations.of(fn, self.key):fit(variant, compile, fn, ...)
+  return Specialisations.of(fn, self.key):fit(tostring(device), traits, compile, fn, ...)
 end
 
 --- The specialisation that was used last is tried first, with no search.
 ---@param device cudalua.Device
----@param is_small boolean
+---@param traits integer the launch's
 ---@param launcher userdata
 ---@param fn function
 ---@param ... any
-function Dispatcher:launch(device, is_small, launcher, fn, ...)
+function Dispatcher:launch(device, traits, launcher, fn, ...)
   local last = self.last
-  local suits = last and last.device == device and last.is_small == is_small
+  local suits = last and last.device == device and traits & last.mask == last.traits
   if last and suits and core.launch_if(last.entry, launcher, last.guard(fn, ...)) then return end
-  local fitting, guarded = self:specialise(device, is_small, fn, ...)
+  local fitting, guarded = self:specialise(device, traits, fn, ...)
   self.last = fitting
   core.launch(fitting.entry, launcher, table.unpack(guarded, 2))
 end
@@ -100,8 +114,8 @@ end
 ---@param fn function
 ---@param ... any
 function Dispatcher:cover(device, shape, fn, ...)
-  local launcher, is_small = core.cover(shape)
-  self:launch(device, is_small, launcher, fn, ...)
+  local launcher, traits = core.cover(shape)
+  self:launch(device, traits, launcher, fn, ...)
 end
 
 return Dispatcher

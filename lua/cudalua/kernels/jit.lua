@@ -92,7 +92,8 @@ function LuaKernel:inspect(device, ...)
   if declared then
     arguments = arguments.n == 0 and signature.samples(declared) or { signature.conform(declared, self.name, ...) }
   end
-  local fitting = dispatcher:specialise(device, true, fn, table.unpack(arguments, 1, arguments.n))
+  local traits = (dispatcher.last and dispatcher.last.traits or 0) | core.launch_bits.is_small
+  local fitting = dispatcher:specialise(device, traits, fn, table.unpack(arguments, 1, arguments.n))
   local report = fitting.entry:report()
   report.source, report.ptx = fitting.source, fitting.ptx
   report.notes = table.move(fitting.notes, 1, #fitting.notes, 1, {})
@@ -109,17 +110,17 @@ end
 ---@param self cudalua.LuaKernel
 ---@return function
 local function launch_function(self)
-  local function dispatch(device, is_small, launcher, ...)
+  local function dispatch(device, traits, launcher, ...)
     local dispatcher, fn = self:prepare()
-    dispatcher:launch(device, is_small, launcher, fn, ...)
+    dispatcher:launch(device, traits, launcher, fn, ...)
   end
-  return function(device, is_small, launcher, ...)
+  return function(device, traits, launcher, ...)
     if self.signature then
-      return dispatch(device, is_small, launcher, signature.conform(self.signature, self.name, ...))
+      return dispatch(device, traits, launcher, signature.conform(self.signature, self.name, ...))
     end
-    dispatch(device, is_small, launcher, ...)
+    dispatch(device, traits, launcher, ...)
     local last = self.dispatcher and self.dispatcher.last
-    if last then core.bind(self.object, last.entry, last.guard, self.fn, last.is_small) end
+    if last then core.bind(self.object, last.entry, last.guard, self.fn, last.traits, last.mask) end
   end
 end
 

@@ -11,7 +11,8 @@ local MOST_IN_VARIANT, MOST_KEPT, MOST_TRIES = 32, 512, 4
 ---@field guard fun(fn: function, ...: any): boolean, ... whether it fits, and then the entry's arguments
 ---@field entry cudalua.Entry
 ---@field device cudalua.Device
----@field is_small? boolean it suits only small launches
+---@field traits integer it suits the launches whose traits have these values under `mask`
+---@field mask integer
 ---@field results cudalua.DType[] a functor's
 ---@field source string
 ---@field notes string[]
@@ -68,15 +69,16 @@ end
 --- The one that fits the function's captures and these arguments now, compiled if there is none, and its guard's
 --- results. Other code may change a capture during a compilation, and another is then needed.
 ---@param variant string all else that the code depends on, such as the device
+---@param traits integer the launch's
 ---@param compile fun(knowledge: cudalua.Knowledge): cudalua.Specialisation
 ---@param fn function
 ---@param ... any
 ---@return cudalua.Specialisation
 ---@return any[] guarded
-function Specialisations:fit(variant, compile, fn, ...)
+function Specialisations:fit(variant, traits, compile, fn, ...)
   for tries = 0, MOST_TRIES do
     for i, specialisation in ipairs(self.by_variant[variant] or {}) do
-      local guarded = { specialisation.guard(fn, ...) }
+      local guarded = traits & specialisation.mask == specialisation.traits and { specialisation.guard(fn, ...) } or {}
       if guarded[1] then
         if i > 1 then self:promote(variant, specialisation) end
         return specialisation, guarded

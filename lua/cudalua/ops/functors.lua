@@ -43,7 +43,7 @@ function functors.specialise(operation, device, variant, call, engine, ...)
     }
     return translations.load(compiler.functor(request, call, engine), request, device)
   end
-  return Specialisations.of(operation.fn, operation.key):fit(variant, compile, operation.fn, ...)
+  return Specialisations.of(operation.fn, operation.key):fit(variant, 0, compile, operation.fn, ...)
 end
 
 --- Launches with the guard's results, and then the engine's arguments.

@@ -6,6 +6,8 @@
 ---
 --- But a double is exact up to 2^53, which a thread that only adds small steps would take weeks to reach.
 
+local graph = require "cudalua.compiler.back.graph"
+
 local LARGEST_START, LARGEST_STEP = 1 << 52, 16
 
 ---@param node cudalua.Node
@@ -50,15 +52,7 @@ end
 --- Each blend becomes its float, or else a select.
 ---@param blocks cudalua.Block[]
 return function(blocks)
-  local sources = {}
-  for _, block in ipairs(blocks) do
-    for position, parameter in ipairs(block.parameters) do
-      sources[parameter] = {}
-      for i, predecessor in ipairs(block.predecessors) do
-        sources[parameter][i] = predecessor.exit[position]
-      end
-    end
-  end
+  local sources = graph.merge_sources(blocks)
   for _, block in ipairs(blocks) do
     for _, node in ipairs(block.code) do
       if node.op == "blend" then settle(node, sources) end

@@ -7,18 +7,19 @@
 ---                                   v5[v10] = v8;
 
 local check = require "cudalua.base.check"
+local deferrals = require "cudalua.compiler.back.deferrals"
 local dtypes = require "cudalua.base.dtypes"
 local escape = require("cudalua.compiler.builder").escape
 local expressions = require "cudalua.compiler.back.expressions"
-local find_version = require "cudalua.compiler.back.versions"
 local is_risky_parity = require "cudalua.compiler.back.parity"
 local frames = require "cudalua.compiler.back.frames"
 local keeper_of = require "cudalua.compiler.back.endless"
 local format = require "cudalua.base.format"
 local ir = require "cudalua.compiler.ir"
+local operands = require "cudalua.compiler.back.operands"
 local write_faults = require "cudalua.compiler.back.faults"
 
-local name, c_type = expressions.name, expressions.c_type
+local name, variable, c_type = operands.name, operands.variable, operands.c_type
 
 --- Beyond this many, the numbers of captured lists are passed in an array, since parameters are limited to 4 KiB.
 local MOST_LISTED_PARAMETERS = 32
@@ -36,11 +37,12 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@field notes string[] see notes.lua
 ---@field captures cudalua.Captures what it has read of the host
 ---@field trackers? cudalua.Tracker[] it expects these variables too; see infer/moves.lua
----@field parameters cudalua.Node[] each is the variable that `expressions.name` gives
+---@field parameters cudalua.Node[] each is the variable that `operands.name` gives
 ---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
 ---@field needs table<string, true> among "info", "caller", "random", "atomic", "exact", "grid_barrier", "routines",
 --- "memory" (the variable `heap`) and "heap" (with words of its own)
 ---@field heap_bytes? integer
+---@field depends_on_block? boolean
 ---@field packing? cudalua.Packing what it reads from `const long long *packed`
 ---@field foreign cudalua.Declaration[] the functions from cuda.declare_device that it calls
 ---@field storage {shared: integer, ["local"]: integer} bytes
@@ -51,7 +53,7 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@field slots table<cudalua.Node, integer>
 ---@field results? string[] where the function's results go; with none, it returns its one result
 ---@field versions table<cudalua.Block, cudalua.Version> the loop that a block is in, if it is written twice
----@field is_fast? boolean its copy with fewer checks is being written
+---@field fast? cudalua.Version the loop whose copy with fewer checks is being written
 ---@field unchecked cudalua.Node[] the run of checks that has not been tested yet
 ---@field faults cudalua.Node[][] the runs that have
 ---@field frames cudalua.Frames
@@ -102,7 +104,7 @@ function statements.check(self, node) table.insert(self.unchecked, node) end
 function statements.checked(self, node)
   statements.check(self, node)
   self:end_checks()
-  self:write("  %s = %s;", name(node), name(node[3]))
+  self:write("  %s = %s;", variable(node), name(node[3]))
 end
 
 ---@param self cudalua.Emitter
@@ -137,11 +139,11 @@ end
 ---@param self cudalua.Emitter
 ---@param node cudalua.Node
 function statements.print(self, node)
-  local text, operands, at = {}, {}, 0
+  local text, shown, at = {}, {}, 0
   for i, piece in ipairs(node.detail) do
     if piece.word then
       at, self.needs.memory = at + 1, true
-      text[i], operands[at] = "%s", string.format(", cudalua::strings::printable(heap, %s).text", name(node[at]))
+      text[i], shown[at] = "%s", string.format(", cudalua::strings::printable(heap, %s).text", name(node[at]))
     elseif piece.node then
       at = at + 1
       local type, value = node[at].type or "", name(node[at])
@@ -151,7 +153,7 @@ function statements.print(self, node)
         or piece.format
         or piece.is_signed and "%+.14g%s"
         or "%.14g%s"
-      operands[at] = string.format(
+      shown[at] = string.format(
         type == "int" and ", (long long)%s" or type == "bool" and ', %s ? "true" : "false"' or ", (double)%s",
         value
       ) .. (is_plain_float and string.format(", cudalua::lua::point(%s)", value) or "")
@@ -159,7 +161,7 @@ function statements.print(self, node)
       text[i] = escape(piece.stand_in or piece)
     end
   end
-  self:write("  printf(%s%s);", format.c_string(table.concat(text) .. "\n"), table.concat(operands))
+  self:write("  printf(%s%s);", format.c_string(table.concat(text) .. "\n"), table.concat(shown))
 end
 
 --- Constants, and numbers that were spilled, are looked up in a table. Other items are tested for in turn.
@@ -175,21 +177,21 @@ function statements.pick(self, node)
     self:write(
       "  { static const %s items[] = {%s}; %s = items[%s]; }",
       c_type(node),
-      expressions.list(node, 2),
-      name(node),
+      operands.list(node, 2),
+      variable(node),
       at
     )
   elseif #slots == count then
     self:write(
       "  { static const int slots[] = {%s}; %s = %s; }",
       table.concat(slots, ", "),
-      name(node),
+      variable(node),
       unspilled(node, "slots[" .. at .. "]")
     )
   else
-    self:write("  %s = %s;", name(node), name(node[2]))
+    self:write("  %s = %s;", variable(node), name(node[2]))
     for i = 2, count do
-      self:write("  if (%s == %d) %s = %s;", index, i, name(node), name(node[i + 1]))
+      self:write("  if (%s == %d) %s = %s;", index, i, variable(node), name(node[i + 1]))
     end
   end
 end
@@ -197,14 +199,17 @@ end
 ---@param node cudalua.Node
 function Emitter:operation(node)
   if node.known ~= nil then return end
+  local deferral = self.fast and self.fast.deferral
+  if deferral and node.op == "check" then return self:write("  passed = passed && %s;", name(node[1])) end
   if node.op ~= "check" and (ir.ops[node.op] ~= "pure" or MAY_TRAP[node.op]) then self:end_checks() end
   self:place(node)
   if statements[node.op] then return statements[node.op](self, node) end
-  local expression = expressions.rules[node.op](node)
+  local offset = deferral and deferral.clamped[node] and deferrals.offset(node) or nil
+  local expression = expressions.rules[node.op](node, offset)
   if is_risky_parity(node) then
     expression = string.format("cudalua::lua::disguised((%s)(%s))", c_type(node), expression)
   end
-  self:write("  %s%s;", node.uses and name(node) .. " = " or "", expression)
+  self:write("  %s%s;", node.uses and variable(node) .. " = " or "", expression)
   if node.op == "consult" or node.op == "alter" then self.needs.memory = true end
   if node.op == "pow" or node.op == "call" and expressions.EXACT[node.detail] then self.needs.exact = true end
   if node.op == "effect" then self.needs[string.match(node.detail, "^([%w_]+)%.") or ""] = true end
@@ -225,11 +230,11 @@ function Emitter:pass_arguments(exit)
     if exit[position] ~= parameter then table.insert(changed, position) end
   end
   if #changed == 0 then return end
-  if #changed == 1 then return self:write("  %s = %s;", name(parameters[changed[1]]), name(exit[changed[1]])) end
+  if #changed == 1 then return self:write("  %s = %s;", variable(parameters[changed[1]]), name(exit[changed[1]])) end
   local copies, moves = {}, {}
   for i, position in ipairs(changed) do
     copies[i] = string.format("const auto t%d = %s;", position, name(exit[position]))
-    moves[i] = string.format("%s = t%d;", name(parameters[position]), position)
+    moves[i] = string.format("%s = t%d;", variable(parameters[position]), position)
   end
   self:write("  { %s %s }", table.concat(copies, " "), table.concat(moves, " "))
 end
@@ -239,9 +244,12 @@ end
 ---@param from cudalua.Block
 ---@return string
 function Emitter:label(target, from)
-  local version = self.versions[from]
-  if not (version and version.has[target]) then return "block" .. target.position end
-  return (self.is_fast and "fast" or version.blocks[1] == target and "slow" or "block") .. target.position
+  local version, position = self.versions[from], target.position
+  local is_inside = version and version.has[target]
+  if self.fast and self.fast.deferral and not is_inside then return "verdict" .. self.fast.blocks[1].position end
+  local copy = is_inside and (self.fast and "fast" or target.version and "slow") or "block"
+  local is_hinted = target.is_unrolled and position <= from.position and copy ~= "slow"
+  return copy .. position .. (is_hinted and "_again" or "")
 end
 
 ---@param block cudalua.Block
@@ -261,7 +269,7 @@ function Emitter:exit(block)
   else
     self:pass_arguments(exit)
   end
-  local falls = exit.target.position == block.position + 1 and not self.is_fast
+  local falls = exit.target.position == block.position + 1 and not self.fast
   if not falls then self:write("  goto %s;", self:label(exit.target, block)) end
 end
 
@@ -269,14 +277,14 @@ end
 function Emitter:declare_storage(node)
   local space, element = node.detail.space, dtypes.facts[node.dtype].c_element
   if space == "dynamic" then
-    return self:write("  %s%s = (%s)cudalua::lua::dynamic_shared();", c_type(node), name(node), c_type(node))
+    return self:write("  %s%s = (%s)cudalua::lua::dynamic_shared();", c_type(node), variable(node), c_type(node))
   end
   self.storage[space] = self.storage[space] + (node.detail.count * node.dtype.size + 15) // 16 * 16
   self:write(
     "  %s%s %s[%d];",
     space == "shared" and "__shared__ " or "",
     element,
-    name(node),
+    variable(node),
     math.max(node.detail.count, 1)
   )
 end
@@ -303,7 +311,7 @@ function Emitter:declare_floating(floating)
     local value = self.slots[node] and unspilled(node, tostring(self.slots[node]))
       or node.op == "input" and node.input
       or expressions.rules[node.op] and expressions.rules[node.op](node)
-    if value then self:write("  %s const %s = %s;", c_type(node), name(node), value) end
+    if value then self:write("  %s const %s = %s;", c_type(node), variable(node), value) end
     if node.op == "storage" then self:declare_storage(node) end
     if node.op == "shared_bytes" then self.needs.info = true end
   end
@@ -317,7 +325,7 @@ function Emitter:declare_variables(blocks)
       for _, node in ipairs(list) do
         declarations[#declarations + 1] = node.uses
             and node.known == nil
-            and string.format("%s %s;", c_type(node), name(node))
+            and string.format("%s %s;", c_type(node), variable(node))
           or nil
       end
     end
@@ -335,19 +343,48 @@ function Emitter:block(block, skipped)
   self:exit(block)
 end
 
+--- A pragma needs a loop statement. This one is empty, but each turn of the real loop goes through its end.
+---@param label string
+function Emitter:ask_to_unroll(label)
+  self:write("#pragma unroll\n  for (;;) { goto %s_turn; %s_again:; }\n%s_turn:;", label, label, label)
+end
+
+--- Goes on after a loop that has put off its checks, or else has it run again from its start.
+---@param version cudalua.Version
+function Emitter:verdict(version)
+  local header = version.blocks[1]
+  self:write("verdict%d:", header.position)
+  for _, block in ipairs(version.blocks) do
+    for _, successor in ipairs { ir.successors(block) } do
+      if not version.has[successor] then
+        self:write("  if (__builtin_expect(passed, 1)) goto block%d;", successor.position)
+      end
+    end
+  end
+  for _, parameter in ipairs(header.parameters) do
+    self:write("  %s = first_%s;", variable(parameter), variable(parameter))
+  end
+end
+
 --- Writes a loop's test and its copy with fewer checks. The loop as it is follows. They share their variables.
 ---@param version cudalua.Version
 function Emitter:fast_loop(version)
-  local header = version.blocks[1].position
-  self:write("  if (!(%s)) goto slow%d;", version.test, header)
-  self.is_fast = true
+  local header = version.blocks[1]
+  self:write("  if (!(%s)) goto slow%d;\n  {", version.test, header.position)
+  if version.deferral then self:write "  bool passed = true;" end
+  for _, parameter in ipairs(version.deferral and header.parameters or {}) do
+    self:write("  const auto first_%s = %s;", variable(parameter), variable(parameter))
+  end
+  self.fast = version
   for _, block in ipairs(version.blocks) do
     self.versions[block] = version
     self:write("fast%d:;", block.position)
+    if block.is_unrolled then self:ask_to_unroll("fast" .. block.position) end
     self:block(block, version.proven)
   end
-  self.is_fast = false
-  self:write("slow%d:;", header)
+  self.fast = nil
+  if version.deferral then self:verdict(version) end
+  self:write("  }\nslow%d:;", header.position)
 end
 
 ---@param block cudalua.Block
@@ -390,9 +427,12 @@ return function(blocks, floating, is_for_cpu, results)
     end
   end
   for _, block in ipairs(blocks) do
-    local version = find_version(block)
     if self:is_jumped_to(block) then self:write("block%d:;", block.position) end
-    if version then self:fast_loop(version) end
+    if block.version then
+      self:fast_loop(block.version)
+    elseif block.is_unrolled then
+      self:ask_to_unroll("block" .. block.position)
+    end
     self:block(block, {})
   end
   write_faults(self)

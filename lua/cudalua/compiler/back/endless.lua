@@ -6,6 +6,7 @@
 --- Each way back to the start of such a loop therefore calls a function of kernels/lua.cuh that counts as an effect.
 
 local ir = require "cudalua.compiler.ir"
+local loops = require "cudalua.compiler.back.loops"
 
 --- The block that this one jumps back to, if any.
 ---@param block cudalua.Block
@@ -14,14 +15,6 @@ local function header_of(block)
   for _, successor in ipairs { ir.successors(block) } do
     if successor.position <= block.position then return successor end
   end
-end
-
---- An integer `for` does end.
----@param block cudalua.Block
----@return boolean
-local function ends_counted_turn(block)
-  local before = #block.predecessors == 1 and block.predecessors[1].exit
-  return before and before.otherwise and before[1].op == "continues" or false
 end
 
 --- The blocks on the ways from a loop's start to its last block.
@@ -70,6 +63,7 @@ end
 ---@return string?
 return function(block)
   local header = header_of(block)
-  if not header or ends_counted_turn(block) then return nil end
+  -- An integer `for` does end.
+  if not header or loops.counting_test(block) then return nil end
   return is_idle(body_of(header, block)) and "go_round_idly" or "go_round"
 end

@@ -1,144 +1,33 @@
 --- Writes each IR operation as C++.
 
+local arithmetic = require "cudalua.compiler.back.arithmetic"
 local dtypes = require "cudalua.base.dtypes"
-local format = require "cudalua.base.format"
+local operands = require "cudalua.compiler.back.operands"
+local widths = require "cudalua.compiler.back.widths"
+
+local name, of, width, may_be_least = operands.name, operands.of, operands.width, widths.may_be_least
 
 local expressions = {}
 
-local INT32_MAX = (1 << 31) - 1
-local C_TYPES = { bool = "bool", float = "double", f32 = "float", f64 = "double" }
-
---- Is the node an integer that fits in 32 bits?
----@param node cudalua.Node
----@return boolean
-local function is_narrow(node)
-  if node.op == "undefined" then return true end
-  local low, high = node.value or node.low, node.value or node.high
-  return low ~= nil and low >= -INT32_MAX and high <= INT32_MAX
-end
-
----@param node cudalua.Node
----@return string
-function expressions.c_type(node)
-  if node.type == "int" then return is_narrow(node) and "int" or "long long" end
-  if node.type == "descriptor" then
-    local element = (node.is_read_only and "const " or "") .. dtypes.facts[node.dtype].c_element
-    return string.format("cudalua::array<%s, %d>", element, node.detail)
-  end
-  return C_TYPES[node.type] or dtypes.facts[node.dtype].c_element .. " *"
-end
-
----@param node cudalua.Node
----@return string
-local function literal(node)
-  local value = node.value
-  local text
-  if node.type == "bool" then return tostring(value) end
-  if node.type == "int" then
-    text = value == math.mininteger and "-9223372036854775807LL - 1" or value .. (is_narrow(node) and "" or "LL")
-  elseif node.type ~= "f32" then
-    text = format.c_double(value)
-  else
-    text = value - value == 0 and format.c_double(value) .. "F"
-      or string.format("__uint_as_float(0x%xU)", (string.unpack("I4", string.pack("f", value))))
-  end
-  return string.find(text, "^%-") and "(" .. text .. ")" or text
-end
-
---- A node as an operand.
----@param node cudalua.Node
----@return string
-local function name(node)
-  if node.op == "undefined" then
-    return node.type == "pointer" and "nullptr" or string.format("(%s)1", expressions.c_type(node))
-  end
-  if node.known ~= nil then return tostring(node.known) end
-  return node.op == "constant" and literal(node) or "v" .. node.id
-end
-expressions.name = name
-
----@param node cudalua.Node
----@param first integer
----@param cast? string put before each
----@return string
-function expressions.list(node, first, cast)
-  local names = {}
-  for i = first, #node do
-    names[#names + 1] = (cast or "") .. name(node[i])
-  end
-  return table.concat(names, ", ")
-end
-
---- The type that an integer operation is done in: 32 bits only if its result and its operands all fit.
----@param node cudalua.Node
----@return string
-local function width(node)
-  local fits = node.type ~= "int" or is_narrow(node)
-  for _, operand in ipairs(node) do
-    fits = fits and is_narrow(operand)
-  end
-  return fits and "int" or "long long"
-end
-
 --- Each gives the expression for an operation's result.
----@type table<string, fun(node: cudalua.Node): string>
-local rules = {}
+---@type table<string, fun(node: cudalua.Node, offset: string?): string>
+local rules = setmetatable({}, { __index = arithmetic })
 expressions.rules = rules
 
----@param op string
----@param symbol string
----@param on_floats? string a format for two operands, if the symbol is not right for floats
-local function arithmetic(op, symbol, on_floats)
-  rules[op] = function(node)
-    local a, b = name(node[1]), name(node[2])
-    if node.type ~= "int" then
-      return on_floats and string.format(on_floats, a, b) or string.format("%s %s %s", a, symbol, b)
-    end
-    if node.is_exact then return string.format("(%s)%s %s %s", width(node), a, symbol, b) end
-    local divisor = node[2].value
-    if symbol == "%" and divisor and divisor > 0 and divisor & divisor - 1 == 0 then
-      return string.format("%s & (%s - 1)", a, b)
-    end
-    return string.format("cudalua::lua::%s%s(%s, %s)", op, on_floats and "<" .. width(node) .. ">" or "", a, b)
-  end
-end
-
-arithmetic("add", "+")
-arithmetic("sub", "-")
-arithmetic("mul", "*")
-arithmetic("div", "/")
-arithmetic("idiv", "/", "floor(%s / %s)")
-arithmetic("mod", "%", "cudalua::lua::float_mod(%s, %s)")
-arithmetic("shl", "<<")
-arithmetic("shr", ">>")
-
 for op, template in pairs {
-  pow = "cudalua::exact::power(%s, %s)",
-  band = "%s & %s",
-  bor = "%s | %s",
-  bxor = "%s ^ %s",
-  bnot = "~%s",
   both = "%s && %s",
   invert = "!%s",
   select = "%s ? %s : %s",
   counter = "%s",
   displace = "cudalua::lua::displace(%s, %s)",
 } do
-  rules[op] = function(node)
-    return string.format(template, name(node[1]), name(node[2] or node[1]), name(node[#node]))
-  end
+  rules[op] = function(node) return string.format(template, name(node[1]), name(node[2] or node[1]), name(node[#node])) end
 end
 
-function rules.neg(node)
-  return string.format((node.type ~= "int" or node.is_exact) and "-%s" or "cudalua::lua::neg(%s)", name(node[1]))
-end
-
+--- Does a comparison with this node amount to a test of the other's sign?
 ---@param node cudalua.Node
 ---@return boolean
-local function may_be_least(node)
-  if node.type ~= "int" or node.op == "constant" or node.op == "undefined" then return false end
-  return not node.low or node.low == math.mininteger
-end
+local function tests_sign(node) return node.value ~= nil and node.value >= -1 and node.value <= 1 end
 
 --- A node as an operand of an ordering, `disguised` (see kernels/lua.cuh) if it is a zero beside a float, or if it may
 --- be the least integer, and is tested for its sign or compared with what may be its negation.
@@ -147,9 +36,9 @@ end
 ---@return string
 local function ordered(node, other)
   if other and other.type ~= "int" and node.value == 0 then
-    return string.format("cudalua::lua::disguised((%s)%s)", expressions.c_type(other), name(node))
+    return string.format("cudalua::lua::disguised((%s)%s)", operands.c_type(other), name(node))
   end
-  local is_risky = not other or may_be_least(other) or other.value ~= nil and other.value >= -1 and other.value <= 1
+  local is_risky = not other or may_be_least(other) or tests_sign(other)
   local hides = may_be_least(node) and is_risky and (other or node).type == "int"
   return hides and string.format("cudalua::lua::disguised(%s)", name(node)) or name(node)
 end
@@ -175,9 +64,8 @@ end
 ---@param float cudalua.Node
 ---@return boolean
 local function converts_exactly(integer, float)
-  local limit, low, high =
-    float.type == "f32" and 1 << 24 or 1 << 53, integer.value or integer.low, integer.value or integer.high
-  return low ~= nil and low >= -limit and high <= limit
+  local limit = float.type == "f32" and 1 << 24 or 1 << 53
+  return widths.lies_in(integer, -limit, limit)
 end
 
 local CHOOSES = { min = true, max = true, select = true, merge = true }
@@ -193,21 +81,49 @@ local function may_be_clamped(node, depth)
   return is_copy and depth > 0 and may_be_clamped(node[1], depth - 1)
 end
 
-for op, symbol in pairs { eq = "==", lt = "<", le = "<=" } do
+local COMPARISONS = { eq = "==", lt = "<", le = "<=" }
+
+--- An integer and a float, where converting the integer may round it.
+---@param node cudalua.Node
+---@return string
+local function compare_unlike(node)
+  local at = node[1].type == "int" and 1 or 2
+  local float = node[3 - at]
+  local function rounded(side)
+    return string.format("cudalua::lua::%s<%s>(%s)", side, operands.c_type(float), of(node, at))
+  end
+  if node.op == "eq" then
+    return string.format("%s == %s && %s == %s", rounded "below", name(float), rounded "above", name(float))
+  end
+  local texts = { name(node[1]), name(node[2]) }
+  texts[at] = rounded((at == 1) == (node.op == "lt") and "below" or "above")
+  return string.format("%s %s %s", texts[1], COMPARISONS[node.op], texts[2])
+end
+
+---@param node cudalua.Node
+---@return string
+local function compare_equal(node)
+  local a, b = node[1], node[2]
+  local is_risky = a.type == b.type and a.value ~= 0 and b.value ~= 0 and not node.is_of_tag
+  if is_risky and (may_be_clamped(a, 2) or may_be_clamped(b, 2)) then
+    return string.format("cudalua::lua::disguised(%s ^ %s) == 0", name(a), name(b))
+  end
+  return string.format("%s == %s", of(node, 1), of(node, 2))
+end
+
+for op, symbol in pairs(COMPARISONS) do
   rules[op] = function(node)
     local a, b = node[1], node[2]
     local integer, float = a.type == "int" and a or b, a.type == "int" and b or a
-    if (a.type == "int") == (b.type == "int") or converts_exactly(integer, float) then
-      local is_risky = a.type == b.type and a.value ~= 0 and b.value ~= 0 and not node.is_of_tag
-      if op == "eq" and is_risky and (may_be_clamped(a, 2) or may_be_clamped(b, 2)) then
-        return string.format("cudalua::lua::disguised(%s ^ %s) == 0", name(a), name(b))
-      end
-      if op == "eq" then return string.format("%s == %s", name(a), name(b)) end
-      return string.format("%s %s %s", ordered(a, b), symbol, ordered(b, a))
+    if (a.type == "int") ~= (b.type == "int") and not converts_exactly(integer, float) then
+      return compare_unlike(node)
     end
-    local order = string.format("cudalua::lua::order(%s, %s)", name(integer), name(float))
-    if integer == a or op == "eq" then return string.format("%s %s 0", order, symbol) end
-    return op == "lt" and order .. " == 1" or string.format("(unsigned)%s <= 1", order)
+    if op == "eq" then return compare_equal(node) end
+    local is_widened = a.type == "int" and b.type == "int" and not (widths.is_narrow(a) and widths.is_narrow(b))
+    if is_widened and node.has_narrow_operands and not (tests_sign(a) or tests_sign(b)) then
+      return string.format("%s %s %s", of(node, 1), symbol, of(node, 2))
+    end
+    return string.format("%s %s %s", ordered(a, b), symbol, ordered(b, a))
   end
 end
 
@@ -221,12 +137,10 @@ function rules.convert(node)
   if node[1].is_below_one and node.type == "f32" then
     return string.format("cudalua::narrow_unit(%s)", name(node[1]))
   end
-  return string.format("(%s)%s", expressions.c_type(node), name(node[1]))
+  return string.format("(%s)%s", operands.c_type(node), of(node, 1))
 end
 
-function rules.cast(node)
-  return string.format("cudalua::cast<%s>(%s)", dtypes.facts[node.detail].c_name, name(node[1]))
-end
+function rules.cast(node) return string.format("cudalua::cast<%s>(%s)", dtypes.facts[node.detail].c_name, name(node[1])) end
 
 --- The functions of kernels/exact.cuh, by the names of those that they replace.
 expressions.EXACT =
@@ -234,7 +148,8 @@ expressions.EXACT =
 
 function rules.call(node)
   local exact = expressions.EXACT[node.detail]
-  return string.format("%s(%s)", exact and "cudalua::exact::" .. exact or node.detail, expressions.list(node, 1))
+  local callee = exact and "cudalua::exact::" .. exact or node.detail == "fmod" and "cudalua::lua::float_remainder"
+  return string.format("%s(%s)", callee or node.detail, operands.list(node, 1))
 end
 
 --- A warp operation on an integer is made on all 64 bits, since other lanes' values need not be as narrow.
@@ -246,14 +161,12 @@ function rules.effect(node)
   return string.format("%s(%s)", node.detail, table.concat(names, ", "))
 end
 
-function rules.fits(node) return string.format("cudalua::lua::fits_%s(%s)", node.detail, expressions.list(node, 1)) end
+function rules.fits(node) return string.format("cudalua::lua::fits_%s(%s)", node.detail, operands.list(node, 1)) end
 
-function rules.argument(node)
-  return string.format("cudalua::from_word<%s>(%s)", expressions.c_type(node), node.detail)
-end
+function rules.argument(node) return string.format("cudalua::from_word<%s>(%s)", operands.c_type(node), node.detail) end
 
 function rules.consult(node)
-  local holes = { ["@"] = expressions.list(node, 1), ["$"] = node.type and expressions.c_type(node) }
+  local holes = { ["@"] = operands.list(node, 1), ["$"] = node.type and operands.c_type(node) }
   return (string.gsub(node.detail, "[@$]", holes))
 end
 rules.alter, rules.tidy = rules.consult, rules.consult
@@ -265,15 +178,13 @@ function rules.enters(node)
 end
 
 function rules.continues(node)
-  if not node.direction then return string.format("cudalua::lua::continues(%s)", expressions.list(node, 1)) end
-  return string.format(
-    "%s%s + %s %s %s",
-    node.is_exact and "" or "(long long)",
-    name(node[1]),
-    name(node[3]),
-    node.direction > 0 and "<=" or ">=",
-    name(node[2])
-  )
+  local counter, limit, step = of(node, 1), of(node, 2), node[3]
+  if step.value == 1 or step.value == -1 then
+    return string.format("%s %s %s", counter, step.value > 0 and "<" or ">", limit)
+  end
+  if not node.direction then return string.format("cudalua::lua::continues(%s)", operands.list(node, 1)) end
+  local cast, symbol = node.is_exact and "" or "(long long)", node.direction > 0 and "<=" or ">="
+  return string.format("%s%s + %s %s %s", cast, counter, name(step), symbol, limit)
 end
 
 function rules.advance(node)
@@ -282,40 +193,41 @@ function rules.advance(node)
 end
 
 ---@param node cudalua.Node
+---@param offset? string C++ to use in place of its own
 ---@return string
-function expressions.element(node)
-  return string.format("%s[%s]%s", name(node[1]), name(node[2]), node.detail and "." .. node.detail or "")
+function expressions.element(node, offset)
+  return string.format("%s[%s]%s", name(node[1]), offset or name(node[2]), node.detail and "." .. node.detail or "")
 end
 
 --- Shared and local memory may never have been written, and the compiler could then give each use another value.
-function rules.load(node)
+function rules.load(node, offset)
   local is_unsure = node[1].op == "storage" and node.type == "int"
-  return string.format(is_unsure and "cudalua::lua::opaque(%s)" or "%s", expressions.element(node))
+  return string.format(is_unsure and "cudalua::lua::opaque(%s)" or "%s", expressions.element(node, offset))
 end
 
 function rules.atomic(node)
-  local operands = expressions.list(node, 3, "(" .. dtypes.facts[node[1].dtype].c_name .. ")")
+  local values = operands.list(node, 3, "(" .. dtypes.facts[node[1].dtype].c_name .. ")")
   return string.format(
     "cudalua::atomic::%s(%s + %s%s%s)",
     node.detail.name,
     name(node[1]),
     name(node[2]),
     #node > 2 and ", " or "",
-    operands
+    values
   )
 end
 
 function rules.member(node)
   return string.format(
     "(%s)((char *)(%s + %s) + %s)",
-    expressions.c_type(node),
+    operands.c_type(node),
     name(node[1]),
     name(node[2]),
     name(node[3])
   )
 end
 
-function rules.data(node) return string.format("(%s)%s.data", expressions.c_type(node), name(node[1])) end
+function rules.data(node) return string.format("(%s)%s.data", operands.c_type(node), name(node[1])) end
 
 function rules.extent(node) return string.format("%s.shape[%d]", name(node[1]), node.detail - 1) end
 
@@ -338,7 +250,7 @@ function rules.position(node)
     string.gsub(
       string.gsub(POSITIONS[node.detail[1]], "@", node.detail[2]),
       "%(T%)",
-      "(" .. expressions.c_type(node) .. ")"
+      "(" .. operands.c_type(node) .. ")"
     )
   )
 end

@@ -85,6 +85,21 @@ function Facts:assume_at_most(x, y, slack)
   )
 end
 
+--- The nodes that one is known not to pass by more than a slack, nearest first.
+---@param node cudalua.Node
+---@return cudalua.Ordering[]
+function Facts:ceilings(node)
+  local found = { { above = node.base or node, slack = node.offset or 0 } }
+  for _, below in ipairs(found) do
+    local ordering = self.orderings[below.above]
+    while ordering and #found <= MOST_FACTS do
+      table.insert(found, { above = ordering.above, slack = below.slack + ordering.slack })
+      ordering = ordering.older
+    end
+  end
+  return found
+end
+
 --- Is x <= y + slack sure to hold?
 ---@param x cudalua.Node
 ---@param y cudalua.Node
@@ -111,6 +126,15 @@ local function compares_integers(condition)
   return condition[2] ~= nil and condition[1].type == "int" and condition[2].type == "int"
 end
 
+--- Learns that a `for` loop takes a turn: its start, or its counter and one more step, has not passed its limit.
+---@param condition cudalua.Node
+function Facts:assume_turn(condition)
+  local counter, limit, low, high = condition[1], condition[2], self:bounds(condition[3])
+  local steps = condition.op == "continues" and 1 or 0
+  if low > 0 then self:assume_at_most(counter, limit, -low * steps) end
+  if high < 0 then self:assume_at_most(limit, counter, high * steps) end
+end
+
 --- Learns that a condition has a value.
 ---@param condition cudalua.Node
 ---@param holds boolean
@@ -123,7 +147,9 @@ function Facts:assume(condition, holds)
     return self:assume(y, true)
   end
   if not compares_integers(condition) then return end
-  if op == "lt" or op == "le" then
+  if op == "enters" or op == "continues" then
+    if holds then self:assume_turn(condition) end
+  elseif op == "lt" or op == "le" then
     self:assume_at_most(holds and x or y, holds and y or x, (op == "lt") == holds and -1 or 0)
   elseif holds and (op == "eq" or op == "within") then
     self:assume_at_most(x, y, 0)

@@ -7,10 +7,10 @@
 --- g++ compares each conversion of a value with all its earlier ones, and thousands of checks may show the same extent.
 --- So on the CPU a 32-bit integer has variables of its own, and is widened once, in the call.
 
-local expressions = require "cudalua.compiler.back.expressions"
 local format = require "cudalua.base.format"
+local operands = require "cudalua.compiler.back.operands"
 
-local name = expressions.name
+local name = operands.name
 
 ---@param emitter cudalua.Emitter
 ---@param position integer from 0
@@ -18,7 +18,7 @@ local name = expressions.name
 ---@return string
 local function keep_value(emitter, position, value)
   if emitter.is_for_cpu and value.type == "int" then
-    local list = expressions.c_type(value) == "int" and "fault_shorts" or "fault_words"
+    local list = operands.c_type(value) == "int" and "fault_shorts" or "fault_words"
     return string.format("%s[%d] = %s; ", list, position, name(value))
   end
   return string.format("fault_words[%d] = cudalua::fault_word(%s); ", position, name(value))
@@ -64,7 +64,7 @@ end
 return function(emitter)
   local most = 0
   for number, run in ipairs(emitter.faults) do
-    emitter:write("fault%d:", number)
+    emitter:write("fault%d:\n  cudalua::stay_apart();", number)
     for i, check in ipairs(run) do
       most = math.max(most, write_check(emitter, check, i == #run))
     end

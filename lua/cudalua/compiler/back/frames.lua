@@ -10,10 +10,10 @@
 --- A tail call only jumps. Nor does a call need a frame if it cannot come round to its caller, since nothing then
 --- overwrites that one's variables.
 
-local expressions = require "cudalua.compiler.back.expressions"
 local ir = require "cudalua.compiler.ir"
+local operands = require "cudalua.compiler.back.operands"
 
-local name = expressions.name
+local name = operands.name
 
 ---@class cudalua.Frames
 ---@field saved table<cudalua.Node, cudalua.Node[]> by call, if it needs a frame
@@ -168,7 +168,12 @@ function Frames:invoke(emitter, node)
   end
   emitter:write("  %s = %d;\n  goto block%d;\nback%d:;", site, node.id, routine.entry.position, node.id)
   for i, variable in ipairs(saved or {}) do
-    emitter:write("  %s = cudalua::from_word<%s>(heap.frame(%d));", name(variable), expressions.c_type(variable), i)
+    emitter:write(
+      "  %s = cudalua::from_word<%s>(heap.frame(%d));",
+      operands.variable(variable),
+      operands.c_type(variable),
+      i
+    )
   end
   if saved then emitter:write("  %s = (int)heap.frame(0);\n  heap.pop_frame(%d);", site, #saved + 1) end
 end

@@ -91,6 +91,22 @@ function graph.link(entry)
   return all
 end
 
+--- What each merge is given, by each way into its block.
+---@param blocks cudalua.Block[]
+---@return table<cudalua.Node, cudalua.Node[]>
+function graph.merge_sources(blocks)
+  local sources = {}
+  for _, block in ipairs(blocks) do
+    for position, parameter in ipairs(block.parameters) do
+      sources[parameter] = {}
+      for i, predecessor in ipairs(block.predecessors) do
+        sources[parameter][i] = predecessor.exit[position]
+      end
+    end
+  end
+  return sources
+end
+
 --- Tables whose entries last only while a block and those that it dominates are visited.
 ---@class cudalua.Scope
 ---@field top integer

@@ -1,86 +1,86 @@
---- Writes the guard of a compiled function: Lua code that reads every argument and capture again, and
---- returns false if the compiled code no longer fits them, or else true and the kernel's parameters.
---- No text of the user's goes into it: keys and values are reached through a table of constants.
+--- Makes the guard of a compiled function. It reads every argument and capture again, and returns false if the compiled
+--- code no longer fits them, or else true and the kernel's parameters. It is a list of steps for src/bind/guard.c.
 ---
---- For `function(a) a[1] = rate end`, where `rate` has been seen to change, it is in effect:
+--- For `function(a) a[1] = rate end`, where `rate` has been seen to change:
 ---
----     function(fn, a)
----       if code_of[fn] ~= K[1] or traits(a) ~= K[2] then return false end
----       local _, rate = getupvalue(fn, 1)
----       if number_type(rate) ~= "float" then return false end
----       return true, a, rate
----     end
+---     1  argument 1                  its prototype is the one that was compiled
+---     2  argument 2                  it has these traits
+---     3  upvalue 1 of step 1         it is a float
+---     results: 2, 3
 
 local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local bytecode = require "cudalua.compiler.front.bytecode"
 local check = require "cudalua.base.check"
 local host_elements = require "cudalua.compiler.infer.host_elements"
-local ir = require "cudalua.compiler.ir"
 local stand_ins = require "cudalua.base.stand_ins"
 local uploads = require "cudalua.compiler.back.uploads"
 
-local MOST_LOCALS = 100
+---@class cudalua.GuardStep
+---@field read "argument"|"constant"|"upvalue"|"field"|"raw"|"metatable"|"length"|"call"|"gather"
+---@field parent? integer the step whose value is read from
+---@field key? any for `gather`, the steps whose values are listed
+---@field position? integer of an argument or an upvalue
+---@field reader? function `call` gives it the parent and the key, and `gather` the list
+---@field test "any"|"truthy"|"equal"|"alias"|"boolean"|"float"|"span"|"string"|"table"|"traits"|"looks_up"|"gives"
+---@field expected? any
+---@field tester? table|function what `looks_up` indexes with the value, or `gives` calls with it
+---@field low? integer a span's; or the traits; or the step that an alias equals
+---@field high? integer a span's; or the mask of the traits
 
-local READS = {
-  upvalue = "_, $v = getupvalue($p, $k)",
-  field = "$v = $p[$k]",
-  raw = "$v = rawget($p, $k)",
-  metatable = "$v = metatable($p)",
-  length = "$v = rawlen($p)",
-  count = "$v = count($p)",
-  census = "$v = census($p)",
-  numbers = "$v = pack_numbers($p, $e)",
-  variable = "$v = upvalueid($p, $k)",
-  constant = "$v = $k",
-  stand_in = "$v = stand_ins[$p]",
-  fields = "_, $v = struct_of($p)",
-  bytes = "$v = element_bytes($p)",
-}
-
---- Each is true if the value does not fit.
-local MISFITS = {
-  none = "false",
-  string = 'type($v) ~= "string"',
-  equal = "$v ~= $e",
-  table = 'type($v) ~= "table"',
-  complex = 'class($v) ~= "cudalua.complex"',
-  struct = "struct_of($v) ~= $e",
-  element = "element_dtype($v) ~= $e",
-  code = "code_of[$v] ~= $e",
-  rows = "traits($v) ~= $e",
-  array = string.format("(traits($v) or -1) & %d ~= $e", ~arrays.WIDTH_BITS),
-  alias = "not rawequal($v, $a)",
-  stand_in = "not stand_ins[$v]",
-  type = "number_type($v) ~= $e",
-  small = string.format('number_type($v) ~= "integer" or $v <= -%d or $v >= %d', ir.SMALL, ir.SMALL),
-}
-
-local helpers = {
-  getupvalue = debug.getupvalue,
-  rawget = rawget,
-  metatable = debug.getmetatable,
-  rawlen = rawlen,
+--- The reads that are calls.
+---@type table<string, function>
+local READERS = {
   count = check.count_keys,
   census = check.census,
-  pack_numbers = core.pack_numbers,
-  upvalueid = debug.upvalueid,
-  stand_ins = stand_ins,
-  type = type,
-  class = getmetatable,
-  code_of = bytecode.of,
-  traits = core.traits,
-  struct_of = core.struct_of,
-  element_dtype = host_elements.dtype_of,
-  element_bytes = host_elements.bytes_of,
-  rawequal = rawequal,
-  select = select,
-  number_type = math.type,
+  numbers = core.pack_numbers,
+  variable = debug.upvalueid,
+  stand_in = function(object) return stand_ins[object] end,
+  fields = function(value) return select(2, core.struct_of(value)) end,
+  bytes = host_elements.bytes_of,
 }
+
+---@param value any
+---@return boolean
+local function is_stand_in(value) return stand_ins[value] ~= nil end
+
+--- Each makes a step's test, from what its source expects.
+---@type table<string, fun(expected: any): table>
+local TESTS = {
+  none = function() return { test = "any" } end,
+  string = function() return { test = "string" } end,
+  table = function() return { test = "table" } end,
+  equal = function(value) return { test = "equal", expected = value } end,
+  alias = function(source) return { test = "alias", low = source.number } end,
+  span = function(span) return { test = "span", low = span[1], high = span[2] } end,
+  rows = function(traits) return { test = "traits", low = traits, high = -1 } end,
+  array = function(traits) return { test = "traits", low = traits, high = ~arrays.WIDTH_BITS } end,
+  code = function(proto) return { test = "looks_up", tester = bytecode.of, expected = proto } end,
+  complex = function() return { test = "gives", tester = getmetatable, expected = "cudalua.complex" } end,
+  struct = function(dtype) return { test = "gives", tester = core.struct_of, expected = dtype } end,
+  element = function(dtype) return { test = "gives", tester = host_elements.dtype_of, expected = dtype } end,
+  stand_in = function() return { test = "gives", tester = is_stand_in, expected = true } end,
+  type = function(kind)
+    return { test = kind == "integer" and "span" or kind, low = math.mininteger, high = math.maxinteger }
+  end,
+}
+
+---@param source cudalua.Source
+---@param arguments integer how many sources up to this one are arguments of the guard
+---@return cudalua.GuardStep
+local function step_of(source, arguments)
+  local step, how = TESTS[source.test or "none"](source.expected), source.how
+  step.parent, step.reader = source.parent and source.parent.number, READERS[how]
+  step.read = step.reader and "call" or how == "function" and "argument" or how
+  step.position = step.read == "argument" and arguments or how == "upvalue" and source.key or nil
+  -- Given the bytes that it expects, `pack_numbers` makes no new string.
+  step.key = source[how == "numbers" and "expected" or "key"]
+  return step
+end
 
 ---@param objects any[]
 ---@return boolean
-function helpers.are_distinct(objects)
+local function are_distinct(objects)
   local seen = {}
   for _, object in ipairs(objects) do
     if seen[object] then return false end
@@ -89,42 +89,14 @@ function helpers.are_distinct(objects)
   return true
 end
 
-local helper_names = check.sorted_keys(helpers)
-local PREAMBLE = string.format(
-  "local K, H, spill, pack = ...\nlocal %s = H.%s\n",
-  table.concat(helper_names, ", "),
-  table.concat(helper_names, ", H.")
-)
-
----@param source cudalua.Source
----@return string
-local function variable(source)
-  return string.format(source.number <= MOST_LOCALS and "v%d" or "more[%d]", source.number)
-end
-
----@param source cudalua.Source
----@return string
-local function misfit(source)
-  local kind = math.type(source.expected)
-  if source.test == "type" and source.expected == "boolean" then return "$v ~= true and $v ~= false" end
-  if source.test ~= "equal" or not kind or source.how == "length" or source.how == "count" then
-    return MISFITS[source.test]
-  end
-  return string.format(
-    '$v ~= $e or number_type($v) ~= "%s"%s',
-    kind,
-    kind == "float" and source.expected == 0 and " or 1 / $v ~= 1 / $e" or ""
-  )
-end
-
 ---@param sources {source: cudalua.Source}[]|cudalua.Source[]
----@return string
-local function variables(sources)
-  local names = {}
+---@return integer[]
+local function numbers_of(sources)
+  local numbers = {}
   for i, item in ipairs(sources) do
-    names[i] = variable(item.source or item)
+    numbers[i] = (item.source or item).number
   end
-  return table.concat(names, ", ")
+  return numbers
 end
 
 --- The guard takes the function and the arguments that were imported, in their order.
@@ -133,64 +105,23 @@ end
 ---@param upload fun(bytes: string): cudalua.Array
 ---@return function
 return function(captures, body, upload)
-  local constants, lines, roots, locals = {}, {}, {}, { "_" }
-  local function constant(value)
-    if math.type(value) == "integer" and value >= 0 or value == nil or type(value) == "boolean" then
-      return tostring(value)
-    end
-    constants[#constants + 1] = value
-    return string.format("K[%d]", #constants)
+  local steps, results, arguments = {}, numbers_of(body.parameters), 0
+  for number, source in ipairs(captures.sources) do
+    if not source.parent and source.how ~= "constant" then arguments = arguments + 1 end
+    steps[number] = step_of(source, arguments)
   end
-  for _, source in ipairs(captures.sources) do
-    local words = { v = variable(source), p = source.parent and variable(source.parent), k = constant(source.key) }
-    if source.test == "alias" then
-      words.a = variable(source.expected)
-    else
-      words.e = constant(source.expected)
-    end
-    if not source.parent and source.how ~= "constant" then roots[#roots + 1] = "a" .. #roots end
-    if source.number <= MOST_LOCALS then locals[#locals + 1] = words.v end
-    local read = READS[source.how] or ("$v = " .. roots[#roots])
-    lines[#lines + 1] =
-      string.gsub(string.format("%s; if %s then return false end", read, misfit(source)), "%$(%a)", words)
+  local function gather(sources, reader)
+    table.insert(steps, { read = "gather", key = numbers_of(sources), reader = reader, test = "truthy" })
+    return #steps
   end
   for _, group in ipairs(captures.distinct) do
-    lines[#lines + 1] = string.format("if not are_distinct { %s } then return false end", variables(group))
+    gather(group, are_distinct)
   end
   for _, decision in ipairs(captures.decisions) do
-    local test = string.format("%s { %s }", constant(decision.holds), variables(decision.sources))
-    lines[#lines + 1] = string.format("if not %s then return false end", test)
+    gather(decision.sources, decision.holds)
   end
-  local parameters = table.concat(roots, ", ")
-  if captures.argument_count then
-    local opening = 'if select("#", ...) ~= %d then return false end; local %s = ...'
-    table.insert(lines, 1, string.format(opening, captures.argument_count + 1, parameters))
-    parameters = "..."
-  else
-    parameters, lines[#lines + 1] = parameters .. ", surplus", "if surplus ~= nil then return false end"
-  end
-  local results = { "true", body.parameters[1] and variables(body.parameters) }
-  if body.spilled[1] then results[#results + 1] = string.format("spill { %s }", variables(body.spilled)) end
-  if body.packing then
-    table.insert(
-      lines,
-      string.format("local packed = pack { %s }; if not packed then return false end", variables(body.packing.sources))
-    )
-    table.insert(results, "packed")
-  end
-  local text = string.format(
-    "%sreturn function(%s)\nlocal %s\n%s%s\nreturn %s\nend",
-    PREAMBLE,
-    parameters,
-    table.concat(locals, ", "),
-    #captures.sources > MOST_LOCALS and "local more = {}\n" or "",
-    table.concat(lines, "\n"),
-    table.concat(results, ", ")
-  )
-  return assert(load(text, "=[cudalua]/guard", "t", {}))(
-    constants,
-    helpers,
-    uploads.spiller(upload),
-    body.packing and uploads.packer(body.packing, upload)
-  )
+  if body.spilled[1] then table.insert(results, gather(body.spilled, uploads.spiller(upload))) end
+  if body.packing then table.insert(results, gather(body.packing.sources, uploads.packer(body.packing, upload))) end
+  local exact_count = captures.argument_count
+  return core.guard(steps, results, exact_count and exact_count + 1 or arguments, exact_count ~= nil)
 end

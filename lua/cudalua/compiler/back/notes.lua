@@ -7,7 +7,7 @@
 --- `line` too.
 
 local dtypes = require "cudalua.base.dtypes"
-local find_version = require "cudalua.compiler.back.versions"
+local loops = require "cudalua.compiler.back.loops"
 
 local WIDE_ARITHMETIC = "float64 arithmetic, although every float array is narrower; convert an operand with "
   .. 'cuda.float32, or pass the option float = "float32"'
@@ -36,31 +36,6 @@ local function widest_float(blocks)
   return widest
 end
 
---- The blocks of the loop that starts at a header, if there is one and no other loop is within it.
----@param header cudalua.Block
----@return cudalua.Block[]
-local function inner_loop(header)
-  local blocks, seen = {}, {}
-  local function add(block)
-    if seen[block] then return end
-    blocks[#blocks + 1], seen[block] = block, true
-  end
-  for _, from in ipairs(header.predecessors) do
-    if from.position >= header.position then
-      add(header)
-      add(from)
-    end
-  end
-  for _, block in ipairs(blocks) do
-    for _, from in ipairs(block ~= header and block.predecessors or {}) do
-      if from.position >= block.position then return {} end
-      -- A `goto` may enter a loop in its middle.
-      if from.position > header.position then add(from) end
-    end
-  end
-  return blocks
-end
-
 --- A check whose condition is constant is an `error`, which ends the loop and so costs nothing at each turn.
 ---@param node cudalua.Node
 ---@return boolean
@@ -69,9 +44,8 @@ local function is_tested(node) return (node.op == "check" or node.op == "whole")
 ---@param header cudalua.Block
 ---@param note fun(node: cudalua.Node, text: string)
 local function note_checks(header, note)
-  local blocks = inner_loop(header)
-  local version = blocks[1] and find_version(header)
-  for _, block in ipairs(blocks) do
+  local loop, version = loops.at(header, math.huge), header.version
+  for _, block in ipairs(loop and loop.is_innermost and loop.blocks or {}) do
     for _, node in ipairs(block.code) do
       if is_tested(node) and not (version and version.proven[node]) then note(node, LOOP_CHECK) end
     end

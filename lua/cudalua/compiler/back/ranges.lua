@@ -4,14 +4,17 @@
 ---     local i = cuda.grid(1)               -- 1 <= i < 2^30, so it is an int
 ---     if i <= #a then a[i] = 0 end         -- here 1 <= i <= #a, so the index needs no check
 ---
---- A pass guesses the bounds of what loops bring back, and then verifies the guesses. Only a pass in which
---- every guess held is kept.
+--- A pass guesses what loops bring back (guesses.lua). Only a pass in which every guess held is kept.
 
 local Facts = require "cudalua.compiler.back.facts"
 local graph = require "cudalua.compiler.back.graph"
+local Guess = require "cudalua.compiler.back.guesses"
 local intervals = require "cudalua.compiler.back.intervals"
+local ir = require "cudalua.compiler.ir"
 
-local MIN, MAX, INT32_MAX, MOST_PASSES = math.mininteger, math.maxinteger, (1 << 31) - 1, 6
+local MIN, MAX, INT32_MAX = math.mininteger, math.maxinteger, (1 << 31) - 1
+--- A value that a loop hands from one variable to the next takes a pass for each, so a small kernel gets more.
+local FEWEST_PASSES, MOST_PASSES, MOST_VISITS = 7, 30, 30000
 
 ---@param facts cudalua.Facts
 ---@param node cudalua.Node
@@ -72,7 +75,19 @@ function rules.counter(facts, node)
   if not sign then return end
   facts:assume_at_most(sign > 0 and start or limit, node, 0)
   facts:assume_at_most(node, sign > 0 and limit or start, 0)
+  local step, _, high = node[4].value, facts:bounds(node)
+  -- The last turn may fall short of the limit.
+  if step and step > 1 and start.value and high >= start.value and high - start.value >= 0 then
+    facts:narrow(node, MIN, high - (high - start.value) % step)
+  end
   node.low, node.high = facts:bounds(node)
+end
+
+--- What is known of an index that may be out of range is kept for spans.lua.
+function rules.within(facts, node)
+  node.known = facts:decide(node)
+  node.is_positive = facts:bounds(node[1]) >= 1
+  node.ceilings = not node.known and facts:ceilings(node[1]) or nil
 end
 
 function rules.check(facts, node)
@@ -94,6 +109,27 @@ function rules.blend(facts, node)
   for i = 4, #node do
     local low, high = facts:bounds(node[i])
     if low < (node.detail == "unsigned" and 0 or -(1 << 53)) or high > 1 << 53 then node.is_exact = false end
+  end
+end
+
+---@param node cudalua.Node
+---@return boolean
+local function is_half(node)
+  return node.is_exact == true and (node.op == "idiv" and node[2].value == 2 or node.op == "shr" and node[2].value == 1)
+end
+
+--- A midpoint, as `(a + b) // 2` or as `a + (b - a) // 2`, is not above the greater end.
+---@param facts cudalua.Facts
+---@param node cudalua.Node
+local function relate_midpoint(facts, node)
+  local whole = is_half(node) and node[1] or node.op == "add" and node.is_exact and is_half(node[2]) and node[2][1]
+  if not (whole and whole.is_exact) then return end
+  local a, b = whole[1], whole[2]
+  if node.op == "add" then
+    if whole.op == "sub" and b == node[1] then facts:assume_at_most(node, a, 0) end
+  elseif whole.op == "add" then
+    local gap = facts:is_at_most(a, b, -1) and -1 or facts:is_at_most(a, b, 0) and 0
+    if gap then facts:assume_at_most(node, b, gap) end
   end
 end
 
@@ -122,23 +158,51 @@ local function relate(facts, node)
   end
 end
 
+--- Is a product no more than the threads along one axis of a small launch, as `(blockIdx.x - 1) * blockDim.x` is?
+---@param a cudalua.Node
+---@param b cudalua.Node
+---@return boolean
+local function counts_threads(a, b)
+  local function position(node)
+    return (node.offset or 0) <= 0 and (node.base or node).op == "position" and (node.base or node)
+  end
+  local blocks, threads = position(a), position(b)
+  if not (blocks and threads) or blocks.detail[2] ~= threads.detail[2] or math.min(a.low, b.low) < 0 then
+    return false
+  end
+  if blocks.detail[1] == "blockDim" then
+    blocks, threads = threads, blocks
+  end
+  local counts_blocks = blocks.detail[1] == "blockIdx" or blocks.detail[1] == "gridDim"
+  return counts_blocks and blocks.is_small and threads.detail[1] == "blockDim"
+end
+
 ---@param facts cudalua.Facts
 ---@param node cudalua.Node
 local function visit_integer(facts, node)
   local a, b = facts:bounds(node[1])
   local low, high, is_exact = intervals.rules[node.op](a, b, facts:bounds(node[2] or node[1]))
+  if node.op == "mul" and low and counts_threads(node[1], node[2]) then high = math.min(high, ir.SMALL) end
   node.low, node.high, node.is_exact, node.base, node.offset =
     high and low, low and high, low and high and is_exact, nil, nil
-  if node.low then relate(facts, node) end
+  if not node.low then return end
+  relate(facts, node)
+  relate_midpoint(facts, node)
 end
 
---- What a merge has been given in this pass, and what it is guessed to be given later.
----@class cudalua.Guess
----@field low integer
----@field high integer
----@field given_low? integer
----@field given_high? integer
----@field widenings integer
+--- Do its integer operands fit in 32 bits here, whatever they may be elsewhere?
+---@param facts cudalua.Facts
+---@param node cudalua.Node
+---@return boolean
+local function has_narrow_operands(facts, node)
+  for i = 1, #node <= 3 and #node or 0 do
+    if node[i].type == "int" then
+      local low, high = facts:bounds(node[i])
+      if low < (node[i].value and -INT32_MAX or ~INT32_MAX) or high > INT32_MAX then return false end
+    end
+  end
+  return #node <= 3
+end
 
 ---@param facts cudalua.Facts
 ---@param guesses table<cudalua.Node, cudalua.Guess>
@@ -147,12 +211,10 @@ local function visit(facts, guesses, block)
   local from = #block.predecessors == 1 and block.predecessors[1].exit
   if from and from.otherwise then facts:assume(from[1], from.target == block) end
   for _, parameter in ipairs(block.parameters) do
-    local guess = guesses[parameter]
-    if guess then
-      parameter.low, parameter.high = math.min(guess.low, guess.given_low), math.max(guess.high, guess.given_high)
-    end
+    if guesses[parameter] then guesses[parameter]:apply(facts) end
   end
   for _, node in ipairs(block.code) do
+    node.has_narrow_operands = has_narrow_operands(facts, node) or nil
     if rules[node.op] and (node.op ~= "select" or node.type == "int") then
       rules[node.op](facts, node)
     elseif node.type == "int" and intervals.rules[node.op] then
@@ -162,51 +224,25 @@ local function visit(facts, guesses, block)
     end
   end
   for position, parameter in ipairs(block.exit and block.exit.target and block.exit.target.parameters or {}) do
-    local guess = guesses[parameter]
-    if guess then
-      local low, high = facts:bounds(block.exit[position])
-      guess.given_low, guess.given_high = math.min(guess.given_low, low), math.max(guess.given_high, high)
-    end
+    if guesses[parameter] then guesses[parameter]:give(facts, block.exit[position]) end
   end
-end
-
---- Widens a guess that failed: to what was given, then to 32 bits, then to all integers.
----@param parameter cudalua.Node
----@param guess cudalua.Guess
----@return boolean held
-local function verify(parameter, guess)
-  local low, high = guess.given_low, guess.given_high
-  if low >= parameter.low and high <= parameter.high then return true end
-  guess.widenings = guess.widenings + 1
-  local function widened(given, narrow, wide)
-    return guess.widenings == 1 and given
-      or guess.widenings == 2 and given >= -INT32_MAX and given <= INT32_MAX and narrow
-      or wide
-  end
-  if low < parameter.low then guess.low = widened(low, -INT32_MAX, MIN) end
-  if high > parameter.high then guess.high = widened(high, INT32_MAX, MAX) end
-  return false
 end
 
 ---@param blocks cudalua.Block[]
 return function(blocks)
-  local facts, guesses = Facts.new(), {}
+  local facts, guesses, size = Facts.new(), Guess.all(blocks), 1
   for _, block in ipairs(blocks) do
-    for _, parameter in ipairs(block.parameters) do
-      guesses[parameter] = parameter.type == "int" and { low = MAX, high = MIN, widenings = 0 } or nil
-    end
+    size = size + #block.code + #block.parameters
   end
-  for pass = 1, MOST_PASSES do
+  local last_pass = math.max(FEWEST_PASSES, math.min(MOST_PASSES, MOST_VISITS // size))
+  for pass = 1, last_pass do
     for _, guess in pairs(guesses) do
-      guess.given_low, guess.given_high = MAX, MIN
-      if pass == MOST_PASSES then
-        guess.low, guess.high = MIN, MAX
-      end
+      guess:start_pass(pass == last_pass)
     end
     graph.descend(blocks, facts.scope, function(block) visit(facts, guesses, block) end)
     local all_held = true
-    for parameter, guess in pairs(guesses) do
-      all_held = verify(parameter, guess) and all_held
+    for _, guess in pairs(guesses) do
+      all_held = guess:verify() and all_held
     end
     if all_held then return end
   end

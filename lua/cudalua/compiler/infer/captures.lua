@@ -16,6 +16,8 @@ local stand_ins = require "cudalua.base.stand_ins"
 local values = require "cudalua.compiler.infer.values"
 
 local MOST_READS, MOST_CONSTANT_STRINGS, LONGEST_LIST = 50000, 8, 256
+--- An integer parameter is taken to lie in the first of these that has held all its values so far, if any has.
+local SPANS = { { 0, ir.SMALL - 1 }, { 1 - ir.SMALL, ir.SMALL - 1 }, { 0, 0xffffffff } }
 
 --- One read of a host value, and what the compiled code assumes of the result.
 ---@class cudalua.Source
@@ -31,7 +33,7 @@ local MOST_READS, MOST_CONSTANT_STRINGS, LONGEST_LIST = 50000, 8, 256
 ---@field pattern string the path with every list's index the same
 ---@field name string for messages
 ---@field always_varies boolean it is an argument, or lies within one
----@field test? "equal"|"type"|"small"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"|"element"
+---@field test? "equal"|"type"|"span"|"table"|"complex"|"code"|"array"|"rows"|"alias"|"stand_in"|"struct"|"element"
 ---| "string"
 ---| "none"
 ---@field expected? any
@@ -45,7 +47,7 @@ local MOST_READS, MOST_CONSTANT_STRINGS, LONGEST_LIST = 50000, 8, 256
 ---@field seen table<string, any> the values that were compiled in
 ---@field varies table<string, true> they have changed, so they are passed at each launch
 ---@field pinned table<string, true> they decide a size, so they are compiled in all the same
----@field wide table<string, true> integers that have not been small
+---@field spans table<string, integer[]> the least and the greatest value of each integer parameter
 ---@field boxed table<cudalua.Prototype, true> see `escapes.box`
 
 ---@class cudalua.Captures
@@ -68,7 +70,7 @@ local Captures = {
 Captures.__index = Captures
 
 ---@return cudalua.Knowledge
-function Captures.new_knowledge() return { seen = {}, varies = {}, pinned = {}, wide = {}, boxed = {} } end
+function Captures.new_knowledge() return { seen = {}, varies = {}, pinned = {}, spans = {}, boxed = {} } end
 
 ---@param b cudalua.Builder
 ---@param knowledge cudalua.Knowledge
@@ -142,9 +144,14 @@ function Captures:scalar(source, value)
   source.value, node.is_varied = value, not source.always_varies or nil
   source.pin = node.is_varied and value == value and source.path or nil
   if kind ~= "integer" then return node end
-  if value <= -ir.SMALL or value >= ir.SMALL then self.knowledge.wide[source.pattern] = true end
-  if not self.knowledge.wide[source.pattern] then
-    source.test, node.low, node.high = "small", 1 - ir.SMALL, ir.SMALL - 1
+  local seen = self.knowledge.spans[source.pattern] or { value, value }
+  seen = { math.min(seen[1], value), math.max(seen[2], value) }
+  self.knowledge.spans[source.pattern] = seen
+  for _, span in ipairs(SPANS) do
+    if seen[1] >= span[1] and seen[2] <= span[2] then
+      source.test, source.expected, node.low, node.high = "span", span, span[1], span[2]
+      break
+    end
   end
   return node
 end

@@ -9,7 +9,7 @@ local unions = require "cudalua.compiler.infer.unions"
 local values = require "cudalua.compiler.infer.values"
 
 local AXES = { "x", "y", "z" }
-local BLOCK_LIMITS, GRID_LIMITS = { 1024, 1024, 64 }, { (1 << 31) - 1, 65535, 65535 }
+local BLOCK_LIMITS, GRID_LIMITS = ir.BLOCK_LIMITS, { (1 << 31) - 1, 65535, 65535 }
 --- In nanoseconds. A GPU sleeps no longer, whatever is asked.
 local LONGEST_SLEEP = 1000000
 
@@ -29,7 +29,8 @@ local function position(b, what, axis)
     or (what == "threadIdx" or what == "blockDim") and BLOCK_LIMITS[axis]
     or GRID_LIMITS[axis]
   high = b.is_small_launch and math.min(high, ir.SMALL - 1) or high
-  return b:unique("position", "int", what .. axis, { detail = { what, AXES[axis] }, low = 1, high = high })
+  local node = { detail = { what, AXES[axis], axis }, low = 1, high = high, is_small = b.is_small_launch }
+  return b:unique("position", "int", what .. axis, node)
 end
 
 for _, what in ipairs { "threadIdx", "blockIdx", "blockDim", "gridDim" } do

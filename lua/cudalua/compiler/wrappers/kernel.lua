@@ -5,7 +5,7 @@ local inputs = require "cudalua.compiler.wrappers.inputs"
 local passes = require "cudalua.compiler.passes"
 local text = require "cudalua.compiler.wrappers.text"
 
---- The guard has a variable for each, beside those for captures, and Lua allows 200.
+--- Each may become one of the kernel's parameters, which are limited.
 local MOST_VARARGS = 90
 
 --- A declared float is a float32 or a float64, and no longer a Lua float.

@@ -1,9 +1,9 @@
 --- The pieces of C++ that every wrapper puts around a compiled body.
 
-local expressions = require "cudalua.compiler.back.expressions"
 local format = require "cudalua.base.format"
 local make_guard = require "cudalua.compiler.back.guard"
 local moves = require "cudalua.compiler.infer.moves"
+local operands = require "cudalua.compiler.back.operands"
 
 local LONGEST_TITLE, LONGEST_SYMBOL = 120, 60
 
@@ -59,7 +59,7 @@ end
 ---@param body cudalua.Body
 function Parameters:add_guarded(body)
   for _, node in ipairs(body.parameters) do
-    self:add(expressions.c_type(node), expressions.name(node))
+    self:add(operands.c_type(node), operands.name(node))
   end
   if body.spilled[1] then self:add("const long long *", "spilled") end
   if body.packing then self:add("const long long *", "packed") end
@@ -141,6 +141,7 @@ function text.translation(source, symbol, body)
     labels = labels_of(body),
     needs = body.needs,
     heap_bytes = body.heap_bytes,
+    depends_on_block = body.depends_on_block,
     notes = body.notes,
     foreign = body.foreign,
     make_guard = function(upload) return make_guard(body.captures, body, upload) end,

@@ -1,0 +1,102 @@
+--- Lets a loop that only reads put off its checks until its end. With no branch in it, the C++ compiler unrolls it, and
+--- the loads of several turns are in flight at once.
+---
+---     for k = 1, n do s = s + x[columns[k]] end        passed = passed && 1 <= column <= #x;
+---                                                      s += x[the offset, clamped to x's memory];
+---
+--- If a check has failed, the loop's variables are put back, and it runs again with its checks, which gives the fault.
+--- The turns after a failure may break what range analysis has proved, so every load that could rest on that is clamped.
+
+local ir = require "cudalua.compiler.ir"
+local loops = require "cudalua.compiler.back.loops"
+local operands = require "cudalua.compiler.back.operands"
+
+--- A fault comes no later than this many turns after its check.
+local MOST_TURNS = 1 << 20
+
+---@class cudalua.Deferral
+---@field clamped table<cudalua.Node, true> the loads
+---@field tests string[] C++ conditions that must hold before the loop
+
+local deferrals = {}
+
+--- C++ for the highest offset in a pointer's memory, which is negative unless all from 0 to that may be read.
+---@param pointer cudalua.Node
+---@return string?
+local function last_offset(pointer)
+  if pointer.op == "data" then return string.format("cudalua::lua::last_offset(%s)", operands.name(pointer[1])) end
+  return pointer.op == "storage" and pointer.detail.count and string.format("%d", pointer.detail.count - 1) or nil
+end
+
+--- C++ for a load's offset, clamped.
+---@param load cudalua.Node
+---@return string
+function deferrals.offset(load)
+  local is_short = load[2].op == "advance" and load[2].detail
+  local type, offset = is_short and "unsigned" or "unsigned long long", operands.name(load[2])
+  return string.format("cudalua::lua::lesser<%s>(%s, %s)", type, offset, last_offset(load[1]))
+end
+
+--- Can it run on any values, with no harm and no effect?
+---@param node cudalua.Node
+---@return boolean
+local function is_harmless(node)
+  if node.op == "load" then return last_offset(node[1]) ~= nil end
+  if node.op == "idiv" or node.op == "mod" or node.detail == "cudalua::lua::remainder" then
+    return node.type ~= "int" or (node[2].value or 0) > 0
+  end
+  return node.op == "check" or node.op ~= "pick" and ir.ops[node.op] == "pure"
+end
+
+--- Is the counter's test the only way out?
+---@param loop cudalua.Cycle
+---@return boolean
+local function has_one_way_out(loop)
+  local ways = 0
+  for _, block in ipairs(loop.blocks) do
+    for _, successor in ipairs { ir.successors(block) } do
+      if not loop.has[successor] then ways = ways + 1 end
+    end
+  end
+  return ways == 1
+end
+
+--- The loads that come before any unproved check, and use nothing that an earlier turn has left but the counter.
+---@param loop cudalua.Cycle
+---@param proven table<cudalua.Node, true>
+---@return table<cudalua.Node, true>
+local function find_safe(loop, proven)
+  local safe = {}
+  for _, node in ipairs(loop.blocks[1].code) do
+    if node.op == "check" and not proven[node] then break end
+    safe[node] = true
+    for _, operand in ipairs(node.op ~= "counter" and node or {}) do
+      if loop.has[operand] and not safe[operand] then safe[node] = nil end
+    end
+  end
+  return safe
+end
+
+--- Nothing if the loop has no check left, or cannot put them off.
+---@param loop cudalua.Cycle an innermost one
+---@param proven table<cudalua.Node, true> the checks that are tested before it
+---@return cudalua.Deferral?
+function deferrals.find(loop, proven)
+  local counter = loops.counter(loop)
+  if not (counter and has_one_way_out(loop)) then return nil end
+  local distance = string.format("(unsigned long long)%s - %s", operands.name(counter[3]), operands.name(counter[2]))
+  local tests = { string.format("(%s + %d < %d)", distance, MOST_TURNS, 2 * MOST_TURNS) }
+  local safe, clamped, has_check = find_safe(loop, proven), {}, false
+  for _, block in ipairs(loop.blocks) do
+    for _, node in ipairs(block.code) do
+      if not is_harmless(node) then return nil end
+      has_check = has_check or node.op == "check" and not proven[node]
+      if node.op == "load" and not safe[node] then
+        clamped[node], tests[#tests + 1] = true, string.format("(%s >= 0)", last_offset(node[1]))
+      end
+    end
+  end
+  return has_check and { clamped = clamped, tests = tests } or nil
+end
+
+return deferrals

@@ -1,0 +1,95 @@
+--- Finds the loops that a GPU's compiler should unroll whole, as a CUDA programmer would ask with `#pragma unroll`.
+---
+---     for i = 1, 64 do s = mix(s, words[i % 16 + 1], SHIFTS[i]) end
+---
+--- A local array can live in registers, and a lookup in a captured list can fold away, only if the index is a constant.
+--- So a loop is unrolled if it has a constant count, such an index follows from its counter, and the result is not huge.
+--- So is a short one around it, whose loads can then overlap the work of the turn before.
+
+local graph = require "cudalua.compiler.back.graph"
+local ir = require "cudalua.compiler.ir"
+local loops = require "cudalua.compiler.back.loops"
+
+local MOST_TURNS, MOST_NODES, MOST_BLOCKS, MOST_REGISTERS = 128, 12000, 100, 128
+local FEW_TURNS = 16
+
+---@param counter cudalua.Node
+---@return number?
+local function count_turns(counter)
+  local start, limit, step = counter[2].value, counter[3].value, counter[4].value
+  return start and limit and step and (limit + 0.0 - start) // step + 1
+end
+
+--- The index by which a node reaches what could be in registers, if it does.
+---@param node cudalua.Node
+---@return cudalua.Node?
+local function register_index(node)
+  if node.op == "pick" then return node[1] end
+  local storage = (node.op == "load" or node.op == "store") and node[1].op == "storage" and node[1].detail
+  return storage and storage.space == "local" and storage.count <= MOST_REGISTERS and node[2] or nil
+end
+
+--- Whether a value is a constant in each turn, once the loops with constant counts are unrolled; and whether it follows
+--- from this counter.
+---@param node cudalua.Node
+---@param counter cudalua.Node
+---@param sources table<cudalua.Node, cudalua.Node[]> what each merge is given
+---@param found table<cudalua.Node, "fixed"|"follows"|false>
+---@return "fixed"|"follows"|false
+local function classify(node, counter, sources, found)
+  if node == counter then return "follows" end
+  if node.op == "constant" or node.op == "counter" and count_turns(node) then return "fixed" end
+  if found[node] ~= nil or ir.ops[node.op] ~= "pure" then return found[node] or false end
+  found[node] = false
+  local from, kind = sources[node] or node, "fixed"
+  for _, operand in ipairs(from) do
+    local own = classify(operand, counter, sources, found)
+    if not own then return false end
+    if own == "follows" then kind = own end
+  end
+  found[node] = from[1] and kind or false
+  return found[node]
+end
+
+---@param loop cudalua.Cycle
+---@param counter cudalua.Node
+---@return boolean
+local function gains(loop, counter)
+  local sources, found = graph.merge_sources(loop.blocks), {}
+  for _, block in ipairs(loop.blocks) do
+    if block.is_unrolled and count_turns(counter) <= FEW_TURNS then return true end
+    for _, node in ipairs(block.code) do
+      local index = register_index(node)
+      if index and classify(index, counter, sources, found) == "follows" then return true end
+    end
+  end
+  return false
+end
+
+--- The operations of a loop's turn, with the loops inside it unrolled if they have constant counts.
+---@param loop cudalua.Cycle
+---@param growth table<cudalua.Block, number> what unrolling adds, by header
+---@return number
+local function unrolled_size(loop, growth)
+  local size = loop.size + 0.0
+  for _, block in ipairs(loop.blocks) do
+    size = size + (growth[block] or 0)
+  end
+  return size
+end
+
+--- Sets `is_unrolled` on the header of each such loop. Inner loops come first.
+---@param blocks cudalua.Block[]
+return function(blocks)
+  local growth = {}
+  for position = #blocks, 1, -1 do
+    local loop = loops.at(blocks[position], MOST_BLOCKS)
+    local counter = loop and loop.has_one_way_in and loops.counter(loop)
+    local turns = counter and count_turns(counter)
+    if loop and counter and turns and turns <= MOST_TURNS then
+      local size = unrolled_size(loop, growth)
+      growth[blocks[position]] = size * (turns - 1)
+      blocks[position].is_unrolled = size * turns <= MOST_NODES and gains(loop, counter)
+    end
+  end
+end
