@@ -59,8 +59,10 @@ local TEMPLATES = {
     "if a[ X ] == 9 then break end",
     "small[ X % 8 + 1] = a[ X ]",
     "assert( X ~= 11)",
-    "local i, j = 1, X while i <= j do local m = (i + j) // 2 if a[m] < q then i = m + 1 else j = m - 1 end end sum = sum + i",
-    "local i, j = 1, #a + p % 3 while i < j do local m = i + (j - i) // 2 if a[m] < k then i = m + 1 else j = m end end sum = sum + j",
+    "local i, j = 1, X while i <= j do local m = (i + j) // 2 if a[m] < q then "
+      .. "i = m + 1 else j = m - 1 end end sum = sum + i",
+    "local i, j = 1, #a + p % 3 while i < j do local m = i + (j - i) // 2 if a[m] < k then "
+      .. "i = m + 1 else j = m end end sum = sum + j",
     "local j = #a while j > 1 and sum < 99 do sum = sum + a[j] j = j % 4 == 0 and j - 3 or j + p - 3 end",
     "local j = X while j >= 1 and j <= n and a[j] > 3 do j = j - 1 end sum = sum + j",
   },

@@ -35,7 +35,8 @@ local function mixed_operations(row, x, y)
 end
 
 tests["operations on every width of integer"] = function()
-  for _, pair in ipairs { "int32 int32", "uint32 uint32", "uint32 int32", "int32 uint32", "int64 int32", "int64 int64" } do
+  local dtypes = { "int32 int32", "uint32 uint32", "uint32 int32", "int32 uint32", "int64 int32", "int64 int64" }
+  for _, pair in ipairs(dtypes) do
     agree_on_pairs(mixed_operations, 16, pair:match "(%S+) (%S+)")
   end
 end
@@ -120,7 +121,8 @@ tests["an integer and a float are compared with no rounding"] = function()
       + 8 * oracle.bit(x < i)
       + 16 * oracle.bit(x <= i)
   end
-  for _, case in ipairs { { "int32", "float32", 24, 31 }, { "int64", "float32", 24, 63 }, { "int64", "float64", 53, 63 } } do
+  local cases = { { "int32", "float32", 24, 31 }, { "int64", "float32", 24, 63 }, { "int64", "float64", 53, 63 } }
+  for _, case in ipairs(cases) do
     local integers, floats, edge, most = {}, {}, 1 << case[3], (1 << case[4]) - 1
     for _, i in ipairs { 0, edge - 1, edge, edge + 1, edge + 3, -edge - 1, -edge - 3, most, -most, ~most } do
       for _, x in ipairs { i + 0.0, i + 2.0, i - 2.0, 0.5, -0.0, math.huge, t.NAN } do

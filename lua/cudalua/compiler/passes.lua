@@ -161,7 +161,7 @@ local function run_once(b, request, wrapping)
   schedule(blocks, is_for_cpu)
   observe("schedule", blocks)
   find_versions(blocks, b.options.checks ~= false)
-  if not is_for_cpu then find_unrolling(blocks) end
+  find_unrolling(blocks)
   local body = emit(blocks, floating, is_for_cpu, places)
   body.title, body.captures, body.notes = wrapping.title, b.captures, find_notes(blocks, floating)
   body.heap_bytes = body.needs.heap and ((b.options.heap or ir.HEAP_BYTES) + b.spare_bytes + 7) // 8 * 8 or nil

@@ -99,7 +99,7 @@ end
 for op, symbol in pairs(SYMBOLS) do
   rules[op] = function(node)
     if node.type == "int" then return on_integers(node) end
-    return string.format(ON_FLOATS[op] or "%s " .. symbol .. " %s", name(node[1]), name(node[2]))
+    return string.format(ON_FLOATS[op] or ("%s " .. symbol .. " %s"), name(node[1]), name(node[2]))
   end
 end
 

@@ -5,7 +5,7 @@
 ---                                                      s += x[the offset, clamped to x's memory];
 ---
 --- If a check has failed, the loop's variables are put back, and it runs again with its checks, which gives the fault.
---- The turns after a failure may break what range analysis has proved, so every load that could rest on that is clamped.
+--- The turns after a failure may break what range analysis has proved, so each load that could rest on that is clamped.
 
 local ir = require "cudalua.compiler.ir"
 local loops = require "cudalua.compiler.back.loops"

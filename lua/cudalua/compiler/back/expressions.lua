@@ -21,7 +21,10 @@ for op, template in pairs {
   counter = "%s",
   displace = "cudalua::lua::displace(%s, %s)",
 } do
-  rules[op] = function(node) return string.format(template, name(node[1]), name(node[2] or node[1]), name(node[#node])) end
+  rules[op] = function(node)
+    local first, second, last = node[1], node[2] or node[1], node[#node]
+    return string.format(template, name(first), name(second), name(last))
+  end
 end
 
 --- Does a comparison with this node amount to a test of the other's sign?
@@ -140,7 +143,10 @@ function rules.convert(node)
   return string.format("(%s)%s", operands.c_type(node), of(node, 1))
 end
 
-function rules.cast(node) return string.format("cudalua::cast<%s>(%s)", dtypes.facts[node.detail].c_name, name(node[1])) end
+function rules.cast(node)
+  local target = dtypes.facts[node.detail].c_name
+  return string.format("cudalua::cast<%s>(%s)", target, name(node[1]))
+end
 
 --- The functions of kernels/exact.cuh, by the names of those that they replace.
 expressions.EXACT =

@@ -158,23 +158,22 @@ local function relate(facts, node)
   end
 end
 
---- Is a product no more than the threads along one axis of a small launch, as `(blockIdx.x - 1) * blockDim.x` is?
----@param a cudalua.Node
----@param b cudalua.Node
+--- Which position of a small launch a value is at most, if it is that or a little less: such as "blockIdx x".
+---@param node cudalua.Node
+---@return string?
+local function position_of(node)
+  local base = node.base or node
+  if not base.is_small or (node.offset or 0) > 0 or node.low < 0 then return nil end
+  return base.detail[1] .. " " .. base.detail[2]
+end
+
+--- Is a product no more than the threads along one axis, as `(blockIdx.x - 1) * blockDim.x` is?
+---@param blocks cudalua.Node
+---@param threads cudalua.Node
 ---@return boolean
-local function counts_threads(a, b)
-  local function position(node)
-    return (node.offset or 0) <= 0 and (node.base or node).op == "position" and (node.base or node)
-  end
-  local blocks, threads = position(a), position(b)
-  if not (blocks and threads) or blocks.detail[2] ~= threads.detail[2] or math.min(a.low, b.low) < 0 then
-    return false
-  end
-  if blocks.detail[1] == "blockDim" then
-    blocks, threads = threads, blocks
-  end
-  local counts_blocks = blocks.detail[1] == "blockIdx" or blocks.detail[1] == "gridDim"
-  return counts_blocks and blocks.is_small and threads.detail[1] == "blockDim"
+local function counts_threads(blocks, threads)
+  local axis, count = string.match(position_of(threads) or "", "^blockDim (.)"), position_of(blocks)
+  return axis ~= nil and (count == "blockIdx " .. axis or count == "gridDim " .. axis)
 end
 
 ---@param facts cudalua.Facts
@@ -182,7 +181,9 @@ end
 local function visit_integer(facts, node)
   local a, b = facts:bounds(node[1])
   local low, high, is_exact = intervals.rules[node.op](a, b, facts:bounds(node[2] or node[1]))
-  if node.op == "mul" and low and counts_threads(node[1], node[2]) then high = math.min(high, ir.SMALL) end
+  if node.op == "mul" and high and (counts_threads(node[1], node[2]) or counts_threads(node[2], node[1])) then
+    high = math.min(high, ir.SMALL)
+  end
   node.low, node.high, node.is_exact, node.base, node.offset =
     high and low, low and high, low and high and is_exact, nil, nil
   if not node.low then return end

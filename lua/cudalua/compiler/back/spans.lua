@@ -57,7 +57,7 @@ local function combine(op, a, b)
 end
 
 --- Each takes the least and the greatest value of both operands, and gives the result's.
----@type table<string, fun(a: cudalua.Bound, b: cudalua.Bound, c: cudalua.Bound, d: cudalua.Bound): cudalua.Bound?, cudalua.Bound?>
+---@type table<string, fun(...: cudalua.Bound): cudalua.Bound?, cudalua.Bound?>
 local rules = {
   add = function(a, b, c, d) return combine("add", a, c), combine("add", b, d) end,
   sub = function(a, b, c, d) return combine("sub", a, d), combine("sub", b, c) end,

@@ -3,7 +3,7 @@
 ---     for i = 1, 64 do s = mix(s, words[i % 16 + 1], SHIFTS[i]) end
 ---
 --- A local array can live in registers, and a lookup in a captured list can fold away, only if the index is a constant.
---- So a loop is unrolled if it has a constant count, such an index follows from its counter, and the result is not huge.
+--- So a loop is unrolled if it has a constant count, such an index follows its counter, and the result is not huge.
 --- So is a short one around it, whose loads can then overlap the work of the turn before.
 
 local graph = require "cudalua.compiler.back.graph"

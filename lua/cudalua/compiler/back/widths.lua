@@ -70,7 +70,10 @@ local MAY_BE_UNSIGNED = { shr = true, idiv = true, min = true, max = true, load 
 
 ---@param node cudalua.Node
 ---@return boolean
-function widths.is_power_of_two(node) return node.value ~= nil and node.value > 0 and node.value & node.value - 1 == 0 end
+function widths.is_power_of_two(node)
+  local value = node.value or 0
+  return value > 0 and value & value - 1 == 0
+end
 
 --- Do the low 32 bits of its result follow from those of its operands?
 ---@param node cudalua.Node

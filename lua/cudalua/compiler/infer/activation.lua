@@ -114,8 +114,8 @@ function Activation:go(target, condition, holds)
   local b, live, before, doubt = self.b, {}, self.b.store, self.b.doubt
   for _, register in ipairs(target.live) do
     local held = self.registers[register] or NIL
-    local may_narrow = condition and (held.type == "bool" or held.present or held.tag)
-    local value = may_narrow and unions.narrow(b, held, condition, holds) or held
+    local may_narrow = held.type == "bool" or held.present or held.tag
+    local value = condition and may_narrow and unions.narrow(b, held, condition, holds) or held
     if value ~= held and (held.inner or held).kind == "union" and value ~= held.inner then
       b.doubt = edges.doubt(doubt)
     end
@@ -209,9 +209,9 @@ end
 ---@return table<integer, cudalua.Value>?
 function Activation:start_loop(loop, incoming)
   local b, block = self.b, loop.block
-  local header, lesson = self.headers[block.number], loop.memory.lessons[block]
-  loop.is_new, loop.is_stale = not lesson or lesson.pass ~= b.pass and not lesson.is_lasting, false
-  lesson = lesson and #incoming > 0 and lessons.applies(b, lesson) and lesson or nil
+  local header, learnt = self.headers[block.number], loop.memory.lessons[block]
+  loop.is_new, loop.is_stale = not learnt or learnt.pass ~= b.pass and not learnt.is_lasting, false
+  local lesson = learnt and #incoming > 0 and lessons.applies(b, learnt) and learnt or nil
   b:spend()
   local start = header and header.start
     or {

@@ -144,6 +144,7 @@ function Captures:scalar(source, value)
   source.value, node.is_varied = value, not source.always_varies or nil
   source.pin = node.is_varied and value == value and source.path or nil
   if kind ~= "integer" then return node end
+  ---@cast value integer
   local seen = self.knowledge.spans[source.pattern] or { value, value }
   seen = { math.min(seen[1], value), math.max(seen[2], value) }
   self.knowledge.spans[source.pattern] = seen

@@ -67,7 +67,7 @@ end
 ---@return cudalua.Class
 function classes.root(class)
   while class.merged do
-    class = class.merged
+    class = class.merged --[[@as cudalua.Class]]
   end
   return class
 end
@@ -223,9 +223,7 @@ end
 --- Is a number of this option written with a flag, which says whether it is an integer?
 ---@param option cudalua.Option
 ---@return boolean
-function classes.is_mixed(option)
-  return option.has_integer and not option.is_complex and option.float ~= nil or false
-end
+function classes.is_mixed(option) return option.has_integer and not option.is_complex and option.float ~= nil or false end
 
 --- The types of the scalars that a value is written as. "short" is an integer of 32 bits, and a dtype stands for a
 --- pointer to it.

@@ -229,12 +229,12 @@ end
 local function families_of(paths)
   local list, by_key, highest = {}, {}, 0
   for path, value in ipairs(paths) do
-    local keeps_tags = #list == 0
+    local kept_tags = #list == 0 and value and value.tags or {}
     for i, option in ipairs(value and unions.options(value) or {}) do
       local key = unions.family(option)
       if not by_key[key] then
         by_key[key] = map(paths, function() return false end)
-        by_key[key].tag = keeps_tags and value.tags and value.tags[i] or highest + 1
+        by_key[key].tag = kept_tags[i] or highest + 1
         list[#list + 1], highest = by_key[key], math.max(highest, by_key[key].tag)
       end
       by_key[key][path] = option

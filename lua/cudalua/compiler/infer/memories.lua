@@ -42,10 +42,16 @@ end
 --- The routines that the current step's choice of functions has needed; see `routines.choose`.
 ---@param frame cudalua.Activation
 ---@return table<any, cudalua.Routine>
-function memories.of_choice(frame) return entry_of(entry_of(frame.memory.calls, frame.step, empty), "choice", empty) end
+function memories.of_choice(frame)
+  local calls = entry_of(frame.memory.calls, frame.step, empty)
+  return entry_of(calls, "choice", empty)
+end
 
 ---@param loop cudalua.Loop
 ---@return cudalua.Memory
-function memories.of_turn(loop) return entry_of(entry_of(loop.memory.turns, loop.block, empty), loop.turn, memories.new) end
+function memories.of_turn(loop)
+  local turns = entry_of(loop.memory.turns, loop.block, empty)
+  return entry_of(turns, loop.turn, memories.new)
+end
 
 return memories

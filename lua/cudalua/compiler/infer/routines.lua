@@ -97,10 +97,8 @@ end
 ---@param call fun(): cudalua.List
 ---@return cudalua.List
 function routines.choose(b, options, call)
-  local frame, keys, choosers =
-    b.frames[#b.frames], --[[@as cudalua.Activation]]
-    {},
-    {}
+  local frame = b.frames[#b.frames] --[[@as cudalua.Activation]]
+  local keys, choosers = {}, {}
   if #options < MANY_OPTIONS or not (frame and frame.memory) then return call() end
   for _, option in ipairs(options) do
     if option.kind == "function" then keys[key_of(option)] = true end

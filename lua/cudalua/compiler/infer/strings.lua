@@ -27,7 +27,7 @@ local strings = {}
 
 local MOST_PIECES, MOST_OPENED = 100, 4
 local NO_DATA = "%s can be written only by print and error\n"
-  .. "  hand it straight to them; other strings can hold only integers, as from math.floor, written as by %%5d or %%02x"
+  .. "  hand it straight to them; other strings can hold only integers, as from math.floor, in forms such as %%02x"
 
 ---@param word cudalua.Node
 ---@return cudalua.Value
@@ -48,7 +48,10 @@ end
 ---@param value cudalua.Value not an optional
 ---@return cudalua.Value
 function strings.as_data(b, value)
-  local function word_of(option) return option.word or option.kind == "string" and data.string(b, option.text) or nil end
+  local function word_of(option)
+    if option.kind == "string" then return data.string(b, option.text) end
+    return option.word
+  end
   local count = 0
   for _, option in ipairs(unions.options(value)) do
     count = count + (option.kind == "string" and 1 or 0)

@@ -191,7 +191,7 @@ local function converted(b, conversion, given, at)
     local value = given[at].absence and values.present(b, given[at]) or given[at]
     if values.known(value) ~= nil then return string.format(conversion, values.known(value)) end
     if conversion ~= "%s" then
-      b:fail "string.format can pad only constant strings in a kernel\n  use string.rep, or for a number %%d, %%g or %%f"
+      b:fail "string.format can pad only constant strings in a kernel\n  use string.rep; or for a number, %%d or %%g"
     end
     local written = functions.tostring(b, { value }, name)[1]
     return written.kind == "union" and strings.as_data(b, written) or written
