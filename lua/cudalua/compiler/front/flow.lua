@@ -15,7 +15,7 @@ local sharing = require "cudalua.compiler.front.sharing"
 ---@field successors cudalua.FlowBlock[]
 ---@field live integer[] the registers that may be read before they are written, rising
 ---@field is_live table<integer, true>
----@field loop_end? integer set if later blocks jump back here: the number of the last that does
+---@field loop_end? integer set if later blocks jump back here: the number of the loop's last
 ---@field written? table<integer, true> the registers that the loop writes
 ---@field in_loop? boolean
 ---@field first_predecessor? integer
@@ -57,6 +57,18 @@ local function split(proto)
   return blocks
 end
 
+--- With `goto`, a loop may start inside another and end after it. The outer one is then taken to end there too.
+---@param blocks cudalua.FlowBlock[]
+local function nest_loops(blocks)
+  for _, header in ipairs(blocks) do
+    local number = header.number
+    while number < (header.loop_end or 0) do
+      number = number + 1
+      header.loop_end = math.max(header.loop_end, blocks[number].loop_end or 0)
+    end
+  end
+end
+
 ---@param blocks cudalua.FlowBlock[]
 local function find_loops(blocks)
   for _, block in ipairs(blocks) do
@@ -66,6 +78,7 @@ local function find_loops(blocks)
       if successor.number <= block.number then successor.loop_end = block.number end
     end
   end
+  nest_loops(blocks)
   for _, header in ipairs(blocks) do
     header.written = header.loop_end and {}
     for number = header.number, header.loop_end or 0 do

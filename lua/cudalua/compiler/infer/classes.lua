@@ -223,7 +223,10 @@ end
 --- Is a number of this option written with a flag, which says whether it is an integer?
 ---@param option cudalua.Option
 ---@return boolean
-function classes.is_mixed(option) return option.has_integer and not option.is_complex and option.float ~= nil or false end
+function classes.is_mixed(option)
+  if option.is_complex or not option.has_integer then return false end
+  return option.float ~= nil
+end
 
 --- The types of the scalars that a value is written as. "short" is an integer of 32 bits, and a dtype stands for a
 --- pointer to it.
