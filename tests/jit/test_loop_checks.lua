@@ -63,7 +63,8 @@ local TEMPLATES = {
       .. "i = m + 1 else j = m - 1 end end sum = sum + i",
     "local i, j = 1, #a + p % 3 while i < j do local m = i + (j - i) // 2 if a[m] < k then "
       .. "i = m + 1 else j = m end end sum = sum + j",
-    "local j = #a while j > 1 and sum < 99 do sum = sum + a[j] j = j % 4 == 0 and j - 3 or j + p - 3 end",
+    "local j, fuel = #a, 30 while j > 1 and fuel > 0 do fuel, sum = fuel - 1, sum + a[j] "
+      .. "j = j % 4 == 0 and j - 3 or j + p - 3 end",
     "local j = X while j >= 1 and j <= n and a[j] > 3 do j = j - 1 end sum = sum + j",
   },
 }
