@@ -65,6 +65,7 @@ tests["a loop that never ends runs on"] = function()
     "repeat i = i - step until i <= #a",
     "::again:: if i > #a then i = i - step goto again end",
     "while step == 0 do end",
+    "local s = 0 while i > #a do i = i - step for k = 1, 40 do s = s + k end end",
     "for x = 1.0, i, 1e-30 + step do end",
   } do
     local script = ([[local a, stream = cuda.zeros(4), cuda.current_stream()

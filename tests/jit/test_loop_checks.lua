@@ -45,6 +45,8 @@ local TEMPLATES = {
     "1, #a",
     "1, n, math.abs(q) + 1",
     "1, 4",
+    "wide, wide + n",
+    "wide - 2, wide + p",
   },
   BODY = {
     "sum = sum * 3 + a[ X ]",
@@ -185,6 +187,24 @@ tests["a fault in a very long loop comes at once"] = function()
   end)
   kernel[{ 1, 1 }](cuda.to_device { 2, 3, 9 }, 1 << 60)
   t.refuses(cuda.synchronize, "index 9 is out of range")
+end
+
+tests["a loop whose ends are far out of range faults at its first turn"] = function()
+  local kernel = cuda.jit(function(a, ends)
+    local sum = 0
+    for k = ends[1], ends[2] do
+      sum = sum + a[k]
+    end
+    a[1] = sum
+  end)
+  for _, ends in ipairs {
+    { 1 << 32, (1 << 32) + 3 },
+    { math.mininteger, math.maxinteger },
+    { -(1 << 32) + 1, -(1 << 32) + 2 },
+  } do
+    kernel[{ 1, 1 }](cuda.zeros(4), cuda.to_device(ends))
+    t.refuses(cuda.synchronize, ("index %d is out of range"):format(ends[1]))
+  end
 end
 
 tests["an index that is clamped, masked or divided is tested before its loop"] = function()

@@ -42,6 +42,7 @@
 ---@field offset? integer
 ---@field is_positive? boolean range analysis found that a `within`'s index is at least 1
 ---@field ceilings? cudalua.Ordering[] and that it is at most these
+---@field assumed? integer[][] the bounds of each operand of a `continues`, where it runs
 ---@field is_small? boolean a position is in a launch with fewer than SMALL threads on each axis
 ---@field has_narrow_operands? boolean range analysis found that they fit in 32 bits where it runs
 ---@field is_unsigned? boolean it is held in an `unsigned`; see back/widths.lua

@@ -10,6 +10,7 @@
 local ir = require "cudalua.compiler.ir"
 local loops = require "cudalua.compiler.back.loops"
 local operands = require "cudalua.compiler.back.operands"
+local widths = require "cudalua.compiler.back.widths"
 
 --- A fault comes no later than this many turns after its check.
 local MOST_TURNS = 1 << 20
@@ -28,13 +29,13 @@ local function last_offset(pointer)
   return pointer.op == "storage" and pointer.detail.count and string.format("%d", pointer.detail.count - 1) or nil
 end
 
---- C++ for a load's offset, clamped.
+--- C++ for a load's offset, clamped. It may have overflowed, so the C++ compiler must assume nothing of it.
 ---@param load cudalua.Node
 ---@return string
 function deferrals.offset(load)
   local is_short = load[2].op == "advance" and load[2].detail
   local type, offset = is_short and "unsigned" or "unsigned long long", operands.name(load[2])
-  return string.format("cudalua::lua::lesser<%s>(%s, %s)", type, offset, last_offset(load[1]))
+  return string.format("cudalua::lua::lesser<%s>(cudalua::lua::disguised(%s), %s)", type, offset, last_offset(load[1]))
 end
 
 --- Can it run on any values, with no harm and no effect?
@@ -77,6 +78,42 @@ local function find_safe(loop, proven)
   return safe
 end
 
+--- Adds the tests that some values lie within bounds, on each side where a node's own do not already.
+---@param tests string[]
+---@param values cudalua.Node[]
+---@param node cudalua.Node
+---@param low integer
+---@param high integer
+local function confine(tests, values, node, low, high)
+  for _, value in ipairs(values) do
+    local text = operands.name(value)
+    if not widths.lies_in(node, low, math.maxinteger) and low > math.mininteger then
+      table.insert(tests, string.format("(%s >= %dLL)", text, low))
+    end
+    if not widths.lies_in(node, math.mininteger, high) and high < math.maxinteger then
+      table.insert(tests, string.format("(%s <= %dLL)", text, high))
+    end
+  end
+end
+
+--- The loop must be short, and must count rightly even after a check has failed. So what range analysis has learnt of
+--- its counter from the checks is tested here.
+---@param continues cudalua.Node
+---@return string[]
+local function counting_tests(continues)
+  local counter, assumed = continues[1], continues.assumed --[[@as integer[][] ]]
+  local merge, start, limit = counter[1], counter[2], counter[3]
+  local ends = string.format("<long long>(%s, %s)", operands.name(start), operands.name(limit))
+  local template = "((unsigned long long)cudalua::lua::greater%s - cudalua::lua::lesser%s < %d)"
+  local tests = { string.format(template, ends, ends, MOST_TURNS) }
+  local low, high =
+    math.max(assumed[1][1], merge.low or math.mininteger), math.min(assumed[1][2], merge.high or math.maxinteger)
+  confine(tests, { start, limit }, counter, low, high)
+  confine(tests, { limit }, limit, table.unpack(assumed[2]))
+  confine(tests, { counter[4] }, counter[4], table.unpack(assumed[3]))
+  return tests
+end
+
 --- Nothing if the loop has no check left, or cannot put them off.
 ---@param loop cudalua.Cycle an innermost one
 ---@param proven table<cudalua.Node, true> the checks that are tested before it
@@ -84,8 +121,7 @@ end
 function deferrals.find(loop, proven)
   local counter = loops.counter(loop)
   if not (counter and has_one_way_out(loop)) then return nil end
-  local distance = string.format("(unsigned long long)%s - %s", operands.name(counter[3]), operands.name(counter[2]))
-  local tests = { string.format("(%s + %d < %d)", distance, MOST_TURNS, 2 * MOST_TURNS) }
+  local tests = counting_tests(loops.counting_test(loop.latches[1]) --[[@as cudalua.Node]])
   local safe, clamped, has_check = find_safe(loop, proven), {}, false
   for _, block in ipairs(loop.blocks) do
     for _, node in ipairs(block.code) do

@@ -52,7 +52,8 @@ end
 ---@return cudalua.Node?
 function loops.counting_test(latch)
   local before = #latch.predecessors == 1 and latch.predecessors[1].exit
-  return before and before.otherwise and before[1].op == "continues" and before[1] or nil
+  local goes_on = before and before.otherwise and before.target == latch
+  return before and goes_on and before[1].op == "continues" and before[1] or nil
 end
 
 --- The counter of an integer `for`, whose operands after the first are its start, its limit and its step.

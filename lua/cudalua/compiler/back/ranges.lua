@@ -65,6 +65,7 @@ function rules.enters(facts, node) node.direction = direction(facts, node[3]) en
 function rules.continues(facts, node)
   local first, last = facts:bounds(node[1])
   local low, high = intervals.rules.add(first, last, facts:bounds(node[3]))
+  node.assumed = { { first, last }, { facts:bounds(node[2]) }, { facts:bounds(node[3]) } }
   node.direction = low and high and direction(facts, node[3])
   node.is_exact = node.direction ~= nil and low >= -INT32_MAX and high <= INT32_MAX
 end

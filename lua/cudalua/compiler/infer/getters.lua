@@ -44,7 +44,7 @@ local function check_steady(b, host, key)
     return select(2, check.attempt(function() return host.object[key] end))
   end
   local first, second = read(), read()
-  if rawequal(first, second) or first ~= first or type(first) == "table" then return end
+  if rawequal(first, second) or first ~= first then return end
   b:give_up(
     "field '%s' of '%s' gives another value each time it is read\n"
       .. "  read it once, and capture the result; or use the option scratch = true",
