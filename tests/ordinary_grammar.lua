@@ -545,7 +545,8 @@ end]],
     },
     int = { "weigh(any)", "weigh($value)", '(math.type(any) == "integer" and any % 97 or 0)' },
     test = { "not any", "any == cell.value", "any == $value", 'type($value) == "string"', "type(any) == type($value)" },
-    key = { "$value or 0" },
+    -- A kernel refuses a function as a key.
+    key = { '(function(v) return type(v) ~= "function" and v or 0 end)($value)' },
   },
   statements = {
     "any = $value",

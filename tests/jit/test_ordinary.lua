@@ -107,7 +107,9 @@ local function difference(kernel, p, fn, wanted)
       fault = select(2, launch(kernel, { 1, 1 }, p, input - 1))
       got = fault and "an error on line " .. (fault:match "^program:(%d+):" or "?") or "no answer among other threads"
     end
-    if got ~= want then
+    -- A list may grow past the limit on unpacking, which the interpreter does not have.
+    local is_past_limit = fault and fault:find "can give at most 32 values"
+    if got ~= want and not is_past_limit then
       return ("for input %d, the interpreter gives %s, and the kernel %s\n%s"):format(
         input,
         want,
@@ -115,7 +117,7 @@ local function difference(kernel, p, fn, wanted)
         fault or first_fault or ""
       )
     end
-    has_error = has_error or is_error(want)
+    has_error = has_error or is_error(want) or is_past_limit ~= nil
   end
   if has_error ~= (first_fault ~= nil) then return "with all the inputs at once: " .. (first_fault or "no fault") end
   if interpret(fn, 1) ~= wanted[1] then return "the kernel has changed the host's captures" end
