@@ -274,7 +274,6 @@ grammar.maps = {
       '$test and "north" or "south"',
       "$text",
       "$object",
-      "$fn",
       "$number",
     },
     int = { "(counts[k] or 2)", "(counts[$integer_key] or 0)", "(bag[$key] or 0)", "(rawget(bag, $key) or 1)" },
