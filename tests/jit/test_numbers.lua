@@ -223,4 +223,15 @@ tests["a clamped integer equals its limit"] = function()
   t.same(got, t.list(49, function(i) return compare(xs[i], ns[i]) end))
 end
 
+tests["a clamped integer equals its limit after a stay in a local array"] = function()
+  local function compare(x, n)
+    local held = cuda.local_array(1, "int32")
+    held[1] = math.max(math.min(x, n), 0)
+    return (held[1] == n and 1 or 0) + 2 * held[1]
+  end
+  local got =
+    cuda.vectorize(compare)(cuda.to_device({ -1, 1, 3, 5, 2 }, "int32"), cuda.to_device({ 3, 3, 3, 3, -1 }, "int32"))
+  t.same(got, { 0, 2, 7, 7, 0 })
+end
+
 return tests
