@@ -6,7 +6,6 @@ local loops = {}
 ---@field blocks cudalua.Block[] in order, its header first
 ---@field has table<cudalua.Block|cudalua.Node, true> those blocks, and the nodes in them
 ---@field latches cudalua.Block[] those that jump back to the header
----@field is_innermost boolean
 ---@field has_one_way_in boolean a `goto` may enter a loop in its middle
 ---@field size integer its operations
 
@@ -25,16 +24,17 @@ end
 --- The loop that starts at a block, if one does and it has at most so many blocks.
 ---@param header cudalua.Block
 ---@param most_blocks number
+---@param must_be_innermost? boolean
 ---@return cudalua.Cycle?
-function loops.at(header, most_blocks)
+function loops.at(header, most_blocks, must_be_innermost)
   local blocks, has = { header }, { [header] = true }
-  local loop = { blocks = blocks, has = has, latches = {}, is_innermost = true, has_one_way_in = true, size = 0 }
+  local loop = { blocks = blocks, has = has, latches = {}, has_one_way_in = true, size = 0 }
   for _, block in ipairs(blocks) do
     if #blocks > most_blocks then return nil end
     for _, from in ipairs(block.predecessors) do
       local is_back, is_outside = from.position >= block.position, from.position < header.position
       if is_back and block == header then table.insert(loop.latches, from) end
-      if is_back and block ~= header then loop.is_innermost = false end
+      if is_back and block ~= header and must_be_innermost then return nil end
       if is_outside and block ~= header then loop.has_one_way_in = false end
       if not is_outside and not has[from] then
         blocks[#blocks + 1], has[from] = from, true

@@ -44,8 +44,8 @@ local function is_tested(node) return (node.op == "check" or node.op == "whole")
 ---@param header cudalua.Block
 ---@param note fun(node: cudalua.Node, text: string)
 local function note_checks(header, note)
-  local loop, version = loops.at(header, math.huge), header.version
-  for _, block in ipairs(loop and loop.is_innermost and loop.blocks or {}) do
+  local loop, version = loops.at(header, math.huge, true), header.version
+  for _, block in ipairs(loop and loop.blocks or {}) do
     for _, node in ipairs(block.code) do
       if is_tested(node) and not (version and version.proven[node]) then note(node, LOOP_CHECK) end
     end

@@ -20,6 +20,15 @@ local function count_turns(counter)
   return start and limit and step and (limit + 0.0 - start) // step + 1
 end
 
+---@param header cudalua.Block
+---@return boolean
+local function has_constant_count(header)
+  for _, node in ipairs(header.code) do
+    if node.op == "counter" and count_turns(node) then return true end
+  end
+  return false
+end
+
 --- The operand that is worth making a constant: a divisor, or an index into what could be in registers.
 ---@param node cudalua.Node
 ---@return cudalua.Node?
@@ -84,7 +93,7 @@ end
 return function(blocks)
   local growth = {}
   for position = #blocks, 1, -1 do
-    local loop = loops.at(blocks[position], MOST_BLOCKS)
+    local loop = has_constant_count(blocks[position]) and loops.at(blocks[position], MOST_BLOCKS)
     local counter = loop and loop.has_one_way_in and loops.counter(loop)
     local turns = counter and count_turns(counter)
     if loop and counter and turns and turns <= MOST_TURNS then

@@ -21,7 +21,7 @@ local MOST_NODES = 400
 ---@param loop cudalua.Cycle
 ---@return boolean
 local function can_be_copied(loop)
-  if not (loop.is_innermost and loop.has_one_way_in) or loop.size > MOST_NODES then return false end
+  if not loop.has_one_way_in or loop.size > MOST_NODES then return false end
   for _, block in ipairs(loop.blocks) do
     for _, node in ipairs(block.code) do
       if node.op == "invoke" or node.op == "effect" and not string.find(node.detail, "^random%.") then return false end
@@ -35,7 +35,7 @@ end
 ---@param is_in_routine boolean
 ---@return cudalua.Version?
 local function find_version(header, has_checks, is_in_routine)
-  local loop = loops.at(header, MOST_NODES) --[[@as cudalua.Version?]]
+  local loop = loops.at(header, MOST_NODES, true) --[[@as cudalua.Version?]]
   if not (loop and can_be_copied(loop)) then return nil end
   local tests, is_listed = { "true" }, {}
   local function add(list)
