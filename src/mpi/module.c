@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -37,6 +38,18 @@ static void check_running(lua_State *L) {
 
 static void pause_briefly(void) { nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL); }
 
+/* MPICH's launcher drops what it has not yet read of a rank's output. So this first waits for it to empty the pipe, for
+   about a second at most. */
+static void abort_job(int status) {
+  enum { MOST_PAUSES = 5000 };
+  int unread = 0;
+  for (int pauses = 0; pauses < MOST_PAUSES && !isatty(STDERR_FILENO); pauses++) {
+    if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread <= 0) break;
+    pause_briefly();
+  }
+  MPI_Abort(MPI_COMM_WORLD, status);
+}
+
 /* Takes in a rank's farewell, if one has come. Any other message will never be received, so it ends the job. */
 static void hear_farewell(void) {
   int has_come, bytes;
@@ -50,7 +63,7 @@ static void hear_farewell(void) {
   if (bytes > 0) {
     fprintf(stderr, "cudalua: rank %d has finished, and never received an array that rank %d sent to it\n", rank,
             from.MPI_SOURCE);
-    MPI_Abort(MPI_COMM_WORLD, 1);
+    abort_job(1);
   }
   MPI_Recv(NULL, 0, MPI_CHAR, from.MPI_SOURCE, NOTE_TAG, world, MPI_STATUS_IGNORE);
   farewells++;
@@ -61,7 +74,7 @@ static void hear_farewell(void) {
 static void await_others(void) {
   char own[NOTE_BYTES] = "!has finished", *all = malloc((size_t)size * NOTE_BYTES);
   MPI_Request request;
-  if (!all) MPI_Abort(MPI_COMM_WORLD, 1);
+  if (!all) abort_job(1);
   /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows of no way to end a request but waiting */
   for (int other = 0; other < size; other++)
     if (other != rank && MPI_Isend(NULL, 0, MPI_CHAR, other, NOTE_TAG, world, &request) == MPI_SUCCESS)
@@ -84,7 +97,7 @@ static void finish(int status, void *unused) {
   MPI_Finalized(&is_finalized);
   if (is_finalized || getpid() != starter) return;
   fflush(NULL);
-  if (status != 0 && size > 1) MPI_Abort(MPI_COMM_WORLD, status);
+  if (status != 0 && size > 1) abort_job(status);
   if (size > 1) await_others();
   MPI_Finalize();
 }
