@@ -84,8 +84,7 @@ static void read_value(lua_State *L, const step *self, int number, int base) {
   }
 }
 
-/* Pops the value on top, and compares it with what the step expects. Compiled code tells 1 from 1.0, and 0.0 from -0.0.
- */
+/* Pops the value on top, and compares it with what the step expects. Code tells 1 from 1.0, and 0.0 from -0.0. */
 static bool pop_equal(lua_State *L, int number) {
   push_object(L, number, EXPECTED);
   bool is_equal = lua_compare(L, -2, -1, LUA_OPEQ);

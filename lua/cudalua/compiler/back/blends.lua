@@ -7,16 +7,14 @@
 --- But a double is exact up to 2^53, which a thread that only adds small steps would take weeks to reach.
 
 local graph = require "cudalua.compiler.back.graph"
+local widths = require "cudalua.compiler.back.widths"
 
 local LARGEST_START, LARGEST_STEP = 1 << 52, 16
 
 ---@param node cudalua.Node
 ---@param largest integer
 ---@return boolean
-local function is_within(node, largest)
-  local low, high = node.value or node.low, node.value or node.high
-  return node.op == "undefined" or low ~= nil and low >= -largest and high <= largest
-end
+local function is_within(node, largest) return widths.lies_in(node, -largest, largest) end
 
 --- Does an integer start small, and change only by small steps?
 ---@param root cudalua.Node

@@ -17,6 +17,7 @@ local MOST_TURNS = 1 << 20
 
 ---@class cudalua.Deferral
 ---@field clamped table<cudalua.Node, true> the loads
+---@field way_out cudalua.Block
 ---@field tests string[] C++ conditions that must hold before the loop
 
 local deferrals = {}
@@ -49,17 +50,17 @@ local function is_harmless(node)
   return node.op == "check" or node.op ~= "pick" and ir.ops[node.op] == "pure"
 end
 
---- Is the counter's test the only way out?
+--- The block after the loop, if there is only one way out of it.
 ---@param loop cudalua.Cycle
----@return boolean
-local function has_one_way_out(loop)
-  local ways = 0
+---@return cudalua.Block?
+local function only_way_out(loop)
+  local ways = {}
   for _, block in ipairs(loop.blocks) do
     for _, successor in ipairs { ir.successors(block) } do
-      if not loop.has[successor] then ways = ways + 1 end
+      if not loop.has[successor] then table.insert(ways, successor) end
     end
   end
-  return ways == 1
+  return #ways == 1 and ways[1] or nil
 end
 
 --- The loads that come before any unproved check, and use nothing that an earlier turn has left but the counter.
@@ -119,8 +120,8 @@ end
 ---@param proven table<cudalua.Node, true> the checks that are tested before it
 ---@return cudalua.Deferral?
 function deferrals.find(loop, proven)
-  local counter = loops.counter(loop)
-  if not (counter and has_one_way_out(loop)) then return nil end
+  local way_out = loops.counter(loop) and only_way_out(loop)
+  if not way_out then return nil end
   local tests = counting_tests(loops.counting_test(loop.latches[1]) --[[@as cudalua.Node]])
   local safe, clamped, has_check = find_safe(loop, proven), {}, false
   for _, block in ipairs(loop.blocks) do
@@ -132,7 +133,7 @@ function deferrals.find(loop, proven)
       end
     end
   end
-  return has_check and { clamped = clamped, tests = tests } or nil
+  return has_check and { clamped = clamped, tests = tests, way_out = way_out } or nil
 end
 
 return deferrals

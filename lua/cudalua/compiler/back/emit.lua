@@ -15,6 +15,7 @@ local is_risky_parity = require "cudalua.compiler.back.parity"
 local frames = require "cudalua.compiler.back.frames"
 local keeper_of = require "cudalua.compiler.back.endless"
 local format = require "cudalua.base.format"
+local graph = require "cudalua.compiler.back.graph"
 local ir = require "cudalua.compiler.ir"
 local operands = require "cudalua.compiler.back.operands"
 local write_faults = require "cudalua.compiler.back.faults"
@@ -354,13 +355,7 @@ end
 function Emitter:verdict(version)
   local header = version.blocks[1]
   self:write("verdict%d:", header.position)
-  for _, block in ipairs(version.blocks) do
-    for _, successor in ipairs { ir.successors(block) } do
-      if not version.has[successor] then
-        self:write("  if (__builtin_expect(passed, 1)) goto block%d;", successor.position)
-      end
-    end
-  end
+  self:write("  if (__builtin_expect(passed, 1)) goto block%d;", version.deferral.way_out.position)
   for _, parameter in ipairs(header.parameters) do
     self:write("  %s = first_%s;", variable(parameter), variable(parameter))
   end
@@ -398,16 +393,6 @@ function Emitter:is_jumped_to(block)
 end
 
 ---@param blocks cudalua.Block[]
----@return integer
-local function count_operations(blocks)
-  local count = 0
-  for _, block in ipairs(blocks) do
-    count = count + #block.parameters + #block.code
-  end
-  return count
-end
-
----@param blocks cudalua.Block[]
 ---@param floating cudalua.Node[]
 ---@param is_for_cpu boolean
 ---@param results? string[] where the function's results go; with none, it returns its one result
@@ -436,7 +421,7 @@ return function(blocks, floating, is_for_cpu, results)
     self:block(block, {})
   end
   write_faults(self)
-  local is_large = count_operations(blocks) > LARGE_KERNEL
+  local is_large = graph.count_operations(blocks) > LARGE_KERNEL
   if is_for_cpu and is_large then self:write "  typedef void cudalua_kernel_is_large;" end
   self.text = table.concat(self.lines, "\n")
   return self

@@ -91,6 +91,16 @@ function graph.link(entry)
   return all
 end
 
+---@param blocks cudalua.Block[]
+---@return integer
+function graph.count_operations(blocks)
+  local count = 0
+  for _, block in ipairs(blocks) do
+    count = count + #block.parameters + #block.code
+  end
+  return count
+end
+
 --- What each merge is given, by each way into its block.
 ---@param blocks cudalua.Block[]
 ---@return table<cudalua.Node, cudalua.Node[]>

@@ -232,10 +232,7 @@ end
 
 ---@param blocks cudalua.Block[]
 return function(blocks)
-  local facts, guesses, size = Facts.new(), Guess.all(blocks), 1
-  for _, block in ipairs(blocks) do
-    size = size + #block.code + #block.parameters
-  end
+  local facts, guesses, size = Facts.new(), Guess.all(blocks), 1 + graph.count_operations(blocks)
   local last_pass = math.max(FEWEST_PASSES, math.min(MOST_PASSES, MOST_VISITS // size))
   for pass = 1, last_pass do
     for _, guess in pairs(guesses) do
