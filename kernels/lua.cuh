@@ -30,15 +30,17 @@ inline integer opaque(integer a) {
   return a;
 }
 
+inline int opaque_word(int a) {
+  asm("" : "+r"(a));
+  return a;
+}
+
 // NVIDIA's compilers turn a comparison and a choice into one instruction, and then assume too much: that an absolute
 // value is never negative, though the least integer's is, and that a minimum may take either zero. They cannot see
 // such a pattern through this.
 #ifdef __CUDA_ARCH__
 inline integer disguised(integer a) { return opaque(a); }
-inline int disguised(int a) {
-  asm("" : "+r"(a));
-  return a;
-}
+inline int disguised(int a) { return opaque_word(a); }
 inline double disguised(double a) { return __longlong_as_double(opaque(__double_as_longlong(a))); }
 inline float disguised(float a) {
   asm("" : "+f"(a));

@@ -32,6 +32,14 @@ end
 ---@return boolean
 local function tests_sign(node) return node.value ~= nil and node.value >= -1 and node.value <= 1 end
 
+--- May one be the other's negation, where that wraps? In 32 bits, it takes a cast to wrap.
+---@param a cudalua.Node
+---@param b cudalua.Node
+---@return boolean
+local function may_be_negation(a, b)
+  return may_be_least(a) and (not (widths.is_narrow(a) and widths.is_narrow(b)) or a.op == "cast" or b.op == "cast")
+end
+
 --- A node as an operand of an ordering, `disguised` (see kernels/lua.cuh) if it is a zero beside a float, or if it may
 --- be the least integer, and is tested for its sign or compared with what may be its negation.
 ---@param node cudalua.Node
@@ -41,7 +49,7 @@ local function ordered(node, other)
   if other and other.type ~= "int" and node.value == 0 then
     return string.format("cudalua::lua::disguised((%s)%s)", operands.c_type(other), name(node))
   end
-  local is_risky = not other or may_be_least(other) or tests_sign(other)
+  local is_risky = not other or may_be_negation(other, node) or tests_sign(other)
   local hides = may_be_least(node) and is_risky and (other or node).type == "int"
   return hides and string.format("cudalua::lua::disguised(%s)", name(node)) or name(node)
 end
@@ -80,6 +88,10 @@ local CHOOSES = { min = true, max = true, select = true, merge = true }
 ---@return boolean
 local function may_be_clamped(node, depth)
   if CHOOSES[node.op] then return node.type == "int" and (node.low or -1) >= 0 end
+  -- A local array may be in registers, where the assembler sees what was stored.
+  if node.op == "load" then
+    return node.type == "int" and node[1].op == "storage" and node[1].detail.space == "local"
+  end
   local is_copy = node.op == "add" or node.op == "sub" or node.op == "cast"
   return is_copy and depth > 0 and may_be_clamped(node[1], depth - 1)
 end
@@ -207,8 +219,9 @@ end
 
 --- Shared and local memory may never have been written, and the compiler could then give each use another value.
 function rules.load(node, offset)
-  local is_unsure = node[1].op == "storage" and node.type == "int"
-  return string.format(is_unsure and "cudalua::lua::opaque(%s)" or "%s", expressions.element(node, offset))
+  local element = expressions.element(node, offset)
+  if node[1].op ~= "storage" or node.type ~= "int" then return element end
+  return string.format("cudalua::lua::%s(%s)", widths.is_short(node) and "opaque_word" or "opaque", element)
 end
 
 function rules.atomic(node)

@@ -2,9 +2,9 @@
 ---
 ---     for i = 1, 64 do s = mix(s, words[i % 16 + 1], SHIFTS[i]) end
 ---
---- A local array can live in registers, and a lookup in a captured list can fold away, only if the index is a constant.
---- So a loop is unrolled if it has a constant count, such an index follows its counter, and the result is not huge.
---- So is a short one around it, whose loads can then overlap the work of the turn before.
+--- A local array can live in registers, and a lookup in a captured list or a division can fold away, only if the index
+--- or the divisor is a constant. So a loop is unrolled if it has a constant count, one of those follows its counter,
+--- and the result is not huge. So is a short one around it, whose loads can then overlap the work of the turn before.
 
 local graph = require "cudalua.compiler.back.graph"
 local ir = require "cudalua.compiler.ir"
@@ -29,11 +29,12 @@ local function has_constant_count(header)
   return false
 end
 
---- The index by which a node reaches what could be in registers, if it does.
+--- The operand that is worth making a constant: a divisor, or an index into what could be in registers.
 ---@param node cudalua.Node
 ---@return cudalua.Node?
-local function register_index(node)
+local function costly_operand(node)
   if node.op == "pick" then return node[1] end
+  if node.type == "int" and (node.op == "idiv" or node.op == "mod") then return node[2] end
   local storage = (node.op == "load" or node.op == "store") and node[1].op == "storage" and node[1].detail
   return storage and storage.space == "local" and storage.count <= MOST_REGISTERS and node[2] or nil
 end
@@ -68,8 +69,8 @@ local function gains(loop, counter)
   for _, block in ipairs(loop.blocks) do
     if block.is_unrolled and count_turns(counter) <= FEW_TURNS then return true end
     for _, node in ipairs(block.code) do
-      local index = register_index(node)
-      if index and classify(index, counter, sources, found) == "follows" then return true end
+      local operand = costly_operand(node)
+      if operand and classify(operand, counter, sources, found) == "follows" then return true end
     end
   end
   return false

@@ -47,11 +47,18 @@ function memories.of_choice(frame)
   return entry_of(calls, "choice", empty)
 end
 
+--- A new turn unrolls the inner loops that the one before it did. Otherwise each would take a pass to find that out.
 ---@param loop cudalua.Loop
 ---@return cudalua.Memory
 function memories.of_turn(loop)
   local turns = entry_of(loop.memory.turns, loop.block, empty)
-  return entry_of(turns, loop.turn, memories.new)
+  if turns[loop.turn] then return turns[loop.turn] end
+  local memory, before = memories.new(), turns[loop.turn - 1]
+  for block, is_unrolled in pairs(before and before.unrolled or {}) do
+    memory.unrolled[block] = is_unrolled or nil
+  end
+  turns[loop.turn] = memory
+  return memory
 end
 
 return memories
