@@ -60,9 +60,10 @@ embedded_files = \
   lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/guesses.lua \
   lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/loops.lua lua/cudalua/compiler/back/notes.lua \
   lua/cudalua/compiler/back/operands.lua lua/cudalua/compiler/back/pack.lua lua/cudalua/compiler/back/parity.lua \
-  lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/schedule.lua \
-  lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/spans.lua lua/cudalua/compiler/back/unrolling.lua \
-  lua/cudalua/compiler/back/uploads.lua lua/cudalua/compiler/back/versions.lua lua/cudalua/compiler/back/widths.lua \
+  lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/roundings.lua \
+  lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/spans.lua \
+  lua/cudalua/compiler/back/unrolling.lua lua/cudalua/compiler/back/uploads.lua lua/cudalua/compiler/back/versions.lua \
+  lua/cudalua/compiler/back/widths.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/front/sharing.lua \
   lua/cudalua/compiler/infer/activation.lua lua/cudalua/compiler/infer/array_copies.lua \

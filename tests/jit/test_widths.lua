@@ -150,4 +150,55 @@ tests["a short power is the same as a constant and as an argument"] = function()
   end
 end
 
+local function share_out(bins, x, y)
+  local column, row = math.floor(x) + 1, math.ceil(y) - 2
+  bins[1][1] = bins[1][1] + 1
+  bins[row][column % 4 + 1] = column + bins[row][column]
+end
+
+tests["a rounded float as an index gives Lua's element"] = function()
+  local bins, want = cuda.zeros({ 3, 4 }, "int64"), t.list(3, function() return { 0, 0, 0, 0 } end)
+  for _, at in ipairs { { 0, 3 }, { 3.99, 2.01 }, { -0.0, 4.5 }, { 1.5, 5 }, { 2.5, 4.5 } } do
+    share_out(want, at[1] + 0.0, at[2] + 0.0)
+    t.launch(share_out, bins, at[1] + 0.0, at[2] + 0.0)
+  end
+  t.same(bins, want)
+end
+
+tests["a large rounded float as an index gives the first fault, after the stores before it"] = function()
+  for _, case in ipairs {
+    { 2.0 ^ 32, 3.0, 1, "index 4294967297 is out of range for axis 2" },
+    { -2.0 ^ 31 - 5, 3.0, 1, "index -2147483652 is out of range for axis 2" },
+    { 2.0 ^ 30, 3.0, 1, "index 1073741825 is out of range for axis 2" },
+    { 2.0 ^ 40, 9.0, 1, "index 7 is out of range for axis 1" },
+    { 1.0, 2.0 ^ 32 + 3, 1, "index 4294967297 is out of range for axis 1" },
+    { 2.0 ^ 40, t.NAN, 0, "math.ceil of", "no integer representation" },
+    { 1e30, t.NAN, 0, "math.floor of 1e+30 has no integer representation" },
+  } do
+    local bins = cuda.zeros({ 3, 4 }, "int64")
+    t.launch(share_out, bins, case[1], case[2])
+    t.refuses(cuda.synchronize, table.unpack(case, 4))
+    t.equal(bins:sum(), case[3])
+  end
+end
+
+tests["the extremes of sums that pass 32 bits"] = function()
+  agree_on_pairs(function(row, x, y)
+    row[1], row[2], row[3] = math.min(x + 1, y + 1), math.max(x - 3, y - 3), math.max(x + 2, 2 + y, x + 1)
+  end, 3, "int32", "int32")
+end
+
+tests["a counter that indexes survives a recursive call"] = function()
+  local function weigh(a, depth)
+    local sum = 0
+    for i = 1, #a do
+      sum = sum + (depth > 0 and weigh(a, depth - 1) or 1) * a[i] + i
+    end
+    return sum
+  end
+  local out, list = cuda.zeros(1, "int64"), { 3, 5, 7 }
+  t.launch(function(to, a, depth) to[1] = weigh(a, depth) end, out, cuda.to_device(list), 3)
+  t.equal(out[1], weigh(list, 3))
+end
+
 return tests

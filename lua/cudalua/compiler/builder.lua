@@ -495,8 +495,9 @@ end
 ---@param condition cudalua.Node
 ---@param text string
 ---@param ... cudalua.Node
+---@return cudalua.Node? check
 function Builder:check(condition, text, ...)
-  if self.options.checks ~= false then self:insist(condition, text, ...) end
+  return self.options.checks ~= false and self:insist(condition, text, ...) or nil
 end
 
 --- Ends the current block with a branch, and returns the two new blocks, neither of them entered.

@@ -27,6 +27,7 @@
 ---@field mixed? cudalua.Mixed a float that is an integer on some paths; see infer/numbers.lua
 ---@field is_whole? boolean a float constant that comes from rounding
 ---@field is_of_tag? boolean a comparison is of a union's tag
+---@field is_of_rounding? boolean a check is that a rounded float fits an integer; see back/roundings.lua
 ---@field test? cudalua.Test what a condition says of a union
 ---@field allocates? boolean it takes from the heap, or writes there
 ---@field routine? cudalua.Routine that an `invoke` calls
@@ -46,6 +47,7 @@
 ---@field is_small? boolean a position is in a launch with fewer than SMALL threads on each axis
 ---@field has_narrow_operands? boolean range analysis found that they fit in 32 bits where it runs
 ---@field is_unsigned? boolean it is held in an `unsigned`; see back/widths.lua
+---@field counts_from_zero? boolean a merge's variable holds one less than its value; see back/widths.lua
 ---@field is_exact? boolean range analysis found that the plain C++ operator gives Lua's result
 
 ---@class cudalua.Block
@@ -56,7 +58,7 @@
 ---@field branch? cudalua.Block the one whose branch is the only way here
 ---@field is_root? boolean it starts the kernel, or a routine
 ---@field version? cudalua.Version the loop that starts here, if it is written twice
----@field is_unrolled? boolean the C++ compiler is asked to unroll the loop that starts here
+---@field unrolling? "whole"|"part" how the C++ compiler is asked to unroll the loop that starts here
 ---@field predecessors? cudalua.Block[]
 ---@field dominated? cudalua.Block[] its children in the dominator tree
 

@@ -28,6 +28,7 @@ local Packer = require "cudalua.compiler.back.pack"
 local schedule = require "cudalua.compiler.back.schedule"
 local settle_blends = require "cudalua.compiler.back.blends"
 local simplify = require "cudalua.compiler.back.simplify"
+local split_roundings = require "cudalua.compiler.back.roundings"
 local store = require "cudalua.compiler.infer.store"
 local widths = require "cudalua.compiler.back.widths"
 
@@ -127,6 +128,7 @@ local function analyse(b, wrapping, observe)
   observe("infer", blocks)
   simplify.merges(blocks)
   simplify.repeats(blocks)
+  blocks = split_roundings(b, blocks)
   observe("simplify", blocks)
   find_ranges(blocks)
   b.depends_on_block = block_shapes.matter(b, blocks)
@@ -155,6 +157,7 @@ local function run_once(b, request, wrapping)
   Frames.mark_reentries(blocks)
   local floating = simplify.dead_code(blocks)
   widths.choose(blocks)
+  widths.count_from_zero(blocks)
   observe("dead code", blocks)
   if not wrapping.is_exported then mark_readers(blocks, floating) end
   local is_for_cpu = b.device_kind == "cpu"

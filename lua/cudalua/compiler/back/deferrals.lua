@@ -50,19 +50,6 @@ local function is_harmless(node)
   return node.op == "check" or node.op ~= "pick" and ir.ops[node.op] == "pure"
 end
 
---- The block after the loop, if there is only one way out of it.
----@param loop cudalua.Cycle
----@return cudalua.Block?
-local function only_way_out(loop)
-  local ways = {}
-  for _, block in ipairs(loop.blocks) do
-    for _, successor in ipairs { ir.successors(block) } do
-      if not loop.has[successor] then table.insert(ways, successor) end
-    end
-  end
-  return #ways == 1 and ways[1] or nil
-end
-
 --- The loads that come before any unproved check, and use nothing that an earlier turn has left but the counter.
 ---@param loop cudalua.Cycle
 ---@param proven table<cudalua.Node, true>
@@ -120,7 +107,7 @@ end
 ---@param proven table<cudalua.Node, true> the checks that are tested before it
 ---@return cudalua.Deferral?
 function deferrals.find(loop, proven)
-  local way_out = loops.counter(loop) and only_way_out(loop)
+  local way_out = loops.counter(loop) and loops.only_way_out(loop)
   if not way_out then return nil end
   local tests = counting_tests(loops.counting_test(loop.latches[1]) --[[@as cudalua.Node]])
   local safe, clamped, has_check = find_safe(loop, proven), {}, false

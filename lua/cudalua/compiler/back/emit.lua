@@ -231,10 +231,11 @@ function Emitter:pass_arguments(exit)
     if exit[position] ~= parameter then table.insert(changed, position) end
   end
   if #changed == 0 then return end
-  if #changed == 1 then return self:write("  %s = %s;", variable(parameters[changed[1]]), name(exit[changed[1]])) end
+  local function given(position) return operands.given(parameters[position], name(exit[position])) end
+  if #changed == 1 then return self:write("  %s = %s;", variable(parameters[changed[1]]), given(changed[1])) end
   local copies, moves = {}, {}
   for i, position in ipairs(changed) do
-    copies[i] = string.format("const auto t%d = %s;", position, name(exit[position]))
+    copies[i] = string.format("const auto t%d = %s;", position, given(position))
     moves[i] = string.format("%s = t%d;", variable(parameters[position]), position)
   end
   self:write("  { %s %s }", table.concat(copies, " "), table.concat(moves, " "))
@@ -249,7 +250,7 @@ function Emitter:label(target, from)
   local is_inside = version and version.has[target]
   if self.fast and self.fast.deferral and not is_inside then return "verdict" .. self.fast.blocks[1].position end
   local copy = is_inside and (self.fast and "fast" or target.version and "slow") or "block"
-  local is_hinted = target.is_unrolled and position <= from.position and copy ~= "slow"
+  local is_hinted = target.unrolling and position <= from.position and copy ~= "slow"
   return copy .. position .. (is_hinted and "_again" or "")
 end
 
@@ -345,9 +346,12 @@ function Emitter:block(block, skipped)
 end
 
 --- A pragma needs a loop statement. This one is empty, but each turn of the real loop goes through its end.
----@param label string
-function Emitter:ask_to_unroll(label)
-  self:write("#pragma unroll\n  for (;;) { goto %s_turn; %s_again:; }\n%s_turn:;", label, label, label)
+---@param header cudalua.Block
+---@param copy "block"|"fast"
+function Emitter:ask_to_unroll(header, copy)
+  local label = copy .. header.position
+  self:write("#pragma unroll%s", header.unrolling == "part" and " 4" or "")
+  self:write("  for (;;) { goto %s_turn; %s_again:; }\n%s_turn:;", label, label, label)
 end
 
 --- Goes on after a loop that has put off its checks, or else has it run again from its start.
@@ -374,7 +378,7 @@ function Emitter:fast_loop(version)
   for _, block in ipairs(version.blocks) do
     self.versions[block] = version
     self:write("fast%d:;", block.position)
-    if block.is_unrolled then self:ask_to_unroll("fast" .. block.position) end
+    if block.unrolling then self:ask_to_unroll(block, "fast") end
     self:block(block, version.proven)
   end
   self.fast = nil
@@ -415,8 +419,8 @@ return function(blocks, floating, is_for_cpu, results)
     if self:is_jumped_to(block) then self:write("block%d:;", block.position) end
     if block.version then
       self:fast_loop(block.version)
-    elseif block.is_unrolled then
-      self:ask_to_unroll("block" .. block.position)
+    elseif block.unrolling then
+      self:ask_to_unroll(block, "block")
     end
     self:block(block, {})
   end

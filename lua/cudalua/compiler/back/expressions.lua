@@ -56,9 +56,30 @@ end
 
 function rules.abs(node) return string.format("%s < 0 ? %s : %s", ordered(node[1]), rules.neg(node), name(node[1])) end
 
+--- Are both an `int` plus one constant, which takes them past 32 bits? They can then be ordered before it is added.
+---@param a cudalua.Node
+---@param b cudalua.Node
+---@return boolean
+local function share_offset(a, b)
+  local function is_sum(node) return node.base and node.base == node[1] and widths.is_narrow(node.base) end
+  return is_sum(a) and is_sum(b) and a.offset == b.offset and not (widths.is_narrow(a) and widths.is_narrow(b))
+end
+
 for op, symbol in pairs { min = "<", max = ">" } do
   rules[op] = function(node)
     local best, other = node[1], node[2]
+    if share_offset(best, other) then
+      local x, y = best[1], other[1]
+      return string.format(
+        "(%s %s %s ? %s : %s) + %dLL",
+        ordered(y, x),
+        symbol,
+        ordered(x, y),
+        name(y),
+        name(x),
+        best.offset
+      )
+    end
     return string.format(
       "%s %s %s ? %s : %s",
       ordered(other, best),

@@ -2,7 +2,7 @@
 --- runs straight on. Each run of checks finds the first of them that failed, and all then leave through one call:
 ---
 ---     fault1:
----       if (!v9) { fault_text = "1f.lua:3: index %d ..."; fault_words[0] = cudalua::fault_word(v4); goto fault; }
+---       if (v4 < 1 || v4 > v6) { fault_text = "1f.lua:3: index %d ..."; fault_words[0] = ...; goto fault; }
 ---
 --- g++ compares each conversion of a value with all its earlier ones, and thousands of checks may show the same extent.
 --- So on the CPU a 32-bit integer has variables of its own, and is widened once, in the call.
@@ -24,6 +24,14 @@ local function keep_value(emitter, position, value)
   return string.format("fault_words[%d] = cudalua::fault_word(%s); ", position, name(value))
 end
 
+--- An index is tested again, and in another way. The path that passes then need not keep each test's own result.
+---@param condition cudalua.Node
+---@return string
+local function has_failed(condition)
+  if condition.op ~= "within" or condition.known ~= nil then return "!" .. name(condition) end
+  return string.format("%s < 1 || %s > %s", name(condition[1]), name(condition[1]), name(condition[2]))
+end
+
 ---@param emitter cudalua.Emitter
 ---@param check cudalua.Node
 ---@param is_last boolean of its run, so that it must be the one that failed
@@ -35,7 +43,7 @@ local function write_check(emitter, check, is_last)
   end
   if not check.has_place then emitter.needs.caller = true end
   local text = format.c_string((check.has_place and "1" or "0") .. check.detail)
-  local test = is_last and "" or string.format("if (!%s) ", name(check[1]))
+  local test = is_last and "" or string.format("if (%s) ", has_failed(check[1]))
   emitter:write("  %s{ fault_text = %s; %sgoto fault; }", test, text, table.concat(kept))
   return #kept
 end

@@ -168,12 +168,8 @@ function Frames:invoke(emitter, node)
   end
   emitter:write("  %s = %d;\n  goto block%d;\nback%d:;", site, node.id, routine.entry.position, node.id)
   for i, variable in ipairs(saved or {}) do
-    emitter:write(
-      "  %s = cudalua::from_word<%s>(heap.frame(%d));",
-      operands.variable(variable),
-      operands.c_type(variable),
-      i
-    )
+    local value = string.format("cudalua::from_word<%s>(heap.frame(%d))", operands.c_type(variable), i)
+    emitter:write("  %s = %s;", operands.variable(variable), operands.given(variable, value))
   end
   if saved then emitter:write("  %s = (int)heap.frame(0);\n  heap.pop_frame(%d);", site, #saved + 1) end
 end

@@ -1,5 +1,7 @@
 --- Finds the IR's loops.
 
+local ir = require "cudalua.compiler.ir"
+
 local loops = {}
 
 ---@class cudalua.Cycle
@@ -63,6 +65,19 @@ function loops.counter(loop)
   local test = #loop.latches == 1 and loops.counting_test(loop.latches[1])
   local counter = test and test[1]
   return counter and counter.op == "counter" and loop.has[counter] and not loop.has[counter[2]] and counter or nil
+end
+
+--- The block after the loop, if there is only one way out of it.
+---@param loop cudalua.Cycle
+---@return cudalua.Block?
+function loops.only_way_out(loop)
+  local ways = {}
+  for _, block in ipairs(loop.blocks) do
+    for _, successor in ipairs { ir.successors(block) } do
+      if not loop.has[successor] then table.insert(ways, successor) end
+    end
+  end
+  return #ways == 1 and ways[1] or nil
 end
 
 return loops

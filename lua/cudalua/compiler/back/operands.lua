@@ -51,8 +51,15 @@ function operands.name(node)
   end
   if node.known ~= nil then return tostring(node.known) end
   if node.op == "constant" then return literal(node) end
+  if node.counts_from_zero then return string.format("(%s + 1)", operands.variable(node)) end
   return (node.is_unsigned and "(long long)" or "") .. operands.variable(node)
 end
+
+--- What a node's variable is assigned, to give it a value.
+---@param node cudalua.Node
+---@param value string
+---@return string
+function operands.given(node, value) return value .. (node.counts_from_zero and " - 1" or "") end
 
 --- One of a node's operands, as an `int` if all of them fit one there.
 ---@param user cudalua.Node

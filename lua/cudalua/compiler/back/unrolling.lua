@@ -1,17 +1,19 @@
---- Finds the loops that a GPU's compiler should unroll whole, as a CUDA programmer would ask with `#pragma unroll`.
+--- Finds the loops that a GPU's compiler should unroll, as a CUDA programmer would ask with `#pragma unroll`.
 ---
 ---     for i = 1, 64 do s = mix(s, words[i % 16 + 1], SHIFTS[i]) end
 ---
 --- A local array can live in registers, and a lookup in a captured list or a division can fold away, only if the index
 --- or the divisor is a constant. So a loop is unrolled if it has a constant count, one of those follows its counter,
 --- and the result is not huge. So is a short one around it, whose loads can then overlap the work of the turn before.
+---
+--- A loop of any count is unrolled in part if it branches and loads, since NVRTC does that unasked only for a tiny one.
 
 local graph = require "cudalua.compiler.back.graph"
 local ir = require "cudalua.compiler.ir"
 local loops = require "cudalua.compiler.back.loops"
 
 local MOST_TURNS, MOST_NODES, MOST_BLOCKS, MOST_REGISTERS = 128, 12000, 100, 128
-local FEW_TURNS = 16
+local FEW_TURNS, MOST_PARTLY_UNROLLED = 16, 100
 
 ---@param counter cudalua.Node
 ---@return number?
@@ -67,7 +69,7 @@ end
 local function gains(loop, counter)
   local sources, found = graph.merge_sources(loop.blocks), {}
   for _, block in ipairs(loop.blocks) do
-    if block.is_unrolled and count_turns(counter) <= FEW_TURNS then return true end
+    if block.unrolling == "whole" and count_turns(counter) <= FEW_TURNS then return true end
     for _, node in ipairs(block.code) do
       local operand = costly_operand(node)
       if operand and classify(operand, counter, sources, found) == "follows" then return true end
@@ -88,7 +90,27 @@ local function unrolled_size(loop, growth)
   return size
 end
 
---- Sets `is_unrolled` on the header of each such loop. Inner loops come first.
+--- Is it a short `for` with a branch and a load, which nothing leaves early and in which no thread waits?
+---@param header cudalua.Block
+---@return boolean
+local function gains_in_part(header)
+  local loop, version = loops.at(header, MOST_BLOCKS, true), header.version
+  if not (loop and loop.has_one_way_in and loop.size <= MOST_PARTLY_UNROLLED and loops.counter(loop)) then
+    return false
+  end
+  local branches, has_load = 0, false
+  for _, block in ipairs(loop.blocks) do
+    if block.exit.otherwise then branches = branches + 1 end
+    for _, node in ipairs(block.code) do
+      local is_lifted = node.op == "check" and version and (version.deferral or version.proven[node])
+      if ir.ops[node.op] == "acts" and node.op ~= "store" and not is_lifted then return false end
+      has_load = has_load or node.op == "load"
+    end
+  end
+  return branches > 1 and has_load and loops.only_way_out(loop) ~= nil
+end
+
+--- Sets `unrolling` on the header of each such loop. Inner loops come first.
 ---@param blocks cudalua.Block[]
 return function(blocks)
   local growth = {}
@@ -99,7 +121,9 @@ return function(blocks)
     if loop and counter and turns and turns <= MOST_TURNS then
       local size = unrolled_size(loop, growth)
       growth[blocks[position]] = size * (turns - 1)
-      blocks[position].is_unrolled = size * turns <= MOST_NODES and gains(loop, counter)
+      blocks[position].unrolling = size * turns <= MOST_NODES and gains(loop, counter) and "whole" or nil
+    elseif gains_in_part(blocks[position]) then
+      blocks[position].unrolling = "part"
     end
   end
 end

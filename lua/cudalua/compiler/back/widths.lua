@@ -110,6 +110,19 @@ local function may_be_unsigned(node)
   return widths.is_modular(node) or widths.is_word(node) and (MAY_BE_UNSIGNED[node.op] or LOW_OPERANDS[node.op] ~= nil)
 end
 
+--- A counter that goes up by one and is an index is held less one, as C would have it, which spares each turn `i - 1`.
+---@param blocks cudalua.Block[]
+function widths.count_from_zero(blocks)
+  for _, block in ipairs(blocks) do
+    for _, node in ipairs(block.code) do
+      local merge = node.op == "advance" and node[2].op == "counter" and node[2][4].value == 1 and node[2][1]
+      if merge and merge.op == "merge" and widths.lies_in(merge, -INT32_MAX, INT32_MAX) then
+        merge.counts_from_zero = true
+      end
+    end
+  end
+end
+
 --- Sets `is_unsigned` on the nodes that are, after dead code has gone.
 ---@param blocks cudalua.Block[]
 function widths.choose(blocks)

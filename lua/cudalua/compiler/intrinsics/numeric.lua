@@ -57,11 +57,9 @@ for _, name in ipairs { "floor", "ceil" } do
     if x.type == "int" then return { x } end
     local whole, is_integer, integer = libm(b, name, x), numbers.integer_part(b, x)
     is_integer = is_integer or b:constant(false)
-    b:check(
-      b:either(is_integer, numbers.fits_integer(b, whole)),
-      title .. " of %g has no integer representation",
-      whole
-    )
+    local fits = b:either(is_integer, numbers.fits_integer(b, whole))
+    local check = b:check(fits, title .. " of %g has no integer representation", whole)
+    if check then check.is_of_rounding = true end
     if not x.mixed then return { b:convert(whole, "int") } end
     return { b:select(is_integer, integer, b:add("cast", "int", { whole, detail = dtypes.named.int64 })) }
   end
