@@ -22,4 +22,6 @@ return {
   "pathfinder", "black_scholes", "binary_search",
   "hotspot", "lattice_boltzmann", "edit_distance", "bitonic_sort", "median_filter",
   "softmax", "fft", "particle_in_cell", "ray_triangle", "binomial_tree",
+  "gesummv", "srad", "euler_flux", "floyd_warshall", "backprop",
+  "aes", "n_queens", "angular_correlation", "block_matching", "hodgkin_huxley",
 }
