@@ -6,8 +6,8 @@ AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wsha
 core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
   src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h \
-  src/bind/file.c src/bind/graph.c src/bind/guard.c src/bind/insist.c src/bind/insist.h src/bind/launch.c \
-  src/bind/libm.c src/bind/numbers.c \
+  src/bind/file.c src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h \
+  src/bind/launch.c src/bind/libm.c src/bind/numbers.c \
   src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c src/bind/raise.c \
   src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c \
   src/bind/value.h src/bind/views.c \

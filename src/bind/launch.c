@@ -1,6 +1,7 @@
 /* Kernels and launchers as users hold them. `kernel[{grid, block}]` makes a launcher, and calling that
    goes straight to the entry that the kernel is bound to, or else to the kernel's launch function, in Lua. */
 #include "bind/code.h"
+#include "bind/guard.h"
 
 #include <string.h>
 
@@ -10,9 +11,9 @@ typedef struct kernel_object {
   cudalua_header header;
   cudalua_device_object *target;
   cudalua_entry_object *bound;
-  bool has_guard;           /* a Lua kernel's entry suits only what its guard passes, */
-  lua_Integer traits, mask; /* and only the launches whose traits have these values under this mask */
-  const cudalua_plan *last; /* that of its last launcher, which serves again for an equal one */
+  const cudalua_guard *guard; /* a Lua kernel's entry suits only what its guard passes, */
+  lua_Integer traits, mask;   /* and only the launches whose traits have these values under this mask */
+  const cudalua_plan *last;   /* that of its last launcher, which serves again for an equal one */
 } kernel_object;
 
 enum { LAUNCHER_KERNEL = 1, LAUNCHER_STREAM };
@@ -204,21 +205,20 @@ static cudalua_device_object *device_of_stream(lua_State *L, const cudalua_strea
   return stream->device;
 }
 
-/* The stack holds the launcher and the arguments. False, with the stack as it was, if the guard rejects them. */
+/* The stack holds the launcher and the arguments. False, with the stack as it was, if the guard rejects them.
+   A guard can run code that binds the kernel anew, so the entry and the guard are held on the stack meanwhile. */
 static bool launch_guarded(lua_State *L, const launcher_object *launcher) {
-  int top = lua_gettop(L), kernel = top + 1, entry = top + 2;
-  if ((launcher->traits & launcher->kernel->mask) != launcher->kernel->traits || !lua_checkstack(L, top + LUA_MINSTACK))
-    return false;
-  const cudalua_entry_object *bound = launcher->kernel->bound;
+  const kernel_object *kernel = launcher->kernel;
+  const cudalua_entry_object *bound = kernel->bound;
+  int top = lua_gettop(L);
+  if ((launcher->traits & kernel->mask) != kernel->traits || !cudalua_guard_prepare(L, kernel->guard)) return false;
   lua_getiuservalue(L, 1, LAUNCHER_KERNEL);
-  for (int value = KERNEL_BOUND; value <= KERNEL_FUNCTION; value++) lua_getiuservalue(L, kernel, value);
-  for (int index = 2; index <= top; index++) lua_pushvalue(L, index);
-  lua_call(L, top, LUA_MULTRET);
-  bool fits = lua_toboolean(L, entry + 1);
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (fits) cudalua_launch_with(L, bound, &launcher->plan, entry + 2, entry);
+  int kernel_at = lua_gettop(L), entry_at = kernel_at + 1;
+  for (int value = KERNEL_BOUND; value <= KERNEL_FUNCTION; value++) lua_getiuservalue(L, kernel_at, value);
+  int first = cudalua_guard_run(L, kernel->guard);
+  if (first) cudalua_launch_with(L, bound, &launcher->plan, first, entry_at);
   else lua_settop(L, top);
-  return fits;
+  return first != 0;
 }
 
 /* The launch function takes the device, the launch's traits, the launcher and the arguments. */
@@ -229,7 +229,7 @@ static int launcher_call(lua_State *L) {
                                                         : device_for(L, launcher->header.state, target);
   const cudalua_entry_object *bound = launcher->kernel->bound;
   bool is_bound = bound && bound->device == device && bound->entry;
-  if (is_bound && launcher->kernel->has_guard) {
+  if (is_bound && launcher->kernel->guard) {
     if (launch_guarded(L, launcher)) return 0;
   } else if (is_bound && !bound->entry->takes_structs) {
     cudalua_launch_with(L, bound, &launcher->plan, 2, 0);
@@ -300,7 +300,7 @@ static int core_bind(lua_State *L) {
   kernel_object *kernel = cudalua_check(L, 1, &kernel_class);
   lua_settop(L, 6);
   kernel->bound = cudalua_test(L, 2, &cudalua_entry_class);
-  kernel->has_guard = !lua_isnil(L, 3);
+  kernel->guard = cudalua_guard_unwrap(L, 3);
   kernel->traits = lua_tointeger(L, 5);
   kernel->mask = lua_tointeger(L, 6);
   lua_pop(L, 2);
