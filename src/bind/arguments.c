@@ -195,5 +195,5 @@ static bool launch(lua_State *L, const cudalua_entry_object *object, const cudal
 void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first,
                          int self) {
   cudalua_error error;
-  CUDALUA_INSIST(L, launch(L, object, plan, first, self, &error), &error);
+  CUDALUA_INSIST_WITH(L, object->header.state->main_thread, launch(L, object, plan, first, self, &error), &error);
 }

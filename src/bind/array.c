@@ -303,24 +303,29 @@ static const cudalua_constant trait_bits[] = {{"ndim", CUDALUA_MASK(TRAIT_NDIM, 
                                               {"width", CUDALUA_MASK(TRAIT_WIDTH, 8)},
                                               {0}};
 
-bool cudalua_array_traits(lua_State *L, int index, lua_Integer *traits) {
-  const cudalua_array_object *array = cudalua_test(L, index, &cudalua_array_class);
-  if (!array || !cudalua_array_is_usable(array)) return false;
-  const cudalua_layout *layout = &array->view.layout;
+/* Never 0, since an array has at least one axis. */
+static lua_Integer traits_of(const cudalua_view *view) {
+  const cudalua_layout *layout = &view->layout;
   int last = layout->ndim - 1;
   bool has_unit_stride = layout->strides[last] == 1;
   enum { WIDEST_ROW = 16 };
   int64_t width = layout->shape[last];
   if (last == 0 || !has_unit_stride || width > WIDEST_ROW || layout->strides[last - 1] != width) width = 0;
-  *traits = width << TRAIT_WIDTH | (int64_t)array->view.type->number << TRAIT_TYPE |
-            array->view.buffer->is_read_only << TRAIT_READ_ONLY | has_unit_stride << TRAIT_UNIT_STRIDE |
-            cudalua_layout_is_small(layout) << TRAIT_SMALL | layout->ndim << TRAIT_NDIM;
-  return true;
+  return width << TRAIT_WIDTH | (int64_t)view->type->number << TRAIT_TYPE |
+         view->buffer->is_read_only << TRAIT_READ_ONLY | has_unit_stride << TRAIT_UNIT_STRIDE |
+         cudalua_layout_is_small(layout) << TRAIT_SMALL | layout->ndim << TRAIT_NDIM;
+}
+
+lua_Integer cudalua_array_traits(lua_State *L, int index) {
+  cudalua_array_object *array = cudalua_test(L, index, &cudalua_array_class);
+  if (!array || !cudalua_array_is_usable(array)) return 0;
+  if (!array->traits) array->traits = traits_of(&array->view);
+  return array->traits;
 }
 
 static int core_traits(lua_State *L) {
-  lua_Integer traits;
-  return cudalua_array_traits(L, 1, &traits) ? push_integer(L, traits) : 0;
+  lua_Integer traits = cudalua_array_traits(L, 1);
+  return traits ? push_integer(L, traits) : 0;
 }
 
 void cudalua_open_arrays(lua_State *L) {

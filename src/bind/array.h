@@ -8,7 +8,8 @@
 
 typedef struct cudalua_array_object {
   cudalua_header header;
-  cudalua_view view; /* its buffer is null once this object is freed */
+  cudalua_view view;  /* its buffer is null once this object is freed */
+  lua_Integer traits; /* 0 until first asked for; they depend on nothing that can change */
   bool owns_memory;
   bool is_lent; /* by the host: it then keeps its buffer until it is collected, so that it can be revoked */
 } cudalua_array_object;
@@ -47,7 +48,7 @@ int cudalua_array_transpose(lua_State *L);
 int cudalua_array_try_reshape(lua_State *L);
 int cudalua_array_recast(lua_State *L);
 
-/* What a Lua kernel is specialised on, packed in an integer. False if the value is no usable array. */
-bool cudalua_array_traits(lua_State *L, int index, lua_Integer *traits);
+/* What a Lua kernel is specialised on, packed in an integer. 0 if the value is no usable array. */
+lua_Integer cudalua_array_traits(lua_State *L, int index);
 
 #endif

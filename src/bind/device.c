@@ -334,7 +334,8 @@ void cudalua_open_devices(lua_State *L) {
                                        {"driver_version", core_driver_version},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
-  *(cudalua_state *)lua_newuserdatauv(L, sizeof(cudalua_state), 0) = (cudalua_state){.client.pauses = true};
+  cudalua_state *state = lua_newuserdatauv(L, sizeof *state, 0);
+  *state = (cudalua_state){.client.pauses = true, .main_thread = cudalua_main_thread(L)};
   lua_pushcfunction(L, close_state);
   set_metafield(L, "__gc");
   lua_rawsetp(L, LUA_REGISTRYINDEX, &state_key);

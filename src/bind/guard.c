@@ -47,10 +47,11 @@ typedef struct step {
 
 struct cudalua_guard {
   int step_count, result_count, argument_count;
-  bool counts_nils;  /* among the arguments */
-  int last_argument; /* that a step reads */
-  int read_count;    /* of the values that are pushed */
-  step steps[];      /* and then the results' places */
+  bool counts_nils;      /* among the arguments */
+  bool begins_with_code; /* its first step tests the code of its first argument */
+  int last_argument;     /* that a step reads */
+  int read_count;        /* of the values that are pushed */
+  step steps[];          /* and then the results' places */
 };
 
 static place *results_of(const cudalua_guard *self) { return (place *)(self->steps + self->step_count); }
@@ -155,7 +156,7 @@ static bool passes(lua_State *L, const cudalua_guard *guard, const step *self, i
     return lua_isinteger(L, index) && (integer = lua_tointeger(L, index)) >= self->low && integer <= self->high;
   case STRING: return lua_type(L, index) == LUA_TSTRING;
   case TABLE: return lua_istable(L, index);
-  case TRAITS: return cudalua_array_traits(L, index, &integer) && (integer & self->high) == self->low;
+  case TRAITS: return (integer = cudalua_array_traits(L, index)) && (integer & self->high) == self->low;
   case LOOKS_UP:
   case GIVES: return tester_agrees(L, index, self, base);
   }
@@ -176,9 +177,10 @@ bool cudalua_guard_prepare(lua_State *L, const cudalua_guard *self) {
   return true;
 }
 
-int cudalua_guard_run(lua_State *L, const cudalua_guard *self) {
+int cudalua_guard_run(lua_State *L, const cudalua_guard *self, bool knows_code) {
   int base = lua_gettop(L);
-  for (const step *each = self->steps, *end = each + self->step_count; each < end; each++) {
+  const step *first = self->steps + (knows_code && self->begins_with_code);
+  for (const step *each = first, *end = self->steps + self->step_count; each < end; each++) {
     if (each->read != ARGUMENT) read_value(L, self, each, base);
     if (!passes(L, self, each, base)) return 0;
   }
@@ -194,7 +196,7 @@ static int call_guard(lua_State *L) {
   if (cudalua_guard_prepare(L, self)) {
     lua_pushvalue(L, lua_upvalueindex(2));
     lua_pushvalue(L, 1);
-    first = cudalua_guard_run(L, self);
+    first = cudalua_guard_run(L, self, false);
   }
   lua_pushboolean(L, first != 0);
   if (!first) return 1;
@@ -280,6 +282,7 @@ static int core_guard(lua_State *L) {
     self->steps[number - 1] = read_step(L, self, number, objects);
     lua_pop(L, 1);
   }
+  self->begins_with_code = step_count > 0 && self->steps[0].own == 0 && self->steps[0].test == LOOKS_UP;
   for (int i = 0; i < result_count; i++) {
     lua_rawgeti(L, 2, i + 1);
     results_of(self)[i] = place_of(self, lua_tointeger(L, -1));

@@ -15,7 +15,8 @@ const cudalua_guard *cudalua_guard_unwrap(lua_State *L, int index);
    there is room to push LUA_MINSTACK values before the guard runs and as many after. */
 bool cudalua_guard_prepare(lua_State *L, const cudalua_guard *guard);
 /* Push the guard's objects and then its first argument, which is read in place of index 1. If the arguments fit, this
-   returns the index of the first result, and the others follow to the top. Otherwise it returns 0. */
-int cudalua_guard_run(lua_State *L, const cudalua_guard *guard);
+   returns the index of the first result, and the others follow to the top. Otherwise it returns 0.
+   With `knows_code`, the first argument is a function whose code the guard was made for, and that is not tested. */
+int cudalua_guard_run(lua_State *L, const cudalua_guard *guard, bool knows_code);
 
 #endif

@@ -18,15 +18,15 @@ void cudalua_make_room(lua_State *L) {
   cudalua_client_trim(&cudalua_state_of(L)->client);
 }
 
-static lua_State *main_thread(lua_State *L) {
+lua_State *cudalua_main_thread(lua_State *L) {
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
   lua_State *thread = lua_tothread(L, -1);
   lua_pop(L, 1);
   return thread;
 }
 
-cudalua_attempt cudalua_attempt_begin(lua_State *L) {
-  return (cudalua_attempt){lua_gethook(L), lua_gethook(main_thread(L)), interrupts, false};
+cudalua_attempt cudalua_attempt_begin(lua_State *L, lua_State *main) {
+  return (cudalua_attempt){lua_gethook(L), lua_gethook(main), interrupts, false};
 }
 
 static int do_nothing(lua_State *L) { return lua_gettop(L); }
@@ -63,7 +63,7 @@ void cudalua_attempt_recover(lua_State *L, cudalua_attempt *attempt, const cudal
   }
   if (error->kind != CUDALUA_ERROR_PAUSED) cudalua_raise_error(L, error);
   if (attempt->interrupts != interrupts) cudalua_raise(L, "interrupted!");
-  lua_State *main = main_thread(L);
+  lua_State *main = cudalua_main_thread(L);
   run_new_hook(L, L, attempt->own_hook);
   if (main != L) run_new_hook(L, main, attempt->main_hook);
   attempt->own_hook = lua_gethook(L);

@@ -10,15 +10,19 @@ typedef struct cudalua_attempt {
   bool has_made_room;
 } cudalua_attempt;
 
-cudalua_attempt cudalua_attempt_begin(lua_State *L);
+lua_State *cudalua_main_thread(lua_State *L);
+cudalua_attempt cudalua_attempt_begin(lua_State *L, lua_State *main);
 /* Returns if the operation is worth trying again, and otherwise raises. */
 void cudalua_attempt_recover(lua_State *L, cudalua_attempt *attempt, const cudalua_error *error);
 
 /* Evaluates an operation until it succeeds, or raises its error. When it is short of memory, garbage is collected,
    once. When its wait pauses, any hook that has been set meanwhile is run. Either may run code that frees the operands,
    so the operation must check them itself. */
-#define CUDALUA_INSIST(L, operation, error)                                                                            \
-  for (cudalua_attempt attempt_ = cudalua_attempt_begin(L); !(operation);) cudalua_attempt_recover(L, &attempt_, error)
+#define CUDALUA_INSIST(L, operation, error) CUDALUA_INSIST_WITH(L, cudalua_main_thread(L), operation, error)
+/* The same, for a caller that has the main thread at hand. */
+#define CUDALUA_INSIST_WITH(L, main, operation, error)                                                                 \
+  for (cudalua_attempt attempt_ = cudalua_attempt_begin(L, main); !(operation);)                                       \
+  cudalua_attempt_recover(L, &attempt_, error)
 
 /* Collects garbage, which runs finalizers, and gives the devices back the memory that nothing uses. */
 void cudalua_make_room(lua_State *L);

@@ -95,9 +95,7 @@ static void read_cover(lua_State *L, int index, cudalua_configuration *configura
 }
 
 static bool are_equal(const cudalua_plan *a, const cudalua_plan *b) {
-  const cudalua_configuration *x = &a->configuration, *y = &b->configuration;
-  return memcmp(x->grid, y->grid, sizeof x->grid) == 0 && memcmp(x->block, y->block, sizeof x->block) == 0 &&
-         x->shared_bytes == y->shared_bytes && x->covers == y->covers && a->stream == b->stream;
+  return cudalua_same_configuration(&a->configuration, &b->configuration) && a->stream == b->stream;
 }
 
 /* Has no axis as many as CUDALUA_SMALL threads? */
@@ -215,7 +213,7 @@ static bool launch_guarded(lua_State *L, const launcher_object *launcher) {
   lua_getiuservalue(L, 1, LAUNCHER_KERNEL);
   int kernel_at = lua_gettop(L), entry_at = kernel_at + 1;
   for (int value = KERNEL_BOUND; value <= KERNEL_FUNCTION; value++) lua_getiuservalue(L, kernel_at, value);
-  int first = cudalua_guard_run(L, kernel->guard);
+  int first = cudalua_guard_run(L, kernel->guard, true);
   if (first) cudalua_launch_with(L, bound, &launcher->plan, first, entry_at);
   else lua_settop(L, top);
   return first != 0;
@@ -295,7 +293,8 @@ static int core_device_for(lua_State *L) {
   return 1;
 }
 
-/* Takes a kernel and its entry, or nil. For a Lua kernel, the guard, the function, the traits and the mask follow. */
+/* Takes a kernel and its entry, or nil. For a Lua kernel, the guard, the function, the traits and the mask follow.
+   The guard must be one that was made for that function's code. */
 static int core_bind(lua_State *L) {
   kernel_object *kernel = cudalua_check(L, 1, &kernel_class);
   lua_settop(L, 6);

@@ -10,6 +10,7 @@
 /* One for each Lua state. */
 typedef struct cudalua_state {
   cudalua_client client; /* first, so that it leads here */
+  lua_State *main_thread;
   bool closed;
   bool is_command;       /* the process is the cudalua command, whose exit status and signals are ours to use */
   bool coroutines_chose; /* some coroutine has a choice of its own */

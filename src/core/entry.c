@@ -114,8 +114,8 @@ static bool check_sides(const char *what, const int64_t sides[3], const int limi
   return true;
 }
 
-bool cudalua_entry_geometry(const cudalua_entry *entry, const cudalua_configuration *configuration,
-                            cudalua_geometry *geometry, cudalua_error *error) {
+static bool find_geometry(const cudalua_entry *entry, const cudalua_configuration *configuration,
+                          cudalua_geometry *geometry, cudalua_error *error) {
   const cudalua_limits *limits = &entry->module->context->device->limits;
   const cudalua_function *function = &entry->function;
   cudalua_configuration chosen = *configuration;
@@ -139,6 +139,17 @@ bool cudalua_entry_geometry(const cudalua_entry *entry, const cudalua_configurat
                         "and the limit is %d",
                         entry->name, chosen.shared_bytes, function->shared_bytes, limits->max_shared_bytes);
   geometry->shared_bytes = (unsigned)chosen.shared_bytes;
+  return true;
+}
+
+bool cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,
+                            cudalua_geometry *geometry, cudalua_error *error) {
+  if (!cudalua_same_configuration(configuration, &entry->checked)) {
+    if (!find_geometry(entry, configuration, geometry, error)) return false;
+    entry->checked = *configuration;
+    entry->geometry = *geometry;
+  }
+  *geometry = entry->geometry;
   return true;
 }
 

@@ -5,6 +5,20 @@
 #include "core/module.h"
 #include "core/parameter.h"
 
+#include <string.h>
+
+/* A launch as the user asked for it. */
+typedef struct cudalua_configuration {
+  int64_t grid[3], block[3]; /* with `covers`, `grid` counts threads and the block is chosen */
+  int64_t shared_bytes;
+  bool covers;
+} cudalua_configuration;
+
+static inline bool cudalua_same_configuration(const cudalua_configuration *a, const cudalua_configuration *b) {
+  return memcmp(a->grid, b->grid, sizeof a->grid) == 0 && memcmp(a->block, b->block, sizeof a->block) == 0 &&
+         a->shared_bytes == b->shared_bytes && a->covers == b->covers;
+}
+
 /* It lives as long as its module. */
 typedef struct cudalua_entry {
   LIST_ENTRY(cudalua_entry) link;
@@ -21,24 +35,20 @@ typedef struct cudalua_entry {
   void **slots; /* where each argument is packed */
   void *packed;
   size_t packed_size;
+  /* The last configuration that passed its checks, and its geometry. None is all zeros, as this is at first. */
+  cudalua_configuration checked;
+  cudalua_geometry geometry;
   /* For one launch, set with the slots: the structs that it takes through pointers, and the memory that it uses. */
   cudalua_text indirect;
   cudalua_accesses accesses;
 } cudalua_entry;
-
-/* A launch as the user asked for it. */
-typedef struct cudalua_configuration {
-  int64_t grid[3], block[3]; /* with `covers`, `grid` counts threads and the block is chosen */
-  int64_t shared_bytes;
-  bool covers;
-} cudalua_configuration;
 
 /* `max_threads` is the kernel's option, or 0. */
 cudalua_entry *cudalua_entry_open(const cudalua_name *name, int max_threads, cudalua_error *error);
 void cudalua_entry_destroy(cudalua_entry *entry);
 
 /* Checks a configuration against the limits of the device and of the kernel. */
-bool cudalua_entry_geometry(const cudalua_entry *entry, const cudalua_configuration *configuration,
+bool cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,
                             cudalua_geometry *geometry, cudalua_error *error);
 /* Launches with the arguments that are in the slots. */
 bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
