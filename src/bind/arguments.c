@@ -63,9 +63,10 @@ static cudalua_mismatch pack_array(const argument *self, const cudalua_array_obj
     cudalua_raise(self->L,
                   "bad %s kernel '%s' (the array is on %s, and the kernel runs on %s)\n  copy it with :to(\"%s\")",
                   label(self), self->entry->name, there->device->label, here->device->label, here->device->label);
-  cudalua_access access = cudalua_view_access(&array->view, !self->parameter->is_const);
   cudalua_error error;
-  if (!cudalua_accesses_add(&self->entry->accesses, access, &error)) cudalua_raise_error(self->L, &error);
+  cudalua_access *access = cudalua_accesses_extend(&self->entry->accesses, &error);
+  if (!access) cudalua_raise_error(self->L, &error);
+  cudalua_view_set_access(&array->view, !self->parameter->is_const, access);
   return cudalua_pack_view(self->parameter, &array->view, slot);
 }
 
@@ -102,7 +103,6 @@ static bool pack_number(lua_State *L, int index, const cudalua_parameter *parame
 }
 
 static void pack(const argument *self, void *slot) {
-  if (pack_number(self->L, self->index, self->parameter, slot)) return;
   const cudalua_array_object *array = cudalua_test(self->L, self->index, &cudalua_array_class);
   cudalua_mismatch mismatch = CUDALUA_WRONG_KIND;
   cudalua_scalar value;
@@ -154,8 +154,11 @@ cudalua_entry *cudalua_pack_arguments(lua_State *L, const cudalua_entry_object *
     entry->indirect.failed = false;
   }
   entry->accesses.count = 0;
+  const cudalua_parameter *parameters = entry->parameters + skipped;
+  void *const *slots = entry->slots + skipped;
   for (int i = 0; i < given; i++)
-    pack(&(argument){L, entry, &entry->parameters[i + skipped], first + i, i + 1, self}, entry->slots[i + skipped]);
+    if (!pack_number(L, first + i, &parameters[i], slots[i]))
+      pack(&(argument){L, entry, &parameters[i], first + i, i + 1, self}, slots[i]);
   return entry;
 }
 
@@ -181,13 +184,12 @@ static bool launch(lua_State *L, const cudalua_entry_object *object, const cudal
   cudalua_context *context = cudalua_context_of(L, object->device);
   cudalua_entry *entry = cudalua_pack_arguments(L, object, first, self);
   cudalua_stream *stream = plan->stream ? cudalua_stream_of(L, plan->stream) : cudalua_stream_for(L, context);
-  cudalua_geometry geometry;
+  const cudalua_geometry *geometry = cudalua_entry_geometry(entry, &plan->configuration, error);
   size_t first_upload = entry->accesses.count;
-  bool ok = cudalua_entry_geometry(entry, &plan->configuration, &geometry, error) &&
-            (!entry->takes_structs || upload_structs(L, entry, first, stream, error));
+  bool ok = geometry && (!entry->takes_structs || upload_structs(L, entry, first, stream, error));
   size_t end_of_uploads = entry->accesses.count;
   if (entry->faults_at_caller) entry->place = cudalua_caller_place(L, context->client);
-  ok = ok && cudalua_entry_launch(entry, stream, &geometry, error);
+  ok = ok && cudalua_entry_launch(entry, stream, geometry, error);
   for (size_t i = first_upload; i < end_of_uploads; i++) cudalua_buffer_release(entry->accesses.items[i].buffer, false);
   return ok;
 }

@@ -169,16 +169,15 @@ static bool takes_arguments(lua_State *L, const cudalua_guard *self, int given) 
   return given <= self->argument_count;
 }
 
-bool cudalua_guard_prepare(lua_State *L, const cudalua_guard *self) {
-  int given = lua_gettop(L), missing = given < self->last_argument ? self->last_argument - given : 0;
+int cudalua_guard_prepare(lua_State *L, const cudalua_guard *self, int given) {
+  int missing = given < self->last_argument ? self->last_argument - given : 0;
   luaL_checkstack(L, missing + self->read_count + self->result_count + 2 * LUA_MINSTACK, "too many captures");
-  if (!takes_arguments(L, self, given)) return false;
+  if (!takes_arguments(L, self, given)) return 0;
   if (missing) lua_settop(L, self->last_argument);
-  return true;
+  return given + missing;
 }
 
-int cudalua_guard_run(lua_State *L, const cudalua_guard *self, bool knows_code) {
-  int base = lua_gettop(L);
+int cudalua_guard_run(lua_State *L, const cudalua_guard *self, int base, bool knows_code) {
   const step *first = self->steps + (knows_code && self->begins_with_code);
   for (const step *each = first, *end = self->steps + self->step_count; each < end; each++) {
     if (each->read != ARGUMENT) read_value(L, self, each, base);
@@ -192,11 +191,11 @@ int cudalua_guard_run(lua_State *L, const cudalua_guard *self, bool knows_code) 
 /* A guard as Lua calls it. Gives false; or true, and the results. */
 static int call_guard(lua_State *L) {
   const cudalua_guard *self = lua_touserdata(L, lua_upvalueindex(1));
-  int first = 0;
-  if (cudalua_guard_prepare(L, self)) {
+  int top = cudalua_guard_prepare(L, self, lua_gettop(L)), first = 0;
+  if (top) {
     lua_pushvalue(L, lua_upvalueindex(2));
     lua_pushvalue(L, 1);
-    first = cudalua_guard_run(L, self, false);
+    first = cudalua_guard_run(L, self, top + 2, false);
   }
   lua_pushboolean(L, first != 0);
   if (!first) return 1;

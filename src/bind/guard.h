@@ -11,12 +11,13 @@ typedef struct cudalua_guard cudalua_guard;
    as it was, for any other value. */
 const cudalua_guard *cudalua_guard_unwrap(lua_State *L, int index);
 
-/* Does the guard take as many arguments as the stack has values? If so, nils are added for any that are left out, and
-   there is room to push LUA_MINSTACK values before the guard runs and as many after. */
-bool cudalua_guard_prepare(lua_State *L, const cudalua_guard *guard);
-/* Push the guard's objects and then its first argument, which is read in place of index 1. If the arguments fit, this
-   returns the index of the first result, and the others follow to the top. Otherwise it returns 0.
+/* Does the guard take the `given` values that are on the stack? If so, this adds nils for any arguments that are left
+   out, makes room to push LUA_MINSTACK values before the guard runs and as many after, and returns the top. If not, 0.
+ */
+int cudalua_guard_prepare(lua_State *L, const cudalua_guard *guard, int given);
+/* Push the guard's objects and then its first argument, which is read in place of index 1; `base` is then the top. If
+   the arguments fit, this returns the index of the first result, and the others follow to the top. If not, 0.
    With `knows_code`, the first argument is a function whose code the guard was made for, and that is not tested. */
-int cudalua_guard_run(lua_State *L, const cudalua_guard *guard, bool knows_code);
+int cudalua_guard_run(lua_State *L, const cudalua_guard *guard, int base, bool knows_code);
 
 #endif

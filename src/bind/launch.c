@@ -38,14 +38,7 @@ static int64_t check_side(lua_State *L, int index, const char *what, lua_Integer
   return side;
 }
 
-/* Returns how many sides were given. */
-static int check_sides(lua_State *L, int index, const char *what, lua_Integer least, int64_t sides[3]) {
-  sides[1] = sides[2] = 1;
-  if (lua_isinteger(L, index) && (sides[0] = lua_tointeger(L, index)) >= least) return 1;
-  if (lua_type(L, index) != LUA_TTABLE) {
-    sides[0] = check_side(L, index, what, least);
-    return 1;
-  }
+static int check_side_list(lua_State *L, int index, const char *what, lua_Integer least, int64_t sides[3]) {
   int count = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) count++;
   if (count < 1 || count > 3 || lua_rawlen(L, index) != (lua_Unsigned)count)
@@ -56,6 +49,15 @@ static int check_sides(lua_State *L, int index, const char *what, lua_Integer le
     lua_pop(L, 1);
   }
   return count;
+}
+
+/* Returns how many sides were given. */
+static inline int check_sides(lua_State *L, int index, const char *what, lua_Integer least, int64_t sides[3]) {
+  sides[1] = sides[2] = 1;
+  if (lua_isinteger(L, index) && (sides[0] = lua_tointeger(L, index)) >= least) return 1;
+  if (lua_istable(L, index)) return check_side_list(L, index, what, least, sides);
+  sides[0] = check_side(L, index, what, least);
+  return 1;
 }
 
 /* The key and its value are on top of the stack. */
@@ -208,14 +210,17 @@ static cudalua_device_object *device_of_stream(lua_State *L, const cudalua_strea
 static bool launch_guarded(lua_State *L, const launcher_object *launcher) {
   const kernel_object *kernel = launcher->kernel;
   const cudalua_entry_object *bound = kernel->bound;
-  int top = lua_gettop(L);
-  if ((launcher->traits & kernel->mask) != kernel->traits || !cudalua_guard_prepare(L, kernel->guard)) return false;
+  if ((launcher->traits & kernel->mask) != kernel->traits) return false;
+  int given = lua_gettop(L), top = cudalua_guard_prepare(L, kernel->guard, given);
+  if (!top) return false;
+  int kernel_at = top + 1, entry_at = top + 2, function_at = top + 4;
   lua_getiuservalue(L, 1, LAUNCHER_KERNEL);
-  int kernel_at = lua_gettop(L), entry_at = kernel_at + 1;
-  for (int value = KERNEL_BOUND; value <= KERNEL_FUNCTION; value++) lua_getiuservalue(L, kernel_at, value);
-  int first = cudalua_guard_run(L, kernel->guard, true);
+  lua_getiuservalue(L, kernel_at, KERNEL_BOUND);
+  lua_getiuservalue(L, kernel_at, KERNEL_GUARD);
+  lua_getiuservalue(L, kernel_at, KERNEL_FUNCTION);
+  int first = cudalua_guard_run(L, kernel->guard, function_at, true);
   if (first) cudalua_launch_with(L, bound, &launcher->plan, first, entry_at);
-  else lua_settop(L, top);
+  else lua_settop(L, given);
   return first != 0;
 }
 

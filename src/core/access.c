@@ -17,9 +17,9 @@ bool cudalua_accesses_grow(cudalua_accesses *list, cudalua_error *error) {
 /* Launches from one module are ordered only if they share its variables, which any of them may write. */
 static bool order(const cudalua_access *access, cudalua_stream *stream, cudalua_error *error) {
   if (access->buffer)
-    return cudalua_usage_claim(access->buffer->storage->usage, stream, access->range, access->writes, error);
+    return cudalua_usage_claim(access->buffer->storage->usage, stream, &access->range, access->writes, error);
   if (access->module && access->module->has_variables)
-    return cudalua_usage_claim(&access->module->usage, stream, CUDALUA_EVERYWHERE, true, error);
+    return cudalua_usage_claim(&access->module->usage, stream, &CUDALUA_EVERYWHERE, true, error);
   return true;
 }
 

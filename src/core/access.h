@@ -29,10 +29,15 @@ static inline cudalua_access cudalua_whole_access(cudalua_buffer *buffer, bool w
 
 /* For a list that began as all zeros, and whose items are in the end given to `free`. */
 bool cudalua_accesses_grow(cudalua_accesses *list, cudalua_error *error);
+/* Returns the new item, for the caller to fill in. */
+static inline cudalua_access *cudalua_accesses_extend(cudalua_accesses *list, cudalua_error *error) {
+  if (list->count == list->capacity && !cudalua_accesses_grow(list, error)) return NULL;
+  return &list->items[list->count++];
+}
 static inline bool cudalua_accesses_add(cudalua_accesses *list, cudalua_access access, cudalua_error *error) {
-  if (list->count == list->capacity && !cudalua_accesses_grow(list, error)) return false;
-  list->items[list->count++] = access;
-  return true;
+  cudalua_access *item = cudalua_accesses_extend(list, error);
+  if (item) *item = access;
+  return item != NULL;
 }
 
 /* Holds the stream's next work back until it can make these accesses. */

@@ -142,15 +142,14 @@ static bool find_geometry(const cudalua_entry *entry, const cudalua_configuratio
   return true;
 }
 
-bool cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,
-                            cudalua_geometry *geometry, cudalua_error *error) {
-  if (!cudalua_same_configuration(configuration, &entry->checked)) {
-    if (!find_geometry(entry, configuration, geometry, error)) return false;
-    entry->checked = *configuration;
-    entry->geometry = *geometry;
-  }
-  *geometry = entry->geometry;
-  return true;
+const cudalua_geometry *cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,
+                                               cudalua_error *error) {
+  if (cudalua_same_configuration(configuration, &entry->checked)) return &entry->geometry;
+  cudalua_geometry geometry;
+  if (!find_geometry(entry, configuration, &geometry, error)) return NULL;
+  entry->checked = *configuration;
+  entry->geometry = geometry;
+  return &entry->geometry;
 }
 
 static bool submit(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
@@ -158,7 +157,7 @@ static bool submit(cudalua_entry *entry, cudalua_stream *stream, const cudalua_g
   cudalua_context *context = stream->context;
   cudalua_command command;
   command.kind = CUDALUA_LAUNCH;
-  command.accesses = entry->accesses;
+  command.accesses = (cudalua_accesses){.items = entry->accesses.items, .count = entry->accesses.count};
   command.launch = (cudalua_launch){.function = &entry->function,
                                     .geometry = *geometry,
                                     .name = entry->name,

@@ -47,9 +47,9 @@ typedef struct cudalua_entry {
 cudalua_entry *cudalua_entry_open(const cudalua_name *name, int max_threads, cudalua_error *error);
 void cudalua_entry_destroy(cudalua_entry *entry);
 
-/* Checks a configuration against the limits of the device and of the kernel. */
-bool cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,
-                            cudalua_geometry *geometry, cudalua_error *error);
+/* Checks a configuration against the limits of the device and of the kernel. The result lasts until the next call. */
+const cudalua_geometry *cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,
+                                               cudalua_error *error);
 /* Launches with the arguments that are in the slots. */
 bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
                           cudalua_error *error);

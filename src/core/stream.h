@@ -82,7 +82,7 @@ typedef struct cudalua_usage {
 
 /* Call before queueing work on a range. It is ordered after what other streams write there and, if it writes, after
    what they read. */
-bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, cudalua_range range, bool writes,
+bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, const cudalua_range *range, bool writes,
                          cudalua_error *error);
 /* May there be work on a stream other than `except`, which may be null? This asks no device. */
 bool cudalua_usage_is_pending(const cudalua_usage *usage, const cudalua_stream *except);

@@ -12,12 +12,12 @@ static cudalua_range hull(cudalua_range a, cudalua_range b) {
 }
 
 /* Adds the stream's latest ticket to its work, and forgets what is known to be done. */
-static void extend(cudalua_work *work, const cudalua_stream *stream, cudalua_range range) {
-  work->range = work->ticket > stream->finished ? hull(range, work->range) : range;
+static void extend(cudalua_work *work, const cudalua_stream *stream, const cudalua_range *range) {
+  work->range = work->ticket > stream->finished ? hull(*range, work->range) : *range;
   work->ticket = stream->queued;
 }
 
-static void add_work(use *own, cudalua_range range, bool writes) {
+static inline void add_work(use *own, const cudalua_range *range, bool writes) {
   own->stream->queued++;
   extend(&own->all, own->stream, range);
   if (writes) extend(&own->writes, own->stream, range);
@@ -39,12 +39,9 @@ static bool follow_others(const cudalua_usage *usage, cudalua_stream *stream, cu
   return true;
 }
 
-bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, cudalua_range range, bool writes,
-                         cudalua_error *error) {
-  if (usage->count == 1 && usage->uses[0].stream == stream) {
-    add_work(&usage->uses[0], range, writes);
-    return true;
-  }
+/* Out of line, so that the usual claim, of a resource that one stream uses, pays nothing for it. */
+__attribute__((noinline)) static bool claim_among_streams(cudalua_usage *usage, cudalua_stream *stream,
+                                                          cudalua_range range, bool writes, cudalua_error *error) {
   /* With no room for another stream, the new work stands for the oldest too, as if it overwrote all of that. */
   if (!has_room(usage, stream)) {
     range = hull(range, usage->uses[0].all.range);
@@ -58,9 +55,17 @@ bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, cudalua_r
     if (other->stream == stream) own = *other;
     else if (is_pending(other) && !(writes && covers(range, other->all.range))) usage->uses[kept++] = *other;
   }
-  add_work(&own, range, writes);
+  add_work(&own, &range, writes);
   usage->uses[kept] = own;
   usage->count = kept + 1;
+  return true;
+}
+
+bool cudalua_usage_claim(cudalua_usage *usage, cudalua_stream *stream, const cudalua_range *range, bool writes,
+                         cudalua_error *error) {
+  if (usage->count != 1 || usage->uses[0].stream != stream)
+    return claim_among_streams(usage, stream, *range, writes, error);
+  add_work(&usage->uses[0], range, writes);
   return true;
 }
 

@@ -9,19 +9,10 @@ static cudalua_strided strided(const cudalua_view *view) {
   return (cudalua_strided){view->buffer->storage->data, view->type, view->layout};
 }
 
-/* Every launch asks this of every array, so it takes one pass over the axes. */
 cudalua_access cudalua_view_access(const cudalua_view *view, bool writes) {
-  const cudalua_layout *layout = &view->layout;
-  int64_t lowest = layout->offset, highest = layout->offset;
-  for (int axis = 0; axis < layout->ndim; axis++) {
-    if (layout->shape[axis] == 0) return (cudalua_access){0};
-    int64_t reach = (layout->shape[axis] - 1) * layout->strides[axis];
-    if (reach < 0) lowest += reach;
-    else highest += reach;
-  }
-  uintptr_t data = (uintptr_t)view->buffer->storage->data, size = view->type->size;
-  cudalua_range range = {data + (uintptr_t)lowest * size, data + (uintptr_t)(highest + 1) * size};
-  return (cudalua_access){.buffer = view->buffer, .range = range, .writes = writes};
+  cudalua_access access;
+  cudalua_view_set_access(view, writes, &access);
+  return access;
 }
 
 static cudalua_access reading(const cudalua_view *view) { return cudalua_view_access(view, false); }

@@ -23,7 +23,25 @@ static inline size_t cudalua_view_bytes(const cudalua_view *view) {
 /* Might writing to one change the other? */
 bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b);
 
-/* To the view's own bytes, or to nothing if it is empty. */
+/* An access to the view's own bytes, or to nothing if it is empty. Every launch asks this of every array, so it takes
+   one pass over the axes, and writes in place: copying a struct whose fields were just stored stalls the processor. */
+static inline void cudalua_view_set_access(const cudalua_view *view, bool writes, cudalua_access *access) {
+  *access = (cudalua_access){0};
+  const cudalua_layout *layout = &view->layout;
+  int64_t lowest = layout->offset, highest = layout->offset;
+  for (int axis = 0; axis < layout->ndim; axis++) {
+    if (layout->shape[axis] == 0) return;
+    int64_t reach = (layout->shape[axis] - 1) * layout->strides[axis];
+    if (reach < 0) lowest += reach;
+    else highest += reach;
+  }
+  uintptr_t data = (uintptr_t)view->buffer->storage->data, size = view->type->size;
+  access->buffer = view->buffer;
+  access->range.start = data + (uintptr_t)lowest * size;
+  access->range.end = data + (uintptr_t)(highest + 1) * size;
+  access->writes = writes;
+}
+/* The same, as a value. */
 cudalua_access cudalua_view_access(const cudalua_view *view, bool writes);
 
 /* Can the copy be made with no kernel? The two have one shape. */
