@@ -176,6 +176,37 @@ tests["a capture that gives a size is compiled in"] = function()
   end
 end
 
+tests["a repeated launch tells an argument that is left out from one that is given"] = function()
+  local out, first = cuda.zeros(1, "int64"), 1
+  local launch = cuda.jit(function(a, b, c) a[1] = first + (b or 10) + (c or 100) end)[{ 1, 1 }]
+  for _, case in ipairs { { 111, 0 }, { 103, 1, 2 }, { 111, 2 }, { 14, 2, nil, 3 }, { 111, 0 } } do
+    for _ = 1, 3 do
+      launch(out, table.unpack(case, 3, 2 + case[2]))
+      t.same(out, { case[1] })
+    end
+  end
+end
+
+tests["a launch survives a capture that runs the same kernel as it is read"] = function()
+  local out, other, kernel, interferes = cuda.zeros(1, "int64"), cuda.zeros(1, "float32"), nil, false
+  local settings = setmetatable({}, {
+    __index = function()
+      if interferes then
+        interferes = false
+        kernel[{ 1, 1 }](other)
+        collectgarbage()
+      end
+      return 2
+    end,
+  })
+  kernel = cuda.jit(function(a) a[1] = a[1] + settings.step end)
+  kernel[{ 1, 1 }](out)
+  interferes = true
+  kernel[{ 1, 1 }](out)
+  t.same(out, { 4 })
+  t.same(other, { 2 })
+end
+
 tests["a stripped function has captures too"] = function()
   local scale = 1
   local function fn(i) return i * scale end

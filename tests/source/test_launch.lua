@@ -41,6 +41,20 @@ tests["grids have three axes, and forall covers a shape"] = function()
   t.equal(tall[1][600000][32], 5999990 + 31)
 end
 
+tests["each launch has its own geometry, whatever the last one had"] = function()
+  local x, y = cuda.ones(6, "float32"), cuda.zeros(6, "float32")
+  for _ = 1, 2 do
+    saxpy[{ 1, 2 }](1, x, y, #x)
+    for _ = 1, 2 do
+      t.refuses(function() saxpy[{ 1, 2, shared = 1 << 30 }](1, x, y, #x) end, "the limit is")
+    end
+    saxpy[{ 1, 2 }](1, x, y, #x)
+    saxpy[{ 2, 2 }](1, x, y, #x)
+    saxpy:forall(1)(1, x, y, #x)
+  end
+  t.same(y, { 8, 6, 2, 2, 0, 0 })
+end
+
 tests["scalars of every type arrive whole"] = function()
   local out = cuda.zeros(10)
   local kernel = cuda.kernel [[
