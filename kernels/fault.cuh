@@ -47,6 +47,17 @@ template <class T> long long fault_word(T value) { return (long long)value; }
 inline long long fault_word(double value) { return __double_as_longlong(value); }
 inline long long fault_word(float value) { return fault_word((double)value); }
 
+// Sets a flag that the host reads, after all that this thread has written. With a whole fence anywhere in a kernel,
+// NVIDIA's assembler has each atomic wait for its result, even one that is not used.
+__forceinline__ void publish(unsigned *flag) {
+#if __CUDA_ARCH__ >= 700
+  asm volatile("st.release.sys.u32 [%0], 1;" : : "l"(flag) : "memory");
+#else
+  __threadfence_system();
+  *(volatile unsigned *)flag = 1;
+#endif
+}
+
 // A call costs the code around it registers, so a kernel has this inline. A function on elements is itself inlined
 // many times over, and asks for a call.
 #ifndef CUDALUA_FAULT_INLINING
@@ -69,8 +80,7 @@ CUDALUA_FAULT_INLINING void record_fault(cudalua_status *status, unsigned caller
   while (*text) *to++ = *text++;
 #pragma unroll 1
   while ((*to++ = *ending++)) continue;
-  __threadfence_system();
-  *(volatile unsigned *)&fault->ready = 1;
+  publish(&fault->ready);
 }
 
 #ifdef CUDALUA_FOREIGN
