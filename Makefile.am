@@ -39,8 +39,8 @@ embedded_files = \
   kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu \
   kernels/sort.cu kernels/special.h kernels/strings.cuh kernels/tables.cuh kernels/team.cuh kernels/transpose.cu \
   kernels/types.cuh \
-  kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/math.cuh kernels/cpu/runtime.h \
-  kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
+  kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh \
+  kernels/cpu/runtime.h kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
   lua/cudalua/init.lua \

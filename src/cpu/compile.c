@@ -24,6 +24,8 @@ static const char gnu_flags[] = "-fno-gnu-unique --param=max-inline-insns-auto=1
 static const char clang_flags[] = "-Xclang -undef";
 /* For a Lua kernel of thousands of operations. Several of -O2's passes take far longer than in proportion. */
 static const char large_flag[] = "-O1";
+/* For a source that includes kernels/cpu/loops.cuh. */
+static const char loop_flags[] = "-ftree-vectorize -fopenmp-simd -fno-trapping-math";
 static const char link_flags[] = "-shared -nostdlib -pipe -Wl,-z,defs,-Bsymbolic -lm -lc -lgcc";
 
 typedef struct job {
@@ -34,6 +36,14 @@ typedef struct job {
   int folder;
 } job;
 
+/* The instructions that such loops may use here. None of them changes a result. */
+static const char *vector_flags(void) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "-mavx2 -mfma -mf16c";
+#endif
+  return "";
+}
+
 static bool identify(cudalua_text *identity, cudalua_error *error) {
   char path[PATH_MAX], real[PATH_MAX];
   struct stat status = {0};
@@ -42,8 +52,8 @@ static bool identify(cudalua_text *identity, cudalua_error *error) {
   stat(path, &status);
   uname(&system);
   cudalua_text_format(identity, "%s (%s, for %s)", path, realpath(path, real) ? real : path, system.machine);
-  cudalua_text_format(identity, "\n%lld %lld %s %s %s %s", (long long)status.st_size, (long long)status.st_mtime,
-                      common_flags, gnu_flags, large_flag, link_flags);
+  cudalua_text_format(identity, "\n%lld %lld %s %s %s %s %s %s", (long long)status.st_size, (long long)status.st_mtime,
+                      common_flags, gnu_flags, large_flag, loop_flags, vector_flags(), link_flags);
   return true;
 }
 
@@ -121,8 +131,11 @@ static bool translate(const job *self) {
   const char *text = cudalua_text_string(&preprocessed);
   bool is_clang = strstr(text, "cudalua_compiler_is_clang") != NULL;
   bool is_large = strstr(text, "cudalua_kernel_is_large") != NULL;
-  char flags[sizeof gnu_flags + sizeof clang_flags + sizeof large_flag];
-  snprintf(flags, sizeof flags, "%s %s", is_clang ? clang_flags : gnu_flags, is_large ? large_flag : "");
+  bool has_loops = strstr(text, "cudalua_kernel_has_loops") != NULL;
+  const char *dialect = is_clang ? clang_flags : gnu_flags;
+  char flags[256];
+  if (is_large || !has_loops) snprintf(flags, sizeof flags, "%s %s", dialect, is_large ? large_flag : "");
+  else snprintf(flags, sizeof flags, "%s %s %s", dialect, loop_flags, vector_flags());
   if (ok && cudalua_rewrite(text, &rewritten)) cudalua_text_add(&self->image->parts[CUDALUA_PART_GLOBALS], "1", 1);
   cudalua_text_free(&preprocessed);
   return ok && write_text(self, ".rewritten.ii", &rewritten) &&
