@@ -7,24 +7,23 @@ core_sources = \
   src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
   src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h \
   src/bind/file.c src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h \
-  src/bind/launch.c src/bind/libm.c src/bind/numbers.c \
-  src/bind/nccl.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/pressure.c src/bind/raise.c \
-  src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c \
-  src/bind/value.h src/bind/views.c \
+  src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/numbers.c src/bind/object.c src/bind/object.h \
+  src/bind/open.c src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/stream.c src/bind/struct.c \
+  src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
   src/core/access.c src/core/access.h src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h \
   src/core/command.c src/core/command.h src/core/context.c src/core/context.h src/core/device.h src/core/entry.c \
   src/core/entry.h src/core/error.c src/core/error.h src/core/event.c src/core/event.h src/core/fault.c \
-  src/core/fault.h src/core/file.c src/core/file.h src/core/graph.c src/core/graph.h src/core/heaps.c \
-  src/core/heaps.h src/core/layout.c \
-  src/core/layout.h src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c \
-  src/core/parameter.h src/core/process.c src/core/process.h src/core/stall.c src/core/stall.h src/core/storage.c \
-  src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c src/core/strided.h src/core/text.c \
-  src/core/text.h src/core/toolchain.c src/core/toolchain.h src/core/type.c src/core/type.h src/core/usage.c \
-  src/core/view.c src/core/view.h \
-  src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h \
-  src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c src/cpu/object.h \
-  src/cpu/queue.c src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c src/cpu/rewrite.h \
-  src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/core/fault.h src/core/file.c src/core/file.h src/core/graph.c src/core/graph.h src/core/heaps.c src/core/heaps.h \
+  src/core/layout.c src/core/layout.h src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h \
+  src/core/parameter.c src/core/parameter.h src/core/process.c src/core/process.h src/core/profile.c \
+  src/core/profile.h src/core/stall.c src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c \
+  src/core/stream.h src/core/strided.c src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c \
+  src/core/text.h src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c \
+  src/core/type.h src/core/usage.c src/core/view.c src/core/view.h \
+  src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h src/cpu/device.c \
+  src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c src/cpu/object.h src/cpu/queue.c \
+  src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c \
+  src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cuda/api.h src/cuda/blas.c src/cuda/blas.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h \
   src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h \
   src/cuda/library.c src/cuda/library.h src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h \
@@ -114,7 +113,8 @@ embedded_files = \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \
   lua/cudalua/toolchain/flags.lua lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua \
   lua/cudalua/toolchain/module.lua lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/scan.lua \
-  lua/cudalua/toolchain/verify.lua
+  lua/cudalua/toolchain/verify.lua \
+  lua/cudalua/tools/profile.lua lua/cudalua/tools/report.lua lua/cudalua/tools/trace.lua
 
 EXTRA_LTLIBRARIES = bench/bare.la
 noinst_LTLIBRARIES = libcore.la

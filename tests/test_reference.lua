@@ -93,6 +93,8 @@ tests["the fields of reports are described"] = function()
   expect_members(device.attributes, listed(section "Devices"), "cudalua.DeviceAttributes")
   expect_members(device:memory(), listed(section "Devices"), "cudalua.DeviceMemory")
   expect_members(timing, listed(section "Streams, graphs and timing"), "cudalua.Timing")
+  local row = cuda.profile(cuda.synchronize)[1]
+  expect_members(row, listed(section "Streams, graphs and timing"), "cudalua.ProfileRow")
   local inspection = cuda.jit(function() end):inspect()
   expect_all(inspection, listed(section "Kernels"), "the reference")
   expect_all(inspection, defined "cudalua.Inspection", "the definitions")

@@ -50,6 +50,7 @@ end
 export(cuda, "runtime.devices", "devices device use is_available synchronize")
 export(cuda, "runtime.doctor", "doctor")
 export(cuda, "runtime.streams", "stream current_stream graph benchmark")
+export(cuda, "tools.profile", "profile")
 export(cuda, "base.structs", "struct pointer")
 export(cuda, "base.patterns", "bitcast")
 export(cuda, "kernels.foreign", "declare_device")

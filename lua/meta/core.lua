@@ -39,12 +39,28 @@
 ---@class cudalua.Handle
 ---@field free fun(self: cudalua.Handle)
 
+--- A row of a profile's running totals. Times are in nanoseconds.
+---@class cudalua.Total
+---@field kind string
+---@field name string
+---@field place string
+---@field notes string
+---@field count integer
+---@field time integer
+
+---@class cudalua.Reading
+---@field [integer] cudalua.Total
+---@field spans integer how many have been kept
+---@field spans_left_out integer
+---@field now integer
+
 --- A kernel that is ready to launch on one device.
 ---@class cudalua.Entry
 ---@field free fun(self: cudalua.Entry)
 ---@field report fun(self: cudalua.Entry): table
 ---@field make_cooperative fun(self: cudalua.Entry)
 ---@field fault_at_caller fun(self: cudalua.Entry) its faults with no line name the one that launched it
+---@field set_notes fun(self: cudalua.Entry, lines: string) for profiles
 ---@field make_random fun(self: cudalua.Entry) its launches get keys for random draws
 ---@field give_heaps fun(self: cudalua.Entry, bytes: integer) its launches get that many for each thread
 ---@field check fun(self: cudalua.Entry, ...: any)
@@ -107,6 +123,15 @@
 ---@field join fun(stream: cudalua.Stream) holds it back until its device's work so far is done
 ---@field record fun(fn: function): cudalua.Graph
 ---@field is_recording fun(): boolean
+---
+--- Profiles
+---@field start_profile fun() for the rest of the state's life
+---@field profiled fun(fn: function, keeps_spans: boolean): ... calls it with a profile on; it cannot yield
+---@field ignoring_waits fun(fn: function): ... calls it, and keeps its waits out of any profile
+---@field note_compile fun(name: string, start: number) tells any profile of one that has just ended
+---@field read_profile fun(): cudalua.Reading
+---@field profile_span fun(index: integer): row: integer, track: integer, start: integer, duration: integer
+---@field track_name fun(track: integer): string
 ---
 --- NCCL
 ---@field gpu_identity fun(gpu: cudalua.Device): string

@@ -190,6 +190,16 @@
 ---@field max number # The longest run's seconds.
 ---@field runs integer # How many runs were timed.
 
+---@class cudalua.ProfileRow
+---@field kind "kernel"|"copy"|"library"|"graph"|"compile"|"wait" # The last two are in the host's time.
+---@field name string # Such as the kernel's, or the device that was waited for.
+---@field place string # The `file:line` that asked for the work.
+---@field count integer # How often it did.
+---@field seconds number # The time of them all.
+
+--- Slowest first. It prints as a table.
+---@alias cudalua.Profile cudalua.ProfileRow[]
+
 --- Code to link with. Give one of the fields.
 ---@class cudalua.LinkItem
 ---@field source? string # CUDA C++ text.
@@ -244,6 +254,9 @@
 
 ---@class cudalua.BenchmarkOptions
 ---@field runs? integer # How many calls to time; by default 20.
+
+---@class cudalua.ProfileOptions
+---@field trace? string # A file for a timeline that Perfetto opens.
 
 ---@class cudalua.Dim3
 ---@field x integer # Along x, the axis of neighbouring threads.
@@ -440,6 +453,8 @@
 ---@field graph fun(fn: function): cudalua.Graph # Records the work that a function issues, and runs none of it.
 --- Warms up, and then times the device's work for a function.
 ---@field benchmark fun(fn: function, options?: cudalua.BenchmarkOptions): cudalua.Timing
+--- Runs a function once, and lists where its time went, by kernel and by line.
+---@field profile fun(fn: function, options?: cudalua.ProfileOptions): cudalua.Profile
 ---@field clock fun(): number # Monotonic wall-clock seconds; it does not wait for the device.
 --- In kernels: the thread's place in the grid, from 1, with x first.
 ---@field grid fun(axes: 1|2|3): integer, integer, integer

@@ -256,6 +256,15 @@ static int entry_fault_at_caller(lua_State *L) {
   return 0;
 }
 
+static int entry_set_notes(lua_State *L) {
+  cudalua_entry *entry = check_entry(L);
+  cudalua_error error;
+  cudalua_text_format(&entry->notes, "%s", luaL_checkstring(L, 2));
+  entry->function.notes = entry->notes.data;
+  cudalua_succeed(L, cudalua_text_check(&entry->notes, &error), &error);
+  return 0;
+}
+
 static int entry_check(lua_State *L) {
   cudalua_pack_arguments(L, cudalua_check(L, 1, &cudalua_entry_class), 2, 1);
   return 0;
@@ -269,6 +278,7 @@ const cudalua_class cudalua_entry_class = {
     .methods = (const luaL_Reg[]){{"free", entry_free},
                                   {"report", entry_report},
                                   {"check", entry_check},
+                                  {"set_notes", entry_set_notes},
                                   {"make_random", entry_make_random},
                                   {"give_heaps", entry_give_heaps},
                                   {"fault_at_caller", entry_fault_at_caller},

@@ -156,7 +156,7 @@ static int device_memory(lua_State *L) {
 static int device_trim(lua_State *L) {
   cudalua_context *context = cudalua_context_of(L, self(L));
   cudalua_error error;
-  CUDALUA_INSIST(L, cudalua_context_drain(context, &error), &error);
+  CUDALUA_INSIST(L, cudalua_context_drain(cudalua_attend(L, context), &error), &error);
   cudalua_pool_trim(context);
   return 0;
 }

@@ -41,10 +41,13 @@ typedef struct cudalua_header {
 /* A hook or a finalizer may run in the midst of cuda.graph's function, and its work is no part of the graph. This
    turns the client's recording on or off to suit the code that is running now. */
 void cudalua_attend_recording(lua_State *L, cudalua_state *state);
-/* The same, if need be. Call it before work is queued or waited for. Returns the context. */
+/* Tells the client's profile which line is running. */
+void cudalua_attend_profile(lua_State *L, cudalua_client *client);
+/* Both, if need be. Call it before work is queued or waited for. Returns the context. */
 static inline cudalua_context *cudalua_attend(lua_State *L, cudalua_context *context) {
   cudalua_state *state = (cudalua_state *)context->client;
   if (state->recorder.graph) cudalua_attend_recording(L, state);
+  if (state->client.profile) cudalua_attend_profile(L, &state->client);
   return context;
 }
 
@@ -107,6 +110,7 @@ void cudalua_open_errors(lua_State *L);
 void cudalua_open_devices(lua_State *L);
 void cudalua_open_streams(lua_State *L);
 void cudalua_open_graphs(lua_State *L);
+void cudalua_open_profiles(lua_State *L);
 void cudalua_open_values(lua_State *L);
 void cudalua_open_structs(lua_State *L);
 void cudalua_open_arrays(lua_State *L);

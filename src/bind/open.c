@@ -152,6 +152,7 @@ static void push_core(lua_State *L) {
   cudalua_open_devices(L);
   cudalua_open_streams(L);
   cudalua_open_graphs(L);
+  cudalua_open_profiles(L);
   cudalua_open_values(L);
   cudalua_open_structs(L);
   cudalua_open_arrays(L);

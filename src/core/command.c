@@ -2,6 +2,7 @@
 #include "core/command.h"
 
 #include "core/graph.h"
+#include "core/profile.h"
 
 #include <string.h>
 
@@ -65,7 +66,7 @@ bool cudalua_submit_next(cudalua_stream *stream, const cudalua_command *command,
     info->key_base = NULL;
   }
   stream->queued++;
-  if (!cudalua_command_issue(stream, command, error)) return cudalua_context_explain(context, false, error);
+  if (!cudalua_profile_issue(stream, command, error)) return cudalua_context_explain(context, false, error);
   if (draws) client->key_counter += CUDALUA_KEY_STEP;
   return follow_up(stream, command, error) || cudalua_fail_for_good(error);
 }

@@ -6,6 +6,7 @@
 #include "core/graph.h"
 #include "core/loan.h"
 #include "core/process.h"
+#include "core/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,7 @@ bool cudalua_client_close(cudalua_client *client, cudalua_error *error) {
   cudalua_error_set(error, CUDALUA_ERROR_FAULT, "%s", "");
   client->pauses = false;
   client->recording = NULL;
+  cudalua_profile_close(client);
   LIST_FOREACH (context, &client->contexts, link) finish(context, error);
   LIST_FOREACH (context, &client->contexts, link) cudalua_graphs_destroy(context);
   LIST_FOREACH (context, &client->contexts, link) cudalua_buffers_destroy(context);

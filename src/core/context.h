@@ -21,6 +21,8 @@ typedef struct cudalua_client {
   uint64_t key_counter;            /* see CUDALUA_KEY_STEP */
   bool pauses;                     /* long waits end with CUDALUA_ERROR_PAUSED, so that the caller can be interrupted */
   cudalua_text places;             /* see cudalua_place_number */
+  unsigned place;                  /* unless 0, a profile gives commands and compiles this, not the caller's */
+  struct cudalua_profile *profile; /* while set, work is timed */
 } cudalua_client;
 
 struct cudalua_context {

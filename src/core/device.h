@@ -29,6 +29,7 @@ typedef struct cudalua_function {
   unsigned dynamic_shared_allowed;
   bool is_cooperative; /* all its blocks must run at once */
   bool draws;          /* it needs a key for random numbers */
+  const char *notes;   /* the Lua compiler's, one to a line, or null */
 } cudalua_function;
 
 /* A name that was asked for when some code was compiled. */

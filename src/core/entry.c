@@ -18,6 +18,7 @@ void cudalua_entry_destroy(cudalua_entry *entry) {
   free(entry->accesses.items);
   free(entry->packed);
   cudalua_text_free(&entry->indirect);
+  cudalua_text_free(&entry->notes);
   free(entry);
 }
 

@@ -25,7 +25,8 @@ typedef struct cudalua_entry {
   cudalua_module *module, *describer;
   cudalua_function function;
   char name[CUDALUA_NAME_LENGTH];
-  bool takes_info; /* the first parameter is a cudalua_launch_info, for which no argument is given */
+  cudalua_text notes; /* holds the function's */
+  bool takes_info;    /* the first parameter is a cudalua_launch_info, for which no argument is given */
   bool takes_structs;
   bool faults_at_caller; /* some of its faults have no line of their own, and name `place` */
   unsigned place;

@@ -58,6 +58,7 @@ bool cudalua_event_precede(const cudalua_event *event, cudalua_stream *stream, c
   cudalua_device *device = stream->context->device;
   if (!cudalua_context_check_live(stream->context, "wait for an event", error)) return false;
   if (device->ops != context_of(event)->device->ops) return cudalua_event_synchronize(event, error);
+  stream->follows++;
   return cudalua_context_explain(stream->context,
                                  device->ops->stream_follow(device, stream->handle, event->handle, error), error);
 }

@@ -2,6 +2,7 @@
 #include "core/graph.h"
 
 #include "core/process.h"
+#include "core/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -189,6 +190,13 @@ static bool replay(const cudalua_graph *graph, cudalua_stream *stream, cudalua_e
   return true;
 }
 
+static bool submit_all(const cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error) {
+  const cudalua_recorded *recorded;
+  STAILQ_FOREACH(recorded, &graph->commands, link)
+  if (!cudalua_submit_next(stream, &recorded->command, error)) return cudalua_fail_for_good(error);
+  return true;
+}
+
 bool cudalua_graph_launch(cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error) {
   bool is_recording = graph->context->client->recording != NULL;
   if (!check_arrays(graph, error)) return false;
@@ -196,8 +204,9 @@ bool cudalua_graph_launch(cudalua_graph *graph, cudalua_stream *stream, cudalua_
   /* Any wait comes before the first command, since the launch could not be begun again after it. */
   if (!cudalua_stream_await_room(stream, error)) return false;
   if (!is_recording && !cudalua_accesses_order(&graph->accesses, stream, error)) return false;
-  const cudalua_recorded *recorded;
-  STAILQ_FOREACH(recorded, &graph->commands, link)
-  if (!cudalua_submit_next(stream, &recorded->command, error)) return cudalua_fail_for_good(error);
-  return true;
+  if (is_recording || graph->length == 0 || !graph->context->client->profile) return submit_all(graph, stream, error);
+  if (!cudalua_profile_begin(stream, "graph", "graph", NULL, error)) return false;
+  bool ok = submit_all(graph, stream, error);
+  cudalua_profile_end(stream, ok);
+  return ok;
 }

@@ -1,6 +1,7 @@
 /* The life of streams, their marks, and waiting for them. */
 #include "core/context.h"
 #include "core/process.h"
+#include "core/profile.h"
 #include "core/stall.h"
 
 #include <stdlib.h>
@@ -105,6 +106,7 @@ bool cudalua_stream_follow(cudalua_stream *stream, cudalua_stream *leader, uint6
   if (!mark) return true;
   if (!device->ops->stream_follow(device, stream->handle, mark->event, error))
     return cudalua_context_explain(stream->context, false, error);
+  stream->follows++;
   stream->leader = leader;
   stream->leader_ticket = mark->ticket;
   return true;
@@ -126,9 +128,11 @@ static int patience_of(const cudalua_stream *stream) {
 }
 
 bool cudalua_stream_wait_on(const cudalua_stream *stream, void *event, cudalua_error *error) {
-  bool is_done;
-  return cudalua_check_not_forked(error) && wait_once(stream, event, patience_of(stream), &is_done, error) &&
-         pause_unless(is_done, error);
+  bool is_done, is_profiled = stream->context->client->profile != NULL;
+  int64_t start = is_profiled ? cudalua_track_now() : 0;
+  if (!cudalua_check_not_forked(error) || !wait_once(stream, event, patience_of(stream), &is_done, error)) return false;
+  if (is_profiled) cudalua_profile_wait(stream->context, start, !is_done);
+  return pause_unless(is_done, error);
 }
 
 bool cudalua_stream_await_room(const cudalua_stream *stream, cudalua_error *error) {

@@ -33,6 +33,7 @@ typedef struct cudalua_stream {
   uint64_t mark_count;
   const struct cudalua_stream *leader; /* this stream already follows that one up to `leader_ticket` */
   uint64_t leader_ticket;
+  uint64_t follows; /* how often it has been told to wait for an event */
 } cudalua_stream;
 
 /* Each returns a stream with one more reference. */

@@ -1,6 +1,8 @@
 /* Moves the data of views. */
 #include "core/view.h"
 
+#include "core/profile.h"
+
 #include <string.h>
 
 static cudalua_context *context_of(const cudalua_view *view) { return view->buffer->context; }
@@ -97,9 +99,10 @@ static bool fetch(const cudalua_view *view, void *to, cudalua_stream *idle, cuda
   cudalua_device *device = idle->context->device;
   size_t bytes = cudalua_view_bytes(view);
   bool is_done, ok = true;
+  cudalua_command copy = {CUDALUA_COPY, .copy = {to, cudalua_view_data(view), bytes}};
   if (bytes > 0 && (is_on_host(view) || view->buffer->storage->is_pinned)) memcpy(to, cudalua_view_data(view), bytes);
   else if (bytes > 0)
-    ok = device->ops->copy(device, idle->handle, to, cudalua_view_data(view), bytes, error) &&
+    ok = cudalua_profile_issue(idle, &copy, error) &&
          device->ops->stream_wait(device, idle->handle, CUDALUA_FOREVER, &is_done, error);
   return cudalua_context_explain(idle->context, ok, error);
 }

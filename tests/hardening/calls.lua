@@ -85,6 +85,7 @@ local plain = table.pack(
   { "a" },
   { a = 1, b = { 1, 2 } },
   { min = 0 },
+  { trace = t.path "trace.json" },
   { heap = 256, scratch = true },
   { heap = -1 },
   { heap = 1 << 45 },
@@ -167,9 +168,16 @@ local function meddle()
 end
 
 collectgarbage(seed % 2 == 0 and "generational" or "incremental", seed % 2 == 0 and 1 or 105, 400)
-for _ = 1, count do
-  setmetatable({}, { __gc = math.random(3) == 1 and meddle or nil })
-  call()
+local function call_many()
+  for _ = 1, count // 2 do
+    setmetatable({}, { __gc = math.random(3) == 1 and meddle or nil })
+    call()
+  end
 end
+call_many()
+-- The other half is profiled. A profile raises the faults that are pending as it begins and ends.
+pcall(cuda.synchronize)
+local ok, problem = pcall(cuda.profile, call_many, { trace = t.path "all.json" })
+if not ok and not t.is_own_error(problem) then print(problem) end
 t.remove_scratch()
 print "done"

@@ -87,6 +87,22 @@ return {
     same(host:assign(a)[1] + a[8], 11)
     assert(stream:record():since(start) >= 0, "WRONG")]],
 
+  profile = [[
+    local a, stream, counts = cuda.empty(8, "int32"), cuda.stream(), { copy = 0, graph = 0, wait = 0 }
+    local graph <close> = cuda.graph(function() a:fill(2) end)
+    local rows = cuda.profile(function()
+      same(cuda.profile(function() a:fill(1) end)[1].count, 1)
+      local _ <close> = cuda.use(stream)
+      graph:launch()
+      a:fill(3)
+      stream:synchronize()
+    end, { trace = path })
+    for _, row in ipairs(rows) do
+      counts[row.kind] = counts[row.kind] + row.count
+    end
+    same(counts.copy * 10 + counts.graph, 21)
+    same(a[8], 3)]],
+
   linking = [[
     local link = { source = 'extern "C" __device__ int seven() { return 7; }' }
     local out = cuda.zeros(1, "int32")

@@ -29,6 +29,7 @@ local dtypes = require "cudalua.base.dtypes"
 ---@field min? number
 ---@field max? number
 ---@field runs? integer
+---@field trace? string
 ---@field abi? "c"|"numba"
 ---@field link? cudalua.Link[]
 
@@ -139,6 +140,10 @@ local readers = {
   min = finite,
   max = finite,
   runs = integer(1, 1 << 24),
+  trace = function(value)
+    if check.is_text(value) and value ~= "" then return value end
+    return nil, "a path", value
+  end,
   abi = one_of("c", "numba"),
 }
 

@@ -1,6 +1,7 @@
 --- Keeps the specialisations of one Lua function's code under one set of options. Closures of the same code share
 --- them, so making a new closure compiles nothing.
 
+local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local compiler = require "cudalua.compiler.init"
 
@@ -9,6 +10,7 @@ local MOST_IN_VARIANT, MOST_KEPT, MOST_TRIES = 32, 512, 4
 --- A function compiled for some types and captures, and loaded on a device.
 ---@class cudalua.Specialisation
 ---@field guard fun(fn: function, ...: any): boolean, ... whether it fits, and then the entry's arguments
+---@field name string
 ---@field entry cudalua.Entry
 ---@field device cudalua.Device
 ---@field traits integer it suits the launches whose traits have these values under `mask`
@@ -85,7 +87,10 @@ function Specialisations:fit(variant, traits, compile, fn, ...)
       end
     end
     if tries == MOST_TRIES then break end
-    self:promote(variant, compile(self.knowledge))
+    local start = core.clock()
+    local compiled = compile(self.knowledge)
+    core.note_compile(compiled.name, start)
+    self:promote(variant, compiled)
     compiles = compiles + 1
     Specialisations.kept[compiles % MOST_KEPT + 1] = compiler.prototypes[fn]
   end

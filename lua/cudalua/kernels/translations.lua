@@ -60,14 +60,18 @@ end
 ---@param device cudalua.Device
 ---@return cudalua.Specialisation
 function translations.load(translation, request, device)
-  local module = Module.open(translations.program(translation, request.options), device, { translation.symbol })
+  local program = translations.program(translation, request.options)
+  program.is_specialisation = true
+  local module = Module.open(program, device, { translation.symbol })
   local entry, ptx = module:entry(translation.symbol, request.name, translation.labels), module.image.ptx
   module:free()
   if translation.needs.grid_barrier then entry:make_cooperative() end
   if translation.needs.random then entry:make_random() end
   if translation.heap_bytes then entry:give_heaps(translation.heap_bytes) end
   if translation.needs.caller then entry:fault_at_caller() end
+  if translation.notes[1] then entry:set_notes(table.concat(translation.notes, "\n")) end
   return {
+    name = request.name,
     guard = translation.make_guard(uploader(device)),
     entry = entry,
     device = device,

@@ -5,12 +5,17 @@ local core = require "cudalua.core"
 local USAGE = [[
 Usage: cudalua                        open Lua's REPL, with `cuda` set
        cudalua SCRIPT [ARGUMENT...]   run a script the same way; Lua's own options may come first
+       cudalua --profile SCRIPT ...   run it, and then say on stderr where its time went
        cudalua doctor                 report what was found, and run a small kernel
        cudalua cache [clear]          show, or empty, the cache of compiled code
        cudalua --version | --help
 ]]
 
 local command = {}
+
+--- Gives the profile's text, while one is still to be printed.
+---@type (fun(): string)?
+local describe_profile
 
 --- Waits for every device that has been used, and reports their faults.
 ---@return boolean ok
@@ -24,6 +29,19 @@ local function finish()
   return ok
 end
 
+--- The same, and then prints the profile if there is one.
+---@return boolean ok
+local function finish_and_report()
+  local describe = describe_profile
+  describe_profile = nil
+  local ok = core.ignoring_waits(finish)
+  if describe then
+    local has_text, text = pcall(describe)
+    core.warn((has_text and "profile\n" or "there is no profile: ") .. text)
+  end
+  return ok
+end
+
 --- A fault that nothing has waited for makes the status 1, whether the script ends or calls os.exit.
 ---@param globals table
 function command.start(globals)
@@ -31,10 +49,23 @@ function command.start(globals)
   core.own_process()
   function globals.os.exit(status, closes)
     local succeeds = status == nil or status == true or status == 0
-    local has_waited, ok = pcall(finish)
+    local has_waited, ok = pcall(finish_and_report)
     if has_waited and not ok and succeeds then status = 1 end
     exit(status, closes)
   end
+end
+
+--- The interpreter closes its state when the script ends or fails, and the profile is printed then.
+---@param globals table
+---@param describe fun(): string from tools/profile.lua, a later layer
+function command.profile(globals, describe)
+  local exit = globals.os.exit
+  describe_profile = describe
+  command.at_close = setmetatable({}, {
+    __gc = function()
+      if describe_profile and not finish_and_report() then exit(1) end
+    end,
+  })
 end
 
 function command.greet()

@@ -23,6 +23,7 @@ local EPILOGUE = string.gsub(
 ---@field line integer and on which line it starts
 ---@field is_open boolean the compiler reads the user's headers itself, so nothing can be cached
 ---@field is_generated boolean
+---@field is_specialisation? boolean a profile counts its compile together with its translation
 ---@field declarations? cudalua.Declaration[] the foreign functions that it calls
 ---@field before? string text that a probe puts around the source
 ---@field after? string
@@ -99,7 +100,8 @@ function Program:try_build(goal, kernels, variables)
   local is_linked = (self.options.link or self.declarations) and not goal.is_unlinked
   local inputs = is_linked and require("cudalua.toolchain.links").inputs(self, goal) or {}
   if goal.kind == "cpu" and (inputs[1] or goal.output == "object") then spelled[#spelled + 1] = "-DCUDALUA_LINKED" end
-  return core.build(goal.kind, {
+  local start = core.clock()
+  local image = core.build(goal.kind, {
     source = string.format(
       '#include "cudalua/prelude.cuh"\n%s%s%s\n%s\n\n%s%s',
       self.before or "",
@@ -122,6 +124,8 @@ function Program:try_build(goal, kernels, variables)
     uncached = self.is_open,
     is_generated = self.is_generated,
   })
+  if not self.is_specialisation then core.note_compile(self.options.name or kernels[1] or "CUDA C", start) end
+  return image
 end
 
 --- Compiles the source again with questions after it. Returns the answers, or nil if they cannot be asked.
