@@ -4,22 +4,26 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -iquote $(srcdir)/kernels $(LUA_CFLA
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wshadow -Wmissing-prototypes
 
 core_sources = \
-  src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/code.c src/bind/code.h src/bind/device.c \
+  src/bind/apply.c src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/assign.c src/bind/code.c \
+  src/bind/code.h src/bind/compute.c src/bind/compute.h src/bind/conflict.c src/bind/conflict.h src/bind/device.c \
   src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h \
-  src/bind/file.c src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h \
-  src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/numbers.c src/bind/object.c src/bind/object.h \
-  src/bind/open.c src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/stream.c src/bind/struct.c \
-  src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
-  src/core/access.c src/core/access.h src/core/buffer.c src/core/buffer.h src/core/cache.c src/core/cache.h \
-  src/core/command.c src/core/command.h src/core/context.c src/core/context.h src/core/device.h src/core/entry.c \
-  src/core/entry.h src/core/error.c src/core/error.h src/core/event.c src/core/event.h src/core/fault.c \
-  src/core/fault.h src/core/file.c src/core/file.h src/core/graph.c src/core/graph.h src/core/heaps.c src/core/heaps.h \
+  src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/graph.c src/bind/guard.c src/bind/guard.h \
+  src/bind/insist.c src/bind/insist.h src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/numbers.c \
+  src/bind/object.c src/bind/object.h src/bind/open.c src/bind/passes.c src/bind/pressure.c src/bind/profile.c \
+  src/bind/raise.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c \
+  src/bind/value.c src/bind/value.h src/bind/views.c \
+  src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
+  src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h src/core/context.c src/core/context.h \
+  src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c src/core/error.h src/core/event.c \
+  src/core/event.h src/core/fault.c src/core/fault.h src/core/file.c src/core/file.h src/core/folding.c \
+  src/core/formula.c src/core/formula.h src/core/graph.c src/core/graph.h src/core/heaps.c src/core/heaps.h \
   src/core/layout.c src/core/layout.h src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h \
-  src/core/parameter.c src/core/parameter.h src/core/process.c src/core/process.h src/core/profile.c \
-  src/core/profile.h src/core/stall.c src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c \
-  src/core/stream.h src/core/strided.c src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c \
-  src/core/text.h src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c \
-  src/core/type.h src/core/usage.c src/core/view.c src/core/view.h \
+  src/core/parameter.c src/core/parameter.h src/core/pending.c src/core/pending.h src/core/process.c \
+  src/core/process.h src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/stall.c \
+  src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c \
+  src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h src/core/toolchain.c \
+  src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c src/core/type.h src/core/usage.c \
+  src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
   src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h src/cpu/device.c \
   src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c src/cpu/object.h src/cpu/queue.c \
   src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c \
@@ -32,14 +36,15 @@ core_sources = \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
 
 embedded_files = \
-  kernels/abi.h kernels/atomic.cuh kernels/bits.cuh kernels/cast.cuh kernels/copy.cu kernels/describe.cuh \
-  kernels/draw.cu kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/grid.cuh kernels/half.h \
+  kernels/abi.h kernels/atomic.cuh kernels/bits.cuh kernels/cast.cuh kernels/describe.cuh kernels/draw.cu \
+  kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh kernels/folds.cuh kernels/grid.cuh kernels/half.h \
   kernels/heap.cuh kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/moves.cuh \
-  kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/scan.cu \
-  kernels/sort.cu kernels/special.h kernels/strings.cuh kernels/tables.cuh kernels/team.cuh kernels/transpose.cu \
-  kernels/types.cuh \
-  kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh \
-  kernels/cpu/runtime.h kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
+  kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/runs.cuh \
+  kernels/scan.cu kernels/sort.cu kernels/special.h kernels/strings.cuh kernels/tables.cuh kernels/team.cuh \
+  kernels/types.cuh kernels/walk.cuh kernels/walk_abi.h \
+  kernels/cpu/atomics.cuh kernels/cpu/cuda.cuh kernels/cpu/elementwise.cuh kernels/cpu/intrinsics.cuh \
+  kernels/cpu/loops.cuh kernels/cpu/math.cuh kernels/cpu/reduce.cuh kernels/cpu/rows.cuh kernels/cpu/runtime.h \
+  kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
   lua/cudalua/init.lua \
@@ -97,6 +102,8 @@ embedded_files = \
   lua/cudalua/compiler/wrappers/export.lua lua/cudalua/compiler/wrappers/functor.lua \
   lua/cudalua/compiler/wrappers/inputs.lua lua/cudalua/compiler/wrappers/kernel.lua \
   lua/cudalua/compiler/wrappers/loop.lua lua/cudalua/compiler/wrappers/text.lua \
+  lua/cudalua/engines/formulas.lua lua/cudalua/engines/functors.lua lua/cudalua/engines/machine.lua \
+  lua/cudalua/engines/steps.lua \
   lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua lua/cudalua/io/literal.lua \
   lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
   lua/cudalua/kernels/compile.lua lua/cudalua/kernels/cuda_c.lua lua/cudalua/kernels/dispatcher.lua \
@@ -104,10 +111,10 @@ embedded_files = \
   lua/cudalua/kernels/module.lua lua/cudalua/kernels/signature.lua lua/cudalua/kernels/specialisations.lua \
   lua/cudalua/kernels/translations.lua \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
-  lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua lua/cudalua/ops/functors.lua \
-  lua/cudalua/ops/layouts.lua lua/cudalua/ops/loops.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua \
-  lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua \
-  lua/cudalua/ops/reduce.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
+  lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua lua/cudalua/ops/layouts.lua \
+  lua/cudalua/ops/loops.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua \
+  lua/cudalua/ops/order.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua \
+  lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \

@@ -51,4 +51,11 @@ template <class To, class T> struct conversion<complex<To>, complex<T>> {
 
 template <class To, class From> To cast(From value) { return conversion<To, From>::apply(value); }
 
+// The same, but a value that has the type already keeps its bits, and may be a struct.
+template <class To, class From> struct change : conversion<To, From> {};
+template <class T> struct change<T, T> {
+  static T apply(T value) { return value; }
+};
+template <class To, class From> To convert(From value) { return change<To, From>::apply(value); }
+
 } // namespace cudalua

@@ -1,86 +1,139 @@
-// The reduction engine. One pass folds the middle axis of {outer, count, inner} in chunks, and the host
-// repeats it until one chunk is left. The order depends only on the layout, so sums repeat exactly.
+// The reduction engines of a GPU. One pass folds each result's values in chunks, and the host makes more passes until
+// one chunk is left. A team of threads shares a chunk. The order of folding follows from the walk's settings alone,
+// never from how the arrays lie, so a formula's sum has the bits of the sum of its result.
+//
+// `load` makes a value of an element of each input, and `fold` is one of folds.cuh. The output is the first operand.
 #pragma once
-#include "pack.cuh"
+#include "folds.cuh"
+#include "runs.cuh"
 
 namespace cudalua {
 
-constexpr int REDUCE_THREADS = 256, REDUCE_ITEMS = 32;
+// How many runs a thread loads before it folds any.
+template <int Bytes, class... Input> constexpr int BATCH = sizeof...(Input) > 2 ? 1 : (Bytes < 16 ? 8 : 4) / sizeof...(Input);
 
-template <class T> struct candidate {
-  T value;
-  long long index;
-};
-
-// Divides in 32 bits where it can, which is several times quicker. Returns the remainder.
-inline long long split(long long &number, long long divisor) {
-  const long long whole = number;
-  number = divisor == 1 ? whole : (whole | divisor) >> 32 ? whole / divisor : (unsigned)whole / (unsigned)divisor;
-  return whole - number * divisor;
+template <int N, int First, class Load, class Index, class Outer, class Walk, class... Input>
+__forceinline__ auto load_run(Load load, const Walk &walk, const Outer &outer, Index first, Input... inputs) {
+  return [&](auto... runs) {
+    run<decltype(load(runs.item[0]...)), N> values;
+#pragma unroll
+    for (int i = 0; i < N; i++) values.item[i] = load(runs.item[i]...);
+    return values;
+  }(fetch<N, First>(walk, inputs, outer.offset(walk, inputs), first)...);
 }
 
-// A team of threads shares a chunk. Its members are neighbours, unless the neighbours in memory belong to different
-// results (`across`); each thread may then take `Width` of those, with one load. `indices` holds the last pass's,
-// or is null in the first pass.
-template <bool Indexed, int Width, class Combine, class In, class T>
-void reduce(Combine combine, array<const In, 3> in, const long long *indices, T *out, long long *out_indices, int team,
-            bool across) {
-  __shared__ candidate<T> partial[REDUCE_THREADS];
-  const int t = threadIdx.x, team_bits = __ffs(team) - 1, teams = REDUCE_THREADS >> team_bits,
-            span = team * REDUCE_ITEMS;
-  const int member = across ? t >> (__ffs(teams) - 1) : t & (team - 1);
-  const long long count = in.shape[1], step = in.strides[1],
-                  chunks = (count / REDUCE_ITEMS + (count % REDUCE_ITEMS > 0) + team - 1) >> team_bits;
-  const long long job = (long long)blockIdx.x * teams + (across ? t & (teams - 1) : t >> team_bits);
-  long long outer = job;
-  const long long column = split(outer, in.shape[2] / Width) * Width, start = split(outer, chunks) * span;
-  const int size = outer < in.shape[0] ? (int)min((long long)span, count - start) : 0;
-  const long long base = outer * in.strides[0] + start * step + column * in.strides[2];
+template <class T> __forceinline__ T shuffled_down(T value, int distance) {
+  unsigned words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof value);
+#pragma unroll
+  for (unsigned &word : words) word = __shfl_down_sync(~0U, word, distance);
+  memcpy(&value, words, sizeof value);
+  return value;
+}
 
-  const auto lift = [&](In value, int i, int lane) {
-    return candidate<T>{cast<T>(value), !Indexed ? 0 : indices ? indices[base + i * step + lane] : start + i + 1};
-  };
-  const auto fold = [&](candidate<T> &into, candidate<T> other) {
-    if constexpr (Indexed) combine(0, into.value, into.index, other.value, other.index, into.value, into.index);
-    else combine(0, into.value, other.value, into.value);
-  };
+// For a team of neighbouring threads, of which the first `active` have an item. Its first member gets the result.
+template <class Fold, class Item> __forceinline__ Item fold_team(const Fold &fold, Item own, int team, int active) {
+  __shared__ Item of_warp[CUDALUA_WALK_THREADS / 32];
+  const int member = threadIdx.x & (team - 1), warp = threadIdx.x / 32;
+  for (int distance = min(team, 32) / 2; distance > 0; distance /= 2) {
+    const Item other = shuffled_down(own, distance);
+    if (member % 32 < distance && member + distance < active) own = fold(own, other);
+  }
+  if (team <= 32) return own;
+  if (member % 32 == 0) of_warp[warp] = own;
+  __syncthreads();
+  for (int next = 1; member == 0 && 32 * next < active; next++) own = fold(own, of_warp[warp + next]);
+  return own;
+}
 
-  constexpr int N = 16 / sizeof(In);
-  candidate<T> own[Width] = {};
-  const auto take = [&](int i, bool is_first) {
-    const pack<In, Width> values = *(const pack<In, Width> *)(in.data + base + i * step);
-    for (int lane = 0; lane < Width; lane++)
-      if (is_first) own[lane] = lift(values.item[lane], i, lane);
-      else fold(own[lane], lift(values.item[lane], i, lane));
-  };
-  if (Width == 1 && size == span && step == 1 && is_aligned<N>(in.data + base)) {
-#pragma unroll 8
-    for (int round = 0; round < REDUCE_ITEMS / N; round++) {
-      const int first = (round * team + member) * N;
-      const pack<In, N> values = *(const pack<In, N> *)(in.data + base + first);
-      candidate<T> run = lift(values.item[0], first, 0);
-      for (int i = 1; i < N; i++) fold(run, lift(values.item[i], first + i, 0));
-      if (round == 0) own[0] = run;
-      else fold(own[0], run);
+// The inner axes are folded. The members of a team take runs in turn, and the first also takes what is left over.
+template <class Index, int N, int Outer, class Fold, class Load, class Walk, class... Input>
+__forceinline__ void reduce_along(Fold fold, Load load, const Walk &walk, Input... inputs) {
+  const cudalua_walk_settings &settings = walk.settings;
+  const int team = settings.team, team_bits = __ffs(team) - 1, member = threadIdx.x & (team - 1);
+  const Index job = (Index)blockIdx.x * (CUDALUA_WALK_THREADS >> team_bits) + (Index)(threadIdx.x >> team_bits);
+  const Index chunks = settings.chunks, result = chunks == 1 ? job : job / chunks, chunk = job - result * chunks;
+  const bool has_work = result < (Index)settings.outer;
+  const Index count = settings.inner, first_run = chunk * team * settings.rounds;
+  const int runs = has_work ? min(count / N - first_run, (Index)(team * settings.rounds)) : 0;
+  const position<Index, 0, Outer> outer(walk, has_work ? result : 0);
+
+  using values = decltype(load_run<N, Outer>(load, walk, outer, count, inputs...));
+  constexpr int MANY = BATCH<sizeof(values), Input...>;
+  typename Fold::item own = {};
+  for (int next = member; next < runs; next += MANY * team) {
+    values batch[MANY];
+#pragma unroll
+    for (int k = 0; k < MANY; k++)
+      batch[k] = load_run<N, Outer>(load, walk, outer, (first_run + min(next + k * team, runs - 1)) * N, inputs...);
+#pragma unroll
+    for (int k = 0; k < MANY; k++) {
+      if (next + k * team >= runs) break;
+      const Index first = (first_run + next + k * team) * N;
+      auto folded = fold.lift(batch[k].item[0], first);
+#pragma unroll
+      for (int i = 1; i < N; i++) folded = fold(folded, fold.lift(batch[k].item[i], first + i));
+      own = k == 0 && next == member ? folded : fold(own, folded);
     }
-  } else if (size == span) {
-#pragma unroll 8
-    for (int round = 0; round < REDUCE_ITEMS; round++) take(round * team + member, round == 0);
-  } else {
-#pragma unroll 4
-    for (int i = member; i < size; i += team) take(i, i == member);
+  }
+  if (N > 1 && has_work && member == 0 && chunk == chunks - 1) {
+#pragma unroll 1
+    for (Index flat = count / N * N; flat < count; flat++) {
+      const position<Index, Outer, Walk::RANK> at(walk, flat);
+      const auto item = fold.lift(load(element(walk, inputs, outer.offset(walk, inputs) + at.offset(walk, inputs))...), flat);
+      own = flat == 0 ? item : fold(own, item);
+    }
+  }
+  own = fold_team(fold, own, team, min(runs, team));
+  if (has_work && member == 0) deliver(fold, walk, chunk * settings.outer, outer.offset(walk, fold_output()), own);
+}
+
+// The outer axes are folded. A thread takes a run of results, and the members of its team take rows in turn.
+template <class Index, int N, int Outer, class Fold, class Load, class Walk, class... Input>
+__forceinline__ void reduce_across(Fold fold, Load load, const Walk &walk, Input... inputs) {
+  const cudalua_walk_settings &settings = walk.settings;
+  const int team = settings.team, lanes = CUDALUA_WALK_THREADS / team, member = threadIdx.x / lanes;
+  const unsigned strips = (settings.inner / N + lanes - 1) / lanes;
+  const Index chunk = blockIdx.x / strips, first_row = chunk * team * settings.rounds;
+  const Index first = ((Index)(blockIdx.x % strips) * lanes + (Index)(threadIdx.x % lanes)) * N;
+  const int rows = first < (Index)settings.inner ? min((Index)settings.outer - first_row, (Index)(team * settings.rounds)) : 0;
+  const auto load_row = [&](int row) {
+    return load_run<N, Outer>(load, walk, position<Index, 0, Outer>(walk, first_row + row), first, inputs...);
+  };
+
+  using item = typename Fold::item;
+  constexpr int MANY = BATCH<sizeof(load_row(0)), Input...>;
+  item own[N] = {};
+  for (int next = member; next < rows; next += MANY * team) {
+    decltype(load_row(0)) batch[MANY];
+#pragma unroll
+    for (int k = 0; k < MANY; k++) batch[k] = load_row(min(next + k * team, rows - 1));
+#pragma unroll
+    for (int k = 0; k < MANY; k++) {
+      if (next + k * team >= rows) break;
+#pragma unroll
+      for (int i = 0; i < N; i++) {
+        const item lifted = fold.lift(batch[k].item[i], first_row + next + k * team);
+        own[i] = k == 0 && next == member ? lifted : fold(own[i], lifted);
+      }
+    }
   }
 
-  for (int lane = 0; lane < Width; lane++) {
-    for (int distance = team / 2; distance > 0; distance /= 2) {
-      if (member >= distance && member < 2 * distance) partial[t] = own[lane];
-      __syncthreads();
-      if (member < distance && member + distance < size) fold(own[lane], partial[t + distance * (across ? teams : 1)]);
-    }
-    if (lane + 1 < Width) __syncthreads();
-    if (member > 0 || size == 0) continue;
-    out[job * Width + lane] = own[lane].value;
-    if (Indexed) out_indices[job * Width + lane] = own[lane].index;
+  __shared__ item partial[N][CUDALUA_WALK_THREADS];
+  for (int distance = team / 2; distance > 0; distance /= 2) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      if (member >= distance && member < 2 * distance) partial[i][threadIdx.x] = own[i];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      if (member < distance && member + distance < rows) own[i] = fold(own[i], partial[i][threadIdx.x + distance * lanes]);
+  }
+  if (member > 0 || rows == 0) return;
+#pragma unroll
+  for (int i = 0; i < N; i++) {
+    const Index offset = position<Index, Outer, Walk::RANK>(walk, first + i).offset(walk, fold_output());
+    deliver(fold, walk, chunk * settings.inner, offset, own[i]);
   }
 }
 

@@ -33,6 +33,7 @@ callbacks.default_device = core.export("cudalua.runtime.devices", "default")
 callbacks.refuse_launch_key = core.export("cudalua.kernels.kernel", "refuse_launch_key")
 callbacks.get_element = core.export("cudalua.arrays.element", "get")
 callbacks.set_element = core.export("cudalua.arrays.element", "set")
+callbacks.store_machine = core.export("cudalua.engines.formulas", "store_machine")
 callbacks.new_struct = core.export("cudalua.arrays.struct_value", "new")
 
 --- What nearly every program goes on to need, and costs nothing while it waits for the driver.
@@ -63,7 +64,7 @@ export(cuda, "kernels.compile", "compile")
 export(cuda, "ops.operators", "where")
 export(cuda, "ops.vectorize", "vectorize")
 export(cuda, "ops.loops", "guvectorize parallel_for")
-export(cuda, "ops.reduce", "reduce")
+export(cuda, "ops.reducer", "reduce")
 export(cuda, "ops.counts", "bincount histogram")
 export(cuda, "ops.products", "matmul dot")
 

@@ -155,21 +155,31 @@
 ---@field wait_for fun(array: cudalua.Array) waits as a read would
 ---@field complex fun(real: number, imag?: number): cudalua.Complex
 ---@field empty fun(device: cudalua.Device, shape: any, dtype: cudalua.DType, like?: cudalua.Array): cudalua.Array
----@field dense_pair fun(a: any, b: any): cudalua.Device?, integer, integer also a key for the dtypes, and the size
+---@field address fun(array: cudalua.Array, writes?: boolean): integer as `.ptr`, for an address that is not kept
 ---@field fits fun(dtype: cudalua.DType, value: any): boolean
 ---@field traits fun(value: any): integer? what Lua kernels are specialised on, for a usable array
 ---@field is_usable fun(value: any): boolean
 ---@field copy fun(to: cudalua.Array, from: cudalua.Array): boolean false if it needs a kernel
----@field fill fun(array: cudalua.Array, value?: any): boolean false if it needs a kernel
+---@field fill fun(array: cudalua.Array, value?: any): boolean false for a struct that needs a kernel
 ---@field multiply fun(c: cudalua.Array, a: cudalua.Array, b: cudalua.Array): boolean false if it needs a kernel
 ---@field shape fun(shape: cudalua.Shape): integer[] checked, as a list
 ---@field overlaps fun(a: cudalua.Array, b: cudalua.Array): boolean
 ---@field broadcast fun(array: cudalua.Array, shape: cudalua.Shape): cudalua.Array?
----@field merge fun(...: cudalua.Array): ...: cudalua.Array views with as few axes as all allow
+---@field clashes fun(to: cudalua.Array, from: cudalua.Array): boolean they overlap, other than element for element
 ---@field read fun(contiguous: cudalua.Array): string
 ---@field write fun(contiguous: cudalua.Array, bytes: string)
 ---@field pending_fault fun(array: cudalua.Array): string? waits, and leaves the fault pending
 ---@field peek fun(array: cudalua.Array, ...: integer): any an element, with any fault left pending
+---
+--- Formulas and engines; see src/bind/apply.c, assign.c and passes.c
+---@field recipe fun(step: integer, result: cudalua.DType, is_slow: boolean, may_fault: boolean, ...: any): userdata
+---@field recipe_key fun(...: any): integer
+---@field apply fun(recipes: table<integer, userdata>, ...: any): cudalua.Array?
+---@field convert fun(dtype: cudalua.DType, array: cudalua.Array): cudalua.Array
+---@field assign fun(to: any, from: any): boolean
+---@field map fun(machine: cudalua.Machine, outputs: integer, arrays: integer, ...: any)
+---@field fold fun(machine: cudalua.Machine, input: cudalua.Array, axes: integer, ...: any): any, any, integer?
+---@field imitate_gpu fun(cpu: cudalua.Device, is_on: boolean)
 ---
 --- Contiguous host arrays
 ---@field normalize fun(array: cudalua.Array, swaps_bytes: boolean)

@@ -1,7 +1,8 @@
 /* Checks a launch's Lua arguments against the kernel's parameters, packs them, and launches.
-   Nothing here makes a Lua object before the launch, so no finalizer can run between check and use. */
+   Pending arrays are computed first. Nothing after that makes a Lua object, so no finalizer can run between check and use. */
 #include "bind/array.h"
 #include "bind/code.h"
+#include "bind/compute.h"
 #include "bind/struct.h"
 
 #include <string.h>
@@ -144,8 +145,10 @@ static void verify_struct(lua_State *L, const cudalua_entry_object *object, int 
 }
 
 cudalua_entry *cudalua_pack_arguments(lua_State *L, const cudalua_entry_object *object, int first, int self) {
+  cudalua_compute_arguments(L, object->header.state);
   cudalua_entry *entry = entry_of(L, object);
-  int given = lua_gettop(L) - first + 1, skipped = entry->takes_info, wanted = entry->count - skipped;
+  int given = lua_gettop(L) - first + 1, skipped = entry->takes_info;
+  int wanted = entry->count - skipped - entry->takes_walk;
   if (given != wanted)
     cudalua_raise(L, "kernel '%s' takes %d argument%s, got %d", entry->name, wanted, wanted == 1 ? "" : "s", given);
   if (entry->takes_structs) {
@@ -179,23 +182,28 @@ static bool upload_structs(lua_State *L, cudalua_entry *entry, int first, cudalu
   return true;
 }
 
-static bool launch(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first, int self,
-                   cudalua_error *error) {
-  cudalua_context *context = cudalua_context_of(L, object->device);
-  cudalua_entry *entry = cudalua_pack_arguments(L, object, first, self);
-  cudalua_stream *stream = plan->stream ? cudalua_stream_of(L, plan->stream) : cudalua_stream_for(L, context);
-  const cudalua_geometry *geometry = cudalua_entry_geometry(entry, &plan->configuration, error);
+bool cudalua_launch_packed(lua_State *L, cudalua_entry *entry, cudalua_stream *stream,
+                           const cudalua_configuration *configuration, int first, cudalua_error *error) {
+  const cudalua_geometry *geometry = cudalua_entry_geometry(entry, configuration, error);
   size_t first_upload = entry->accesses.count;
   bool ok = geometry && (!entry->takes_structs || upload_structs(L, entry, first, stream, error));
   size_t end_of_uploads = entry->accesses.count;
-  if (entry->faults_at_caller) entry->place = cudalua_caller_place(L, context->client);
+  if (entry->faults_at_caller) entry->place = cudalua_caller_place(L, stream->context->client);
   ok = ok && cudalua_entry_launch(entry, stream, geometry, error);
   for (size_t i = first_upload; i < end_of_uploads; i++) cudalua_buffer_release(entry->accesses.items[i].buffer, false);
   return ok;
 }
 
+static bool launch(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first, int self,
+                   cudalua_error *error) {
+  cudalua_context *context = cudalua_context_of(L, object->device);
+  cudalua_entry *entry = cudalua_pack_arguments(L, object, first, self);
+  cudalua_stream *stream = plan->stream ? cudalua_stream_of(L, plan->stream) : cudalua_stream_for(L, context);
+  return cudalua_launch_packed(L, entry, stream, &plan->configuration, first, error);
+}
+
 void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const cudalua_plan *plan, int first,
                          int self) {
   cudalua_error error;
-  CUDALUA_INSIST_WITH(L, object->header.state->main_thread, launch(L, object, plan, first, self, &error), &error);
+  CUDALUA_INSIST_WITH(L, object->header.state, launch(L, object, plan, first, self, &error), &error);
 }

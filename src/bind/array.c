@@ -1,9 +1,11 @@
 /* An array's life, its properties and its indexing. */
 #include "bind/array.h"
 
+#include "bind/compute.h"
+#include "bind/conflict.h"
 #include "bind/value.h"
 
-cudalua_view *cudalua_check_view(lua_State *L, int index) {
+cudalua_view *cudalua_check_layout(lua_State *L, int index) {
   cudalua_array_object *array = cudalua_check(L, index, &cudalua_array_class);
   if (cudalua_array_is_usable(array)) return &array->view;
   cudalua_error error;
@@ -14,11 +16,20 @@ cudalua_view *cudalua_check_view(lua_State *L, int index) {
                                      : "attempt to use an array that was freed");
 }
 
-cudalua_view *cudalua_check_writable(lua_State *L, int index) {
-  cudalua_view *view = cudalua_check_view(L, index);
+cudalua_view *cudalua_check_view(lua_State *L, int index) {
+  const cudalua_header *header = cudalua_check(L, index, &cudalua_array_class);
+  cudalua_compute_arguments(L, header->state);
+  return cudalua_check_layout(L, index);
+}
+
+static cudalua_view *refuse_if_read_only(lua_State *L, cudalua_view *view) {
   if (view->buffer->is_read_only)
     cudalua_raise(L, "cannot write to an array that the host has lent as read-only\n  write to its :copy()");
   return view;
+}
+
+cudalua_view *cudalua_check_writable(lua_State *L, int index) {
+  return refuse_if_read_only(L, cudalua_check_view(L, index));
 }
 
 static cudalua_view *push_owner(lua_State *L, cudalua_device_object *device, const cudalua_type *type,
@@ -45,7 +56,7 @@ cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device
 
 cudalua_view *cudalua_push_view(lua_State *L, int index, const cudalua_layout *layout) {
   cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
-  const cudalua_view *parent = cudalua_check_view(L, index);
+  const cudalua_view *parent = cudalua_check_layout(L, index);
   array->view = (cudalua_view){parent->buffer, parent->type, *layout};
   if (cudalua_layout_size(layout) == 0) array->view.layout.offset = 0;
   parent->buffer->references++;
@@ -130,7 +141,7 @@ static int index_struct(lua_State *L, const char *callback, lua_Integer index) {
 
 static int array_index(lua_State *L) {
   if (lua_type(L, 2) == LUA_TSTRING) return cudalua_index_member(L);
-  const cudalua_view *view = cudalua_check_view(L, 1);
+  const cudalua_view *view = cudalua_check_layout(L, 1);
   lua_Integer index = check_index(L);
   if (index < 1 || index > view->layout.shape[0]) return 0;
   cudalua_view element = element_of(view, index);
@@ -182,23 +193,23 @@ static int push_axes(lua_State *L, const int64_t *values, int count) {
   return 1;
 }
 
-static const cudalua_layout *layout_of(lua_State *L) { return &cudalua_check_view(L, 1)->layout; }
+static const cudalua_layout *layout_of(lua_State *L) { return &cudalua_check_layout(L, 1)->layout; }
 
 static int array_length(lua_State *L) { return push_integer(L, layout_of(L)->shape[0]); }
 static int array_shape(lua_State *L) { return push_axes(L, layout_of(L)->shape, layout_of(L)->ndim); }
 static int array_strides(lua_State *L) { return push_axes(L, layout_of(L)->strides, layout_of(L)->ndim); }
 static int array_ndim(lua_State *L) { return push_integer(L, layout_of(L)->ndim); }
 static int array_size(lua_State *L) { return push_integer(L, cudalua_layout_size(layout_of(L))); }
-static int array_nbytes(lua_State *L) { return push_integer(L, (int64_t)cudalua_view_bytes(cudalua_check_view(L, 1))); }
-static int array_ptr(lua_State *L) { return push_integer(L, (intptr_t)cudalua_view_data(cudalua_check_view(L, 1))); }
+static int array_nbytes(lua_State *L) { return push_integer(L, (int64_t)cudalua_view_bytes(cudalua_check_layout(L, 1))); }
+static int array_ptr(lua_State *L) { return push_integer(L, (intptr_t)cudalua_expose(L, 1)); }
 
 static int array_dtype(lua_State *L) {
-  cudalua_push_type_of(L, 1, cudalua_check_view(L, 1)->type);
+  cudalua_push_type_of(L, 1, cudalua_check_layout(L, 1)->type);
   return 1;
 }
 
 static int array_device(lua_State *L) {
-  cudalua_push_device(L, cudalua_check_view(L, 1)->buffer->context->device);
+  cudalua_push_device(L, cudalua_check_layout(L, 1)->buffer->context->device);
   return 1;
 }
 
@@ -262,7 +273,7 @@ static int core_slot(lua_State *L) {
 }
 
 static int core_check_writable(lua_State *L) {
-  cudalua_check_writable(L, 1);
+  refuse_if_read_only(L, cudalua_check_layout(L, 1));
   return 0;
 }
 
@@ -272,20 +283,8 @@ static int core_shape(lua_State *L) {
   return push_axes(L, layout.shape, layout.ndim);
 }
 
-/* For two contiguous arrays of one shape on one device: that device, their dtypes as one integer, and their size. */
-static int core_dense_pair(lua_State *L) {
-  const cudalua_array_object *a = cudalua_test(L, 1, &cudalua_array_class),
-                             *b = cudalua_test(L, 2, &cudalua_array_class);
-  if (!a || !b || !cudalua_array_is_usable(a) || !cudalua_array_is_usable(b) ||
-      a->view.buffer->context != b->view.buffer->context ||
-      !cudalua_layout_same_shape(&a->view.layout, &b->view.layout) || !cudalua_layout_is_contiguous(&a->view.layout) ||
-      !cudalua_layout_is_contiguous(&b->view.layout))
-    return 0;
-  cudalua_push_device(L, a->view.buffer->context->device);
-  lua_pushinteger(L, (lua_Integer)a->view.type->number << 32 | b->view.type->number);
-  lua_pushinteger(L, cudalua_layout_size(&a->view.layout));
-  return 3;
-}
+/* As `.ptr`, for an address that is not kept. Takes the array, and whether it is about to be written there. */
+static int core_address(lua_State *L) { return push_integer(L, (intptr_t)cudalua_reveal(L, 1, lua_toboolean(L, 2))); }
 
 static int core_is_usable(lua_State *L) {
   const cudalua_array_object *array = cudalua_test(L, 1, &cudalua_array_class);
@@ -331,7 +330,7 @@ static int core_traits(lua_State *L) {
 void cudalua_open_arrays(lua_State *L) {
   static const luaL_Reg functions[] = {{"empty", core_empty},
                                        {"shape", core_shape},
-                                       {"dense_pair", core_dense_pair},
+                                       {"address", core_address},
                                        {"is_usable", core_is_usable},
                                        {"traits", core_traits},
                                        {"pinned", core_pinned},

@@ -21,7 +21,10 @@ static inline bool cudalua_array_is_usable(const cudalua_array_object *array) {
 }
 
 /* Raises unless the value is an array that can be used. Making any Lua object may run a finalizer that
-   frees the array, so a caller checks again after that. */
+   frees the array, so a caller checks again after that. The array may be pending. */
+cudalua_view *cudalua_check_layout(lua_State *L, int index);
+/* The same, for a caller that needs its contents. Every pending array on the stack is computed first, so that checking
+   another of them cannot free this one. */
 cudalua_view *cudalua_check_view(lua_State *L, int index);
 /* The same, for an array that is about to be written to. */
 cudalua_view *cudalua_check_writable(lua_State *L, int index);

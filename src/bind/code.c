@@ -129,7 +129,7 @@ static int core_load(lua_State *L) {
   object->device = device;
   cudalua_context *context = cudalua_context_of(L, device);
   cudalua_collect_code(L, device);
-  CUDALUA_INSIST(L, object->module = cudalua_module_load(context, code, has_variables, &error), &error);
+  CUDALUA_RETRY(L, object->module = cudalua_module_load(context, code, has_variables, &error), &error);
   return 1;
 }
 
@@ -165,6 +165,8 @@ static bool open_entry(lua_State *L, cudalua_entry_object *object, cudalua_error
   object->device = check_code(L, 1)->device;
   object->entry = cudalua_entry_open(&name, (int)luaL_optinteger(L, 7, 0), error);
   if (!object->entry) return false;
+  if (lua_getiuservalue(L, -1, CUDALUA_ENTRY_VERIFIER) != LUA_TNIL) cudalua_entry_make_foreign(object->entry);
+  lua_pop(L, 1);
   name.home->references++;
   name.describer->references++;
   return true;
@@ -180,7 +182,7 @@ static int core_entry(lua_State *L) {
   lua_newtable(L);
   lua_setiuservalue(L, -2, CUDALUA_ENTRY_DTYPES);
   cudalua_error error;
-  CUDALUA_INSIST(L, open_entry(L, object, &error), &error);
+  CUDALUA_RETRY(L, open_entry(L, object, &error), &error);
   return 1;
 }
 
@@ -192,7 +194,7 @@ static bool open_variable(lua_State *L, cudalua_view *view, cudalua_error *error
 static int core_variable(lua_State *L) {
   cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
   cudalua_error error;
-  CUDALUA_INSIST(L, open_variable(L, &array->view, &error), &error);
+  CUDALUA_RETRY(L, open_variable(L, &array->view, &error), &error);
   return 1;
 }
 

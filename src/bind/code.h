@@ -30,5 +30,8 @@ void cudalua_launch_with(lua_State *L, const cudalua_entry_object *object, const
                          int self);
 /* The check alone. It leaves the arguments in the entry's slots. */
 cudalua_entry *cudalua_pack_arguments(lua_State *L, const cudalua_entry_object *object, int first, int self);
+/* And one attempt at the launch that follows it. */
+bool cudalua_launch_packed(lua_State *L, cudalua_entry *entry, cudalua_stream *stream,
+                           const cudalua_configuration *configuration, int first, cudalua_error *error);
 
 #endif

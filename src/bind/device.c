@@ -56,7 +56,7 @@ static bool open_context(cudalua_device_object *object, cudalua_error *error) {
 cudalua_context *cudalua_context_of(lua_State *L, cudalua_device_object *object) {
   if (object->context && !cudalua_forked) return object->context;
   cudalua_error error;
-  CUDALUA_INSIST(L, open_context(object, &error), &error);
+  CUDALUA_RETRY(L, open_context(object, &error), &error);
   return object->context;
 }
 

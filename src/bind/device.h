@@ -38,6 +38,8 @@ cudalua_stream *cudalua_stream_of(lua_State *L, const cudalua_stream_object *obj
 /* Pushes a stream object that has no stream yet. */
 cudalua_stream_object *cudalua_push_stream_object(lua_State *L, cudalua_device_object *device);
 
+/* Call before allocating so many bytes. This may run finalizers. */
+void cudalua_anticipate(lua_State *L, cudalua_device_object *object, size_t bytes);
 /* Allocates for a Lua object, with a GPU to pin host memory or else null. This may run finalizers. */
 cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes, cudalua_device *pinner);
 /* Call before loading code. This may run finalizers. */

@@ -2,6 +2,8 @@
 #include "bind/embed.h"
 
 #include "bind/array.h"
+#include "bind/compute.h"
+#include "bind/conflict.h"
 #include "core/loan.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
@@ -127,11 +129,13 @@ static bool wait_for(lua_State *L, int index, cudalua_error *error) {
 
 static const cudalua_view *describe(lua_State *L, int index, cudalua_array *out) {
   if (!cudalua_test(L, index, &cudalua_array_class)) luaL_typeerror(L, index, "array");
-  const cudalua_view *view = cudalua_check_view(L, index);
+  const cudalua_view *view = cudalua_check_layout(L, index);
   const cudalua_buffer *buffer = view->buffer;
   luaL_argcheck(L, view->type->kind != CUDALUA_KIND_STRUCT, index,
                 "an array of structs has no cudalua_dtype: pass a :field");
   cudalua_error error;
+  cudalua_compute_value(L, index);
+  cudalua_expose(L, index);
   CUDALUA_INSIST(L, wait_for(L, index, &error), &error);
   *out = (cudalua_array){.data = cudalua_view_data(view),
                          .dtype = (cudalua_dtype)view->type->element,

@@ -1,5 +1,6 @@
 /* Graphs as Lua sees them. */
 #include "core/graph.h"
+#include "bind/compute.h"
 #include "bind/device.h"
 
 #include <string.h>
@@ -86,7 +87,12 @@ void cudalua_attend_recording(lua_State *L, cudalua_state *state) {
 static int end_recording(lua_State *L) {
   const graph_object *object = lua_touserdata(L, 1);
   cudalua_error error;
-  CUDALUA_INSIST(L, cudalua_graph_end(object->graph, &error), &error);
+  CUDALUA_RETRY(L, cudalua_graph_end(object->graph, &error), &error);
+  return 0;
+}
+
+static int compute_results(lua_State *L) {
+  cudalua_compute_recorded(L, cudalua_state_of(L));
   return 0;
 }
 
@@ -97,12 +103,18 @@ static int core_record(lua_State *L) {
   cudalua_error error;
   object->device = cudalua_current_device(L, state);
   cudalua_context *context = cudalua_context_of(L, object->device);
+  cudalua_compute_roots(L, state);
   state->client.recording = state->recorder.graph;
   object->graph = cudalua_graph_begin(context, &error);
   cudalua_succeed(L, object->graph, &error);
   state->recorder = (struct cudalua_recorder){object->graph, L, depth_of(L)};
   lua_pushvalue(L, 1);
   int status = lua_pcall(L, 0, 0, 0);
+  if (status == LUA_OK) {
+    lua_pushcfunction(L, compute_results);
+    status = lua_pcall(L, 0, 0, 0);
+  }
+  if (status != LUA_OK) cudalua_pendings_disown(&state->client, object->graph);
   state->client.recording = state->recorder.graph = NULL;
   if (status == LUA_OK) {
     lua_pushcfunction(L, end_recording);

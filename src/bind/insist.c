@@ -1,5 +1,8 @@
-/* Sees an operation through what can stop it for a while: a lack of memory, or a long wait. */
+/* Sees an operation through what can stop it for a while: a lack of memory, a long wait, or pending results. */
 #include "bind/insist.h"
+
+#include "bind/compute.h"
+#include "bind/conflict.h"
 
 #include <signal.h>
 
@@ -15,6 +18,7 @@ bool cudalua_catch_interrupts(const cudalua_state *state) {
 
 void cudalua_make_room(lua_State *L) {
   lua_gc(L, LUA_GCCOLLECT);
+  cudalua_compute_to_release(L, cudalua_state_of(L));
   cudalua_client_trim(&cudalua_state_of(L)->client);
 }
 
@@ -26,7 +30,7 @@ lua_State *cudalua_main_thread(lua_State *L) {
 }
 
 cudalua_attempt cudalua_attempt_begin(lua_State *L, lua_State *main) {
-  return (cudalua_attempt){lua_gethook(L), lua_gethook(main), interrupts, false};
+  return (cudalua_attempt){lua_gethook(L), lua_gethook(main), interrupts, 0, false};
 }
 
 static int do_nothing(lua_State *L) { return lua_gettop(L); }
@@ -54,8 +58,9 @@ static void run_new_hook(lua_State *L, lua_State *thread, lua_Hook former) {
   call_in(L, thread);
 }
 
-void cudalua_attempt_recover(lua_State *L, cudalua_attempt *attempt, const cudalua_error *error) {
+void cudalua_attempt_recover(lua_State *L, cudalua_attempt *attempt, cudalua_error *error) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
+  if (error->kind == CUDALUA_ERROR_CONFLICT && cudalua_conflict_lessen(L, attempt, error)) return;
   if (error->kind == CUDALUA_ERROR_MEMORY && !attempt->has_made_room) {
     attempt->has_made_room = true;
     cudalua_make_room(L);

@@ -224,6 +224,18 @@ static bool launch_guarded(lua_State *L, const launcher_object *launcher) {
   return first != 0;
 }
 
+/* Seeing to pending results can run code that frees the kernel, so its entry is then held on the stack. */
+static void launch_bound(lua_State *L, const launcher_object *launcher) {
+  int first = 2;
+  if (!LIST_EMPTY(&launcher->header.state->client.fusion.pendings)) {
+    lua_getiuservalue(L, 1, LAUNCHER_KERNEL);
+    lua_getiuservalue(L, -1, KERNEL_BOUND);
+    lua_insert(L, first++);
+    lua_pop(L, 1);
+  }
+  cudalua_launch_with(L, launcher->kernel->bound, &launcher->plan, first, 0);
+}
+
 /* The launch function takes the device, the launch's traits, the launcher and the arguments. */
 static int launcher_call(lua_State *L) {
   const launcher_object *launcher = cudalua_check(L, 1, &launcher_class);
@@ -235,7 +247,7 @@ static int launcher_call(lua_State *L) {
   if (is_bound && launcher->kernel->guard) {
     if (launch_guarded(L, launcher)) return 0;
   } else if (is_bound && !bound->entry->takes_structs) {
-    cudalua_launch_with(L, bound, &launcher->plan, 2, 0);
+    launch_bound(L, launcher);
     return 0;
   }
   int count = lua_gettop(L);

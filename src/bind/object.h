@@ -7,6 +7,8 @@
 #include <lauxlib.h>
 #include <lua.h>
 
+enum { CUDALUA_RECENT_PLACES = 256 };
+
 /* One for each Lua state. */
 typedef struct cudalua_state {
   cudalua_client client; /* first, so that it leads here */
@@ -23,6 +25,14 @@ typedef struct cudalua_state {
     lua_State *thread;
     int depth; /* of that thread's calls when it began */
   } recorder;
+  enum { CUDALUA_FUSION_UNREAD, CUDALUA_FUSION_ON, CUDALUA_FUSION_OFF } fusion;
+  bool is_releasing;                             /* see cudalua_compute_to_release */
+  size_t unreported_bytes;                       /* of formulas, which the collector has not been told of */
+  double collector_seconds, uncollected_seconds; /* see bind/conflict.c */
+  struct cudalua_recent_place {
+    int line;
+    unsigned number;
+  } recent_places[CUDALUA_RECENT_PLACES]; /* by line */
 } cudalua_state;
 
 typedef struct cudalua_class {
@@ -115,6 +125,9 @@ void cudalua_open_values(lua_State *L);
 void cudalua_open_structs(lua_State *L);
 void cudalua_open_arrays(lua_State *L);
 void cudalua_open_transfers(lua_State *L);
+void cudalua_open_operators(lua_State *L);
+void cudalua_open_assignments(lua_State *L);
+void cudalua_open_passes(lua_State *L);
 void cudalua_open_tables(lua_State *L);
 void cudalua_open_code(lua_State *L);
 void cudalua_open_launches(lua_State *L);

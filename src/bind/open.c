@@ -157,6 +157,9 @@ static void push_core(lua_State *L) {
   cudalua_open_structs(L);
   cudalua_open_arrays(L);
   cudalua_open_transfers(L);
+  cudalua_open_operators(L);
+  cudalua_open_assignments(L);
+  cudalua_open_passes(L);
   cudalua_open_tables(L);
   cudalua_open_code(L);
   cudalua_open_launches(L);

@@ -4,6 +4,8 @@
    Lua heap. It passes over old objects, so a full collection follows when the live bytes have doubled. */
 #include "bind/device.h"
 
+#include "bind/compute.h"
+
 static size_t slack(const cudalua_context *context) {
   size_t share = context->total_memory / 256, least = (size_t)32 << 20, most = (size_t)256 << 20;
   return share < least ? least : share > most ? most : share;
@@ -32,15 +34,20 @@ static cudalua_buffer *attempt(lua_State *L, cudalua_context *context, size_t by
                              : cudalua_buffer_allocate(cudalua_stream_for(L, context), bytes, error);
 }
 
-cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes, cudalua_device *pinner) {
-  cudalua_context *context = cudalua_context_of(L, object);
-  bool may_fit = bytes <= context->total_memory;
-  if (may_fit && context->in_use + bytes > object->step_at && lua_gc(L, LUA_GCISRUNNING) == 1)
+void cudalua_anticipate(lua_State *L, cudalua_device_object *object, size_t bytes) {
+  const cudalua_context *context = cudalua_context_of(L, object);
+  if (bytes <= context->total_memory && context->in_use + bytes > object->step_at && lua_gc(L, LUA_GCISRUNNING) == 1)
     relieve(L, object, bytes);
+}
+
+cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes, cudalua_device *pinner) {
+  cudalua_anticipate(L, object, bytes);
+  cudalua_context *context = object->context;
   cudalua_error error;
   cudalua_buffer *buffer = attempt(L, context, bytes, pinner, &error);
-  if (!buffer && error.kind == CUDALUA_ERROR_MEMORY && may_fit) {
+  if (!buffer && error.kind == CUDALUA_ERROR_MEMORY && bytes <= context->total_memory) {
     collect_fully(L, object, bytes);
+    cudalua_compute_to_release(L, object->header.state);
     cudalua_client_trim(context->client);
     buffer = attempt(L, context, bytes, pinner, &error);
   }

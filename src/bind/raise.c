@@ -25,12 +25,24 @@ static void push_where(lua_State *L) {
   else lua_pushliteral(L, "");
 }
 
+/* A place's text is the file, a colon, and the line. */
+static bool is_in_file(const char *place, const char *file) {
+  size_t length = strlen(file);
+  return strncmp(place, file, length) == 0 && place[length] == ':';
+}
+
+/* Every operator asks this, so the last answer for each line is kept. */
 unsigned cudalua_caller_place(lua_State *L, cudalua_client *client) {
   lua_Debug frame;
   char place[LUA_IDSIZE + 16];
   if (!find_user(L, &frame)) return 0;
+  struct cudalua_recent_place *recent =
+      &((cudalua_state *)client)->recent_places[frame.currentline % CUDALUA_RECENT_PLACES];
+  if (recent->number && recent->line == frame.currentline && is_in_file(client->places.data + recent->number, frame.short_src))
+    return recent->number;
   snprintf(place, sizeof place, "%s:%d: ", frame.short_src, frame.currentline);
-  return cudalua_place_number(&client->places, place);
+  *recent = (struct cudalua_recent_place){frame.currentline, cudalua_place_number(&client->places, place)};
+  return recent->number;
 }
 
 static _Noreturn void throw(lua_State * L) {

@@ -47,6 +47,7 @@ static int stream_synchronize(lua_State *L) {
 }
 
 static int stream_is_done(lua_State *L) {
+  cudalua_compute_roots(L, cudalua_state_of(L));
   cudalua_stream *stream = check_stream(L, "is_done", 0);
   cudalua_error error;
   bool is_done = false;

@@ -2,6 +2,7 @@
 #include "bind/struct.h"
 
 #include "bind/array.h"
+#include "bind/compute.h"
 
 #include <string.h>
 
@@ -50,6 +51,7 @@ static const char *store_pointer(lua_State *L, int index, const cudalua_type *ta
   const cudalua_array_object *array = cudalua_test(L, index, &cudalua_array_class);
   if (cudalua_test(L, index, &cudalua_null_class)) return NULL;
   if (!array || array->view.type != target) return expected(L, index, "array of %s or cuda.null", target->name);
+  cudalua_compute_value(L, index);
   if (!cudalua_array_is_usable(array)) return lua_pushliteral(L, "the array was freed");
   if (!cudalua_layout_is_contiguous(&array->view.layout))
     return lua_pushliteral(L, "the array is not contiguous: use its :copy()");

@@ -16,7 +16,8 @@ typedef struct cudalua_pointers {
 /* The dtype of a value that was made by calling a struct dtype, or null. */
 const cudalua_type *cudalua_to_struct(lua_State *L, int index);
 /* Stores a table or a struct value, with zeros for padding, and returns null. Otherwise it returns what is wrong,
-   which is then on the stack. With no `to` it only checks. Until something is wrong, it makes no Lua object. */
+   which is then on the stack. With no `to` it only checks, and computes the pending arrays that it points to. After
+   that, it makes no Lua object until something is wrong. */
 const char *cudalua_store_struct(lua_State *L, int index, const cudalua_type *type, char *to,
                                  const cudalua_pointers *pointers);
 /* Pushes an element of any dtype, a struct as a table. The bytes must outlast any finalizer. */

@@ -1,5 +1,5 @@
-/* The copies and fills that need no kernel, and the layout work for those that do. */
-#include "bind/array.h"
+/* Copies between devices, fills, and the passage of bytes to and from Lua. */
+#include "bind/engine.h"
 #include "bind/struct.h"
 #include "core/strided.h"
 
@@ -26,19 +26,29 @@ static char *room_for(lua_State *L, const cudalua_type *type, char small[CUDALUA
   return type->size <= CUDALUA_LARGEST_SCALAR ? small : lua_newuserdatauv(L, type->size, 0);
 }
 
-/* With no value, it fills with zero bytes. */
+static bool fill(lua_State *L, const char *element, cudalua_error *error) {
+  const cudalua_view *view = cudalua_check_view(L, 1);
+  cudalua_job job = {.stream = cudalua_stream_near(L, view)};
+  if (cudalua_view_fills_directly(view, element)) return cudalua_view_fill(view, element, job.stream, error);
+  cudalua_literal literal = {.type = view->type};
+  memcpy(literal.bytes, element, view->type->size);
+  cudalua_draft draft;
+  cudalua_formula_add_literal(cudalua_draft_begin(&draft, &view->layout), &literal);
+  job.formula = &draft.formula;
+  return cudalua_engine_store(L, &job, view, error);
+}
+
+/* With no value, it fills with zero bytes. Gives false for a struct that needs a kernel. */
 static int core_fill(lua_State *L) {
   bool has_value = lua_gettop(L) > 1;
-  char small[CUDALUA_LARGEST_SCALAR], *element = room_for(L, cudalua_check_view(L, 1)->type, small);
+  char small[CUDALUA_LARGEST_SCALAR], *element = room_for(L, cudalua_check_layout(L, 1)->type, small);
   const cudalua_view *view = cudalua_check_writable(L, 1);
   memset(element, 0, view->type->size);
   if (has_value && !cudalua_store_value(L, 2, view->type, element)) cudalua_raise_misfit(L, 2, view->type, "");
   cudalua_error error;
-  bool direct = cudalua_view_fills_directly(view, element);
-  if (direct)
-    CUDALUA_INSIST(L, cudalua_view_fill(cudalua_check_view(L, 1), element, cudalua_stream_near(L, view), &error),
-                   &error);
-  lua_pushboolean(L, direct);
+  bool is_done = view->type->kind != CUDALUA_KIND_STRUCT || cudalua_view_fills_directly(view, element);
+  if (is_done) CUDALUA_INSIST(L, fill(L, element, &error), &error);
+  lua_pushboolean(L, is_done);
   return 1;
 }
 
@@ -59,31 +69,22 @@ static int core_multiply(lua_State *L) {
 }
 
 static int core_overlaps(lua_State *L) {
-  lua_pushboolean(L, cudalua_view_overlaps(cudalua_check_view(L, 1), cudalua_check_view(L, 2)));
+  lua_pushboolean(L, cudalua_view_overlaps(cudalua_check_layout(L, 1), cudalua_check_layout(L, 2)));
+  return 1;
+}
+
+static int core_clashes(lua_State *L) {
+  lua_pushboolean(L, cudalua_view_clashes(cudalua_check_layout(L, 1), cudalua_check_layout(L, 2)));
   return 1;
 }
 
 static int core_broadcast(lua_State *L) {
-  cudalua_layout layout = cudalua_check_view(L, 1)->layout, target;
+  cudalua_layout layout = cudalua_check_layout(L, 1)->layout, target;
   cudalua_check_shape(L, 2, false, &target);
   if (cudalua_layout_same_shape(&layout, &target)) lua_pushvalue(L, 1);
   else if (cudalua_layout_broadcast(&layout, &target)) cudalua_push_view(L, 1, &layout);
   else lua_pushnil(L);
   return 1;
-}
-
-static int core_merge(lua_State *L) {
-  int count = lua_gettop(L);
-  luaL_checkstack(L, count + LUA_MINSTACK, NULL);
-  cudalua_layout *layouts = lua_newuserdatauv(L, (size_t)count * (sizeof(cudalua_layout) + sizeof(void *)), 0);
-  cudalua_layout **each = (cudalua_layout **)(layouts + count);
-  for (int i = 0; i < count; i++) {
-    layouts[i] = cudalua_check_view(L, i + 1)->layout;
-    each[i] = &layouts[i];
-  }
-  cudalua_layout_merge(each, count);
-  for (int i = 0; i < count; i++) cudalua_push_view(L, i + 1, each[i]);
-  return count;
 }
 
 static const cudalua_view *check_contiguous(lua_State *L) {
@@ -97,8 +98,7 @@ static int core_read(lua_State *L) {
   size_t size = cudalua_view_bytes(check_contiguous(L));
   char *bytes = luaL_buffinitsize(L, &buffer, size);
   cudalua_error error;
-  const cudalua_view *view = check_contiguous(L);
-  CUDALUA_INSIST(L, cudalua_view_read(check_contiguous(L), bytes, cudalua_stream_near(L, view), &error), &error);
+  CUDALUA_INSIST(L, cudalua_view_read(check_contiguous(L), bytes, cudalua_stream_near(L, check_contiguous(L)), &error), &error);
   luaL_pushresultsize(&buffer, size);
   return 1;
 }
@@ -109,7 +109,7 @@ static int core_write(lua_State *L) {
   const cudalua_view *view = check_contiguous(L);
   luaL_argcheck(L, size == cudalua_view_bytes(view), 2, "the sizes differ");
   cudalua_error error;
-  CUDALUA_INSIST(L, cudalua_view_write(check_contiguous(L), bytes, cudalua_stream_near(L, view), &error), &error);
+  CUDALUA_INSIST(L, cudalua_view_write(check_contiguous(L), bytes, cudalua_stream_near(L, check_contiguous(L)), &error), &error);
   return 0;
 }
 
@@ -181,7 +181,7 @@ void cudalua_open_transfers(lua_State *L) {
                                        {"multiply", core_multiply},
                                        {"overlaps", core_overlaps},
                                        {"broadcast", core_broadcast},
-                                       {"merge", core_merge},
+                                       {"clashes", core_clashes},
                                        {"read", core_read},
                                        {"write", core_write},
                                        {"peek", core_peek},

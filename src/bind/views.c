@@ -17,7 +17,7 @@ static void slice(lua_State *L, int index, const char *method, cudalua_layout *l
 }
 
 int cudalua_array_slice(lua_State *L) {
-  cudalua_layout layout = cudalua_check_view(L, 1)->layout;
+  cudalua_layout layout = cudalua_check_layout(L, 1)->layout;
   cudalua_limit_arguments(L, "slice", 3);
   if (lua_isnone(L, 2)) cudalua_raise_argument(L, 1, "slice", "integer", 2);
   lua_settop(L, 4);
@@ -37,7 +37,7 @@ static void slice_by_table(lua_State *L, int index, cudalua_layout *layout, int 
 }
 
 int cudalua_array_view(lua_State *L) {
-  const cudalua_view *view = cudalua_check_view(L, 1);
+  const cudalua_view *view = cudalua_check_layout(L, 1);
   cudalua_layout layout = view->layout;
   cudalua_limit_arguments(L, "view", layout.ndim);
   for (int axis = lua_gettop(L) - 2; axis >= 0; axis--) {
@@ -69,7 +69,7 @@ static bool complete_shape(cudalua_layout *layout, int64_t size) {
 }
 
 int cudalua_array_reshape(lua_State *L) {
-  const cudalua_view *view = cudalua_check_view(L, 1);
+  const cudalua_view *view = cudalua_check_layout(L, 1);
   if (lua_gettop(L) > 2) cudalua_raise(L, "'reshape' takes one shape\n  put its extents in a list: a:reshape {2, 3}");
   cudalua_layout asked;
   cudalua_check_shape(L, 2, true, &asked);
@@ -88,7 +88,7 @@ int cudalua_array_reshape(lua_State *L) {
 
 /* As `reshape`, for a shape of the right size. Gives nothing if no strides can express it. */
 int cudalua_array_try_reshape(lua_State *L) {
-  const cudalua_view *view = cudalua_check_view(L, 1);
+  const cudalua_view *view = cudalua_check_layout(L, 1);
   cudalua_layout layout;
   cudalua_check_shape(L, 2, true, &layout);
   if (!complete_shape(&layout, cudalua_layout_size(&view->layout)) || !cudalua_layout_pack(&layout, view->type->size) ||
@@ -99,7 +99,7 @@ int cudalua_array_try_reshape(lua_State *L) {
 }
 
 int cudalua_array_transpose(lua_State *L) {
-  const cudalua_layout *from = &cudalua_check_view(L, 1)->layout;
+  const cudalua_layout *from = &cudalua_check_layout(L, 1)->layout;
   cudalua_layout layout = *from;
   bool listed = lua_gettop(L) == 2 && lua_istable(L, 2);
   lua_Unsigned given = listed ? lua_rawlen(L, 2) : (lua_Unsigned)lua_gettop(L) - 1;
@@ -122,7 +122,7 @@ int cudalua_array_transpose(lua_State *L) {
 /* Takes the array, a dtype, an offset in bytes, and then the extent and the stride in bytes of each axis to add.
    Gives nothing if strides that count elements cannot express that. The view is within the array's elements. */
 int cudalua_array_recast(lua_State *L) {
-  const cudalua_view *view = cudalua_check_view(L, 1);
+  const cudalua_view *view = cudalua_check_layout(L, 1);
   const cudalua_type *type = cudalua_check_type(L, 2);
   cudalua_layout layout = view->layout;
   int64_t old_size = (int64_t)view->type->size, size = (int64_t)type->size;

@@ -1,6 +1,7 @@
 /* The life of buffers. */
 #include "core/buffer.h"
 
+#include "core/pending.h"
 #include "core/process.h"
 
 #include <stdlib.h>
@@ -13,34 +14,43 @@ static cudalua_buffer *new_buffer(cudalua_context *context, cudalua_error *error
   return buffer;
 }
 
-/* The record is made before the storage, so that a failure never has to give borrowed memory back. */
-static cudalua_buffer *attach(cudalua_buffer *buffer, cudalua_storage *storage) {
-  if (!storage) {
-    free(buffer);
-    return NULL;
-  }
-  cudalua_context *context = storage->context;
+static cudalua_buffer *enlist(cudalua_buffer *buffer, cudalua_context *context, size_t bytes) {
   const cudalua_client *client = context->client;
   *buffer = (cudalua_buffer){
-      .context = context, .storage = storage, .references = 1, .made_in = client->recording ? client->recordings : 0};
+      .context = context, .references = 1, .bytes = bytes, .made_in = client->recording ? client->recordings : 0};
   LIST_INSERT_HEAD(&context->buffers, buffer, link);
   return buffer;
 }
 
+/* The record is made before the storage, so that a failure never has to give borrowed memory back. */
+static cudalua_buffer *attach(cudalua_buffer *buffer, cudalua_storage *storage, size_t bytes) {
+  if (!storage) {
+    free(buffer);
+    return NULL;
+  }
+  enlist(buffer, storage->context, bytes)->storage = storage;
+  return buffer;
+}
+
+cudalua_buffer *cudalua_buffer_promise(cudalua_context *context, size_t bytes, cudalua_error *error) {
+  cudalua_buffer *buffer = new_buffer(context, error);
+  return buffer ? enlist(buffer, context, bytes) : NULL;
+}
+
 cudalua_buffer *cudalua_buffer_allocate(cudalua_stream *stream, size_t bytes, cudalua_error *error) {
   cudalua_buffer *buffer = new_buffer(stream->context, error);
-  return buffer ? attach(buffer, cudalua_storage_allocate(stream, bytes, error)) : NULL;
+  return buffer ? attach(buffer, cudalua_storage_allocate(stream, bytes, error), bytes) : NULL;
 }
 
 cudalua_buffer *cudalua_buffer_borrow(cudalua_context *context, void *data, void (*give_back)(void *), void *lender,
                                       cudalua_error *error) {
   cudalua_buffer *buffer = new_buffer(context, error);
-  return buffer ? attach(buffer, cudalua_storage_borrow(context, data, give_back, lender, error)) : NULL;
+  return buffer ? attach(buffer, cudalua_storage_borrow(context, data, give_back, lender, error), 0) : NULL;
 }
 
 cudalua_buffer *cudalua_buffer_pin(cudalua_context *context, cudalua_device *gpu, size_t bytes, cudalua_error *error) {
   cudalua_buffer *buffer = new_buffer(context, error);
-  return buffer ? attach(buffer, cudalua_storage_pin(context, gpu, bytes, error)) : NULL;
+  return buffer ? attach(buffer, cudalua_storage_pin(context, gpu, bytes, error), 0) : NULL;
 }
 
 static void detach(cudalua_buffer *buffer) {
@@ -50,29 +60,35 @@ static void detach(cudalua_buffer *buffer) {
   if (storage) cudalua_storage_release(storage);
 }
 
-/* A graph needs the memory of its own temporaries at every launch. A host must be able to revoke what it has lent,
-   even while an export holds it. */
-static bool keeps_storage_once_freed(const cudalua_buffer *buffer) {
+/* A graph needs the memory of its own temporaries at every launch. A root is computed even if it is freed, so that a
+   loop that drops its results takes the time that they would. */
+static void mark_freed(cudalua_buffer *buffer) {
   const cudalua_client *client = buffer->context->client;
-  const cudalua_storage *storage = buffer->storage;
-  if (storage->give_back) return cudalua_storage_is_lent(storage) && storage->is_exported;
-  return client->recording && buffer->made_in == client->recordings && buffer->recorded_in == client->recordings;
+  if (buffer->pending && !buffer->pending->is_root) cudalua_pending_drop(buffer->pending);
+  bool is_used = buffer->recorded_in == client->recordings || buffer->pending || buffer->reader_count > 0;
+  bool is_own = !(buffer->storage && buffer->storage->give_back);
+  buffer->is_temporary = client->recording && buffer->made_in == client->recordings && is_used && is_own;
+  buffer->freed = true;
 }
 
-bool cudalua_buffer_can_replay(const cudalua_buffer *buffer) {
-  return !buffer->freed || (buffer->storage && !buffer->storage->give_back);
+/* A host must be able to revoke what it has lent, even while an export holds it. */
+static bool keeps_storage_once_freed(const cudalua_buffer *buffer) {
+  const cudalua_storage *storage = buffer->storage;
+  return buffer->is_temporary || buffer->pending || buffer->reader_count > 0 ||
+         (storage && cudalua_storage_is_lent(storage) && storage->is_exported);
 }
 
 void cudalua_buffer_release(cudalua_buffer *buffer, bool free_now) {
   if (cudalua_forked) return;
   if (--buffer->references == 0) {
+    if (buffer->pending) cudalua_pending_drop(buffer->pending);
     LIST_REMOVE(buffer, link);
     detach(buffer);
     LIST_INSERT_HEAD(&buffer->context->spare_buffers, buffer, link);
-  } else if (free_now && !buffer->freed) {
-    buffer->freed = true;
-    if (!keeps_storage_once_freed(buffer)) detach(buffer);
+    return;
   }
+  if (free_now && !buffer->freed) mark_freed(buffer);
+  if (buffer->freed && !keeps_storage_once_freed(buffer)) detach(buffer);
 }
 
 void cudalua_buffer_revoke(cudalua_buffer *buffer) {

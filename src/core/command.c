@@ -3,6 +3,7 @@
 
 #include "core/graph.h"
 #include "core/profile.h"
+#include "core/readers.h"
 
 #include <string.h>
 
@@ -50,7 +51,8 @@ static bool follow_up(cudalua_stream *stream, const cudalua_command *command, cu
 }
 
 bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {
-  return cudalua_stream_await_room(stream, error) && cudalua_submit_next(stream, command, error);
+  return cudalua_readers_allow(&command->accesses, stream->context->client->recording, error) &&
+         cudalua_stream_await_room(stream, error) && cudalua_submit_next(stream, command, error);
 }
 
 bool cudalua_submit_next(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {

@@ -43,7 +43,7 @@ typedef struct cudalua_command {
 
 /* Orders the command after the work that its accesses conflict with, and queues it; or else records it. */
 bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);
-/* For a command that belongs with the one before it, and so does not wait for room. */
+/* For a command that belongs with the one before it, and so neither waits for room nor looks for readers. */
 bool cudalua_submit_next(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);
 /* Hands a command to the device as it is. */
 bool cudalua_command_issue(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error);

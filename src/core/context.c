@@ -5,6 +5,7 @@
 #include "core/fault.h"
 #include "core/graph.h"
 #include "core/loan.h"
+#include "core/pending.h"
 #include "core/process.h"
 #include "core/profile.h"
 
@@ -63,6 +64,7 @@ bool cudalua_client_close(cudalua_client *client, cudalua_error *error) {
   cudalua_profile_close(client);
   LIST_FOREACH (context, &client->contexts, link) finish(context, error);
   LIST_FOREACH (context, &client->contexts, link) cudalua_graphs_destroy(context);
+  cudalua_pendings_destroy(client);
   LIST_FOREACH (context, &client->contexts, link) cudalua_buffers_destroy(context);
   cudalua_loans_close(client);
   for (cudalua_context *next = LIST_FIRST(&client->contexts); (context = next);) {

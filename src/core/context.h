@@ -11,6 +11,26 @@
 LIST_HEAD(cudalua_storages, cudalua_storage);
 LIST_HEAD(cudalua_modules, cudalua_module);
 
+/* A write that would spoil pending results; see core/readers.h. */
+typedef struct cudalua_conflict {
+  struct cudalua_buffer *buffer;
+  cudalua_range range;
+  struct cudalua_graph *graph;
+} cudalua_conflict;
+
+enum { CUDALUA_MOST_ROOTS = 16 };
+
+/* A client's pending results; see core/pending.h. */
+typedef struct cudalua_fusion {
+  LIST_HEAD(, cudalua_pending) pendings;            /* the latest first */
+  struct cudalua_buffer *roots[CUDALUA_MOST_ROOTS]; /* the earliest first */
+  int root_count;
+  cudalua_stream *stream;               /* theirs */
+  uint64_t serial, launched;            /* of the latest operation, and of the latest that has been launched */
+  cudalua_conflict conflict;            /* the last that was found */
+  const struct cudalua_pending *spared; /* while its own result is being written over its leaves */
+} cudalua_fusion;
+
 /* All zeros is a client with no contexts. */
 typedef struct cudalua_client {
   LIST_HEAD(, cudalua_context) contexts;
@@ -23,6 +43,7 @@ typedef struct cudalua_client {
   cudalua_text places;             /* see cudalua_place_number */
   unsigned place;                  /* unless 0, a profile gives commands and compiles this, not the caller's */
   struct cudalua_profile *profile; /* while set, work is timed */
+  cudalua_fusion fusion;
 } cudalua_client;
 
 struct cudalua_context {
@@ -48,7 +69,13 @@ struct cudalua_context {
   cudalua_status *status;
   char last_kernel[CUDALUA_NAME_LENGTH];
   const void *last_entry;
+  bool imitates_gpu; /* for tests: the CPU device runs a GPU's engines */
 };
+
+/* Are its engines those that are written as loops? */
+static inline bool cudalua_context_loops(const cudalua_context *context) {
+  return context->device->is_host && !context->imitates_gpu;
+}
 
 cudalua_context *cudalua_context_open(cudalua_client *client, cudalua_device *device, cudalua_error *error);
 /* Waits for pending work and frees all that the client holds. False if there were faults to deliver. */

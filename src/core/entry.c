@@ -74,6 +74,7 @@ cudalua_entry *cudalua_entry_open(const cudalua_name *name, int max_threads, cud
   if (!entry) return (void)cudalua_fail_memory(error), NULL;
   entry->module = name->home;
   entry->describer = name->describer;
+  entry->keeps_addresses = name->home->has_variables;
   snprintf(entry->name, sizeof entry->name, "%s", name->display);
   if (!read_signature(entry, name->signature, error) || !make_slots(entry, error) ||
       !find_function(entry, name, error)) {
@@ -83,6 +84,17 @@ cudalua_entry *cudalua_entry_open(const cudalua_name *name, int max_threads, cud
   if (max_threads > 0 && max_threads < entry->function.max_threads) entry->function.max_threads = max_threads;
   LIST_INSERT_HEAD(&name->home->entries, entry, link);
   return entry;
+}
+
+static bool can_hold_address(const cudalua_parameter *parameter) {
+  enum cudalua_element element = parameter->element;
+  return parameter->form != CUDALUA_FORM_VALUE && !parameter->is_const &&
+         (element == CUDALUA_ELEMENT_INT64 || element == CUDALUA_ELEMENT_UINT64 || element == CUDALUA_ELEMENT_VOID);
+}
+
+void cudalua_entry_make_foreign(cudalua_entry *entry) {
+  entry->is_foreign = true;
+  for (int i = 0; i < entry->count; i++) entry->keeps_addresses |= can_hold_address(&entry->parameters[i]);
 }
 
 static int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
@@ -174,6 +186,15 @@ static bool submit(cudalua_entry *entry, cudalua_stream *stream, const cudalua_g
   return true;
 }
 
+static void reveal_arrays(const cudalua_entry *entry) {
+  for (size_t i = 0; i < entry->accesses.count; i++) {
+    const cudalua_access *access = &entry->accesses.items[i];
+    if (!access->buffer) continue;
+    access->buffer->stays = true;
+    access->buffer->is_exposed |= entry->keeps_addresses && access->writes;
+  }
+}
+
 bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
                           cudalua_error *error) {
   cudalua_context *context = stream->context;
@@ -181,6 +202,7 @@ bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cu
     if (entry->function.draws && !context->client->recording) context->client->key_counter += CUDALUA_KEY_STEP;
     return true;
   }
+  if (entry->is_foreign || entry->keeps_addresses) reveal_arrays(entry);
   if (!cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->module}, error)) return false;
   if (entry->describer != entry->module &&
       !cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->describer}, error))

@@ -28,6 +28,9 @@ typedef struct cudalua_entry {
   cudalua_text notes; /* holds the function's */
   bool takes_info;    /* the first parameter is a cudalua_launch_info, for which no argument is given */
   bool takes_structs;
+  bool takes_walk;       /* the last parameter is a walk, for which no argument is given either */
+  bool is_foreign;       /* cudalua did not write it, so it may compare its arguments' addresses with earlier ones */
+  bool keeps_addresses;  /* it has somewhere to keep them, for a later kernel to write through */
   bool faults_at_caller; /* some of its faults have no line of their own, and name `place` */
   unsigned place;
   size_t heap_bytes, heap_budget; /* for each thread, and for all; see core/heaps.h */
@@ -47,6 +50,8 @@ typedef struct cudalua_entry {
 /* `max_threads` is the kernel's option, or 0. */
 cudalua_entry *cudalua_entry_open(const cudalua_name *name, int max_threads, cudalua_error *error);
 void cudalua_entry_destroy(cudalua_entry *entry);
+/* For a kernel from the user's own CUDA C. */
+void cudalua_entry_make_foreign(cudalua_entry *entry);
 
 /* Checks a configuration against the limits of the device and of the kernel. The result lasts until the next call. */
 const cudalua_geometry *cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,

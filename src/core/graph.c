@@ -3,6 +3,7 @@
 
 #include "core/process.h"
 #include "core/profile.h"
+#include "core/readers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -200,6 +201,7 @@ static bool submit_all(const cudalua_graph *graph, cudalua_stream *stream, cudal
 bool cudalua_graph_launch(cudalua_graph *graph, cudalua_stream *stream, cudalua_error *error) {
   bool is_recording = graph->context->client->recording != NULL;
   if (!check_arrays(graph, error)) return false;
+  if (!cudalua_readers_allow(&graph->accesses, graph->context->client->recording, error)) return false;
   if (graph->handle && !is_recording) return replay(graph, stream, error);
   /* Any wait comes before the first command, since the launch could not be begun again after it. */
   if (!cudalua_stream_await_room(stream, error)) return false;

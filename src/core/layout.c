@@ -98,6 +98,18 @@ bool cudalua_layout_broadcast(cudalua_layout *layout, const cudalua_layout *targ
   return true;
 }
 
+bool cudalua_layout_unite(cudalua_layout *shape, const cudalua_layout *other) {
+  if (cudalua_layout_same_shape(shape, other)) return true;
+  const cudalua_layout shorter = shape->ndim < other->ndim ? *shape : *other;
+  if (shape->ndim < other->ndim) *shape = *other;
+  for (int axis = 0; axis < shorter.ndim; axis++) {
+    int64_t *extent = &shape->shape[shape->ndim - shorter.ndim + axis];
+    if (*extent == 1) *extent = shorter.shape[axis];
+    else if (shorter.shape[axis] != 1 && shorter.shape[axis] != *extent) return false;
+  }
+  return true;
+}
+
 void cudalua_layout_merge(cudalua_layout *const *layouts, int count) {
   int kept = 0;
   for (int axis = 0; axis < layouts[0]->ndim; axis++) {

@@ -33,6 +33,8 @@ void cudalua_layout_drop(cudalua_layout *layout, int axis, int64_t index);
 bool cudalua_layout_reshape(const cudalua_layout *from, cudalua_layout *to);
 /* Repeats `layout` to the shape of `target`, with strides of 0. False if it does not broadcast. */
 bool cudalua_layout_broadcast(cudalua_layout *layout, const cudalua_layout *target);
+/* Widens `shape` to the one that it and `other` both broadcast to. False if there is none. */
+bool cudalua_layout_unite(cudalua_layout *shape, const cudalua_layout *other);
 /* Rewrites layouts of one shape with as few axes as they can all be walked with, at least one. */
 void cudalua_layout_merge(cudalua_layout *const *layouts, int count);
 

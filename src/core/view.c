@@ -20,15 +20,36 @@ cudalua_access cudalua_view_access(const cudalua_view *view, bool writes) {
 static cudalua_access reading(const cudalua_view *view) { return cudalua_view_access(view, false); }
 static cudalua_access writing(const cudalua_view *view) { return cudalua_view_access(view, true); }
 
+static bool have_same_strides(const cudalua_layout *a, const cudalua_layout *b) {
+  for (int axis = 0; axis < a->ndim; axis++)
+    if (a->shape[axis] > 1 && a->strides[axis] != b->strides[axis]) return false;
+  return true;
+}
+
+bool cudalua_view_is_same(const cudalua_view *a, const cudalua_view *b) {
+  return a->buffer == b->buffer && a->type == b->type && a->layout.offset == b->layout.offset &&
+         have_same_strides(&a->layout, &b->layout);
+}
+
 bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b) {
+  if (a->buffer->pending || b->buffer->pending) return a->buffer == b->buffer;
   cudalua_range first = reading(a).range, second = reading(b).range;
   return context_of(a) == context_of(b) && first.start < second.end && second.start < first.end;
 }
 
+bool cudalua_view_clashes(const cudalua_view *to, const cudalua_view *from) {
+  if (!cudalua_view_overlaps(to, from)) return false;
+  cudalua_view spread = *from;
+  return !cudalua_layout_broadcast(&spread.layout, &to->layout) || !cudalua_view_is_same(to, &spread);
+}
+
+bool cudalua_view_is_one_span(const cudalua_view *to, const cudalua_view *from) {
+  return to->type == from->type && cudalua_layout_is_contiguous(&to->layout) &&
+         cudalua_layout_is_contiguous(&from->layout);
+}
+
 bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from) {
-  return (is_on_host(to) && is_on_host(from)) || cudalua_view_bytes(to) == 0 ||
-         (to->type == from->type && cudalua_layout_is_contiguous(&to->layout) &&
-          cudalua_layout_is_contiguous(&from->layout));
+  return (is_on_host(to) && is_on_host(from)) || cudalua_view_bytes(to) == 0 || cudalua_view_is_one_span(to, from);
 }
 
 cudalua_context *cudalua_view_copier(const cudalua_view *to, const cudalua_view *from) {

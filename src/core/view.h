@@ -20,8 +20,17 @@ static inline size_t cudalua_view_bytes(const cudalua_view *view) {
   return (size_t)cudalua_layout_size(&view->layout) * view->type->size;
 }
 
-/* Might writing to one change the other? */
+/* Is it all of a buffer from the pool, in order? */
+static inline bool cudalua_view_is_whole(const cudalua_view *view) {
+  return cudalua_view_bytes(view) == view->buffer->bytes && cudalua_layout_is_contiguous(&view->layout);
+}
+
+/* Is each element of one that of the other? They have one shape. */
+bool cudalua_view_is_same(const cudalua_view *a, const cudalua_view *b);
+/* Might writing to one change the other? Either may be pending. */
 bool cudalua_view_overlaps(const cudalua_view *a, const cudalua_view *b);
+/* Might writing an element of `to` change another one of `from`, which broadcasts to it? */
+bool cudalua_view_clashes(const cudalua_view *to, const cudalua_view *from);
 
 /* An access to the view's own bytes, or to nothing if it is empty. Every launch asks this of every array, so it takes
    one pass over the axes, and writes in place: copying a struct whose fields were just stored stalls the processor. */
@@ -44,7 +53,9 @@ static inline void cudalua_view_set_access(const cudalua_view *view, bool writes
 /* The same, as a value. */
 cudalua_access cudalua_view_access(const cudalua_view *view, bool writes);
 
-/* Can the copy be made with no kernel? The two have one shape. */
+/* Is the copy that of one run of bytes? The two have one shape. */
+bool cudalua_view_is_one_span(const cudalua_view *to, const cudalua_view *from);
+/* Can it be made with no kernel? */
 bool cudalua_view_copies_directly(const cudalua_view *to, const cudalua_view *from);
 /* Whose stream a copy goes on: a GPU's, if either view is on one. */
 cudalua_context *cudalua_view_copier(const cudalua_view *to, const cudalua_view *from);

@@ -10,26 +10,15 @@ local MOST_EMPTY_ROWS = 1 << 24
 
 local copy = {}
 
---- For arrays of one shape, on one device, that do not overlap.
+--- For arrays on one device that do not overlap. The source broadcasts to the target.
 ---@param to cudalua.Array
 ---@param from cudalua.Array
 local function copy_within(to, from)
   if to.dtype ~= from.dtype then from = dtypes.convertible(from, to.dtype) end
-  if core.copy(to, from) then return end
-  to, from = core.merge(to, from)
-  local launch, types, rank = require("cudalua.toolchain.builtin").launch, { to.dtype, from.dtype }, to.ndim
-  local height, width = to.shape[rank - 1] or 1, to.shape[rank]
-  local suits_tiles = rank <= 3 and math.min(height, width) >= 16 and to.dtype.size <= 16
-  if suits_tiles and from.strides[rank - 1] == 1 and to.strides[rank] == 1 then
-    local shape, side = { -1, height, width }, to.dtype.size <= 4 and math.min(height, width) >= 64 and 64 or 32
-    local tiles = to.size // (height * width) * ((height + side - 1) // side) * ((width + side - 1) // side)
-    local name = string.format("transpose<%%s, %%s, %d>", side)
-    launch("transpose.cu", name, types, to.device, 256 * tiles, to:reshape(shape), from:reshape(shape))
-  else
-    launch("copy.cu", "copy<%s, %s, " .. rank .. ">", types, to.device, math.min(to.size, 1 << 28), to, from)
-  end
-  to:free()
-  from:free()
+  if core.assign(to, from) then return end
+  -- One of them is unusable, and these say why.
+  core.check_writable(to)
+  core.wait_for(from)
 end
 
 --- A contiguous copy on the same device.
@@ -37,7 +26,7 @@ end
 ---@param dtype cudalua.DType
 ---@return cudalua.Array
 local function converted(array, dtype)
-  local result = core.empty(array.device, array.shape, dtype)
+  local result = core.empty(array.device, nil, dtype, array)
   copy_within(result, array)
   return result
 end
@@ -93,7 +82,9 @@ end
 ---@return cudalua.Array
 function copy.astype(array, dtype)
   check.receiver("astype", "array", array)
-  return converted(array, dtypes.check(dtype))
+  dtype = dtypes.check(dtype)
+  if dtypes.facts[dtype].fields or dtypes.facts[array.dtype].fields then return converted(array, dtype) end
+  return core.convert(dtype, array)
 end
 
 ---@param array cudalua.Array
@@ -123,7 +114,7 @@ function copy.fill(array, value)
   if core.fill(array, value) then return array end
   local one <close> = core.empty(array.device, 1, array.dtype)
   one[1] = value
-  copy_within(array, core.broadcast(one, array.shape) --[[@as cudalua.Array]])
+  copy_within(array, one)
   return array
 end
 
@@ -138,13 +129,14 @@ local function assign_array(array, source)
     if core.copy(array, spread) then return end
   end
   local staged <close> = copy.moved(source, array.device)
-  copy_within(array, core.broadcast(staged, array.shape) --[[@as cudalua.Array]])
+  copy_within(array, staged)
 end
 
 ---@param array cudalua.Array
 ---@param source cudalua.Array|table
 ---@return cudalua.Array
 function copy.assign(array, source)
+  if core.assign(array, source) then return array end
   check.receiver("assign", "array", array)
   core.check_writable(array)
   if type(source) ~= "table" and check.kind(source) ~= "array" then

@@ -37,7 +37,7 @@ end
 
 ---@param place cudalua.Place
 ---@return integer
-function moves.address(place) return place.array.ptr + place.offset end
+function moves.address(place) return core.address(place.array) + place.offset end
 
 --- A new reference to the place.
 ---@param array cudalua.Array

@@ -29,7 +29,6 @@ local Captures = require "cudalua.compiler.infer.captures"
 ---@field heap_bytes? integer what each thread needs
 ---@field foreign cudalua.Declaration[] the functions from cuda.declare_device that it calls
 ---@field make_guard fun(upload: fun(bytes: string): cudalua.Array): function see back/guard.lua
----@field results? cudalua.DType[] a functor's
 
 return {
   --- By Lua function. Closures of the same code have the same prototype, and a C function has none.

@@ -15,7 +15,6 @@ local MOST_IN_VARIANT, MOST_KEPT, MOST_TRIES = 32, 512, 4
 ---@field device cudalua.Device
 ---@field traits integer it suits the launches whose traits have these values under `mask`
 ---@field mask integer
----@field results cudalua.DType[] a functor's
 ---@field source string
 ---@field notes string[]
 ---@field ptx? string

@@ -54,7 +54,31 @@ local function uploader(device)
   end
 end
 
---- Compiles a translation for a device, and loads it.
+---@param translation cudalua.Translation
+---@param device cudalua.Device
+---@return function
+function translations.guard(translation, device) return translation.make_guard(uploader(device)) end
+
+--- Compiles a translation's program for a device, and loads it.
+---@param translation cudalua.Translation
+---@param name string
+---@param program cudalua.Program
+---@param device cudalua.Device
+---@return cudalua.Entry
+---@return string ptx
+function translations.entry(translation, name, program, device)
+  local module = Module.open(program, device, { translation.symbol })
+  local entry, ptx = module:entry(translation.symbol, name, translation.labels), module.image.ptx
+  module:free()
+  if translation.needs.grid_barrier then entry:make_cooperative() end
+  if translation.needs.random then entry:make_random() end
+  if translation.heap_bytes then entry:give_heaps(translation.heap_bytes) end
+  if translation.needs.caller then entry:fault_at_caller() end
+  if translation.notes[1] then entry:set_notes(table.concat(translation.notes, "\n")) end
+  return entry, ptx
+end
+
+--- The same, with its guard.
 ---@param translation cudalua.Translation
 ---@param request cudalua.Request what it was made for
 ---@param device cudalua.Device
@@ -62,22 +86,14 @@ end
 function translations.load(translation, request, device)
   local program = translations.program(translation, request.options)
   program.is_specialisation = true
-  local module = Module.open(program, device, { translation.symbol })
-  local entry, ptx = module:entry(translation.symbol, request.name, translation.labels), module.image.ptx
-  module:free()
-  if translation.needs.grid_barrier then entry:make_cooperative() end
-  if translation.needs.random then entry:make_random() end
-  if translation.heap_bytes then entry:give_heaps(translation.heap_bytes) end
-  if translation.needs.caller then entry:fault_at_caller() end
-  if translation.notes[1] then entry:set_notes(table.concat(translation.notes, "\n")) end
+  local entry, ptx = translations.entry(translation, request.name, program, device)
   return {
     name = request.name,
-    guard = translation.make_guard(uploader(device)),
+    guard = translations.guard(translation, device),
     entry = entry,
     device = device,
     traits = 0,
     mask = 0,
-    results = translation.results,
     source = translation.source,
     notes = translation.notes,
     ptx = ptx ~= "" and ptx or nil,

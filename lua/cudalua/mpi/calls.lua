@@ -221,7 +221,7 @@ local function receive(into, manner, sends_by_nccl, through_nccl)
   local room = fits and problem or transport.room(nil, tonumber(bytes) --[[@as integer]], named.uint8, "in")
   transport.ready(room)
   through_nccl(way == "nccl" and room or nil)
-  if way == "mpi" then world.native.receive(room.ptr, room.nbytes, into.rank) end
+  if way == "mpi" then world.native.receive(core.address(room, true), room.nbytes, into.rank) end
   world.note_received(into.rank)
   return fits and room or error(problem, 0)
 end
@@ -248,7 +248,7 @@ local function exchange(out, into)
     local is_overwritten = into and core.overlaps(out.array, into.array)
     data = staged(transports[way], is_overwritten and copy.copy(out.array) or out.array, "out")
     local note = string.format("%s %s %d %s", way, manner, data.nbytes, out.form)
-    world.native.while_sending(note, data.ptr, way == "mpi" and data.nbytes or 0, out.rank, rest)
+    world.native.while_sending(note, core.address(data), way == "mpi" and data.nbytes or 0, out.rank, rest)
   else
     rest()
   end

@@ -34,10 +34,10 @@ local mpi = {
     return core.recast(staging[role]:slice(1, 1), dtype, 0, count, dtype.size):reshape(shape)
   end,
   ready = core.wait_for,
-  broadcast = function(array, root) world.native.broadcast(array.ptr, array.nbytes, root) end,
-  allgather = function(all) world.native.allgather(all.ptr, all.nbytes) end,
+  broadcast = function(array, root) world.native.broadcast(core.address(array, true), array.nbytes, root) end,
+  allgather = function(all) world.native.allgather(core.address(all, true), all.nbytes) end,
   allreduce = function(array, operation)
-    world.native.allreduce(array.ptr, array.nbytes, array.dtype.name, operation)
+    world.native.allreduce(core.address(array, true), array.nbytes, array.dtype.name, operation)
   end,
 }
 

@@ -25,6 +25,7 @@ end
 
 for name, rule in pairs(math_rules) do
   local title = "cuda.math." .. name
+  local on_arrays
   host[name] = function(...)
     local count, has_complex = select("#", ...), false
     if count ~= rule.arity then
@@ -32,8 +33,11 @@ for name, rule in pairs(math_rules) do
     end
     for position = 1, count do
       local value, expected = select(position, ...), expected_at(rule, position)
+      if getmetatable(value) == "cudalua.array" then
+        on_arrays = on_arrays or require("cudalua.ops.operators").math[name]
+        return on_arrays(...)
+      end
       local kind = check.kind(value)
-      if kind == "array" then return require("cudalua.ops.operators").apply_math(name, ...) end
       if kind == "complex" and rule.complex then
         has_complex = true
       elseif kind ~= expected and math.type(value) ~= expected then

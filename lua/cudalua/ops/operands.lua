@@ -165,6 +165,18 @@ end
 ---@return cudalua.Array
 function operands.reshaped(array, shape) return core.try_reshape(array, shape) or copy.copy(array):reshape(shape) end
 
+---@param name string the operation's
+---@param array cudalua.Array
+---@param axis any
+---@return integer
+function operands.axis(name, array, axis)
+  local chosen = check.to_integer(axis)
+  if not chosen or chosen < 1 or chosen > array.ndim then
+    check.fail("the axis for '%s' must be from 1 to %d, got %s", name, array.ndim, core.describe(axis))
+  end
+  return chosen --[[@as integer]]
+end
+
 --- Returns {outer, extent, inner} around an axis, and the shape without it.
 ---@param name string the operation's
 ---@param array cudalua.Array
@@ -172,10 +184,7 @@ function operands.reshaped(array, shape) return core.try_reshape(array, shape) o
 ---@return integer[] folded
 ---@return integer[] rest
 function operands.fold(name, array, axis)
-  local shape, chosen = array.shape, check.to_integer(axis)
-  if not chosen or chosen < 1 or chosen > #shape then
-    check.fail("the axis for '%s' must be from 1 to %d, got %s", name, #shape, core.describe(axis))
-  end
+  local shape, chosen = array.shape, operands.axis(name, array, axis)
   local folded = { 1, 1, 1 }
   for i, extent in ipairs(shape) do
     local part = i < chosen and 1 or i == chosen and 2 or 3

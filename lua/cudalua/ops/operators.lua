@@ -1,27 +1,22 @@
 --- Applies the rules of ops/rules.lua to whole arrays: operators, comparisons, `cuda.where` and `cuda.math`.
+---
+--- src/bind/apply.c does so by itself once it has a recipe for the operands' dtypes. This writes the recipes, and
+--- explains what is wrong when it refuses.
 
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local dtypes = require "cudalua.base.dtypes"
-local elementwise = require "cudalua.ops.elementwise"
-local functors = require "cudalua.ops.functors"
 local operands = require "cudalua.ops.operands"
 local rules = require "cudalua.ops.rules"
+local steps = require "cudalua.engines.steps"
 
 local named, facts, is_array, is_integer = dtypes.named, dtypes.facts, operands.is_array, operands.is_integer
 
-local operators = {}
-
----@type table<function, cudalua.Operation>
-local operations = {}
-
----@param rule cudalua.Rule
----@param fn function one of the rule's
----@return cudalua.Operation
-local function operation_of(rule, fn)
-  operations[fn] = operations[fn] or functors.operation(rule.name, fn)
-  return operations[fn]
-end
+local operators = {
+  --- The functions of `cuda.math`, for at least one array.
+  ---@type table<string, function>
+  math = {},
+}
 
 ---@param name string
 ---@param dtype cudalua.DType
@@ -50,97 +45,105 @@ local function promote(rule, list)
   return dtype
 end
 
---- Converts the Lua values among the operands. Returns the dtype that each array is to be read as.
+--- The dtype that each operand is read as.
 ---@param rule cudalua.Rule
 ---@param list table
 ---@param common cudalua.DType
----@return table<integer, cudalua.DType>
-local function convert(rule, list, common)
-  local read_as = {}
-  for i = rule.has_mask and 2 or 1, list.n do
-    local dtype = rule.has_exponent and i == 2 and named.float32 or common
+---@return cudalua.DType[]
+local function operand_dtypes(rule, list, common)
+  local takes = {}
+  for i = 1, list.n do
     local value = list[i]
-    if is_array(value) then
-      read_as[i] = dtype
-    elseif math.type(value) == "integer" and not core.fits(dtype, value) then
-      check.fail(
-        "%d does not fit in %s, which is the array's dtype\n  widen the array with :astype first",
-        value,
-        dtype
-      )
-    else
-      list[i] = dtype(value)
+    takes[i] = rule.has_mask and i == 1 and named.bool or rule.has_exponent and i == 2 and named.float32 or common
+    if math.type(value) == "integer" and not core.fits(takes[i], value) then
+      local problem = "%d does not fit in %s, which is the array's dtype\n  widen the array with :astype first"
+      check.fail(problem, value, takes[i])
     end
   end
-  return read_as
+  return takes
 end
 
 --- Integers compare exactly, whatever their dtypes, so they are not promoted.
 ---@param rule cudalua.Rule
----@param device cudalua.Device
 ---@param a cudalua.Array
 ---@param b cudalua.Array|integer
----@return cudalua.Array
-local function compare_integers(rule, device, a, b)
-  local a_is_unsigned = a.dtype == named.uint64
-  local b_is_unsigned = (is_array(b) and b or a).dtype == named.uint64
-  if not (a_is_unsigned or b_is_unsigned) then
-    return elementwise.run(operation_of(rule, rule.fn), device, table.pack(a, b), {})
-  end
-  local list = table.pack(a, b, a_is_unsigned, b_is_unsigned)
-  return elementwise.run(operation_of(rule, rule.mixed_signs), device, list, {})
+---@return cudalua.Step
+local function integer_comparison(rule, a, b)
+  local first, second = a.dtype, is_array(b) and b.dtype or a.dtype == named.uint64 and a.dtype or named.int64
+  local fn = rule.by_signs[first == named.uint64][second == named.uint64]
+  return steps.of(rule.name, fn, { first, second }, named.bool)
 end
 
 ---@param rule cudalua.Rule
----@param list table the operands, with their count in `n`
----@return cudalua.Array
----@return cudalua.ElementwiseRequest?
-local function apply(rule, list)
-  local device = operands.gather(rule.name, list)
-  local dtype = promote(rule, list)
-  if rule.mixed_signs and is_integer(list[1].dtype) and is_integer(operands.common { list[2] }) then
-    return (compare_integers(rule, device, list[1], list[2]))
-  end
-  for i = 1, dtype == named.uint64 and rule.bit_patterns or 0 do
-    if math.type(list[i]) == "integer" and list[i] < 0 then list[i] = list[i] + 2.0 ^ 64 end
+---@param list table
+---@param dtype cudalua.DType what the operands are promoted to
+---@return cudalua.Step
+---@return boolean is_slow
+local function step_for(rule, list, dtype)
+  if rule.by_signs and is_integer(list[1].dtype) and is_integer(operands.common { list[2] }) then
+    return integer_comparison(rule, list[1], list[2]), false
   end
   if rule.in_floats and (is_integer(dtype) or dtype == named.bool) then dtype = named.float64 end
+  if rule.of_two and list[2] == 2 and facts[dtype].kind == "float" then
+    return steps.of(rule.name, rule.of_two, { dtype }, dtype), false
+  end
   local fn = rule.on and rule.on[dtype.name] or rule.fn
   -- Lua has no arithmetic on booleans, so they are read as 0 and 1, unless they are only chosen between.
   local working = dtype == named.bool and not rule.has_mask and named.int8 or dtype
-  local request = { read_as = convert(rule, list, working), dtype = rule.result(dtype) }
-  return elementwise.run(operation_of(rule, fn), device, list, request), request
+  return steps.of(rule.name, fn, operand_dtypes(rule, list, working), rule.result(dtype)), rule.is_slow == true
 end
 
---- Two contiguous arrays of one shape skip the search, once their dtypes have been seen together.
----@param rule cudalua.Rule
----@return fun(a: any, b: any): cudalua.Array
-local function binary_operator(rule)
-  local shortcuts = {}
-  return function(a, b)
-    local device, key, count = core.dense_pair(a, b)
-    local shortcut = device and shortcuts[device] and shortcuts[device][key]
-    if shortcut then return shortcut(device, count, a, b) end
-    local result, request = apply(rule, table.pack(a, b))
-    if device and request then
-      shortcuts[device] = shortcuts[device] or {}
-      shortcuts[device][key] = elementwise.shortcut(request)
-    end
-    return result
+--- Refuses shapes that do not broadcast.
+---@param list table
+local function check_shapes(list)
+  local shape = {}
+  for i = 1, list.n do
+    if is_array(list[i]) then shape = operands.broadcast(shape, list[i].shape) end
   end
 end
 
+---@param rule cudalua.Rule
+---@param recipes table<integer, userdata>
+---@param list table the operands, with their count in `n`
+---@return cudalua.Array
+local function apply_slowly(rule, recipes, list)
+  operands.gather(rule.name, list)
+  local dtype = promote(rule, list)
+  for i = 1, dtype == named.uint64 and rule.bit_patterns or 0 do
+    if math.type(list[i]) == "integer" and list[i] < 0 then list[i] = list[i] + 2.0 ^ 64 end
+  end
+  local step, is_slow = step_for(rule, list, dtype)
+  check_shapes(list)
+  local is_safe_divisor = rule.divides and not is_array(list[2]) and list[2] ~= 0
+  local may_fault = step.translation.needs.caller == true and not is_safe_divisor
+  recipes[core.recipe_key(table.unpack(list, 1, list.n))] =
+    core.recipe(step.number, step.translation.results[1], is_slow, may_fault, table.unpack(step.takes))
+  -- It refuses now only if a finalizer has freed an operand.
+  return core.apply(recipes, table.unpack(list, 1, list.n)) or apply_slowly(rule, recipes, list)
+end
+
+--- The function that applies a rule. It takes exactly as many operands as that does.
+---@param rule cudalua.Rule
+---@return fun(...: any): cudalua.Array
+local function applier(rule)
+  local recipes, apply = {}, core.apply
+  return function(...) return apply(recipes, ...) or apply_slowly(rule, recipes, table.pack(...)) end
+end
+
 for key, rule in pairs(rules) do
-  local is_metamethod = string.find(key, "^__")
-  if is_metamethod and rule.arity == 2 then
-    operators[key] = binary_operator(rule)
-  elseif is_metamethod then
-    operators[key] = function(a) return (apply(rule, table.pack(a))) end
-  elseif rule.mixed_signs then
+  local apply = applier(rule)
+  if string.find(key, "^__") then
+    operators[key] = rule.arity == 2 and apply or function(a) return apply(a) end
+  elseif rule.by_signs then
     operators[key] = function(a, b)
-      check.receiver(key, "array", a)
-      return (apply(rule, table.pack(a, b)))
+      if not is_array(a) then check.receiver(key, "array", a) end
+      return apply(a, b)
     end
+  elseif rule.second then
+    local apply_second = applier(rule.second)
+    operators.math[key] = function(a) return apply(a), apply_second(a) end
+  elseif not rule.has_mask then
+    operators.math[key] = apply
   end
 end
 
@@ -152,22 +155,19 @@ function operators.__lt()
 end
 operators.__le = operators.__lt
 
+local choose = applier(rules.where)
+
+---@param value any
+---@return boolean
+local function is_single(value) return dtypes.natural(value) ~= nil end
+
 ---@param mask cudalua.Array|table|boolean
 ---@param a any
 ---@param b any
----@return cudalua.Array
-function operators.where(mask, a, b) return (apply(rules.where, table.pack(mask, a, b))) end
-
---- One of `cuda.math`'s functions, with at least one array.
----@param name string
----@param ... any
----@return cudalua.Array
----@return cudalua.Array? second
-function operators.apply_math(name, ...)
-  local rule = rules[name]
-  local result = apply(rule, table.pack(...))
-  if not rule.second then return result end
-  return result, (apply(rule.second, table.pack(...)))
+---@return any
+function operators.where(mask, a, b)
+  if type(mask) == "boolean" and is_single(a) and is_single(b) then return choose({ mask }, a, b)[1] end
+  return choose(mask, a, b)
 end
 
 return operators

@@ -19,11 +19,14 @@ local named, ult = dtypes.named, math.ult
 ---@field has_mask? boolean the first operand is of booleans, and is not promoted
 ---@field has_exponent? boolean the second operand is of integers, and is not promoted
 ---@field second? cudalua.Rule what gives a second result
----@field mixed_signs? function a comparison's: it takes two integers, and then whether each is a uint64
+---@field by_signs? table<boolean, table<boolean, function>> a comparison of integers, by whether each is a uint64
+---@field of_two? function what replaces `fn` for real floats, if the second operand is the Lua value 2
+---@field divides? boolean it can fault only if its second operand is zero
+---@field is_slow? boolean it takes far longer than loading its operands does
 
 ---@param words string
 ---@return table<string, true>
-local function kinds(words)
+local function set_of(words)
   local set = {}
   for word in string.gmatch(words, "%S+") do
     set[word] = true
@@ -31,12 +34,12 @@ local function kinds(words)
   return set
 end
 
-local INTEGERS = kinds "signed unsigned"
-local BITS = kinds "bool signed unsigned"
-local REALS = kinds "signed unsigned float"
-local ORDERED = kinds "bool signed unsigned float"
-local NUMBERS = kinds "signed unsigned float complex"
-local ALL = kinds "bool signed unsigned float complex"
+local INTEGERS = set_of "signed unsigned"
+local BITS = set_of "bool signed unsigned"
+local REALS = set_of "signed unsigned float"
+local ORDERED = set_of "bool signed unsigned float"
+local NUMBERS = set_of "signed unsigned float complex"
+local ALL = set_of "bool signed unsigned float complex"
 
 ---@param dtype cudalua.DType
 ---@return cudalua.DType
@@ -80,13 +83,22 @@ end
 
 local function unsigned_mod(a, b) return a - unsigned_idiv(a, b) * b end
 
+---@param unsigned function
+---@return table
+local function division(unsigned) return { on = { uint64 = unsigned }, divides = true, is_slow = true } end
+
 operator("__add", "+", ALL, function(a, b) return a + b end)
 operator("__sub", "-", NUMBERS, function(a, b) return a - b end)
 operator("__mul", "*", ALL, function(a, b) return a * b end)
 operator("__div", "/", ALL, function(a, b) return a / b end, { in_floats = true, bit_patterns = 2 })
-operator("__pow", "^", ALL, function(a, b) return a ^ b end, { in_floats = true, bit_patterns = 1 })
-operator("__idiv", "//", REALS, function(a, b) return a // b end, { on = { uint64 = unsigned_idiv } })
-operator("__mod", "%", REALS, function(a, b) return a % b end, { on = { uint64 = unsigned_mod } })
+operator("__pow", "^", ALL, function(a, b) return a ^ b end, {
+  in_floats = true,
+  bit_patterns = 1,
+  is_slow = true,
+  of_two = function(a) return a * a end,
+})
+operator("__idiv", "//", REALS, function(a, b) return a // b end, division(unsigned_idiv))
+operator("__mod", "%", REALS, function(a, b) return a % b end, division(unsigned_mod))
 operator("__band", "&", BITS, function(a, b) return a & b end)
 operator("__bor", "|", BITS, function(a, b) return a | b end)
 operator("__bxor", "~", BITS, function(a, b) return a ~ b end)
@@ -108,14 +120,20 @@ end
 ---@param takes table<string, true>
 ---@param compare function
 local function comparison(name, takes, compare)
+  local function with_signs(first, second)
+    return function(a, b) return compare(order(a, b, first, second), 0) end
+  end
   rules[name] = {
     name = name,
     arity = 2,
     takes = takes,
     fn = compare,
     result = boolean,
-    on = { uint64 = function(a, b) return compare(order(a, b, true, true), 0) end },
-    mixed_signs = function(a, b, x, y) return compare(order(a, b, x, y), 0) end,
+    on = { uint64 = with_signs(true, true) },
+    by_signs = {
+      [false] = { [false] = compare, [true] = with_signs(false, true) },
+      [true] = { [false] = with_signs(true, false), [true] = with_signs(true, true) },
+    },
   }
 end
 
@@ -153,6 +171,9 @@ local function unsigned_callers_of(fn)
   }
 end
 
+local QUICK = set_of [[sqrt rsqrt floor ceil trunc round rint nearbyint fabs fmin fmax fdim copysign fma isnan isinf
+  isfinite signbit]]
+
 for short_name, scalar in pairs(math_rules) do
   local name = "cuda.math." .. short_name
   local intrinsic = public_names.intrinsic(name)
@@ -163,6 +184,7 @@ for short_name, scalar in pairs(math_rules) do
     rule.takes, rule.result = scalar.complex and NUMBERS or REALS, scalar.gives == "boolean" and boolean or same
   end
   rule.in_floats = scalar.takes == "floats" or scalar.takes == "scaling"
+  rule.is_slow = rule.in_floats and not QUICK[short_name]
   if scalar.takes == "numbers" then rule.on = { uint64 = unsigned_callers_of(intrinsic)[scalar.arity] } end
   rules[short_name] = rule
 end

@@ -3,7 +3,7 @@
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local elementwise = require "cudalua.ops.elementwise"
-local functors = require "cudalua.ops.functors"
+local functors = require "cudalua.engines.functors"
 local jit = require "cudalua.kernels.jit"
 local kernel = require "cudalua.kernels.kernel"
 local operands = require "cudalua.ops.operands"

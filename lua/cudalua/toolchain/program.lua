@@ -23,6 +23,7 @@ local EPILOGUE = string.gsub(
 ---@field line integer and on which line it starts
 ---@field is_open boolean the compiler reads the user's headers itself, so nothing can be cached
 ---@field is_generated boolean
+---@field title? string what a profile calls its compile
 ---@field is_specialisation? boolean a profile counts its compile together with its translation
 ---@field declarations? cudalua.Declaration[] the foreign functions that it calls
 ---@field before? string text that a probe puts around the source
@@ -124,7 +125,8 @@ function Program:try_build(goal, kernels, variables)
     uncached = self.is_open,
     is_generated = self.is_generated,
   })
-  if not self.is_specialisation then core.note_compile(self.options.name or kernels[1] or "CUDA C", start) end
+  local title = self.title or self.options.name or kernels[1] or "CUDA C"
+  if not self.is_specialisation then core.note_compile(title, start) end
   return image
 end
 

@@ -1,4 +1,4 @@
---- Wraps a function of single values as a C++ functor, in a kernel that hands it to an engine of kernels/.
+--- Wraps a function of single values as a C++ functor, for an engine of kernels/ or for a formula's step.
 
 local arrays = require "cudalua.compiler.infer.arrays"
 local casts = require "cudalua.compiler.infer.casts"
@@ -12,12 +12,15 @@ local values = require "cudalua.compiler.infer.values"
 
 local facts, named = dtypes.facts, dtypes.named
 
-local SOURCE = [[
-#define CUDALUA_FAULT_INLINING __noinline__
-${includes}struct function {
+local STRUCT = [[
+struct ${name} {
 ${members};
 ${claim_member}__forceinline__ void operator()(${operands}) const ${block}};
-extern "C" __global__ void ${symbol}(${parameters}, ${engine_parameters}) {
+]]
+
+local KERNEL = [[
+${includes}#include "${header}"
+${struct}extern "C" __global__ void ${symbol}(${parameters}, ${engine_parameter}) {
 ${claim}  const function apply = {${names}};
   ${statement};
 }
@@ -27,14 +30,17 @@ ${claim}  const function apply = {${names}};
 ---@class cudalua.Call
 ---@field count integer of operands
 ---@field stored table<integer, cudalua.DType>
----@field read_as table<integer, cudalua.DType> if not as stored
 ---@field given table<integer, any> the Lua values
 ---@field cast_to? cudalua.DType every result is cast to this
 ---@field store_in? cudalua.DType[] or each must be storable in these
 ---@field gives_structs? boolean a result may be one
 
---- What an engine adds: its header, its kernel's own parameters, and the statement that runs `apply`.
----@alias cudalua.Engine fun(results: cudalua.DType[]): string, string[], string
+--- A translation whose source is yet to be put together. Its struct holds the launch's info and the guard's results.
+---@class cudalua.Functor: cudalua.Translation
+---@field results cudalua.DType[]
+---@field includes string
+---@field definition fun(name: string): string
+---@field in_kernel fun(call: cudalua.EngineCall): cudalua.Translation in which it is `apply`, of the type `function`
 
 ---@param b cudalua.Builder
 ---@param value cudalua.Value
@@ -60,10 +66,8 @@ end
 ---@param i integer
 ---@return cudalua.Value
 local function operand(b, call, i)
-  local stored, dtype = call.stored[i], call.read_as[i] or call.stored[i]
-  if not stored then return inputs.argument(b, i, call.given[i]) end
-  if dtype == stored then return inputs.scalar(b, dtype, "x" .. i) end
-  return inputs.scalar(b, dtype, string.format("cudalua::cast<%s>(x%d)", facts[dtype].c_element, i))
+  local stored = call.stored[i]
+  return stored and inputs.scalar(b, stored, "x" .. i) or inputs.argument(b, i, call.given[i])
 end
 
 ---@param b cudalua.Builder
@@ -141,12 +145,11 @@ local function operands_of(call, results)
   return table.concat(operands, ", ")
 end
 
---- The guard takes the function and the Lua values. The kernel takes the guard's results, and then the engine's own.
+--- The guard takes the function and the Lua values. A kernel takes the guard's results, and then the engine's walk.
 ---@param request cudalua.Request
 ---@param call cudalua.Call
----@param engine cudalua.Engine
----@return cudalua.Translation
-return function(request, call, engine)
+---@return cudalua.Functor
+return function(request, call)
   local results, symbol = {}, text.symbol(request.name)
   local body = passes.run(request, {
     title = string.format("'%s'", request.name),
@@ -156,21 +159,26 @@ return function(request, call, engine)
   -- A function that always faults has no results to take dtypes from.
   if not results[1] then results = call.store_in or { call.cast_to or named.float64 } end
   local parameters = text.kernel_parameters(body)
-  local header, engine_parameters, statement = engine(results)
-  local source = text.fill(SOURCE, {
-    includes = text.includes(body, header),
+  local pieces = {
+    includes = "#define CUDALUA_FAULT_INLINING __noinline__\n" .. text.includes(body),
     members = table.concat(parameters.declarations, ";\n"),
     operands = operands_of(call, results),
     block = text.block(body, "number"),
     symbol = symbol,
     parameters = table.concat(parameters.declarations, ", "),
-    engine_parameters = table.concat(engine_parameters, ", "),
     claim_member = body.heap_bytes and "cudalua::heap_claim claim;\n" or "",
     claim = text.claim(body),
     names = table.concat(parameters.names, ", ") .. (body.heap_bytes and ", claim" or ""),
-    statement = statement,
-  })
-  local translation = text.translation(source, symbol, body)
-  translation.results = results
-  return translation
+  }
+  local function fill(template, more) return text.fill(template, setmetatable(more, { __index = pieces })) end
+
+  local functor = text.translation("", symbol, body) --[[@as cudalua.Functor]]
+  functor.results, functor.includes = results, pieces.includes
+  function functor.definition(name) return fill(STRUCT, { name = name }) end
+  function functor.in_kernel(engine)
+    local more = { header = engine.header, engine_parameter = engine.parameter, statement = engine.statement }
+    more.struct = functor.definition "function"
+    return text.translation(fill(KERNEL, more), symbol, body)
+  end
+  return functor
 end

@@ -1,0 +1,42 @@
+--- The functions that formulas are made of. Each is a Lua function of single values, translated for some dtypes.
+
+local core = require "cudalua.core"
+
+--- A function that captures only constants, and the dtypes that it is called with.
+---@class cudalua.Step
+---@field name string
+---@field number integer by which C knows it
+---@field takes cudalua.DType[]
+---@field translation cudalua.Functor
+
+local steps = {
+  --- By number. That of a cast, 0, is not among them.
+  ---@type table<integer, cudalua.Step>
+  numbered = {},
+}
+
+---@type table<function, table<string, cudalua.Step>>
+local known = {}
+
+---@param name string
+---@param fn function
+---@param takes cudalua.DType[]
+---@param result cudalua.DType what its result is cast to
+---@return cudalua.Step
+function steps.of(name, fn, takes, result)
+  local words = { result.name }
+  for i, dtype in ipairs(takes) do
+    words[i + 1] = dtype.name
+  end
+  local key = table.concat(words, " ")
+  known[fn] = known[fn] or {}
+  if known[fn][key] then return known[fn][key] end
+
+  local call = { count = #takes, stored = takes, given = {}, cast_to = result }
+  local translation = require("cudalua.compiler.init").functor({ fn = fn, name = name, options = {} }, call)
+  local step = { name = name, takes = takes, translation = translation, number = core.serial() }
+  steps.numbered[step.number], known[fn][key] = step, step
+  return step
+end
+
+return steps
