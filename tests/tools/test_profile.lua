@@ -304,7 +304,8 @@ tests["the command prints the table and notes on stderr, however the script ends
   for ending, wanted in pairs { plain = 0, exit = 3, error = 1, fault = 1 } do
     local output, status = t.shell(("%s slow.lua %s >out"):format(command, ending))
     t.equal({ status, select(2, output:gsub("cudalua: profile\n", "")) }, { wanted, 1 })
-    assert(output:find "kernel +listed +slow.lua:3" and not output:find " wait ", output)
+    -- The last wait is the command's own, and would have a row with no place.
+    assert(output:find "kernel +listed +slow.lua:3" and not output:find " wait +%S+ +%?", output)
     t.contains(output, "kernel 'listed':\n  slow.lua:2:", ending == "fault" and "index 5" or "compile")
     assert(not t.read(t.path "out"):find "listed")
   end
