@@ -1,4 +1,4 @@
--- The cost of a four-argument launch, of small array operations, and of a kernel that is cached.
+-- The cost of a four-argument launch, and of a kernel that is cached.
 
 local cuda, bare, measure = require "cudalua", require "bare", require "measure"
 measure.need_gpu "launch"
@@ -36,25 +36,6 @@ assert(y[32] == 3 * LAUNCHES * (ROUNDS + 1))
 local peers = measure.peers "launch"
 measure.row("launch, CUDA C kernel", ours / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES, peers.launch)
 measure.row("launch, Lua kernel", in_lua / LAUNCHES, "cuLaunchKernel", driver / LAUNCHES)
-
-local a, b = cuda.random.uniform(1024, "float32"), cuda.random.uniform(1024, "float32")
-local total = 0
-for _, value in ipairs(a:to_table()) do
-  total = total + value
-end
-assert((a + b)[7] == cuda.float32(a[7] + b[7]) and math.abs(a:sum() - total) < 1e-3)
-local grid, row = a:reshape { 32, 32 }, b:slice(1, 32)
-assert((a * 2)[7] == 2 * a[7] and math.abs(cuda.math.exp(a)[7] - math.exp(a[7])) < 1e-6)
-assert((grid + row)[2][7] == cuda.float32(a[39] + b[7]))
-for _, case in ipairs {
-  { "a + b", function() return a + b end },
-  { "a * 2", function() return a * 2 end },
-  { "exp(a)", function() return cuda.math.exp(a) end },
-  { "a + row", function() return grid + row end },
-  { "sum, read back", function() return a:sum() end },
-} do
-  measure.row_beside_peers(case[1] .. ", 1,024 values", measure.each(9, 5000, case[2]), peers[case[1]])
-end
 
 local fresh = 0
 local compiled, cached = measure.medians(5, function()

@@ -44,10 +44,15 @@ function measure.each(rounds, repeats, ...)
   return table.unpack(times)
 end
 
+-- Has a result's work queued, without waiting for it. Fusion may never compute an array that is dropped or freed
+-- unread, but it must compute one whose address is given out. Later operations on that array do not fuse.
+function measure.force(result) return type(result) == "userdata" and result.ptr end
+
 -- Checks a case of work.lua, and returns its time. Each result is freed at once, as the peers' are.
 function measure.case(case, rounds, repeats)
   local function run(is_right)
     local result = case[2]()
+    measure.force(result)
     assert(not is_right or is_right(result), case[1])
     if not math.type(result) then result:free() end
   end
@@ -55,7 +60,16 @@ function measure.case(case, rounds, repeats)
   return (measure.each(rounds, repeats, run))
 end
 
+-- The seconds until a new process prints its result, or nothing unless that is 42.
+function measure.process(command)
+  local start = cuda.clock()
+  local pipe <close> = assert(io.popen(command))
+  return tonumber(pipe:read "l" or "") == 42 and cuda.clock() - start or nil
+end
+
 function measure.quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
+
+measure.python = measure.quote(os.getenv "BENCH_PYTHON" or "python3")
 
 -- The seconds that peers.py reports for a group, by work and then by peer. A peer that is missing has none, and
 -- one that has several ways to do the work has the time of its quickest.
@@ -63,7 +77,8 @@ function measure.peers(group)
   local seconds = setmetatable({}, { __index = function() return {} end })
   if os.getenv "BENCH_PEERS" == "off" then return seconds end
   cuda.device():trim()
-  local pipe <close> = assert(io.popen(("python3 %s %s"):format(measure.quote(measure.folder .. "/peers.py"), group)))
+  local script = measure.quote(measure.folder .. "/peers.py")
+  local pipe <close> = assert(io.popen(("%s %s %s"):format(measure.python, script, group)))
   for work, peer, value in pipe:read "a":gmatch "([^\n\t]+)\t([^\t]+)\t(%S+)" do
     seconds[work] = seconds[work]
     seconds[work][peer] = math.min(tonumber(value), seconds[work][peer] or math.huge)

@@ -49,15 +49,6 @@ def import_numba() -> Any:
     return cuda
 
 
-def small_arrays(report: Report, library: Any, ones: Any) -> None:
-    grid, row = ones.reshape(32, 32), ones[:32]
-    report("a + b", lambda: ones + ones, 5000, 2, mean)
-    report("a * 2", lambda: ones * 2, 5000, 2, mean)
-    report("exp(a)", lambda: library.exp(ones), 5000, math.e, mean)
-    report("a + row", lambda: grid + row, 5000, 2, mean)
-    report("sum, read back", lambda: ones.sum().item(), 2000, 1024)
-
-
 def launch_cupy() -> None:
     import cupy
     import numpy
@@ -65,13 +56,6 @@ def launch_cupy() -> None:
     report, kernel = reporter("CuPy", cupy.cuda.Device().synchronize), cupy.RawKernel(SAXPY, "saxpy")
     arguments = numpy.float32(1), cupy.ones(32, "float32"), cupy.zeros(32, "float32"), numpy.int32(32)
     report("launch", lambda: kernel((1,), (32,), arguments), 20000, 1, lambda _: arguments[2][31])
-    small_arrays(report, cupy, cupy.ones(1024, "float32"))
-
-
-def launch_torch() -> None:
-    import torch
-
-    small_arrays(reporter("PyTorch", torch.cuda.synchronize), torch, torch.ones(1024, device="cuda"))
 
 
 def launch_numba() -> None:
@@ -221,12 +205,50 @@ def first_numba() -> None:
     print(out[31], flush=True)
 
 
+def twenty_operations(xp: Any) -> None:
+    """The operations of twenty_operations.lua."""
+    a = xp.arange(1, 1025, dtype="float32")
+    grid, whole = a.reshape(32, 32), a.astype("int32")
+
+    def check(got: Any, want: float) -> None:
+        assert math.isclose(got.item(), want, rel_tol=1e-5), (got, want)
+
+    check(whole[8], 9)
+    check((a + a)[8], 18)
+    check((a * 3)[8], 27)
+    check((a / a)[8], 1)
+    check((whole % 7)[8], 2)
+    check(xp.sqrt(a)[8], 3)
+    check(xp.log(a)[8], math.log(9))
+    check(xp.where(a > 5, a, 0)[8], 9)
+    check((grid - grid[0])[1, 8], 32)
+    check(grid.T.copy()[0, 1], 33)
+    check(a.sum(), 524800)
+    check(a.max(), 1024)
+    check(a.argmax(), 1023)
+    check(grid.sum(0)[0], 15904)
+    check(grid.mean(1)[0], 16.5)
+    check(a.cumsum()[8], 45)
+    check(xp.sort(a[::-1])[8], 9)
+    check(a.take(whole[:16])[8], 10)
+    check(a[a > 5][0], 6)
+    check(xp.bincount(whole)[8], 1)
+    print(42, flush=True)
+
+
+def twenty_cupy() -> None:
+    import cupy
+
+    twenty_operations(cupy)
+
+
 GROUPS = {
-    "launch": [launch_cupy, launch_torch, launch_numba],
+    "launch": [launch_cupy, launch_numba],
     "arrays": [arrays_torch, arrays_cupy, arrays_numba],
     "kernels": [kernels_numba],
     "first-CuPy": [first_cupy],
     "first-Numba": [first_numba],
+    "twenty-CuPy": [twenty_cupy],
 }
 
 for measure in GROUPS[sys.argv[1]]:

@@ -1,6 +1,6 @@
 -- A new process's time to its first result, beside one that only creates a CUDA context.
 
-local cuda, measure = require "cudalua", require "measure"
+local measure = require "measure"
 measure.need_gpu "start"
 
 local FIRST_RESULT = [[
@@ -9,14 +9,7 @@ local a = cuda.zeros(32, "float32")
 cuda.jit(function(values) values[cuda.grid(1)] = 42 end)[{ 1, 32 }](a)
 print(a[32]) io.flush()]]
 local ROUNDS, lua = 5, measure.quote(arg[-1]) .. " -e "
-local python = "python3 " .. measure.quote(measure.folder .. "/peers.py") .. " first-"
-
--- The seconds until the command prints its result, which must be right.
-local function time(command)
-  local start = cuda.clock()
-  local pipe <close> = assert(io.popen(command))
-  return tonumber(pipe:read "l" or "") == 42 and cuda.clock() - start or nil
-end
+local python = measure.python .. " " .. measure.quote(measure.folder .. "/peers.py") .. " first-"
 
 local commands = {
   context = lua .. measure.quote 'require("bare").create_context() print(42) io.flush()',
@@ -26,7 +19,7 @@ local commands = {
 local names = { "context", "cached", "uncached" }
 for _, peer in ipairs(os.getenv "BENCH_PEERS" == "off" and {} or { "CuPy", "Numba" }) do
   commands[peer] = python .. peer
-  names[#names + 1] = time(commands[peer]) and peer or nil
+  names[#names + 1] = measure.process(commands[peer]) and peer or nil
 end
 
 -- Round 0 fills the caches.
@@ -34,7 +27,7 @@ local times = {}
 for round = 0, ROUNDS do
   for _, name in ipairs(names) do
     times[name] = times[name] or {}
-    times[name][math.max(round, 1)] = assert(time(commands[name]))
+    times[name][math.max(round, 1)] = assert(measure.process(commands[name]))
   end
 end
 for name, list in pairs(times) do
