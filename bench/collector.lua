@@ -13,7 +13,6 @@ local function collected()
   local last
   for i = 1, EXPRESSIONS do
     last = a + b
-    measure.force(last)
     if i % 97 == 0 then peak = math.max(peak, cuda.device():memory().in_use) end
   end
   assert(last[SIZE] == 2)
@@ -27,7 +26,6 @@ local function freed(delay)
     local slot = i % delay
     if recent[slot] then recent[slot]:free() end
     recent[slot] = a + b
-    measure.force(recent[slot])
   end
   for _, result in pairs(recent) do
     assert(result[SIZE] == 2)

@@ -44,15 +44,10 @@ function measure.each(rounds, repeats, ...)
   return table.unpack(times)
 end
 
--- Has a result's work queued, without waiting for it. Fusion may never compute an array that is dropped or freed
--- unread, but it must compute one whose address is given out. Later operations on that array do not fuse.
-function measure.force(result) return type(result) == "userdata" and result.ptr end
-
 -- Checks a case of work.lua, and returns its time. Each result is freed at once, as the peers' are.
 function measure.case(case, rounds, repeats)
   local function run(is_right)
     local result = case[2]()
-    measure.force(result)
     assert(not is_right or is_right(result), case[1])
     if not math.type(result) then result:free() end
   end

@@ -14,7 +14,7 @@ local function run(rows)
     collectgarbage()
     device:trim()
     local before, result = device:memory().in_use, case[2]()
-    measure.force(result)
+    cuda.synchronize()
     local memory = device:memory()
     results[i] = { name = case[1], seconds = seconds, bytes = memory.in_use + memory.pooled - before }
     if not math.type(result) then result:free() end

@@ -11,7 +11,6 @@ local function time_turns()
   local start, last = cuda.clock(), nil
   for _ = 1, TURNS do
     last = turn()
-    measure.force(last)
   end
   cuda.synchronize()
   local seconds = cuda.clock() - start

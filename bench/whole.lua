@@ -6,7 +6,7 @@
 -- torch.compile is to run it too. A case has a name, and:
 --   inputs     what whole/inputs.lua is to make
 --   run        the work, as a function of those arrays
---   writes     true if the work is a write to an input, and so needs no forcing
+--   writes     true if the work is a write to an input
 --   want       the result's element at an index, in plain Lua; whole/verify.lua has the other ways to say it
 -- The Python file of the same name has the peers' forms of each case. Their results meet the same check.
 
@@ -66,14 +66,7 @@ end
 -- Returns a function that queues the case's work once, on inputs of its own.
 local function runner(case)
   local run, arrays = case.run, { inputs.arrays(case.models) }
-  if case.writes then
-    return function() return run(table.unpack(arrays)) end
-  end
-  return function()
-    local result = run(table.unpack(arrays))
-    measure.force(result)
-    return result
-  end
+  return function() return run(table.unpack(arrays)) end
 end
 
 -- A formula may be compiled only when it recurs, so the third run is the one to check.

@@ -16,6 +16,7 @@ typedef struct cudalua_conflict {
   struct cudalua_buffer *buffer;
   cudalua_range range;
   struct cudalua_graph *graph;
+  const struct cudalua_pending *spared;
 } cudalua_conflict;
 
 enum { CUDALUA_MOST_ROOTS = 16 };

@@ -23,7 +23,7 @@ static bool is_crowded(const cudalua_buffer *buffer) {
 
 static bool is_in(const cudalua_conflict *conflict, const cudalua_reader *reader) {
   const cudalua_pending *pending = reader->pending;
-  if (pending->graph != conflict->graph || pending == conflict->buffer->context->client->fusion.spared) return false;
+  if (pending->graph != conflict->graph || pending == conflict->spared) return false;
   cudalua_range read = cudalua_view_access(reader->leaf, false).range;
   return read.start < conflict->range.end && conflict->range.start < read.end;
 }
@@ -38,9 +38,10 @@ bool cudalua_readers_allow(const cudalua_accesses *accesses, struct cudalua_grap
   for (const cudalua_access *access = accesses->items; access < accesses->items + accesses->count; access++) {
     cudalua_buffer *buffer = access->buffer;
     if (!access->writes || !buffer || buffer->reader_count == 0) continue;
-    cudalua_conflict conflict = {buffer, is_crowded(buffer) ? CUDALUA_EVERYWHERE : access->range, graph};
+    cudalua_fusion *fusion = &buffer->context->client->fusion;
+    cudalua_conflict conflict = {buffer, is_crowded(buffer) ? CUDALUA_EVERYWHERE : access->range, graph, fusion->spared};
     if (!cudalua_conflict_first(&conflict)) continue;
-    buffer->context->client->fusion.conflict = conflict;
+    fusion->conflict = conflict;
     error->kind = CUDALUA_ERROR_CONFLICT;
     error->message[0] = '\0';
     return false;
