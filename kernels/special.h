@@ -5,14 +5,20 @@
 
 #define CUDALUA_PI 3.141592653589793
 
+/* Exactly remainder(x, 2), in a fraction of its time. */
+static inline double cudalua_within_turn(double x) {
+  const double turn = x - 2 * rint(x / 2);
+  return turn == 0 ? copysign(0.0, x) : turn;
+}
+
 /* Reducing the argument first keeps the zeros at the integers exact. */
 static inline double cudalua_sinpi(double x) {
-  const double turn = remainder(x, 2.0);
+  const double turn = cudalua_within_turn(x);
   if (fabs(turn) == 1) return copysign(0.0, x);
   return sin(CUDALUA_PI * (fabs(turn) > 0.5 ? copysign(1.0, turn) - turn : turn));
 }
 
-static inline double cudalua_cospi(double x) { return cudalua_sinpi(0.5 - fabs(remainder(x, 2.0))); }
+static inline double cudalua_cospi(double x) { return cudalua_sinpi(0.5 - fabs(cudalua_within_turn(x))); }
 
 /* Within a hundredth of erfinv, from 0 up to 1: its series at first, and then Winitzki's formula. */
 static inline double cudalua_estimate_erfinv(double y) {
