@@ -66,6 +66,8 @@ return {
     local a = cuda.range(1, 300)
     computed((a * a):sum(), 300 * 301 * 601 // 6)
     computed(a:cumsum()[300], 45150)
+    computed(a:take({ 7 })[1] + cuda.bincount(a, 2, 3)[2], 8)
+    computed(#a:filter(cuda.ones(300, "bool")), 300)
     computed(cuda.random.uniform(3)[1] < 1, true)
     local ones, product = cuda.ones { 2, 2 }, nil
     computed(cuda.matmul(ones, ones)[2][2], 2)

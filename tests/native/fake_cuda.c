@@ -205,7 +205,9 @@ int cuMemFree(void *data) {
 
 int cuMemHostAlloc(void **data, size_t bytes, unsigned flags) {
   (void)flags;
-  return posix_memalign(data, sizeof(owned), bytes) == 0 ? 0 : CUDA_ERROR_OUT_OF_MEMORY;
+  if (posix_memalign(data, sizeof(owned), bytes) != 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (bytes < 1 << 20) memset(*data, 0, bytes);
+  return 0;
 }
 
 int cuMemFreeHost(void *data) {

@@ -1,4 +1,5 @@
 local t, cuda = require "support", require "cudalua"
+local with_each_method = require "ops.methods"
 local tests = {}
 
 tests["Philox4x32-10 gives the published vectors"] = function()
@@ -92,6 +93,30 @@ tests["a seed repeats a run, whatever the device and the block size"] = function
   end
   t.same(run(cuda.device(), { 4, 2 }), run("cpu", 1))
 end
+
+local function digest(array)
+  local sum = 0
+  for _, value in ipairs(array:to_table()) do
+    sum = sum * 1000003 + (math.tointeger(value) or math.tointeger(value * 2 ^ 53))
+  end
+  return sum
+end
+
+-- The first release drew these, with other kernels. A quarter of the draws for the third interval are rejected.
+tests["a seed gives the draws that it always has"] = with_each_method("cudalua.ops.random", function()
+  local function seeded(name, ...)
+    cuda.random.seed(2026)
+    return cuda.random[name](...)
+  end
+  t.equal(digest(seeded("integers", 1, 6, 20011, "int8")), 0x93f592e127800554)
+  t.equal(digest(seeded("integers", 0, 0xfffffffe, 20011)), 0xc8e2bb62f304aa6c)
+  t.equal(digest(seeded("integers", math.mininteger, 1 << 62, 20011)), 0xd91e30e233ffaef3)
+  t.equal(digest(seeded("integers", math.mininteger, math.maxinteger, 20011)), 0x85d6f77f85e13e7d)
+  t.equal(digest(seeded("uniform", 20011, "float32")), 0xdc020e14a0000000)
+  local normal = seeded("normal", 20011)
+  local want = { 0.39411351800711175, -1.0533820726706029, 0.02233277466437374 }
+  t.same({ normal[1], normal[16386], normal[20011] }, want, 1e-14)
+end)
 
 tests["mistakes are refused"] = function()
   t.refuses(function() cuda.random.seed(1.5) end, "integer expected")

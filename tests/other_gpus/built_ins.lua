@@ -10,6 +10,14 @@ function core.build(kind, request)
   return build(kind, request)
 end
 
+-- A filter that counts nothing would skip its last kernel.
+local slot = core.slot
+function core.slot(device, dtype)
+  local made = slot(device, dtype)
+  if dtype == cuda.int64 then made[1] = 1 end
+  return made
+end
+
 local function use_any(a, matrix)
   a:assign(a + a)
   matrix:transpose():copy()
@@ -41,12 +49,15 @@ local indices = cuda.ones(1000, "int32")
 matrix:cumsum(1)
 matrix:min(2)
 a:filter(a:gt(0))
+matrix:filter(matrix[1]:gt(0))
 a:take(indices)
+matrix:take(indices)
+cuda.zeros({ 2, 0 }):take(indices)
 cuda.atomic.add(a, indices, 1)
 a:astype "bfloat16"
 cuda.where(a:gt(0), cuda.math.exp(a), a ^ 2)
 cuda.bincount(indices, 1, 100)
-cuda.bincount(indices, 1, 100000)
+cuda.bincount(indices, 1, 1000000)
 cuda.histogram(a, 100000, 0, 1)
 cuda.random.uniform(10)
 cuda.random.normal(10, "float32")

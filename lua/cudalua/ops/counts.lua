@@ -1,100 +1,69 @@
---- `bincount` and `histogram`, which are Lua kernels.
+--- `bincount` and `histogram`. Each chooses one of the rules in kernels/bins.cuh.
 
 local core = require "cudalua.core"
+local builtin = require "cudalua.toolchain.builtin"
 local check = require "cudalua.base.check"
-local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
-local Dispatcher = require "cudalua.kernels.dispatcher"
-local intrinsic = require("cudalua.base.public_names").intrinsic
 local operands = require "cudalua.ops.operands"
 
-local named, add = dtypes.named, intrinsic "cuda.atomic.add"
-local grid, gridsize = intrinsic "cuda.grid", intrinsic "cuda.gridsize"
-local threadIdx, blockDim = intrinsic "cuda.threadIdx", intrinsic "cuda.blockDim"
-local shared_array, syncthreads = intrinsic "cuda.shared_array", intrinsic "cuda.syncthreads"
-local float64, int64, min, max, ult = named.float64, named.int64, math.min, math.max, math.ult
+local named, min, max = dtypes.named, math.min, math.max
 
---- Histograms with no more bins than this are counted in shared memory. Each thread takes about ITEMS values.
-local PRIVATE_BINS, ITEMS = 4096, 256
 --- While the limits times the bins stay below this, float edges part the integers as the true ones do.
 local EXACT_FLOATS = 1 << 52
+--- A GPU block's threads, and the values that are worth one: while the device has room for it, and once it is full.
+local GPU_THREADS, GPU_SHARE, GPU_LONG_SHARE = 1024, 4096, 1 << 16
+--- Each page of bins costs a reading of the values. Past that many, a cache with at most these slots does better.
+local MOST_PAGES, CACHE_SLOTS = 4, 8192
+--- The values that are worth a block on the CPU, and the counts that keep two blocks' rows off one cache line.
+local CPU_SHARE, CPU_PADDING = 1 << 15, 16
 
 local counting = {}
 
-local COUNT = Dispatcher.new("histogram", { fma = false })
+--- For each kind of device, what fills in the counts of a vector that is not empty.
+---@type table<string, fun(counts: cudalua.Array, values: cudalua.Array, rule: string, low: number, high: number)>
+counting.methods = {}
 
-local function count_globally(counts, values, bin_of, limits)
-  local function tally(value)
-    local bin = bin_of(value, limits, #counts)
-    if bin then add(counts, bin, 1) end
+--- Chooses one of the tallies of kernels/count.cu, for a block with that much shared memory.
+---@param bins integer
+---@param room integer in bytes
+---@return string name
+---@return integer pages
+---@return integer slots
+---@return integer bytes
+local function tally_for(bins, room)
+  local pages = (bins - 1) // (room // 4) + 1
+  if pages <= MOST_PAGES then
+    local slots = (bins - 1) // pages + 1
+    return "paged_tally", pages, slots, 4 * slots
   end
-  -- Four loads are in flight at once, which an atomic between them would prevent.
-  local quarter = #values // 4
-  for i = grid(1), quarter, gridsize(1) do
-    local a, b, c, d = values[i], values[i + quarter], values[i + 2 * quarter], values[i + 3 * quarter]
-    tally(a)
-    tally(b)
-    tally(c)
-    tally(d)
-  end
-  for i = 4 * quarter + grid(1), #values, gridsize(1) do
-    tally(values[i])
-  end
+  local slots = 8 * CACHE_SLOTS <= room and CACHE_SLOTS or CACHE_SLOTS // 2
+  return "cached_tally", 1, slots, 8 * slots
 end
 
-local function count_privately(counts, values, bin_of, limits)
-  local own = shared_array(PRIVATE_BINS, "uint32"):slice(1, #counts)
-  for bin = threadIdx.x, #own, blockDim.x do
-    own[bin] = 0
-  end
-  syncthreads()
-  count_globally(own, values, bin_of, limits)
-  syncthreads()
-  for bin = threadIdx.x, #own, blockDim.x do
-    if own[bin] > 0 then add(counts, bin, own[bin]) end
-  end
+--- The blocks fill the device once, or several times if each then still has far more values than counters.
+function counting.methods.cuda(counts, values, rule, low, high)
+  local device, bins = counts.device, #counts
+  local attributes = device.attributes
+  local room = attributes.max_shared_memory_per_block
+  local tally, pages, slots, bytes = tally_for(bins, room)
+  local resident = max(attributes.multiprocessor_count * (2 * bytes < room and 2 or 1) // pages, 1)
+  local waves = max(#values // (resident * max(GPU_LONG_SHARE, 64 * slots)), 1)
+  local blocks = min((#values + GPU_SHARE - 1) // GPU_SHARE, resident * waves)
+  local name = string.format("count_values<cudalua::%s<%%s>, cudalua::%s>", rule, tally)
+  local entry = builtin.entry("count.cu", name, { values.dtype }, device)
+  core.fill(counts)
+  core.launch(entry, { { blocks, pages }, GPU_THREADS, shared = bytes }, counts, bins, slots, values, low, high)
 end
 
--- Each of the next four gives a value's bin, or nothing.
-
-local function integer_bin(value, limits)
-  if value >= limits.low and value <= limits.high then return value - limits.low + 1 end
-end
-
---- As NumPy does, a guess is corrected against the edges themselves, which have the precision of the values.
-local function float_bin(value, limits, bins)
-  local low, step, edge = limits.low, limits.step, limits.edge_type
-  if not (value >= edge(low) and value <= edge(limits.high) and value - value == 0) then return end
-  local bin = max(min(int64((float64(value) - low) * limits.scale), bins - 1), 0)
-  while value < edge(low + bin * step) do
-    bin = bin - 1
-  end
-  while bin < bins - 1 and value >= edge(low + (bin + 1) * step) do
-    bin = bin + 1
-  end
-  return bin + 1
-end
-
---- A kernel reads a uint64 from 2^63 up as a negative integer. Floats that large are multiples of 2048.
-local function unsigned_bin(value, limits, bins)
-  if value >= 0 then return float_bin(value, limits, bins) end
-  local rounded_down = float64(value >> 11) * 2048
-  if rounded_down < limits.high or value & 2047 == 0 then return float_bin(rounded_down, limits, bins) end
-end
-
---- For integers between limits that floats would round. The span is `whole` times the bins, and `rest` more.
-local function exact_bin(value, limits, bins)
-  if value < limits.first or value > limits.high then return end
-  local offset = value - limits.low
-  local function edge(bin) return bin * limits.whole + (bin * limits.rest + bins - 1) // bins end
-  local bin = min(int64((float64(offset >> 1) * 2 + (offset & 1)) * limits.scale), bins - 1)
-  while ult(offset, edge(bin)) do
-    bin = bin - 1
-  end
-  while bin < bins - 1 and not ult(offset, edge(bin + 1)) do
-    bin = bin + 1
-  end
-  return bin + 1
+--- A block is worth its own row of counts only if it has more values than bins.
+function counting.methods.cpu(counts, values, rule, low, high)
+  local device, bins, name = counts.device, #counts, string.format("count_in_loop<cudalua::%s<%%s>>", rule)
+  local blocks, types = #values // max(CPU_SHARE, 2 * bins), { values.dtype }
+  if blocks < 2 then return builtin.loop("cpu/count.cu", name, types, device, 1, counts, 0, bins, values, low, high) end
+  blocks = min(blocks, device.attributes.multiprocessor_count)
+  local rows <close> = core.empty(device, { blocks, bins + CPU_PADDING }, named.int64)
+  builtin.loop("cpu/count.cu", name, types, device, blocks, rows, bins + CPU_PADDING, bins, values, low, high)
+  builtin.loop("cpu/count.cu", "add_counts<%s>", { named.int64 }, device, bins // CPU_SHARE + 1, counts, bins, rows)
 end
 
 ---@param name string
@@ -103,19 +72,25 @@ end
 local function flattened(name, source)
   local list = table.pack(source)
   operands.gather(name, list)
-  check.argument(1, name, "array", list[1])
-  return operands.reshaped(list[1], list[1].size)
+  local array = list[1]
+  check.argument(1, name, "array", array)
+  -- Order does not matter to a count, so a transposed array needs no copy.
+  return array.ndim > 1 and core.try_reshape(array:transpose(), array.size) or operands.reshaped(array, array.size)
 end
 
 ---@param values cudalua.Array
 ---@param bins integer
----@param bin_of function
----@param limits table
+---@param rule string
+---@param low number
+---@param high number
 ---@return cudalua.Array
-local function count(values, bins, bin_of, limits)
-  local counts = copy.fill(core.empty(values.device, bins, named.int64), 0)
-  local fn = bins <= PRIVATE_BINS and count_privately or count_globally
-  COUNT:cover(values.device, (#values + ITEMS - 1) // ITEMS, fn, counts, values, bin_of, limits)
+local function count(values, bins, rule, low, high)
+  local counts = core.empty(values.device, bins, named.int64)
+  if #values == 0 then
+    core.fill(counts)
+  else
+    counting.methods[values.device.kind](counts, values, rule, low, high)
+  end
   return counts
 end
 
@@ -137,26 +112,9 @@ function counting.bincount(source, first, last)
   end
   -- A kernel reads a large uint64 as a negative integer, which must not be counted as one.
   if values.dtype == named.uint64 and low < 0 then check.fail("'bincount' of uint64 values cannot start at %d", low) end
-  return count(values, high - low + 1, integer_bin, { low = low, high = high })
-end
-
---- The span may need all 64 bits, as an unsigned integer.
----@param low integer
----@param high integer
----@param bins integer
----@param is_unsigned boolean
----@return table
-local function exact_limits(low, high, bins, is_unsigned)
-  local half, odd = high - low >> 1, high - low & 1
-  local rest = 2 * (half % bins) + odd
-  return {
-    low = low,
-    high = high,
-    first = is_unsigned and max(low, 0) or low,
-    whole = 2 * (half // bins) + rest // bins,
-    rest = rest % bins,
-    scale = bins / (2.0 * half + odd),
-  }
+  ---@cast low integer
+  ---@cast high integer
+  return count(values, high - low + 1, "unit_bins", low, high)
 end
 
 ---@param source cudalua.Array|table
@@ -179,14 +137,11 @@ function counting.histogram(source, bins, low, high)
     and last
     and (first < -EXACT_FLOATS // number or last > EXACT_FLOATS // number)
   then
-    return count(values, number, exact_bin, exact_limits(first, last, number, dtype == named.uint64))
+    return count(values, number, "exact_bins", first, last)
   end
   local span = high + 0.0 - low
   if span == 0 then check.fail("'histogram' of floats needs limits that differ as floats, got %s and %s", low, high) end
-  local limits = { low = low + 0.0, high = high + 0.0, step = span / number, scale = number / span }
-  limits.edge_type = dtypes.facts[dtype].kind == "float" and dtype or float64
-  values = dtype == named.bool and copy.astype(values, named.uint8) or values
-  return count(values, number, dtype == named.uint64 and unsigned_bin or float_bin, limits)
+  return count(values, number, "float_bins", low + 0.0, high + 0.0)
 end
 
 return counting

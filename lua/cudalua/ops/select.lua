@@ -1,47 +1,89 @@
---- `take` and `filter`, which are Lua kernels.
+--- `take` and `filter`.
 
 local core = require "cudalua.core"
+local builtin = require "cudalua.toolchain.builtin"
 local check = require "cudalua.base.check"
+local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
-local Dispatcher = require "cudalua.kernels.dispatcher"
-local intrinsic = require("cudalua.base.public_names").intrinsic
+local masks = require "cudalua.ops.masks"
 local operands = require "cudalua.ops.operands"
-local order = require "cudalua.ops.order"
 
-local named, grid = dtypes.named, intrinsic "cuda.grid"
+local named, facts, abs = dtypes.named, dtypes.facts, math.abs
+
+--- What structs are moved as, by their alignment.
+local WORDS = { named.uint8, named.uint16, [4] = named.uint32, [8] = named.uint64, [16] = named.complex128 }
+--- On the CPU: the elements that are worth a block, and the widest rows that get a kernel of their own.
+local CPU_SHARE, CPU_NARROW = 1 << 15, 4
+--- On a GPU, offsets below this are worked out in 32 bits.
+local SHORT_REACH = 1 << 30
 
 local selection = {}
 
-local TAKE, FILTER = Dispatcher.new("take", {}), Dispatcher.new("filter", {})
+--- For each kind of device, what fills a new array with the chosen rows of a matrix that is not empty.
+---@type table<string, fun(out: cudalua.Array, matrix: cudalua.Array, width: integer, indices: cudalua.Array)>
+selection.methods = {}
 
-local function take_rows(out, array, indices, width)
-  local n = grid(1) - 1
-  local row, column = n // width + 1, n % width + 1
-  if row > #indices then return end
-  local index = indices[row]
-  if index < 1 or index > #array then
-    error(string.format("index %d is out of range: 'take' has %d rows to choose from", index, #array))
+--- A thread moves several packs, which have 16 bytes where the rows allow it.
+function selection.methods.cuda(out, matrix, width, indices)
+  local strides, size = matrix.strides, out.dtype.size
+  local pack = strides[2] == 1 and 16 // size or 1
+  while (width | strides[1]) % pack ~= 0 do
+    pack = pack // 2
   end
-  if column <= out.shape[2] then out[row][column] = array[index][column] end
+  local turns = pack * size == 16 and 2 or 4
+  local span = #matrix * abs(strides[1]) + width * abs(strides[2])
+  local reach = math.max(out.size, span, #indices * abs(indices.strides[1]))
+  local offset = reach < SHORT_REACH and named.int32 or named.int64
+  local name, each = string.format("take_rows<%%s, %%s, %%s, %d, %d>", pack, turns), pack * turns
+  local types, threads = { out.dtype, indices.dtype, offset }, (out.size + each - 1) // each
+  builtin.launch("take.cu", name, types, out.device, threads, out, matrix, indices)
 end
 
-local function filter_rows(out, array, mask, places, width)
-  local n = grid(1) - 1
-  local row, column = n // width + 1, n % width + 1
-  if n < array.size and mask[row] then out[places[row]][column] = array[row][column] end
+function selection.methods.cpu(out, matrix, width, indices)
+  local name = width > CPU_NARROW and "take_in_loop<%s, %s>" or "take_narrow_in_loop<%s, %s, " .. width .. ">"
+  local types, blocks = { out.dtype, indices.dtype }, (out.size + CPU_SHARE - 1) // CPU_SHARE
+  builtin.loop("cpu/take.cu", name, types, out.device, blocks, out, matrix, indices)
 end
 
---- Returns an array of that many rows like the array's, and the two of them as matrices.
+--- Each element of a transposed matrix's row is in a cache line of its own. To take many rows, a copy costs less.
+---@param matrix cudalua.Array
+---@param width integer
+---@param count integer of rows to take
+---@return boolean
+local function is_worth_copying(matrix, width, count)
+  if width == 1 or 2 * count < #matrix or matrix.is_contiguous then return false end
+  local strides = matrix.strides
+  return strides[1] ~= 0 and abs(strides[1]) < abs(strides[2])
+end
+
+--- An array of numbers as it is. Structs become a matrix, with a third axis for the words of each.
 ---@param array cudalua.Array
----@param leading integer[] the result's first extents
----@param rows integer their product
----@return cudalua.Array out
----@return cudalua.Array out_rows
----@return cudalua.Array array_rows
-local function as_rows(array, leading, rows)
-  local width = operands.fold("take", array, 1)[3]
-  local out = core.empty(array.device, table.move(array.shape, 2, array.ndim, #leading + 1, leading), array.dtype)
-  return out, out:reshape { rows, width }, operands.reshaped(array, { #array, width })
+---@return cudalua.Array
+local function as_numbers(array)
+  local dtype = array.dtype
+  if not facts[dtype].fields then return array end
+  local word, rows = WORDS[facts[dtype].alignment], operands.reshaped(array, { #array, -1 })
+  return core.recast(rows, word, 0, dtype.size // word.size, word.size)
+end
+
+---@param array cudalua.Array
+---@param indices cudalua.Array
+---@return cudalua.Array
+local function take(array, indices)
+  local device, shape = array.device, indices.shape
+  local out = core.empty(device, table.move(array.shape, 2, array.ndim, #shape + 1, shape), array.dtype)
+  if indices.size == 0 then return out end
+  local list = indices.ndim == 1 and indices or operands.reshaped(indices, -1)
+  if array.size == 0 then
+    builtin.launch("take.cu", "check_indices<%s>", { list.dtype }, device, #list, list, #array)
+    return out
+  end
+  local numbers = as_numbers(array)
+  local width = numbers.size // #array
+  local matrix = numbers.ndim == 2 and numbers or operands.reshaped(numbers, { #array, width })
+  local dense <close> = is_worth_copying(matrix, width, #list) and copy.copy(matrix) or nil
+  selection.methods[device.kind](as_numbers(out), dense or matrix, width, list)
+  return out
 end
 
 ---@param array cudalua.Array
@@ -50,17 +92,12 @@ end
 function selection.take(array, given)
   check.receiver("take", "array", array)
   local list = table.pack(array, given)
-  local device, indices = operands.gather("take", list, nil, true), list[2]
+  operands.gather("take", list, nil, true)
+  local indices = list[2]
   if not (operands.is_array(indices) and (operands.is_integer(indices.dtype) or indices.size == 0)) then
     check.refuse(1, "take", "array of integers", indices)
   end
-  local out, to, from = as_rows(array, indices.shape, indices.size)
-  -- Rows with no elements still get a thread, which checks the index.
-  local width = math.max(to.shape[2], 1)
-  if indices.size > 0 then
-    TAKE:cover(device, indices.size * width, take_rows, to, from, operands.reshaped(indices, -1), width)
-  end
-  return out
+  return take(array, indices)
 end
 
 ---@param array cudalua.Array
@@ -69,18 +106,17 @@ end
 function selection.filter(array, given)
   check.receiver("filter", "array", array)
   local list = table.pack(array, given)
-  local device, mask = operands.gather("filter", list, nil, true), list[2]
+  operands.gather("filter", list, nil, true)
+  local mask = list[2]
   if not (operands.is_array(mask) and (mask.dtype == named.bool or mask.size == 0)) then
     check.refuse(1, "filter", "array of booleans", mask)
   end
   if mask.ndim > 1 or #mask ~= #array then
     check.fail("a mask of shape %s cannot filter the rows of shape %s", mask.shape, array.shape)
   end
-  local places <close> = order.cumsum(mask)
-  local rows = places[#places] or 0
-  local out, to, from = as_rows(array, { rows }, rows)
-  if out.size > 0 then FILTER:cover(device, array.size, filter_rows, to, from, mask, places, to.shape[2]) end
-  return out
+  if array.ndim == 1 and not facts[array.dtype].fields then return masks.elements(mask, array) end
+  local indices <close> = masks.indices(mask)
+  return take(array, indices)
 end
 
 return selection

@@ -7,25 +7,40 @@ local Module = require "cudalua.toolchain.module"
 
 local builtin = {}
 
+--- The files whose kernels take a cudalua_launch_info, and the method of an entry that fills in what they read of it.
+local TRAITS = {
+  ["draw.cu"] = "make_random",
+  ["cpu/draw.cu"] = "make_random",
+  ["take.cu"] = "fault_at_caller",
+  ["cpu/take.cu"] = "fault_at_caller",
+}
+
 ---@type table<string, cudalua.Entry>
 local entries = {}
 
----@param device cudalua.Device
+--- A kernel of kernels/, for `core.launch`.
 ---@param file string
----@param name string an instance of one of the file's templates
+---@param pattern string an instance of one of the file's templates, with %s for each dtype
+---@param types cudalua.DType[]
+---@param device cudalua.Device
 ---@return cudalua.Entry
-local function entry_of(device, file, name)
+function builtin.entry(file, pattern, types, device)
+  local names = {}
+  for i, dtype in ipairs(types) do
+    names[i] = dtypes.facts[dtype].c_element
+  end
+  local name = "cudalua::" .. string.format(pattern, table.unpack(names))
   local key = tostring(device) .. name
   if not entries[key] then
     local module = Module.open(Program.generated(string.format('#include "%s"', file), {}), device, { name })
     local entry = module:entry(name, string.match(name, "^cudalua::([%w_]+)"))
-    if file == "draw.cu" then entry:make_random() end
+    if TRAITS[file] then entry[TRAITS[file]](entry) end
     entries[key] = entry
   end
   return entries[key]
 end
 
---- Launches a kernel of kernels/ on at least that many threads, in blocks of 256.
+--- Launches one on at least that many threads, in blocks of 256.
 ---@param file string
 ---@param name string with %s for each dtype
 ---@param types cudalua.DType[]
@@ -33,12 +48,18 @@ end
 ---@param threads integer
 ---@param ... any
 function builtin.launch(file, name, types, device, threads, ...)
-  local names = {}
-  for i, dtype in ipairs(types) do
-    names[i] = dtypes.facts[dtype].c_element
-  end
-  local entry = entry_of(device, file, "cudalua::" .. string.format(name, table.unpack(names)))
-  core.launch(entry, { (threads + 255) // 256, 256 }, ...)
+  core.launch(builtin.entry(file, name, types, device), { (threads + 255) // 256, 256 }, ...)
+end
+
+--- As `builtin.launch`, but in blocks of one thread.
+---@param file string
+---@param name string with %s for each dtype
+---@param types cudalua.DType[]
+---@param device cudalua.Device
+---@param blocks integer
+---@param ... any
+function builtin.loop(file, name, types, device, blocks, ...)
+  core.launch(builtin.entry(file, name, types, device), { blocks, 1 }, ...)
 end
 
 return builtin
