@@ -10,7 +10,12 @@ template <class To, class Float> To saturate(Float value) {
   constexpr To lowest = is_signed ? To(-highest - 1) : To(0);
   if (value >= Float(highest)) return highest;
   if (value <= Float(lowest)) return lowest;
+#ifdef __CUDA_ARCH__
   return value == value ? To(value) : To(0);
+#else
+  // In loops, g++ 12 takes a float that is converted there and back for a truncated one, which makes -0.5 into -0.0.
+  return (value >= 1) | (value <= -1) ? To(value) : To(0);
+#endif
 }
 
 template <class To> struct caster {

@@ -26,16 +26,18 @@ template <class Walk> share share_of_block(const Walk &walk) {
 template <bool IsPure, class Apply, class Walk, class... Operand>
 void map_loops(Apply apply, const Walk &walk, Operand... operands) {
   const auto visit = [&](long long, long long length, auto... rows) {
+    // No store can change a copy, so what it has captured is loaded only once.
+    const Apply own = apply;
     if constexpr (IsPure) {
 #pragma omp simd
-      for (long long i = 0; i < length; i++) apply(rows[i]...);
+      for (long long i = 0; i < length; i++) own(rows[i]...);
     } else {
-      for (long long i = 0; i < length; i++) apply(rows[i]...);
+      for (long long i = 0; i < length; i++) own(rows[i]...);
     }
   };
-  const share own = share_of_block(walk);
-  for (long long i = 0; i < own.rows; i++)
-    each_row(walk, [](auto) { return 0; }, own.first + i * own.pitch, own.length, visit, operands...);
+  const share work = share_of_block(walk);
+  for (long long i = 0; i < work.rows; i++)
+    each_row(walk, [](auto) { return 0; }, work.first + i * work.pitch, work.length, visit, operands...);
 }
 
 } // namespace cudalua

@@ -10,8 +10,11 @@ template <class T, class Make, class Walk, class... Input>
 __forceinline__ void fill_buffer(T *buffer, Make make, const Walk &walk, const odometer<Walk> &outer, long long first,
                                  int count, Input... inputs) {
   const auto visit = [&](long long done, long long length, auto... rows) {
+    // As in `map_loops`, copies stay in registers.
+    const Make own = make;
+    T *const start = buffer + done;
 #pragma omp simd
-    for (long long i = 0; i < length; i++) buffer[done + i] = make(done + i, rows[i]...);
+    for (long long i = 0; i < length; i++) start[i] = own(done + i, rows[i]...);
   };
   each_row(walk, [&](auto of) { return outer.offset(of); }, first, count, visit, inputs...);
 }
@@ -33,7 +36,7 @@ typename Fold::item fold_chunk(const Fold &fold, Load load, const Walk &walk, co
   int count = 0;
   for (; first < end; first += CUDALUA_LOOP_STRETCH) {
     const int length = min(end - first, (long long)CUDALUA_LOOP_STRETCH);
-    const auto make = [&](long long i, auto... elements) { return fold.lift(load(elements...), first + i); };
+    const auto make = [=](long long i, auto... elements) { return fold.lift(load(elements...), first + i); };
     fill_buffer(items, make, walk, outer, first, length, inputs...);
     stretches[count++] = fold_halves(fold, items, length);
   }
@@ -48,7 +51,7 @@ auto fold_chunk(const place_of<Order, T> &, Load load, const Walk &walk, const o
   T values[CUDALUA_LOOP_STRETCH];
   const auto load_stretch = [&](long long start) {
     const int length = min(end - start, (long long)CUDALUA_LOOP_STRETCH);
-    const auto make = [&](long long, auto... elements) { return cast<T>(load(elements...)); };
+    const auto make = [=](long long, auto... elements) { return cast<T>(load(elements...)); };
     fill_buffer(values, make, walk, outer, start, length, inputs...);
     return length;
   };
@@ -88,7 +91,7 @@ void loop_across(Fold fold, Load load, const Walk &walk, Input... inputs) {
   typename Fold::item own[CUDALUA_LOOP_STRETCH], items[CUDALUA_LOOP_STRETCH];
   odometer<Walk> outer(walk, 0, settings.outer_rank, first_row);
   for (long long index = first_row; index < end; index++, outer.advance(1)) {
-    const auto make = [&](long long, auto... elements) { return fold.lift(load(elements...), index); };
+    const auto make = [=](long long, auto... elements) { return fold.lift(load(elements...), index); };
     fill_buffer(index == first_row ? own : items, make, walk, outer, first, length, inputs...);
     for (int i = 0; index > first_row && i < length; i++) own[i] = fold(own[i], items[i]);
   }

@@ -23,10 +23,17 @@ static const cudalua_class recipe_class = {
 /* The operands stand on the stack from here. */
 enum { FIRST_OPERAND = 2 };
 
-/* These follow the numbers of the dtypes. Integers and floats each have four. */
-enum { BOOLEAN = CUDALUA_TYPE_COUNT, COMPLEX, INTEGERS, FLOATS = INTEGERS + 4, UNFIT = FLOATS + 4, CLASS_BITS = 5 };
+/* The classes of Lua values follow the numbers of the dtypes. See `cudalua.Rule.for_value`. */
+enum { ZERO, TWO, NEGATIVE, SMALL, LARGE, RANGES };
+enum { BOOLEAN = CUDALUA_TYPE_COUNT, COMPLEX, INTEGERS, FLOATS = INTEGERS + RANGES, UNFIT = FLOATS + RANGES };
+enum { CLASS_BITS = 5 };
+_Static_assert(UNFIT < 1 << CLASS_BITS, "a key has room for every class");
 
-static int class_of_number(double value) { return value == 0 ? 0 : value == 2 ? 1 : value < 0 ? 2 : 3; }
+static int class_of_number(double value) {
+  if (value == 0) return ZERO;
+  if (value == 2) return TWO;
+  return value < 0 ? NEGATIVE : value < 32 ? SMALL : LARGE;
+}
 
 static int class_of(lua_State *L, int index) {
   const cudalua_array_object *array = cudalua_test(L, index, &cudalua_array_class);

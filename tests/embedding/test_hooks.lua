@@ -60,7 +60,7 @@ tests["a hook's or a finalizer's work is no part of a graph"] = function()
   end
   total:assign(total + 1)
   local graph <close> = cuda.graph(function()
-    debug.sethook(function() coroutine.wrap(meddle)() end, "", 50)
+    debug.sethook(function() coroutine.wrap(meddle)() end, "", 3)
     total:assign(total + 1)
     debug.sethook()
     setmetatable({}, { __gc = meddle })

@@ -117,7 +117,7 @@ tests["only a program's own variables count as a module's"] = function()
   local checked = cuda.jit(function(a) a[a[1]] = cuda.atomic.add(a, 2, 1) end):inspect(cuda.zeros(2, "int32"))
   t.equal(has_variables(checked.source), false)
   t.equal(
-    has_variables '#include "reduce.cuh"\n__global__ void k(int *a) { *a = min(*a, cudalua::REDUCE_ITEMS); }',
+    has_variables '#include "reduce.cuh"\n__global__ void k(int *a) { *a = min(*a, cudalua::PIECE_BYTES<2, int>); }',
     false
   )
   t.equal(has_variables "namespace n { static __device__ int v; } __global__ void k(int *a) { *a = n::v++; }", true)

@@ -3,12 +3,12 @@
 --- Every step stores its result in its own dtype, and no product is fused with a sum. So a formula gives the same bits
 --- as its steps do one by one. For `(a + b) * 2`, the kernel is in outline:
 ---
----   const auto value = [&](float leaf1, float leaf2) {
+---   const auto value = [=](float leaf1, float leaf2) {
 ---     float step1; function1{info}(0, leaf1, leaf2, step1);
 ---     float step2; function2{info}(0, step1, literal1, step2);
 ---     return step2;
 ---   };
----   map_runs([&](float &out, auto... leaves) { out = value(leaves...); }, walk, ...);
+---   map_runs([=](float &out, auto... leaves) { out = value(leaves...); }, walk, ...);
 
 local core = require "cudalua.core"
 local dtypes = require "cudalua.base.dtypes"
@@ -24,7 +24,7 @@ local SOURCE = [[
 ${includes}#include "cast.cuh"
 #include "${header}"
 ${definitions}extern "C" __global__ void ${symbol}(${parameters}) {
-  const auto value = [&](${leaves}) {
+  const auto value = [=](${leaves}) {
 ${steps}    return ${result};
   };
   ${statement};
@@ -40,7 +40,7 @@ local formulas = {}
 ---@field includes string[]
 ---@field definitions string[]
 ---@field structs table<cudalua.Step, string> named in order of use, so that the text does not depend on history
----@field may_fault boolean
+---@field is_for_cpu boolean
 
 ---@param list string[]
 ---@param item string
@@ -61,10 +61,10 @@ local function converted(dtype, term) return string.format("cudalua::convert<%s>
 ---@return string
 local function struct_of(text, step)
   if not text.structs[step] then
+    local translation = text.is_for_cpu and step.on_cpu or step.translation
     text.structs[step] = "function" .. #text.definitions + 1
-    table.insert(text.definitions, step.translation.definition(text.structs[step]))
-    add_once(text.includes, step.translation.includes)
-    text.may_fault = text.may_fault or step.translation.needs.caller == true
+    table.insert(text.definitions, translation.definition(text.structs[step]))
+    add_once(text.includes, translation.includes)
   end
   return text.structs[step]
 end
@@ -99,8 +99,9 @@ end
 ---@param ending? string the name of what is done with the formula's values
 ---@return cudalua.Entry
 local function compile(order, use, ending)
+  local is_for_cpu = order.device.kind == "cpu"
   ---@type cudalua.FormulaText
-  local text = { lines = {}, names = {}, includes = {}, definitions = {}, structs = {}, may_fault = false }
+  local text = { lines = {}, names = {}, includes = {}, definitions = {}, structs = {}, is_for_cpu = is_for_cpu }
   for _, ordered in ipairs(order.steps) do
     write_step(text, ordered)
   end
@@ -175,7 +176,7 @@ function formulas.store_machine()
       or not only_moves and (#order.steps <= 1 or is_worth_fusing(order, sightings))
     if declines(order, is_worth_it) then return nil end
     local output = Machine.c_type(order.operands[1])
-    local apply = "[&](%s &out, auto... leaves) { out = cudalua::convert<%s>(value(leaves...)); }"
+    local apply = "[=](%s &out, auto... leaves) { out = cudalua::convert<%s>(value(leaves...)); }"
     return compile(order, { functions = string.format(apply, output, output), is_pure = true })
   end)
 end

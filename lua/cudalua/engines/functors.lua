@@ -51,6 +51,8 @@ function functors.specialise(operation, device, variant, call, use, ...)
     end)
     machine.counts = functor.needs.random
     local guard = translations.guard(functor, device)
+    -- It would keep what the function has captured alive.
+    functor.make_guard = nil
     return { name = name, guard = guard, traits = 0, mask = 0, results = functor.results, machine = machine }
   end
   local fitting, guarded = Specialisations.of(operation.fn, operation.key):fit(variant, 0, translate, operation.fn, ...)

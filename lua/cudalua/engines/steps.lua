@@ -8,6 +8,7 @@ local core = require "cudalua.core"
 ---@field number integer by which C knows it
 ---@field takes cudalua.DType[]
 ---@field translation cudalua.Functor
+---@field on_cpu? cudalua.Functor gives the same results, in a way that suits the CPU
 
 local steps = {
   --- By number. That of a cast, 0, is not among them.
@@ -21,9 +22,22 @@ local known = {}
 ---@param name string
 ---@param fn function
 ---@param takes cudalua.DType[]
+---@param result cudalua.DType
+---@return cudalua.Functor
+local function translate(name, fn, takes, result)
+  local call = { count = #takes, stored = takes, given = {}, cast_to = result }
+  local functor = require("cudalua.compiler.init").functor({ fn = fn, name = name, options = {} }, call)
+  functor.make_guard = nil
+  return functor
+end
+
+---@param name string
+---@param fn function
+---@param takes cudalua.DType[]
 ---@param result cudalua.DType what its result is cast to
+---@param on_cpu? function
 ---@return cudalua.Step
-function steps.of(name, fn, takes, result)
+function steps.of(name, fn, takes, result, on_cpu)
   local words = { result.name }
   for i, dtype in ipairs(takes) do
     words[i + 1] = dtype.name
@@ -32,9 +46,8 @@ function steps.of(name, fn, takes, result)
   known[fn] = known[fn] or {}
   if known[fn][key] then return known[fn][key] end
 
-  local call = { count = #takes, stored = takes, given = {}, cast_to = result }
-  local translation = require("cudalua.compiler.init").functor({ fn = fn, name = name, options = {} }, call)
-  local step = { name = name, takes = takes, translation = translation, number = core.serial() }
+  local step = { name = name, takes = takes, number = core.serial(), translation = translate(name, fn, takes, result) }
+  step.on_cpu = on_cpu and translate(name, on_cpu, takes, result)
   steps.numbered[step.number], known[fn][key] = step, step
   return step
 end

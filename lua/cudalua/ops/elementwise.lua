@@ -29,7 +29,7 @@ local function use_of(inputs, functor)
     parameters[#functor.results + i], arguments[1 + i] = "auto input" .. i, "input" .. i
   end
   if functor.needs.random then table.insert(parameters, "long long number") end
-  local apply = "[&](%s) { apply(%s); }"
+  local apply = "[=](%s) { apply(%s); }"
   return { functions = string.format(apply, table.concat(parameters, ", "), table.concat(arguments, ", ")) }
 end
 

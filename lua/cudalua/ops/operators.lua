@@ -69,7 +69,7 @@ end
 ---@param b cudalua.Array|integer
 ---@return cudalua.Step
 local function integer_comparison(rule, a, b)
-  local first, second = a.dtype, is_array(b) and b.dtype or a.dtype == named.uint64 and a.dtype or named.int64
+  local first, second = a.dtype, is_array(b) and b.dtype or core.fits(a.dtype, b) and a.dtype or named.int64
   local fn = rule.by_signs[first == named.uint64][second == named.uint64]
   return steps.of(rule.name, fn, { first, second }, named.bool)
 end
@@ -84,13 +84,15 @@ local function step_for(rule, list, dtype)
     return integer_comparison(rule, list[1], list[2]), false
   end
   if rule.in_floats and (is_integer(dtype) or dtype == named.bool) then dtype = named.float64 end
-  if rule.of_two and list[2] == 2 and facts[dtype].kind == "float" then
-    return steps.of(rule.name, rule.of_two, { dtype }, dtype), false
+  -- Lua has no arithmetic on booleans, so they are read as 0 and 1, unless they are only chosen between.
+  local takes = operand_dtypes(rule, list, dtype == named.bool and not rule.has_mask and named.int8 or dtype)
+  local shortcut = rule.for_value and math.type(list[2]) and rule.for_value(dtype, list[2])
+  if shortcut then
+    takes = { table.unpack(takes, 1, debug.getinfo(shortcut.fn, "u").nparams) }
+    return steps.of(rule.name, shortcut.fn, takes, dtype, shortcut.on_cpu), false
   end
   local fn = rule.on and rule.on[dtype.name] or rule.fn
-  -- Lua has no arithmetic on booleans, so they are read as 0 and 1, unless they are only chosen between.
-  local working = dtype == named.bool and not rule.has_mask and named.int8 or dtype
-  return steps.of(rule.name, fn, operand_dtypes(rule, list, working), rule.result(dtype)), rule.is_slow == true
+  return steps.of(rule.name, fn, takes, rule.result(dtype)), rule.is_slow == true
 end
 
 --- Refuses shapes that do not broadcast.

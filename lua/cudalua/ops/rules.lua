@@ -20,9 +20,15 @@ local named, ult = dtypes.named, math.ult
 ---@field has_exponent? boolean the second operand is of integers, and is not promoted
 ---@field second? cudalua.Rule what gives a second result
 ---@field by_signs? table<boolean, table<boolean, function>> a comparison of integers, by whether each is a uint64
----@field of_two? function what replaces `fn` for real floats, if the second operand is the Lua value 2
+---@field for_value? fun(dtype: cudalua.DType, second: number): cudalua.Shortcut? for a Lua number as the second
+--- operand. It may ask only whether that is 0, or 2, or negative, or below 32
 ---@field divides? boolean it can fault only if its second operand is zero
 ---@field is_slow? boolean it takes far longer than loading its operands does
+
+--- What replaces a rule's function, and gives the same results sooner.
+---@class cudalua.Shortcut
+---@field fn function it may leave the second operand out
+---@field on_cpu? function
 
 ---@param words string
 ---@return table<string, true>
@@ -83,9 +89,43 @@ end
 
 local function unsigned_mod(a, b) return a - unsigned_idiv(a, b) * b end
 
----@param unsigned function
+local floor, max = public_names.intrinsic "cuda.math.floor", math.max
+
+--- A CPU divides integers one at a time. Up to 32 bits, this quotient is at least 1 / 2b from being whole, which is far
+--- more than its rounding.
+local function float_idiv(a, b) return floor((a + 0.5) * (1 / b)) end
+
+local function float_mod(a, b) return a - float_idiv(a, b) * b end
+
+---@param unsigned function for uint64
+---@param by_positive function
+---@param in_floats function
 ---@return table
-local function division(unsigned) return { on = { uint64 = unsigned }, divides = true, is_slow = true } end
+local function division(unsigned, by_positive, in_floats)
+  local function for_value(dtype, second)
+    if not INTEGERS[dtypes.facts[dtype].kind] or dtype == named.uint64 or second <= 0 then return nil end
+    return { fn = by_positive, on_cpu = dtype.size <= 4 and in_floats or nil }
+  end
+  return { on = { uint64 = unsigned }, for_value = for_value, divides = true, is_slow = true }
+end
+
+local function positive_idiv(a, b) return a // max(b, 1) end
+local function positive_mod(a, b) return a % max(b, 1) end
+
+---@param short function for counts below 32
+---@return table
+local function shift(short)
+  return { for_value = function(_, second) return second >= 0 and second < 32 and { fn = short } or nil end }
+end
+
+local function square(a) return a * a end
+
+---@param dtype cudalua.DType
+---@param second number
+---@return cudalua.Shortcut?
+local function power_for_value(dtype, second)
+  return second == 2 and dtypes.facts[dtype].kind == "float" and { fn = square } or nil
+end
 
 operator("__add", "+", ALL, function(a, b) return a + b end)
 operator("__sub", "-", NUMBERS, function(a, b) return a - b end)
@@ -95,15 +135,15 @@ operator("__pow", "^", ALL, function(a, b) return a ^ b end, {
   in_floats = true,
   bit_patterns = 1,
   is_slow = true,
-  of_two = function(a) return a * a end,
+  for_value = power_for_value,
 })
-operator("__idiv", "//", REALS, function(a, b) return a // b end, division(unsigned_idiv))
-operator("__mod", "%", REALS, function(a, b) return a % b end, division(unsigned_mod))
+operator("__idiv", "//", REALS, function(a, b) return a // b end, division(unsigned_idiv, positive_idiv, float_idiv))
+operator("__mod", "%", REALS, function(a, b) return a % b end, division(unsigned_mod, positive_mod, float_mod))
 operator("__band", "&", BITS, function(a, b) return a & b end)
 operator("__bor", "|", BITS, function(a, b) return a | b end)
 operator("__bxor", "~", BITS, function(a, b) return a ~ b end)
-operator("__shl", "<<", INTEGERS, function(a, b) return a << b end)
-operator("__shr", ">>", INTEGERS, function(a, b) return a >> b end)
+operator("__shl", "<<", INTEGERS, function(a, b) return a << b end, shift(function(a, b) return a << (b & 31) end))
+operator("__shr", ">>", INTEGERS, function(a, b) return a >> b end, shift(function(a, b) return a >> (b & 31) end))
 operator("__unm", "-", NUMBERS, function(a) return -a end)
 operator("__bnot", "~", BITS, function(a) return ~a end, { on = { bool = function(a) return a ~ 1 end } })
 

@@ -178,7 +178,7 @@ return function(request, call)
   function functor.in_kernel(engine)
     local more = { header = engine.header, engine_parameter = engine.parameter, statement = engine.statement }
     more.struct = functor.definition "function"
-    return text.translation(fill(KERNEL, more), symbol, body)
+    return setmetatable({ source = fill(KERNEL, more) }, { __index = functor })
   end
   return functor
 end
