@@ -38,11 +38,12 @@ core_sources = \
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/bins.cuh kernels/bits.cuh kernels/cast.cuh kernels/count.cu \
   kernels/describe.cuh kernels/draw.cu kernels/draw.cuh kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh \
-  kernels/filter.cu kernels/folds.cuh kernels/grid.cuh kernels/half.h kernels/heap.cuh kernels/layout.cuh \
-  kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/moves.cuh kernels/pack.cuh kernels/prefix.cuh \
-  kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/runs.cuh kernels/scan.cu kernels/select.cuh \
-  kernels/sort.cu kernels/special.h kernels/stretches.cuh kernels/strings.cuh kernels/tables.cuh kernels/take.cu \
-  kernels/team.cuh kernels/types.cuh kernels/walk.cuh kernels/walk_abi.h \
+  kernels/filter.cu kernels/folds.cuh kernels/grid.cuh kernels/half.h kernels/heap.cuh kernels/keys.cuh \
+  kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/moves.cuh kernels/pack.cuh \
+  kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/running.cuh kernels/runs.cuh \
+  kernels/scan.cu kernels/select.cuh kernels/sort.cu kernels/sort_short.cu kernels/special.h kernels/stretches.cuh \
+  kernels/strings.cuh kernels/tables.cuh kernels/take.cu kernels/team.cuh kernels/types.cuh kernels/walk.cuh \
+  kernels/walk_abi.h \
   kernels/cpu/atomics.cuh kernels/cpu/count.cu kernels/cpu/cuda.cuh kernels/cpu/draw.cu kernels/cpu/elementwise.cuh \
   kernels/cpu/filter.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh kernels/cpu/reduce.cuh \
   kernels/cpu/rows.cuh kernels/cpu/runtime.h kernels/cpu/take.cu kernels/cpu/threads.cuh kernels/cpu/vectors.cuh \
@@ -115,9 +116,9 @@ embedded_files = \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
   lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua lua/cudalua/ops/layouts.lua \
   lua/cudalua/ops/loops.lua lua/cudalua/ops/masks.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua \
-  lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua \
-  lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua \
-  lua/cudalua/ops/vectorize.lua \
+  lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/order_gpu.lua lua/cudalua/ops/products.lua \
+  lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua \
+  lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \

@@ -47,6 +47,10 @@ use_any(arrays "complex64")
 local a, matrix = arrays "float32"
 local indices = cuda.ones(1000, "int32")
 matrix:cumsum(1)
+matrix:cumsum(2)
+cuda.zeros({ 2, 4096 }, "float64"):sorted()
+cuda.zeros(1 << 21, "float32"):sorted()
+cuda.zeros(1 << 21, "float64"):argsort()
 matrix:min(2)
 a:filter(a:gt(0))
 matrix:filter(matrix[1]:gt(0))
@@ -64,7 +68,7 @@ cuda.random.normal(10, "float32")
 cuda.random.integers(1, 6, 10)
 
 local sources <close> = assert(io.popen(("cat '%s'/../../kernels/*.cu"):format(arg[0]:match "^(.*)/")))
-for name in sources:read("a"):gmatch "__global__[^(]-([%w_]+)%(" do
+for name in sources:read("a"):gsub("__launch_bounds__%b()", ""):gmatch "__global__[^(]-([%w_]+)%(" do
   assert(names:find("cudalua::" .. name .. "<", 1, true), "no call here compiles the kernel " .. name)
 end
 print(("ok: %d built-in kernels for sm_%s"):format(compiled, os.getenv "FAKE_ARCH"))
