@@ -45,8 +45,9 @@ embedded_files = \
   kernels/strings.cuh kernels/tables.cuh kernels/take.cu kernels/team.cuh kernels/types.cuh kernels/walk.cuh \
   kernels/walk_abi.h \
   kernels/cpu/atomics.cuh kernels/cpu/count.cu kernels/cpu/cuda.cuh kernels/cpu/draw.cu kernels/cpu/elementwise.cuh \
-  kernels/cpu/filter.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh kernels/cpu/reduce.cuh \
-  kernels/cpu/rows.cuh kernels/cpu/runtime.h kernels/cpu/take.cu kernels/cpu/threads.cuh kernels/cpu/vectors.cuh \
+  kernels/cpu/filter.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh kernels/cpu/radix.cuh \
+  kernels/cpu/reduce.cuh kernels/cpu/rows.cuh kernels/cpu/runtime.h kernels/cpu/scan.cu kernels/cpu/sort.cu \
+  kernels/cpu/sort_short.cu kernels/cpu/take.cu kernels/cpu/tally.cuh kernels/cpu/threads.cuh kernels/cpu/vectors.cuh \
   kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
@@ -116,9 +117,9 @@ embedded_files = \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
   lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua lua/cudalua/ops/layouts.lua \
   lua/cudalua/ops/loops.lua lua/cudalua/ops/masks.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua \
-  lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/order_gpu.lua lua/cudalua/ops/products.lua \
-  lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua \
-  lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
+  lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/order_cpu.lua lua/cudalua/ops/order_gpu.lua \
+  lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua \
+  lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \

@@ -1,4 +1,4 @@
---- Scans and sorting.
+--- Scans and sorting. The algorithms are each device's own, in order_gpu.lua and order_cpu.lua.
 
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
@@ -6,7 +6,7 @@ local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
 local operands = require "cudalua.ops.operands"
 
-local gpu = require "cudalua.ops.order_gpu"
+local ALGORITHMS = { cuda = require "cudalua.ops.order_gpu", cpu = require "cudalua.ops.order_cpu" }
 
 local order = {}
 
@@ -28,7 +28,7 @@ function order.scan(name, array, axis, operation)
   local dtype = operands.summing(dtypes.numeric(string.format("'%s'", name), array.dtype))
   local input <close> = copy.packed(array)
   local out = core.empty(array.device, array.shape, dtype)
-  if out.size > 0 then gpu.scan(out, input, shape, operation) end
+  if out.size > 0 then ALGORITHMS[out.device.kind].scan(out, input, shape, operation) end
   return operands.narrowed(out, array)
 end
 
@@ -45,7 +45,7 @@ function order.sort(name, array, options)
   end
   local input <close> = copy.packed(array)
   local out = core.empty(array.device, array.shape, options.gives_indices and dtypes.named.int64 or dtype)
-  if out.size > 0 then gpu.sort(out, input, array.shape[array.ndim], options) end
+  if out.size > 0 then ALGORITHMS[out.device.kind].sort(out, input, array.shape[array.ndim], options) end
   return out
 end
 
