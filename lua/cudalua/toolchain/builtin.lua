@@ -62,20 +62,4 @@ function builtin.loop(file, name, types, device, blocks, ...)
   core.launch(builtin.entry(file, name, types, device), { blocks, 1 }, ...)
 end
 
---- As `builtin.launch`, but in blocks of one thread.
----@param file string
----@param name string with %s for each dtype
----@param types cudalua.DType[]
----@param device cudalua.Device
----@param blocks integer
----@param ... any
-function builtin.loop(file, name, types, device, blocks, ...)
-  local names = {}
-  for i, dtype in ipairs(types) do
-    names[i] = dtypes.facts[dtype].c_element
-  end
-  local entry = entry_of(device, file, "cudalua::" .. string.format(name, table.unpack(names)))
-  core.launch(entry, { blocks, 1 }, ...)
-end
-
 return builtin
