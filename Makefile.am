@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -iquote $(srcdir)/kernels $(LUA_CFLAGS) $(PNG_CFLAGS) $(XXHASH_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -iquote $(srcdir)/kernels $(LUA_CFLAGS) $(PNG_CFLAGS) $(XXHASH_CFLAGS) \
+  $(FFI_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wshadow -Wmissing-prototypes
 
 core_sources = \
@@ -10,29 +11,28 @@ core_sources = \
   src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/graph.c src/bind/guard.c src/bind/guard.h \
   src/bind/insist.c src/bind/insist.h src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/numbers.c \
   src/bind/object.c src/bind/object.h src/bind/open.c src/bind/passes.c src/bind/pressure.c src/bind/profile.c \
-  src/bind/raise.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/transfer.c \
-  src/bind/value.c src/bind/value.h src/bind/views.c \
+  src/bind/raise.c src/bind/routine.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c \
+  src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
   src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
   src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h src/core/context.c src/core/context.h \
   src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c src/core/error.h src/core/event.c \
   src/core/event.h src/core/fault.c src/core/fault.h src/core/file.c src/core/file.h src/core/folding.c \
-  src/core/formula.c src/core/formula.h src/core/graph.c src/core/graph.h src/core/heaps.c src/core/heaps.h \
-  src/core/layout.c src/core/layout.h src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h \
-  src/core/parameter.c src/core/parameter.h src/core/pending.c src/core/pending.h src/core/process.c \
-  src/core/process.h src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/stall.c \
-  src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c \
-  src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h src/core/toolchain.c \
-  src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c src/core/type.h src/core/usage.c \
-  src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
-  src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h src/cpu/device.c \
-  src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c src/cpu/object.h src/cpu/queue.c \
-  src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c \
-  src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
-  src/cuda/api.h src/cuda/blas.c src/cuda/blas.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h \
-  src/cuda/driver.c src/cuda/driver.h src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h \
-  src/cuda/library.c src/cuda/library.h src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h \
-  src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/places.c src/cuda/places.h src/cuda/streams.c src/cuda/streams.h \
-  src/cuda/visit.h \
+  src/core/formula.c src/core/formula.h src/core/graph.c src/core/graph.h src/core/handle.c src/core/handle.h \
+  src/core/heaps.c src/core/heaps.h src/core/layout.c src/core/layout.h src/core/library.c src/core/library.h \
+  src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c src/core/parameter.h \
+  src/core/pending.c src/core/pending.h src/core/places.c src/core/places.h src/core/process.c src/core/process.h \
+  src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/routine.c src/core/routine.h \
+  src/core/stall.c src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h \
+  src/core/strided.c src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h \
+  src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c src/core/type.h \
+  src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
+  src/cpu/call.c src/cpu/call.h src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c \
+  src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c \
+  src/cpu/object.h src/cpu/queue.c src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c \
+  src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c src/cuda/driver.h \
+  src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/link.c src/cuda/link.h src/cuda/nccl.c \
+  src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c src/cuda/streams.h src/cuda/visit.h \
   src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
 
 embedded_files = \
@@ -40,15 +40,15 @@ embedded_files = \
   kernels/describe.cuh kernels/draw.cu kernels/draw.cuh kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh \
   kernels/filter.cu kernels/folds.cuh kernels/grid.cuh kernels/half.h kernels/heap.cuh kernels/keys.cuh \
   kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/moves.cuh kernels/pack.cuh \
-  kernels/prefix.cuh kernels/prelude.cuh kernels/random.cuh kernels/reduce.cuh kernels/running.cuh kernels/runs.cuh \
-  kernels/scan.cu kernels/select.cuh kernels/sort.cu kernels/sort_short.cu kernels/special.h kernels/stretches.cuh \
-  kernels/strings.cuh kernels/tables.cuh kernels/take.cu kernels/team.cuh kernels/types.cuh kernels/walk.cuh \
-  kernels/walk_abi.h \
+  kernels/prefix.cuh kernels/prelude.cuh kernels/products.cuh kernels/random.cuh kernels/reduce.cuh \
+  kernels/running.cuh kernels/runs.cuh kernels/scan.cu kernels/select.cuh kernels/sort.cu kernels/sort_short.cu \
+  kernels/special.h kernels/stretches.cuh kernels/strings.cuh kernels/tables.cuh kernels/take.cu kernels/team.cuh \
+  kernels/types.cuh kernels/walk.cuh kernels/walk_abi.h \
   kernels/cpu/atomics.cuh kernels/cpu/count.cu kernels/cpu/cuda.cuh kernels/cpu/draw.cu kernels/cpu/elementwise.cuh \
-  kernels/cpu/filter.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh kernels/cpu/radix.cuh \
-  kernels/cpu/reduce.cuh kernels/cpu/rows.cuh kernels/cpu/runtime.h kernels/cpu/scan.cu kernels/cpu/sort.cu \
-  kernels/cpu/sort_short.cu kernels/cpu/take.cu kernels/cpu/tally.cuh kernels/cpu/threads.cuh kernels/cpu/vectors.cuh \
-  kernels/cpu/warp.cuh \
+  kernels/cpu/filter.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh kernels/cpu/matmul.cu \
+  kernels/cpu/radix.cuh kernels/cpu/reduce.cuh kernels/cpu/rows.cuh kernels/cpu/runtime.h kernels/cpu/scan.cu \
+  kernels/cpu/sort.cu kernels/cpu/sort_short.cu kernels/cpu/take.cu kernels/cpu/tally.cuh kernels/cpu/threads.cuh \
+  kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
   lua/cudalua/init.lua \
@@ -114,12 +114,15 @@ embedded_files = \
   lua/cudalua/kernels/foreign.lua lua/cudalua/kernels/jit.lua lua/cudalua/kernels/kernel.lua \
   lua/cudalua/kernels/module.lua lua/cudalua/kernels/signature.lua lua/cudalua/kernels/specialisations.lua \
   lua/cudalua/kernels/translations.lua \
+  lua/cudalua/libraries/cublas.lua lua/cudalua/libraries/library.lua lua/cudalua/libraries/matrices.lua \
+  lua/cudalua/libraries/openblas.lua \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
   lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua lua/cudalua/ops/layouts.lua \
   lua/cudalua/ops/loops.lua lua/cudalua/ops/masks.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua \
   lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/order_cpu.lua lua/cudalua/ops/order_gpu.lua \
-  lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua \
-  lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua lua/cudalua/ops/vectorize.lua \
+  lua/cudalua/ops/product_kernels.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua \
+  lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua \
+  lua/cudalua/ops/vectorize.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \
@@ -132,7 +135,7 @@ EXTRA_LTLIBRARIES = bench/bare.la
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES = $(core_sources)
 nodist_libcore_la_SOURCES = embedded.c
-libcore_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS)
+libcore_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS) $(FFI_LIBS)
 
 include_HEADERS = src/cudalua.h src/cudalua_dlpack.h
 

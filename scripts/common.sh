@@ -39,7 +39,7 @@ install_build_tools() {
     pkg-config:pkg-config; do
     has "${pair%%:*}" || missing+=("${pair#*:}")
   done
-  for pair in lua5.4:liblua5.4-dev libpng:libpng-dev libxxhash:libxxhash-dev; do
+  for pair in lua5.4:liblua5.4-dev libpng:libpng-dev libxxhash:libxxhash-dev libffi:libffi-dev; do
     pkg-config --exists "${pair%%:*}" 2>/dev/null || missing+=("${pair#*:}")
   done
   install_packages "${missing[@]}"
@@ -138,6 +138,7 @@ set_up_tests() {
   if ! has_mpi && ! has mpirun; then install_packages libopenmpi-dev openmpi-bin; fi
   if [[ -n ${CI:-} ]]; then set_up always; else set_up if-needed; fi
   lua5.4 -e 'require "luaunit"' 2>/dev/null || install_packages lua-unit
+  pkg-config --exists openblas || install_packages libopenblas-dev
   [[ -z ${CI:-} || -f /usr/include/dlpack/dlpack.h ]] || install_packages libdlpack-dev
 }
 

@@ -4,8 +4,10 @@ local t = require "support"
 
 local tests = {}
 
-local LAYERS =
-  { "base", "runtime", "toolchain", "compiler", "kernels", "engines", "arrays", "io", "ops", "tools", "mpi", "init" }
+local LAYERS = {
+  "base", "libraries", "runtime", "toolchain", "compiler", "kernels", "engines",
+  "arrays", "io", "ops", "tools", "mpi", "init",
+}
 
 local rank = { core = 0 }
 for i, layer in ipairs(LAYERS) do

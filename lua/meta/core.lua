@@ -114,6 +114,13 @@
 ---@field synchronize fun(device?: cudalua.Device)
 ---@field driver fun(): boolean, string
 ---@field library fun(name: string): boolean, string its path, or why it is not there
+---@field find_library fun(file: string, symbols: string[], beside: string?): string?, table<string, lightuserdata>
+---@field library_places fun(): string where that looks, for people
+---@field can_map fun(bytes: integer): boolean
+---@field nvrtc fun(): integer, string its major version and path
+---@field routine fun(conventions: table, name: string, address: lightuserdata, result: string, ...: string): userdata
+---@field call fun(routine: userdata, device: cudalua.Device, repeats: integer, ...: any): boolean false if declined
+---@field call_now fun(routine: userdata, device: cudalua.Device, ...: any): boolean, string?
 ---@field driver_version fun(): integer
 ---
 --- Streams and graphs
@@ -161,7 +168,6 @@
 ---@field is_usable fun(value: any): boolean
 ---@field copy fun(to: cudalua.Array, from: cudalua.Array): boolean false if it needs a kernel
 ---@field fill fun(array: cudalua.Array, value?: any): boolean false for a struct that needs a kernel
----@field multiply fun(c: cudalua.Array, a: cudalua.Array, b: cudalua.Array): boolean false if it needs a kernel
 ---@field shape fun(shape: cudalua.Shape): integer[] checked, as a list
 ---@field overlaps fun(a: cudalua.Array, b: cudalua.Array): boolean
 ---@field broadcast fun(array: cudalua.Array, shape: cudalua.Shape): cudalua.Array?

@@ -3,7 +3,6 @@
 
 #include "core/process.h"
 #include "cpu/cpu.h"
-#include "cuda/blas.h"
 #include "cuda/gpu.h"
 #include "cuda/link.h"
 #include "cuda/nccl.h"
@@ -295,8 +294,8 @@ static int core_driver(lua_State *L) {
 
 /* Whether the library with a name loads, and then its path, or else why not. */
 static int core_library(lua_State *L) {
-  static const char *const names[] = {"cuBLAS", "nvJitLink", "NCCL", NULL};
-  static const char *(*const finders[])(cudalua_error *) = {cudalua_blas_path, cudalua_linker_path, cudalua_nccl_path};
+  static const char *const names[] = {"nvJitLink", "NCCL", NULL};
+  static const char *(*const finders[])(cudalua_error *) = {cudalua_linker_path, cudalua_nccl_path};
   cudalua_error error;
   const char *path = finders[luaL_checkoption(L, 1, NULL, names)](&error);
   lua_pushboolean(L, path != NULL);

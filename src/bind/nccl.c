@@ -64,7 +64,7 @@ static bool call_nccl(lua_State *L, cudalua_error *error) {
                             .from = (int)luaL_optinteger(L, 6, -1),
                             .type = lua_isnil(L, 5) ? NULL : cudalua_check_view(L, 5)->type};
   cudalua_access sent = operand(L, 3, false, &call.out), filled = operand(L, 5, true, &call.in);
-  cudalua_command command = {CUDALUA_CALL, CUDALUA_ACCESSES(sent, filled), .call = {cudalua_nccl_run, &call}};
+  cudalua_command command = {CUDALUA_CALL, CUDALUA_ACCESSES(sent, filled), .call = cudalua_nccl_as_call(&call)};
   return call.out.size + call.in.size == 0 || cudalua_submit(stream, &command, error);
 }
 

@@ -136,6 +136,7 @@ void cudalua_open_files(lua_State *L);
 void cudalua_open_libm(lua_State *L);
 void cudalua_open_numbers(lua_State *L);
 void cudalua_open_nccl(lua_State *L);
+void cudalua_open_routines(lua_State *L);
 void cudalua_open_embedding(lua_State *L);
 
 /* Chunks of the library's own Lua code have names that start with this. */

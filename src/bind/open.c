@@ -168,6 +168,7 @@ static void push_core(lua_State *L) {
   cudalua_open_libm(L);
   cudalua_open_numbers(L);
   cudalua_open_nccl(L);
+  cudalua_open_routines(L);
   cudalua_open_embedding(L);
 }
 

@@ -52,22 +52,6 @@ static int core_fill(lua_State *L) {
   return 1;
 }
 
-static bool multiply(lua_State *L, bool *is_taken, cudalua_error *error) {
-  const cudalua_view *c = cudalua_check_view(L, 1), *a = cudalua_check_view(L, 2), *b = cudalua_check_view(L, 3);
-  if (!c->buffer->context->device->ops->multiply) return true;
-  *is_taken = cudalua_view_multiply(c, a, b, cudalua_stream_near(L, c), error);
-  return *is_taken || error->kind == CUDALUA_ERROR_DECLINED;
-}
-
-/* Returns whether the device's matrix library took the product. */
-static int core_multiply(lua_State *L) {
-  cudalua_error error;
-  bool is_taken = false;
-  CUDALUA_INSIST(L, multiply(L, &is_taken, &error), &error);
-  lua_pushboolean(L, is_taken);
-  return 1;
-}
-
 static int core_overlaps(lua_State *L) {
   lua_pushboolean(L, cudalua_view_overlaps(cudalua_check_layout(L, 1), cudalua_check_layout(L, 2)));
   return 1;
@@ -176,18 +160,10 @@ static int core_wait_for(lua_State *L) {
 }
 
 void cudalua_open_transfers(lua_State *L) {
-  static const luaL_Reg functions[] = {{"copy", core_copy},
-                                       {"fill", core_fill},
-                                       {"multiply", core_multiply},
-                                       {"overlaps", core_overlaps},
-                                       {"broadcast", core_broadcast},
-                                       {"clashes", core_clashes},
-                                       {"read", core_read},
-                                       {"write", core_write},
-                                       {"peek", core_peek},
-                                       {"pending_fault", core_pending_fault},
-                                       {"wait_for", core_wait_for},
-                                       {"normalize", core_normalize},
-                                       {0}};
+  static const luaL_Reg functions[] = {
+      {"copy", core_copy},           {"fill", core_fill},           {"overlaps", core_overlaps},
+      {"broadcast", core_broadcast}, {"clashes", core_clashes},         {"read", core_read},
+      {"write", core_write},         {"peek", core_peek},           {"pending_fault", core_pending_fault},
+      {"wait_for", core_wait_for},   {"normalize", core_normalize}, {0}};
   luaL_setfuncs(L, functions, 0);
 }

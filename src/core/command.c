@@ -22,9 +22,7 @@ bool cudalua_command_issue(cudalua_stream *stream, const cudalua_command *comman
   case CUDALUA_STRIDED:
     return ops->copy_strided(device, handle, &command->strided.to, &command->strided.from,
                              command->strided.from.base ? NULL : command->strided.value, error);
-  case CUDALUA_MULTIPLY:
-    return ops->multiply(device, handle, &stream->context->matrix_library, command->multiply, error);
-  case CUDALUA_CALL: return command->call.run(device, handle, command->call.arguments, error);
+  case CUDALUA_CALL: return ops->call(device, handle, &command->call, error);
   default: return ops->graph_launch(device, handle, command->replay, error);
   }
 }
@@ -88,4 +86,8 @@ void cudalua_launch_copy(cudalua_launch *launch, void *room) {
     arguments[i] = packed + ((const char *)launch->arguments[i] - (const char *)launch->packed.data);
   launch->arguments = arguments;
   launch->packed.data = packed;
+}
+
+void cudalua_call_copy(cudalua_call *call, void *room) {
+  call->arguments.data = memcpy(room, call->arguments.data, call->arguments.size);
 }

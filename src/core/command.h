@@ -11,7 +11,6 @@ typedef struct cudalua_command {
     CUDALUA_WRITE,
     CUDALUA_FILL,
     CUDALUA_STRIDED,
-    CUDALUA_MULTIPLY,
     CUDALUA_REPLAY,
     CUDALUA_CALL
   } kind;
@@ -32,12 +31,8 @@ typedef struct cudalua_command {
       cudalua_strided to, from; /* with no base, `from` is the value */
       char value[CUDALUA_LARGEST_SCALAR];
     } strided;
-    cudalua_strided multiply[3];
     void *replay; /* the device's own graph */
-    struct {
-      bool (*run)(cudalua_device *, void *stream, const void *arguments, cudalua_error *);
-      const void *arguments;
-    } call; /* into a library that queues the work itself; it is never recorded */
+    cudalua_call call;
   };
 } cudalua_command;
 

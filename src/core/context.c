@@ -4,6 +4,7 @@
 #include "core/event.h"
 #include "core/fault.h"
 #include "core/graph.h"
+#include "core/handle.h"
 #include "core/loan.h"
 #include "core/pending.h"
 #include "core/process.h"
@@ -47,7 +48,7 @@ static void finish(cudalua_context *context, cudalua_error *faults) {
 
 static void close_context(cudalua_context *context) {
   cudalua_modules_destroy(context);
-  if (context->matrix_library) context->device->ops->release_library(context->device, context->matrix_library);
+  cudalua_handles_release(context);
   release_faults(context);
   cudalua_events_destroy(context);
   cudalua_streams_destroy(context);

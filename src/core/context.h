@@ -10,6 +10,7 @@
 
 LIST_HEAD(cudalua_storages, cudalua_storage);
 LIST_HEAD(cudalua_modules, cudalua_module);
+LIST_HEAD(cudalua_handles, cudalua_handle);
 
 /* A write that would spoil pending results; see core/readers.h. */
 typedef struct cudalua_conflict {
@@ -64,7 +65,7 @@ struct cudalua_context {
 
   struct cudalua_modules modules;
   int module_count, retired_modules;
-  void *matrix_library;
+  struct cudalua_handles handles; /* those of outside libraries */
 
   cudalua_fault *fault;
   cudalua_status *status;

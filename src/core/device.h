@@ -54,6 +54,16 @@ typedef struct cudalua_launch {
 size_t cudalua_launch_copy_size(const cudalua_launch *launch);
 void cudalua_launch_copy(cudalua_launch *launch, void *room);
 
+/* Work for an outside library. Its arguments are aligned as a pointer is, and may be moved. */
+typedef struct cudalua_call {
+  const char *name; /* for people, such as "cblas_sgemm"; it outlasts the call */
+  bool (*run)(const void *arguments, void *stream, cudalua_error *);
+  cudalua_span arguments;
+} cudalua_call;
+
+/* Points the call at a copy of its arguments, which it makes in `room`. */
+void cudalua_call_copy(cudalua_call *call, void *room);
+
 /* How long a wait may take, in milliseconds. */
 enum { CUDALUA_NO_WAIT = 0, CUDALUA_FOREVER = -1 };
 
@@ -112,11 +122,11 @@ typedef struct cudalua_device_ops {
   bool (*find_variable)(cudalua_device *, const cudalua_lookup *, void **data, cudalua_error *);
   bool (*launch)(cudalua_device *, void *stream, const cudalua_launch *, cudalua_error *);
 
-  /* Null on a device with no matrix library. The operands are c, a and b in c = a b: stacks of float or complex
-     matrices whose rows or columns are contiguous. `library` starts as null, and is the caller's to release.
-     A product that the library cannot do is DECLINED. */
-  bool (*multiply)(cudalua_device *, void *stream, void **library, const cudalua_strided operands[3], cudalua_error *);
-  void (*release_library)(cudalua_device *, void *library);
+  /* A GPU runs the call at once, and the library queues work on the stream; what it cannot do is DECLINED. The CPU
+     device runs it in the stream's order, which is too late to report a failure. */
+  bool (*call)(cudalua_device *, void *stream, const cudalua_call *, cudalua_error *);
+  /* For a call that queues nothing. It is run before this returns, with no stream. */
+  bool (*call_now)(cudalua_device *, const cudalua_call *, cudalua_error *);
 } cudalua_device_ops;
 
 struct cudalua_device {

@@ -49,10 +49,11 @@ static bool keep_all(cudalua_graph *graph, const cudalua_accesses *accesses, cud
   return true;
 }
 
-/* One allocation holds the record, then the accesses, and then a launch's arguments or a strided copy's type. */
+/* One allocation holds the record, then the accesses, and then the command's arguments or a strided copy's type. */
 static cudalua_recorded *copy_command(const cudalua_command *command) {
   size_t count = command->accesses.count;
   size_t rest = command->kind == CUDALUA_LAUNCH ? cudalua_launch_copy_size(&command->launch) : sizeof(cudalua_type);
+  if (command->kind == CUDALUA_CALL) rest = command->call.arguments.size;
   cudalua_recorded *recorded = malloc(sizeof *recorded + count * sizeof(cudalua_access) + rest);
   if (!recorded) return NULL;
   cudalua_access *accesses = (cudalua_access *)(recorded + 1);
@@ -61,15 +62,17 @@ static cudalua_recorded *copy_command(const cudalua_command *command) {
   *copy = *command;
   copy->accesses = (cudalua_accesses){accesses, count, 0};
   if (command->kind == CUDALUA_LAUNCH) cudalua_launch_copy(&copy->launch, accesses + count);
+  if (command->kind == CUDALUA_CALL) cudalua_call_copy(&copy->call, accesses + count);
   if (command->kind == CUDALUA_STRIDED)
     cudalua_strided_keep_type(&copy->strided.to, &copy->strided.from, (cudalua_type *)(accesses + count));
   return recorded;
 }
 
-/* A library declines a product only when it is asked, which would be too late once the graph is complete. So it is
+/* A library declines a call only when it is asked, which would be too late once the graph is complete. So it is
    asked now, in a capture that is dropped. */
 static bool rehearse(cudalua_context *context, const cudalua_command *command, cudalua_error *error) {
   cudalua_device *device = context->device;
+  if (!device->ops->capture_begin) return true;
   cudalua_stream *stream = cudalua_stream_open(context, error);
   if (!stream) return false;
   cudalua_error ignored;
@@ -87,7 +90,7 @@ bool cudalua_graph_add(cudalua_graph *graph, const cudalua_context *context, con
   if (context != graph->context)
     return cudalua_fail(error, "cuda.graph is recording for %s, and this work is for %s\n  do it outside the graph",
                         graph->context->device->label, context->device->label);
-  if (command->kind == CUDALUA_MULTIPLY && !rehearse(graph->context, command, error)) return false;
+  if (command->kind == CUDALUA_CALL && !rehearse(graph->context, command, error)) return false;
   if (!keep_all(graph, &command->accesses, error)) return false;
   cudalua_recorded *recorded = copy_command(command);
   if (!recorded) return cudalua_fail_memory(error);

@@ -108,13 +108,6 @@ bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_st
   return cudalua_submit(stream, &command, error);
 }
 
-bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const cudalua_view *b, cudalua_stream *stream,
-                           cudalua_error *error) {
-  cudalua_command command = {CUDALUA_MULTIPLY, CUDALUA_ACCESSES(writing(c), reading(a), reading(b)),
-                             .multiply = {strided(c), strided(a), strided(b)}};
-  return cudalua_submit(stream, &command, error);
-}
-
 /* For a view whose work is done. The copy cannot be left running, since `to` is the caller's. */
 static bool fetch(const cudalua_view *view, void *to, cudalua_stream *idle, cudalua_error *error) {
   cudalua_device *device = idle->context->device;

@@ -66,10 +66,6 @@ bool cudalua_view_copy(const cudalua_view *to, const cudalua_view *from, cudalua
 bool cudalua_view_fills_directly(const cudalua_view *view, const void *element);
 bool cudalua_view_fill(const cudalua_view *view, const void *element, cudalua_stream *stream, cudalua_error *error);
 
-/* c = a b, for views that suit the device's `multiply`. */
-bool cudalua_view_multiply(const cudalua_view *c, const cudalua_view *a, const cudalua_view *b, cudalua_stream *stream,
-                           cudalua_error *error);
-
 /* Each moves a contiguous view's bytes. Reading waits for the stream and delivers its fault; peeking only waits. */
 bool cudalua_view_read(const cudalua_view *view, void *to, cudalua_stream *stream, cudalua_error *error);
 bool cudalua_view_peek(const cudalua_view *view, void *to, cudalua_error *error);

@@ -1,4 +1,5 @@
 /* The CPU device's operations. */
+#include "cpu/call.h"
 #include "cpu/cpu.h"
 #include "cpu/event.h"
 #include "cpu/object.h"
@@ -252,6 +253,8 @@ static const cudalua_device_ops ops = {
     .find_function = cpu_find_function,
     .find_variable = cpu_find_variable,
     .launch = cpu_launch,
+    .call = cudalua_cpu_queue_call,
+    .call_now = cudalua_cpu_call_now,
 };
 
 /* It has an H100's launch limits, so that a launch that works here works there. */

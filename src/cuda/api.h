@@ -1,4 +1,4 @@
-/* The parts of the CUDA Driver API, NVRTC, nvJitLink, cuBLAS and NCCL that cudalua calls, so that building needs no
+/* The parts of the CUDA Driver API, NVRTC, nvJitLink and NCCL that cudalua calls, so that building needs no
    toolkit. tests/native/check_declarations.cc compares them with NVIDIA's headers. */
 #ifndef CUDALUA_CUDA_API_H
 #define CUDALUA_CUDA_API_H
@@ -159,33 +159,6 @@
   X(nvJitLinkGetLinkedPtx, (void *, char *))                                                                           \
   X(nvJitLinkGetErrorLogSize, (void *, size_t *))                                                                      \
   X(nvJitLinkGetErrorLog, (void *, char *))
-
-#define CUDALUA_CUBLAS_CONSTANTS(X)                                                                                    \
-  X(CUBLAS_STATUS_SUCCESS, 0)                                                                                          \
-  X(CUBLAS_STATUS_ARCH_MISMATCH, 8)                                                                                    \
-  X(CUBLAS_STATUS_NOT_SUPPORTED, 15)                                                                                   \
-  X(CUBLAS_OP_N, 0)                                                                                                    \
-  X(CUBLAS_OP_T, 1)                                                                                                    \
-  X(CUBLAS_GEMM_DEFAULT, -1)                                                                                           \
-  X(CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16)                                                              \
-  X(CUBLAS_COMPUTE_32F, 68)                                                                                            \
-  X(CUBLAS_COMPUTE_64F, 70)                                                                                            \
-  X(CUDA_R_32F, 0)                                                                                                     \
-  X(CUDA_R_64F, 1)                                                                                                     \
-  X(CUDA_R_16F, 2)                                                                                                     \
-  X(CUDA_C_32F, 4)                                                                                                     \
-  X(CUDA_C_64F, 5)                                                                                                     \
-  X(CUDA_R_16BF, 14)
-
-/* Each returns a cublasStatus_t. */
-#define CUDALUA_CUBLAS_FUNCTIONS(X)                                                                                    \
-  X(cublasCreate_v2, (void **))                                                                                        \
-  X(cublasDestroy_v2, (void *))                                                                                        \
-  X(cublasSetMathMode, (void *, int))                                                                                  \
-  X(cublasSetStream_v2, (void *, void *))                                                                              \
-  X(cublasGemmStridedBatchedEx,                                                                                        \
-    (void *, int, int, int, int, int, const void *, const void *, int, int, long long, const void *, int, int,         \
-     long long, const void *, void *, int, int, long long, int, int, int))
 
 #define CUDALUA_NCCL_CONSTANTS(X)                                                                                      \
   X(ncclSum, 0)                                                                                                        \

@@ -1,5 +1,4 @@
 /* A GPU's operations on memory and code. */
-#include "cuda/blas.h"
 #include "cuda/gpu.h"
 #include "cuda/streams.h"
 #include "cuda/visit.h"
@@ -227,17 +226,14 @@ static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launc
   return false;
 }
 
-static bool gpu_multiply(cudalua_device *device, void *stream, void **library, const cudalua_strided operands[3],
-                         cudalua_error *error) {
+static bool gpu_call(cudalua_device *device, void *stream, const cudalua_call *call, cudalua_error *error) {
   visit at = enter(device);
-  bool ok = at.result != CUDA_SUCCESS || cudalua_blas_multiply(at.gpu, library, stream, operands, error);
-  return leave(&at, "multiplying", error) && ok;
+  bool ok = at.result != CUDA_SUCCESS || call->run(call->arguments.data, stream, error);
+  return leave(&at, "calling a library", error) && ok;
 }
 
-static void gpu_release_library(cudalua_device *device, void *library) {
-  visit at = enter(device);
-  if (!at.gpu->lost) cudalua_blas_release(at.gpu, library);
-  leave(&at, NULL, NULL);
+static bool gpu_call_now(cudalua_device *device, const cudalua_call *call, cudalua_error *error) {
+  return gpu_call(device, NULL, call, error);
 }
 
 const cudalua_device_ops cudalua_gpu_ops = {
@@ -270,6 +266,6 @@ const cudalua_device_ops cudalua_gpu_ops = {
     .find_function = gpu_find_function,
     .find_variable = gpu_find_variable,
     .launch = gpu_launch,
-    .multiply = gpu_multiply,
-    .release_library = gpu_release_library,
+    .call = gpu_call,
+    .call_now = gpu_call_now,
 };

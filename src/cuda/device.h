@@ -7,8 +7,6 @@
 
 #include <stdatomic.h>
 
-#define CUDALUA_SPARE_BLAS 1024
-
 typedef struct cudalua_gpu_device {
   cudalua_device base;
   const cudalua_driver *driver;
@@ -16,10 +14,8 @@ typedef struct cudalua_gpu_device {
   int threads_per_multiprocessor;
   void *context; /* the primary context, retained for good: the last release would reset it */
   atomic_bool lost;
-  atomic_bool needs_context;            /* a launch has failed with no context current */
-  atomic_bool prints;                   /* some loaded code calls printf */
-  void *spare_blas[CUDALUA_SPARE_BLAS]; /* cuBLAS handles that no Lua state is using */
-  int spare_blas_count;
+  atomic_bool needs_context; /* a launch has failed with no context current */
+  atomic_bool prints;        /* some loaded code calls printf */
 } cudalua_gpu_device;
 
 extern const cudalua_device_ops cudalua_gpu_ops;

@@ -1,7 +1,7 @@
 /* Finds the toolkit's headers, which kernels in CUDA C may include. */
 #include "cuda/headers.h"
 
-#include "cuda/places.h"
+#include "core/places.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Links a GPU's code with nvJitLink. */
 #include "cuda/link.h"
 
+#include "core/library.h"
+#include "core/places.h"
 #include "core/process.h"
-#include "cuda/library.h"
 #include "cuda/nvrtc.h"
-#include "cuda/places.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Transfers between the GPUs of several processes, through NCCL. */
 #include "cuda/nccl.h"
 
+#include "core/library.h"
+#include "core/places.h"
 #include "core/process.h"
-#include "cuda/library.h"
 #include "cuda/nvrtc.h"
-#include "cuda/places.h"
 #include "cuda/visit.h"
 
 enum { CUDALUA_NCCL_CONSTANTS(CUDALUA_DECLARE_CONSTANT) };
@@ -96,8 +96,17 @@ static int dispatch(const cudalua_nccl_call *call, void *stream) {
   }
 }
 
-bool cudalua_nccl_run(cudalua_device *device, void *stream, const void *call, cudalua_error *error) {
-  visit at = enter(device);
-  int result = at.result == CUDA_SUCCESS ? dispatch(call, stream) : 0;
-  return leave(&at, "calling NCCL", error) && check(result, error);
+static bool run(const void *call, void *stream, cudalua_error *error) { return check(dispatch(call, stream), error); }
+
+static const char *name_of(const cudalua_nccl_call *call) {
+  switch (call->kind) {
+  case CUDALUA_NCCL_EXCHANGE: return "ncclSend, ncclRecv";
+  case CUDALUA_NCCL_BROADCAST: return "ncclBroadcast";
+  case CUDALUA_NCCL_ALLGATHER: return "ncclAllGather";
+  default: return "ncclAllReduce";
+  }
+}
+
+cudalua_call cudalua_nccl_as_call(const cudalua_nccl_call *call) {
+  return (cudalua_call){name_of(call), run, {call, sizeof *call}};
 }

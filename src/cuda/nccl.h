@@ -32,7 +32,7 @@ typedef struct cudalua_nccl_call {
   const cudalua_type *type; /* for a reduction: a real dtype of 4 or 8 bytes */
 } cudalua_nccl_call;
 
-/* Queues a cudalua_nccl_call. */
-bool cudalua_nccl_run(cudalua_device *device, void *stream, const void *call, cudalua_error *error);
+/* The result refers to `call`. */
+cudalua_call cudalua_nccl_as_call(const cudalua_nccl_call *call);
 
 #endif

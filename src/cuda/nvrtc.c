@@ -2,11 +2,11 @@
 #include "cuda/nvrtc.h"
 
 #include "core/file.h"
+#include "core/library.h"
+#include "core/places.h"
 #include "core/process.h"
 #include "cuda/gpu.h"
 #include "cuda/headers.h"
-#include "cuda/library.h"
-#include "cuda/places.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -209,7 +209,7 @@ end
 
 tests["the declarations agree with NVIDIA's headers"] = function()
   local include = t.need_toolkit()
-  if not io.open(include .. "/cublas_v2.h") then t.skip "the toolkit's headers are not all there" end
+  if not io.open(include .. "/nvJitLink.h") then t.skip "the toolkit's headers are not all there" end
   t.equal({
     t.shell(
       ("env -u LD_PRELOAD c++ -std=c++17 -fsyntax-only -I%s -I%s %s"):format(

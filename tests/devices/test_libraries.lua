@@ -97,6 +97,43 @@ tests["where cuBLAS is absent or refuses, products use the built-in kernel"] = f
   t.equal(run { FAKE_FAIL = "cublasCreate_v2=8" }, ("launch on 0\n"):rep(2))
 end
 
+tests["cuBLAS is given each layout as it is, and a stack times one matrix as one product"] = function()
+  local script = [[local function stack(count, rows, columns, layout)
+      local shape = layout == "columns" and { count, columns, rows } or { count, rows, columns + (layout and 2 or 0) }
+      local values = {}
+      for i = 1, shape[1] * shape[2] * shape[3] do values[i] = math.random(-9, 9) end
+      local function view(device)
+        local a = cuda.to_device(values, "float32"):to(device):reshape(shape)
+        return layout == "columns" and a:transpose(1, 3, 2) or a:view({}, {}, { 1, columns })
+      end
+      return view "cuda", view("cpu"):to_table()
+    end
+    local function try(left, right, rows, columns, left_layout, right_layout)
+      local a, x = stack(left, rows, 5, left_layout)
+      local b, y = stack(right, 5, columns, right_layout)
+      for n, matrix in ipairs(cuda.matmul(a, b):to_table()) do
+        for i, row in ipairs(matrix) do
+          for j, got in ipairs(row) do
+            for k = 1, 5 do got = got - x[math.min(n, left)][i][k] * y[math.min(n, right)][k][j] end
+            assert(got == 0)
+          end
+        end
+      end
+    end
+    for _, left in ipairs { false, "columns", "cropped" } do
+      for _, right in ipairs { false, "columns", "cropped" } do
+        try(2, 2, 3, 4, left, right) try(1, 2, 3, 4, left, right) try(2, 2, 1, 4, left, right)
+        try(2, 2, 3, 1, left, right)
+      end
+    end
+    try(2, 1, 3, 4) try(2, 1, 3, 4, "cropped") try(2, 1, 3, 4, "columns") try(1, 2, 3, 1) try(2, 1, 3, 1)]]
+  t.equal(
+    t.run_faked(script, { FAKE_CUBLAS = "float32" }),
+    ("2 of 3 x 4\n2 of 3 x 4\n2 of 1 x 4\n2 of 3 x 1\n"):rep(9)
+      .. "1 of 6 x 4\n1 of 6 x 4\n2 of 3 x 4\n1 of 2 x 3\n1 of 6 x 1\n"
+  )
+end
+
 tests["a failure of cuBLAS is given in words"] = function()
   local failing = { FAKE_FAIL = "cublasGemmStridedBatchedEx=13" }
   local message = "cuBLAS failed: the function failed to launch (CUBLAS_STATUS_EXECUTION_FAILED)"

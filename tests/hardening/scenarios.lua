@@ -65,6 +65,7 @@ return {
   whole_arrays = [[
     local a = cuda.range(1, 300)
     computed((a * a):sum(), 300 * 301 * 601 // 6)
+    computed(cuda.dot(a, a), 300 * 301 * 601 // 6)
     computed(a:cumsum()[300], 45150)
     computed(a:take({ 7 })[1] + cuda.bincount(a, 2, 3)[2], 8)
     computed(#a:filter(cuda.ones(300, "bool")), 300)

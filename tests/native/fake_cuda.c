@@ -4,7 +4,8 @@
      FAKE_DRIVER   the CUDA version (13000), or "none"     FAKE_GPUS     how many (1)
      FAKE_ARCH     their architecture (90)                 FAKE_MEMORY   their bytes (1 GiB)
      FAKE_NVRTC    its major version, or "none"; if unset, the real one is used
-     FAKE_CUBLAS   "none" hides it; any other value gives one that computes nothing
+     FAKE_CUBLAS   "none" hides it; "float32" multiplies those; any other value gives one that computes nothing
+     FAKE_OPENBLAS "none" hides it
      FAKE_LOG      if set, launches and products are printed
      FAKE_ONLY     a folder: NVIDIA's libraries elsewhere are hidden, but for the driver. A copy of this file
                    there stands for the library that it is named after
@@ -68,6 +69,7 @@ void *dlopen(const char *file, int mode) {
                                                        : NULL;
   if (file && strstr(file, "libcublas.so")) variable = "FAKE_CUBLAS";
   if (file && strstr(file, "libnccl.so")) variable = "FAKE_NCCL";
+  if (file && strstr(file, "libopenblas") && setting_is("FAKE_OPENBLAS", "none")) return real("libhidden.so", mode);
   const char *only = getenv("FAKE_ONLY");
   if (only && variable && !getenv(variable) && !strstr(file, only)) return real("libhidden.so", mode);
   Dl_info self;
@@ -318,7 +320,30 @@ int cublasCreate_v2(void **handle) {
   return outcome("cublasCreate_v2");
 }
 
-int cublasGemmStridedBatchedEx(void) {
+/* Matrices run down their columns, unless they are turned. */
+static float element(const float *matrix, int is_turned, long leading, long row, long column) {
+  return is_turned ? matrix[row * leading + column] : matrix[column * leading + row];
+}
+
+int cublasGemmStridedBatchedEx(void *handle, int a_turned, int b_turned, int rows, int columns, int terms,
+                               const float *alpha, const float *a, int a_type, int a_leading, long long a_stride,
+                               const float *b, int b_type, int b_leading, long long b_stride, const float *beta,
+                               float *c, int c_type, int c_leading, long long c_stride, int count) {
+  enum { INVALID_VALUE = 7 };
+  if (setting_is("FAKE_CUBLAS", "float32")) {
+    if (handle != gpus || a_type || b_type || c_type || *beta != 0 || a_leading < (a_turned ? terms : rows) ||
+        b_leading < (b_turned ? columns : terms) || c_leading < rows)
+      return INVALID_VALUE;
+    for (long at = 0; at < (long)count * columns * rows; at++) {
+      long n = at / rows / columns, j = at / rows % columns, i = at % rows;
+      float sum = 0;
+      for (long k = 0; k < terms; k++)
+        sum +=
+            element(a + n * a_stride, a_turned, a_leading, i, k) * element(b + n * b_stride, b_turned, b_leading, k, j);
+      c[n * c_stride + j * c_leading + i] = *alpha * sum;
+    }
+    printf("%d of %d x %d\n", count, columns, rows);
+  }
   if (getenv("FAKE_LOG") && !outcome("cublasGemmStridedBatchedEx")) puts("product");
   return outcome("cublasGemmStridedBatchedEx");
 }
@@ -328,7 +353,6 @@ const char *cublasGetStatusString(int status) { return status == 13 ? "the funct
 
 #define EXPORTED_STUB(name, parameters)                                                                                \
   int name(void) { return outcome(#name); }
-EXPORTED_STUB(cublasDestroy_v2, )
 EXPORTED_STUB(cublasSetMathMode, )
 EXPORTED_STUB(cublasSetStream_v2, )
 CUDALUA_NCCL_FUNCTIONS(EXPORTED_STUB)

@@ -102,8 +102,10 @@ static int intercept(const char *name, int (*real)(WORDS), WORDS) {
   return fail ? INJECTED : result;
 }
 
+#define CUBLAS_FUNCTIONS(X)                                                                                            \
+  X(cublasCreate_v2, ) X(cublasSetMathMode, ) X(cublasSetStream_v2, ) X(cublasGemmStridedBatchedEx, )
 #define FUNCTIONS(X)                                                                                                   \
-  CUDALUA_DRIVER_FUNCTIONS(X) CUDALUA_NVRTC_FUNCTIONS(X) CUDALUA_LINKER_FUNCTIONS(X) CUDALUA_CUBLAS_FUNCTIONS(X)
+  CUDALUA_DRIVER_FUNCTIONS(X) CUDALUA_NVRTC_FUNCTIONS(X) CUDALUA_LINKER_FUNCTIONS(X) CUBLAS_FUNCTIONS(X)
 #define WRAP(name, parameters)                                                                                         \
   static void *real_##name;                                                                                            \
   static int wrap_##name(WORDS) { return intercept(#name, (int (*)(WORDS))real_##name, PASSED); }

@@ -26,6 +26,7 @@ local function use_any(a, matrix)
   matrix:sum(1)
   a:cumsum()
   cuda.matmul(matrix, matrix)
+  cuda.matmul(matrix, matrix[1])
   cuda.dot(a, a)
 end
 

@@ -2,8 +2,11 @@
 
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
+local cublas = require "cudalua.libraries.cublas"
 local devices = require "cudalua.runtime.devices"
 local dtypes = require "cudalua.base.dtypes"
+local matrices = require "cudalua.libraries.matrices"
+local openblas = require "cudalua.libraries.openblas"
 
 local doctor = {}
 
@@ -47,26 +50,29 @@ end
 --- The dtypes whose products cuBLAS declines on a GPU. Only trying tells.
 ---@param gpu cudalua.Device
 ---@return string[]
-local function refused_by_blas(gpu)
+local function refused_by_cublas(gpu)
   local refused = {}
   for name in string.gmatch("float16 bfloat16 float32 float64 complex64 complex128", "%S+") do
     local operand <close> = core.empty(gpu, { 1, 8, 8 }, dtypes.named[name])
     local product <close> = core.empty(gpu, { 1, 8, 8 }, dtypes.named[name])
     core.fill(operand)
-    if not core.multiply(product, operand, operand) then refused[#refused + 1] = name end
+    local a = assert(matrices.describe(operand, 1, 8, 8))
+    if not cublas.multiply(matrices.product(product, operand, operand), a, a) then refused[#refused + 1] = name end
   end
   return refused
 end
 
 ---@param default? cudalua.Device
 ---@return string
-local function blas(default)
-  local found, text = core.library "cuBLAS"
-  if not found then
-    return text .. "\nmatrix products use the built-in kernel, which is slower; for speed, install NVIDIA's cuBLAS"
+local function gpu_products(default)
+  local text = cublas.library:load()
+  if not text then
+    return "no cuBLAS that suits this machine was found beside NVRTC or in "
+      .. core.library_places()
+      .. "\nmatrix products use the built-in kernel, which is slower; for speed, install NVIDIA's cuBLAS"
   end
   if not default or default.kind ~= "cuda" or core.is_recording() then return text end
-  local ok, refused = check.attempt(refused_by_blas, default)
+  local ok, refused = check.attempt(refused_by_cublas, default)
   if not ok then return string.format("%s\nunusable: %s", text, refused) end
   if #refused == 0 then return text end
   return string.format(
@@ -75,6 +81,14 @@ local function blas(default)
     default,
     table.concat(refused, ", ")
   )
+end
+
+---@return string
+local function cpu_products()
+  local ok, found, text = check.attempt(openblas.find)
+  if not ok then return "unusable: " .. found end
+  if found then return text end
+  return text .. "\nmatrix products use the built-in kernel, which is slower"
 end
 
 ---@param name string
@@ -96,12 +110,13 @@ function doctor.doctor()
   if #gpus == 0 then
     rows[#rows + 1] = row("GPUs", "none")
   elseif core.toolchain "cuda" then
-    rows[#rows + 1] = row("cuBLAS", blas(default))
+    rows[#rows + 1] = row("cuBLAS", gpu_products(default))
     rows[#rows + 1] = optional("nvJitLink", "the option 'link'")
     rows[#rows + 1] = optional("NCCL", "sending straight between the GPUs of an MPI job")
   end
   rows[#rows + 1] = row("cpu", string.format("%s, %d cores", cpu.name, cpu.attributes.multiprocessor_count))
   rows[#rows + 1] = row("C++ compiler", toolchain "cpu")
+  rows[#rows + 1] = row("OpenBLAS", cpu_products())
   local usable, cache = core.cache()
   rows[#rows + 1] =
     row("cache", usable and cache or "not in use: " .. cache .. "\nset CUDALUA_CACHE to a folder of yours")

@@ -1,10 +1,11 @@
 /* Loads the outside libraries that are found at run time. */
-#include "cuda/library.h"
+#include "core/library.h"
 
-#include "cuda/places.h"
+#include "core/places.h"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,12 +20,21 @@ static bool find_symbols(const cudalua_library *library, void *handle) {
 }
 
 /* A file that is declined stays loaded: NVIDIA's do not all survive being unloaded. */
-bool cudalua_library_open(cudalua_library *library, const char *file) {
+static bool load(cudalua_library *library, const char *file) {
   void *handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
   struct link_map *map;
   if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0 || !find_symbols(library, handle)) return false;
   if (!realpath(map->l_name, library->path)) snprintf(library->path, sizeof library->path, "%s", map->l_name);
-  return !library->suits || library->suits();
+  return true;
+}
+
+/* Lua states on several threads may load one file at once, and ThreadSanitizer cannot see the loader's own lock. */
+bool cudalua_library_open(cudalua_library *library, const char *file) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  bool is_loaded = load(library, file);
+  pthread_mutex_unlock(&lock);
+  return is_loaded && (!library->suits || library->suits());
 }
 
 typedef struct search {

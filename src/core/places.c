@@ -1,5 +1,5 @@
-/* The folders where NVIDIA's libraries may lie: toolkits, conda environments and Python wheels. */
-#include "cuda/places.h"
+/* The folders where outside libraries may lie: NVIDIA's toolkits and wheels, conda environments, the loader's path. */
+#include "core/places.h"
 
 #include "core/file.h"
 

@@ -1,4 +1,4 @@
-/* The folders where NVIDIA's libraries may lie: toolkits, conda environments and Python wheels. */
+/* The folders where outside libraries may lie: NVIDIA's toolkits and wheels, conda environments, the loader's path. */
 #ifndef CUDALUA_PLACES_H
 #define CUDALUA_PLACES_H
 
