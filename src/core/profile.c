@@ -75,8 +75,7 @@ static bool begin_command(cudalua_stream *stream, const cudalua_command *command
   case CUDALUA_FILL: return cudalua_profile_begin(stream, "copy", "fill", NULL, error);
   case CUDALUA_STRIDED:
     return cudalua_profile_begin(stream, "copy", command->strided.from.base ? "copy" : "fill", NULL, error);
-  case CUDALUA_MULTIPLY: return cudalua_profile_begin(stream, "library", "cuBLAS", NULL, error);
-  case CUDALUA_CALL: return cudalua_profile_begin(stream, "library", "NCCL", NULL, error);
+  case CUDALUA_CALL: return cudalua_profile_begin(stream, "library", command->call.name, NULL, error);
   default: return cudalua_profile_begin(stream, "graph", "graph", NULL, error);
   }
 }
