@@ -51,10 +51,22 @@ template <class T, class Result> struct product : plain_fold<T, Result> {
 struct least_first {
   template <class T> static bool precedes(T a, T b) { return a < b || (a != a && b == b); }
   template <class T> static T pick(T a, T b) { return (b < a) | (b != b) ? b : a; }
+#if __CUDA_ARCH__ >= 800
+  static float pick(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
 };
 struct greatest_first {
   template <class T> static bool precedes(T a, T b) { return a > b || (a != a && b == b); }
   template <class T> static T pick(T a, T b) { return (b > a) | (b != b) ? b : a; }
+#if __CUDA_ARCH__ >= 800
+  static float pick(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
 };
 
 template <class Order, class T, class Result> struct extreme : plain_fold<T, Result> {

@@ -130,6 +130,14 @@ __forceinline__ void reduce_across(Fold fold, Load load, const Walk &walk, Input
       if (member < distance && member + distance < rows) own[i] = fold(own[i], partial[i][threadIdx.x + distance * lanes]);
   }
   if (member > 0 || rows == 0) return;
+  // Along one axis, a run's results are neighbours.
+  if (Outer == Walk::RANK - 1 && settings.chunks == 1) {
+    using result = decltype(fold.finish(own[0], 1));
+    run<result, N> results;
+#pragma unroll
+    for (int i = 0; i < N; i++) results.item[i] = fold.finish(own[i], settings.population);
+    return store_aligned((result *)walk.operands[0].data + first, results);
+  }
 #pragma unroll
   for (int i = 0; i < N; i++) {
     const Index offset = position<Index, Outer, Walk::RANK>(walk, first + i).offset(walk, fold_output());

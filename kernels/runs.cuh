@@ -54,10 +54,13 @@ template <int N, class T> __forceinline__ run<T, N> load_aligned(const T *start)
 template <int N, class T> __forceinline__ void store_aligned(T *start, const run<T, N> &values) {
   if constexpr (N == 1) *start = values.item[0];
   else {
-    piece<PIECE_BYTES<N, T>> bytes;
-    static_assert(sizeof bytes == sizeof values, "a run that is stored is one piece");
-    memcpy(&bytes, &values, sizeof bytes);
-    *(decltype(bytes) *)start = bytes;
+    using moved = piece<PIECE_BYTES<N, T>>;
+#pragma unroll
+    for (int i = 0; i < (int)(sizeof values / sizeof(moved)); i++) {
+      moved bytes;
+      memcpy(&bytes, (const char *)&values + i * sizeof bytes, sizeof bytes);
+      ((moved *)start)[i] = bytes;
+    }
   }
 }
 

@@ -180,8 +180,8 @@
 --- Formulas and engines; see src/bind/apply.c, assign.c and passes.c
 ---@field recipe fun(step: integer, result: cudalua.DType, is_slow: boolean, may_fault: boolean, ...: any): userdata
 ---@field recipe_key fun(...: any): integer
----@field apply fun(recipes: table<integer, userdata>, ...: any): cudalua.Array?
----@field convert fun(dtype: cudalua.DType, array: cudalua.Array): cudalua.Array
+---@field operator fun(recipes: table<integer, userdata>, arity: integer, otherwise: function): function
+---@field convert fun(array: cudalua.Array, dtype: cudalua.DType): cudalua.Array
 ---@field assign fun(to: any, from: any): boolean
 ---@field map fun(machine: cudalua.Machine, outputs: integer, arrays: integer, ...: any)
 ---@field fold fun(machine: cudalua.Machine, input: cudalua.Array, axes: integer, ...: any): any, any, integer?

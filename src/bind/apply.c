@@ -20,9 +20,6 @@ typedef struct recipe {
 static const cudalua_class recipe_class = {
     .name = "recipe", .size = sizeof(recipe), .metamethods = (const luaL_Reg[]){{0}}};
 
-/* The operands stand on the stack from here. */
-enum { FIRST_OPERAND = 2 };
-
 /* The classes of Lua values follow the numbers of the dtypes. See `cudalua.Rule.for_value`. */
 enum { ZERO, TWO, NEGATIVE, SMALL, LARGE, RANGES };
 enum { BOOLEAN = CUDALUA_TYPE_COUNT, COMPLEX, INTEGERS, FLOATS = INTEGERS + RANGES, UNFIT = FLOATS + RANGES };
@@ -46,9 +43,10 @@ static int class_of(lua_State *L, int index) {
                                           : INTEGERS + class_of_number((double)value.integer);
 }
 
-static lua_Integer key_of(lua_State *L, int first) {
+/* The operands are at the bottom of the stack. */
+static lua_Integer key_of(lua_State *L, int count) {
   lua_Integer key = 0;
-  for (int index = first, top = lua_gettop(L); index <= top; index++) key = key << CLASS_BITS | class_of(L, index);
+  for (int index = 1; index <= count; index++) key = key << CLASS_BITS | class_of(L, index);
   return key;
 }
 
@@ -86,9 +84,9 @@ static bool read_operands(lua_State *L, operation *self) {
   self->context = NULL;
   for (self->count = 0; self->count < CUDALUA_MOST_INPUTS && takes[self->count]; self->count++) {
     int i = self->count;
-    const cudalua_array_object *array = cudalua_test(L, FIRST_OPERAND + i, &cudalua_array_class);
+    const cudalua_array_object *array = cudalua_test(L, 1 + i, &cudalua_array_class);
     self->arrays[i] = array ? &array->view : NULL;
-    if (array ? !read_array(self, array) : !read_literal(L, FIRST_OPERAND + i, takes[i], &self->literals[i]))
+    if (array ? !read_array(self, array) : !read_literal(L, 1 + i, takes[i], &self->literals[i]))
       return false;
   }
   return self->context != NULL;
@@ -195,39 +193,55 @@ static void defer(lua_State *L, const operation *self, cudalua_array_object *arr
   report_bytes(L, state, bytes);
 }
 
-static int apply(lua_State *L, const recipe *chosen) {
+/* Pushes the result. False if the operands do not fit the recipe or one another. */
+static bool apply(lua_State *L, const recipe *chosen) {
   operation self;
   self.recipe = chosen;
   cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
   do {
-    if (!read_operands(L, &self)) return 0;
+    if (!read_operands(L, &self)) return false;
     if (!cudalua_layout_pack(&self.shape, chosen->result->size) || cudalua_layout_size(&self.shape) == 0) {
       cudalua_push_new_array(L, cudalua_push_device(L, self.context->device), chosen->result, &self.shape);
-      return 1;
+      return true;
     }
   } while (!prepare(L, &self));
   defer(L, &self, array);
+  return true;
+}
+
+enum { RECIPES = 1, ARITY, OTHERWISE };
+
+/* Lua passes a unary operator its operand twice. */
+static int operate(lua_State *L) {
+  int arity = (int)lua_tointeger(L, lua_upvalueindex(ARITY));
+  lua_settop(L, arity);
+  lua_rawgeti(L, lua_upvalueindex(RECIPES), key_of(L, arity));
+  const recipe *chosen = cudalua_test(L, -1, &recipe_class);
+  if (chosen && apply(L, chosen)) return 1;
+  lua_settop(L, arity);
+  lua_pushvalue(L, lua_upvalueindex(OTHERWISE));
+  lua_insert(L, 1);
+  lua_call(L, arity, 1);
   return 1;
 }
 
-/* Takes a rule's recipes and its operands. Gives nothing if there is no recipe for them, or if they do not fit it. */
-static int core_apply(lua_State *L) {
-  lua_rawgeti(L, 1, key_of(L, FIRST_OPERAND));
-  const recipe *chosen = cudalua_test(L, -1, &recipe_class);
-  return chosen ? apply(L, chosen) : 0;
+/* Takes a rule's recipes, its arity, and the function to call if no recipe fits. Gives the function that applies it. */
+static int core_operator(lua_State *L) {
+  lua_settop(L, OTHERWISE);
+  lua_pushcclosure(L, operate, OTHERWISE);
+  return 1;
 }
 
-/* Takes a dtype and an array, neither of structs. */
+/* Takes an array and a dtype, neither of structs. */
 static int core_convert(lua_State *L) {
-  const recipe cast = {.function = CUDALUA_CAST,
-                       .result = cudalua_check_type(L, 1),
-                       .takes = {cudalua_check_layout(L, FIRST_OPERAND)->type}};
-  if (apply(L, &cast) == 0) cudalua_check_layout(L, FIRST_OPERAND);
+  const recipe cast = {
+      .function = CUDALUA_CAST, .result = cudalua_check_type(L, 2), .takes = {cudalua_check_layout(L, 1)->type}};
+  if (!apply(L, &cast)) cudalua_check_layout(L, 1);
   return 1;
 }
 
 static int core_recipe_key(lua_State *L) {
-  lua_pushinteger(L, key_of(L, 1));
+  lua_pushinteger(L, key_of(L, lua_gettop(L)));
   return 1;
 }
 
@@ -247,7 +261,7 @@ static int core_recipe(lua_State *L) {
 
 void cudalua_open_operators(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"apply", core_apply}, {"convert", core_convert}, {"recipe_key", core_recipe_key}, {"recipe", core_recipe}, {0}};
+      {"operator", core_operator}, {"convert", core_convert}, {"recipe_key", core_recipe_key}, {"recipe", core_recipe}, {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &recipe_class);
 }

@@ -4,7 +4,6 @@
 
 #include "bind/array.h"
 #include "bind/compute.h"
-#include "core/process.h"
 #include "core/readers.h"
 
 /* Roughly how long that many commands take to write so many bytes. */
@@ -13,20 +12,8 @@ static double seconds_for(const cudalua_context *context, size_t commands, size_
   return (double)commands * each_command + (double)bytes / bytes_a_second;
 }
 
-/* A step of the collector takes microseconds or milliseconds, depending on the script. One is taken once the time that
-   has gone on other ways adds up to what the last step took. So neither can cost much more than the other would. */
-static bool collect_if_cheaper(lua_State *L, cudalua_state *state, double other_way) {
-  state->uncollected_seconds += other_way;
-  if (state->uncollected_seconds < state->collector_seconds || lua_gc(L, LUA_GCISRUNNING) != 1) return false;
-  double start = cudalua_clock();
-  lua_gc(L, LUA_GCSTEP, 0);
-  state->collector_seconds = cudalua_clock() - start;
-  state->uncollected_seconds = 0;
-  return true;
-}
-
 bool cudalua_collect_readers(lua_State *L, cudalua_context *context, size_t bytes) {
-  return collect_if_cheaper(L, (cudalua_state *)context->client, seconds_for(context, 0, bytes));
+  return cudalua_collect_if_cheaper(L, (cudalua_state *)context->client, seconds_for(context, 0, bytes));
 }
 
 /* Whatever is computed in a recording is computed at every launch, so there all garbage is worth finding. */
@@ -67,7 +54,7 @@ bool cudalua_conflict_lessen(lua_State *L, cudalua_attempt *attempt, cudalua_err
   if (conflict.graph) {
     if (collect_in_recording(L, attempt)) return true;
   } else {
-    if (attempt->collections++ == 0 && collect_if_cheaper(L, state, copying < computing ? copying : computing))
+    if (attempt->collections++ == 0 && cudalua_collect_if_cheaper(L, state, copying < computing ? copying : computing))
       return true;
     if (copying <= computing) return copy_for_readers(L, &conflict, error);
   }

@@ -12,6 +12,7 @@ typedef struct cudalua_device_object {
   cudalua_device *device;
   cudalua_context *context;   /* null until first needed */
   size_t step_at, collect_at; /* the bytes in use at which Lua's collector is next run */
+  size_t allocations;         /* since it was last run to spare the pool from growing */
   int live_code;              /* how many modules were loaded after the last collection for them */
 } cudalua_device_object;
 
@@ -38,6 +39,8 @@ cudalua_stream *cudalua_stream_of(lua_State *L, const cudalua_stream_object *obj
 /* Pushes a stream object that has no stream yet. */
 cudalua_stream_object *cudalua_push_stream_object(lua_State *L, cudalua_device_object *device);
 
+/* Takes a step of the collector, if that is likely to be quicker than the seconds that it would save. */
+bool cudalua_collect_if_cheaper(lua_State *L, cudalua_state *state, double other_way);
 /* Call before allocating so many bytes. This may run finalizers. */
 void cudalua_anticipate(lua_State *L, cudalua_device_object *object, size_t bytes);
 /* Allocates for a Lua object, with a GPU to pin host memory or else null. This may run finalizers. */

@@ -28,7 +28,7 @@ typedef struct cudalua_state {
   enum { CUDALUA_FUSION_UNREAD, CUDALUA_FUSION_ON, CUDALUA_FUSION_OFF } fusion;
   bool is_releasing;                             /* see cudalua_compute_to_release */
   size_t unreported_bytes;                       /* of formulas, which the collector has not been told of */
-  double collector_seconds, uncollected_seconds; /* see bind/conflict.c */
+  double collector_seconds, uncollected_seconds; /* see cudalua_collect_if_cheaper */
   struct cudalua_recent_place {
     int line;
     unsigned number;

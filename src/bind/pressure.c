@@ -5,6 +5,7 @@
 #include "bind/device.h"
 
 #include "bind/compute.h"
+#include "core/process.h"
 
 static size_t slack(const cudalua_context *context) {
   size_t share = context->total_memory / 256, least = (size_t)32 << 20, most = (size_t)256 << 20;
@@ -34,10 +35,31 @@ static cudalua_buffer *attempt(lua_State *L, cudalua_context *context, size_t by
                              : cudalua_buffer_allocate(cudalua_stream_for(L, context), bytes, error);
 }
 
+/* A step takes microseconds or milliseconds, depending on the script. One is taken once the time that has gone on other
+   ways adds up to what the last step took. So neither can cost much more than the other would. */
+bool cudalua_collect_if_cheaper(lua_State *L, cudalua_state *state, double other_way) {
+  state->uncollected_seconds += other_way;
+  if (state->uncollected_seconds < state->collector_seconds || lua_gc(L, LUA_GCISRUNNING) != 1) return false;
+  double start = cudalua_clock();
+  lua_gc(L, LUA_GCSTEP, 0);
+  state->collector_seconds = cudalua_clock() - start;
+  state->uncollected_seconds = 0;
+  return true;
+}
+
+/* In a large Lua heap, thousands of small arrays die between two steps, and the pool would grow to hold them all. */
+static void keep_pool_small(lua_State *L, cudalua_device_object *object, size_t bytes) {
+  enum { BATCH = 128 };
+  const double allocation_seconds = 5e-6;
+  if (++object->allocations < BATCH || cudalua_pool_has(object->context, bytes)) return;
+  if (cudalua_collect_if_cheaper(L, object->header.state, allocation_seconds)) object->allocations = 0;
+}
+
 void cudalua_anticipate(lua_State *L, cudalua_device_object *object, size_t bytes) {
   const cudalua_context *context = cudalua_context_of(L, object);
-  if (bytes <= context->total_memory && context->in_use + bytes > object->step_at && lua_gc(L, LUA_GCISRUNNING) == 1)
-    relieve(L, object, bytes);
+  if (bytes == 0 || bytes > context->total_memory) return;
+  if (context->in_use + bytes <= object->step_at) keep_pool_small(L, object, bytes);
+  else if (lua_gc(L, LUA_GCISRUNNING) == 1) relieve(L, object, bytes);
 }
 
 cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, size_t bytes, cudalua_device *pinner) {

@@ -34,6 +34,11 @@ void cudalua_storage_destroy(cudalua_storage *storage) {
   free(storage);
 }
 
+bool cudalua_pool_has(const cudalua_context *context, size_t bytes) {
+  size_t capacity;
+  return !LIST_EMPTY(&context->pool[size_class(bytes, &capacity)]);
+}
+
 void cudalua_pool_trim(cudalua_context *context) {
   for (int index = 0; index < CUDALUA_SIZE_CLASSES; index++) {
     for (cudalua_storage *storage = LIST_FIRST(&context->pool[index]), *next; storage; storage = next) {
@@ -109,7 +114,8 @@ cudalua_storage *cudalua_storage_allocate(cudalua_stream *stream, size_t bytes, 
   }
   storage = new_storage(context, error);
   if (!storage) return NULL;
-  storage->capacity = is_rounded ? capacity : bytes;
+  /* A GPU's engines read small elements by whole words. */
+  storage->capacity = is_rounded ? capacity : context->device->is_host ? bytes : (bytes + 3) / 4 * 4;
   if (bytes == 0 || take_from_device(storage, bytes, error)) return hand_out(storage);
   free(storage);
   return NULL;

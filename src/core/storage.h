@@ -39,6 +39,8 @@ void cudalua_storage_revoke(cudalua_storage *storage);
 /* Gives up the memory and the record of storage that has no work pending. It does not touch the context. */
 void cudalua_storage_destroy(cudalua_storage *storage);
 
+/* Does it hold storage for so many bytes? */
+bool cudalua_pool_has(const cudalua_context *context, size_t bytes);
 /* Gives the pool's memory back to the device. */
 void cudalua_pool_trim(cudalua_context *context);
 

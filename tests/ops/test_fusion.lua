@@ -226,7 +226,7 @@ tests["a recording that fails leaves nothing behind"] = function()
     kept = a * 3
     error("stop", 0)
   end)), "stop")
-  t.equal(count_of("kernel", function() a:fill(2) end), 0)
+  t.equal(count_of("kernel", function() a:fill(0) end), 0)
   t.equal(kept.shape[1], 4)
 end
 

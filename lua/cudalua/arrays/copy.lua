@@ -84,7 +84,7 @@ function copy.astype(array, dtype)
   check.receiver("astype", "array", array)
   dtype = dtypes.check(dtype)
   if dtypes.facts[dtype].fields or dtypes.facts[array.dtype].fields then return converted(array, dtype) end
-  return core.convert(dtype, array)
+  return core.convert(array, dtype)
 end
 
 ---@param array cudalua.Array

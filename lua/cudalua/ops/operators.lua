@@ -104,11 +104,11 @@ local function check_shapes(list)
   end
 end
 
+--- Refuses the operands, or else readies them and keeps a recipe that fits them.
 ---@param rule cudalua.Rule
 ---@param recipes table<integer, userdata>
 ---@param list table the operands, with their count in `n`
----@return cudalua.Array
-local function apply_slowly(rule, recipes, list)
+local function write_recipe(rule, recipes, list)
   operands.gather(rule.name, list)
   local dtype = promote(rule, list)
   for i = 1, dtype == named.uint64 and rule.bit_patterns or 0 do
@@ -120,22 +120,26 @@ local function apply_slowly(rule, recipes, list)
   local may_fault = step.translation.needs.caller == true and not is_safe_divisor
   recipes[core.recipe_key(table.unpack(list, 1, list.n))] =
     core.recipe(step.number, step.translation.results[1], is_slow, may_fault, table.unpack(step.takes))
-  -- It refuses now only if a finalizer has freed an operand.
-  return core.apply(recipes, table.unpack(list, 1, list.n)) or apply_slowly(rule, recipes, list)
 end
 
---- The function that applies a rule. It takes exactly as many operands as that does.
+--- The function that applies a rule.
 ---@param rule cudalua.Rule
 ---@return fun(...: any): cudalua.Array
 local function applier(rule)
-  local recipes, apply = {}, core.apply
-  return function(...) return apply(recipes, ...) or apply_slowly(rule, recipes, table.pack(...)) end
+  local recipes, apply = {}, nil
+  apply = core.operator(recipes, rule.arity, function(...)
+    local list = table.pack(...)
+    write_recipe(rule, recipes, list)
+    return apply(table.unpack(list, 1, list.n))
+  end)
+  return apply
 end
 
 for key, rule in pairs(rules) do
   local apply = applier(rule)
   if string.find(key, "^__") then
-    operators[key] = rule.arity == 2 and apply or function(a) return apply(a) end
+    -- Arrays now call it directly, in place of the function that loaded this module.
+    operators[key], core.classes.array.metatable[key] = apply, apply
   elseif rule.by_signs then
     operators[key] = function(a, b)
       if not is_array(a) then check.receiver(key, "array", a) end
