@@ -55,10 +55,11 @@ embedded_files = \
   lua/cudalua/arrays/bytes.lua lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/moves.lua \
   lua/cudalua/arrays/struct_value.lua \
-  lua/cudalua/base/atomic_rules.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua lua/cudalua/base/complex.lua \
-  lua/cudalua/base/complex_math.lua lua/cudalua/base/dtypes.lua lua/cudalua/base/format.lua \
-  lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua lua/cudalua/base/patterns.lua \
-  lua/cudalua/base/public_names.lua lua/cudalua/base/stand_ins.lua lua/cudalua/base/structs.lua \
+  lua/cudalua/base/atomic_rules.lua lua/cudalua/base/axes.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua \
+  lua/cudalua/base/complex.lua lua/cudalua/base/complex_math.lua lua/cudalua/base/dtypes.lua \
+  lua/cudalua/base/format.lua lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua \
+  lua/cudalua/base/patterns.lua lua/cudalua/base/public_names.lua lua/cudalua/base/stand_ins.lua \
+  lua/cudalua/base/structs.lua \
   lua/cudalua/compiler/builder.lua lua/cudalua/compiler/init.lua lua/cudalua/compiler/ir.lua \
   lua/cudalua/compiler/passes.lua \
   lua/cudalua/compiler/back/arithmetic.lua lua/cudalua/compiler/back/blends.lua \

@@ -4,18 +4,23 @@
 
 namespace cudalua {
 
+// For a float that fits. In vectorised code, g++ 12 takes a conversion there and back for a call of trunc, which makes
+// -0.5 into -0.0.
+template <class To, class Float> To truncated(Float value) {
+#ifdef __CUDA_ARCH__
+  return To(value);
+#else
+  return (value >= 1) | (value <= -1) ? To(value) : To(0);
+#endif
+}
+
 template <class To, class Float> To saturate(Float value) {
   constexpr bool is_signed = To(-1) < To(0);
   constexpr To highest = To(~0ULL >> (64 - 8 * sizeof(To) + is_signed));
   constexpr To lowest = is_signed ? To(-highest - 1) : To(0);
   if (value >= Float(highest)) return highest;
   if (value <= Float(lowest)) return lowest;
-#ifdef __CUDA_ARCH__
-  return value == value ? To(value) : To(0);
-#else
-  // In loops, g++ 12 takes a float that is converted there and back for a truncated one, which makes -0.5 into -0.0.
-  return (value >= 1) | (value <= -1) ? To(value) : To(0);
-#endif
+  return value == value ? truncated<To>(value) : To(0);
 }
 
 template <class To> struct caster {

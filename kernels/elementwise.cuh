@@ -20,7 +20,8 @@ template <class Walk, class T, char Lie, int At, class Index, int N>
 __forceinline__ void deposit(const Walk &walk, operand<T, Lie, At> to, Index first, const run<T, N> &values) {
   using place = position<Index, 0, Walk::RANK>;
   if constexpr (Lie == CUDALUA_DENSE) store_aligned(&element(walk, to, first), values);
-  else if constexpr (Lie == CUDALUA_ROWS) store_aligned(&element(walk, to, place(walk, first).offset(walk, to)), values);
+  else if constexpr (Lie == CUDALUA_ROWS)
+    store_aligned(&element(walk, to, place(walk, first).offset(walk, to)), values);
   else {
 #pragma unroll
     for (int i = 0; i < N; i++) element(walk, to, place(walk, first + i).offset(walk, to)) = values.item[i];
@@ -93,7 +94,8 @@ template <class Index, int Side, class Walk> struct tile {
   static constexpr int STEP = CUDALUA_WALK_THREADS / Side, ITEMS = Side / STEP;
   const Walk &walk;
   const int lane = threadIdx.x % Side, row = threadIdx.x / Side;
-  const unsigned across = (walk.axes[ALONG].extent + Side - 1) / Side, down = (walk.axes[DOWN].extent + Side - 1) / Side;
+  const unsigned across = (walk.axes[ALONG].extent + Side - 1) / Side,
+                 down = (walk.axes[DOWN].extent + Side - 1) / Side;
   const Index top = (Index)(blockIdx.x / across % down) * Side, left = (Index)(blockIdx.x % across) * Side;
   const int height = min((Index)walk.axes[DOWN].extent - top, (Index)Side);
   const int width = min((Index)walk.axes[ALONG].extent - left, (Index)Side);
@@ -106,7 +108,8 @@ template <class Index, int Side, class Walk> struct tile {
     const long long *strides = walk.operands[At].strides;
     const Index down_stride = Lie == CUDALUA_TRANSPOSED ? 1 : strides[DOWN];
     const Index along_stride = Lie == CUDALUA_ROWS_SHIFTED ? 1 : strides[ALONG];
-    return plane.offset(walk, of) + (top + min(y, height - 1)) * down_stride + (left + min(x, width - 1)) * along_stride;
+    return plane.offset(walk, of) + (top + min(y, height - 1)) * down_stride +
+           (left + min(x, width - 1)) * along_stride;
   }
 
   template <class T, char Lie, int At> __forceinline__ auto load(operand<T, Lie, At> from) const {

@@ -1,5 +1,5 @@
-// What reductions fold with. `lift` makes an item of a value and its index, the call makes one item of two, and `finish`
-// makes the result of the last. A later pass's values are the items of the one before.
+// What reductions fold with. `lift` makes an item of a value and its index, the call makes one item of two, and
+// `finish` makes the result of the last. A later pass's values are the items of the one before.
 #pragma once
 #include "cast.cuh"
 #include "walk.cuh"

@@ -10,7 +10,8 @@
 namespace cudalua {
 
 // How many runs a thread loads before it folds any.
-template <int Bytes, class... Input> constexpr int BATCH = sizeof...(Input) > 2 ? 1 : (Bytes < 16 ? 8 : 4) / sizeof...(Input);
+template <int Bytes, class... Input>
+constexpr int BATCH = sizeof...(Input) > 2 ? 1 : (Bytes < 16 ? 8 : 4) / sizeof...(Input);
 
 template <int N, int First, class Load, class Index, class Outer, class Walk, class... Input>
 __forceinline__ auto load_run(Load load, const Walk &walk, const Outer &outer, Index first, Input... inputs) {
@@ -80,7 +81,8 @@ __forceinline__ void reduce_along(Fold fold, Load load, const Walk &walk, Input.
 #pragma unroll 1
     for (Index flat = count / N * N; flat < count; flat++) {
       const position<Index, Outer, Walk::RANK> at(walk, flat);
-      const auto item = fold.lift(load(element(walk, inputs, outer.offset(walk, inputs) + at.offset(walk, inputs))...), flat);
+      const auto item =
+          fold.lift(load(element(walk, inputs, outer.offset(walk, inputs) + at.offset(walk, inputs))...), flat);
       own = flat == 0 ? item : fold(own, item);
     }
   }
@@ -96,7 +98,8 @@ __forceinline__ void reduce_across(Fold fold, Load load, const Walk &walk, Input
   const unsigned strips = (settings.inner / N + lanes - 1) / lanes;
   const Index chunk = blockIdx.x / strips, first_row = chunk * team * settings.rounds;
   const Index first = ((Index)(blockIdx.x % strips) * lanes + (Index)(threadIdx.x % lanes)) * N;
-  const int rows = first < (Index)settings.inner ? min((Index)settings.outer - first_row, (Index)(team * settings.rounds)) : 0;
+  const int rows =
+      first < (Index)settings.inner ? min((Index)settings.outer - first_row, (Index)(team * settings.rounds)) : 0;
   const auto load_row = [&](int row) {
     return load_run<N, Outer>(load, walk, position<Index, 0, Outer>(walk, first_row + row), first, inputs...);
   };
@@ -127,7 +130,8 @@ __forceinline__ void reduce_across(Fold fold, Load load, const Walk &walk, Input
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < N; i++)
-      if (member < distance && member + distance < rows) own[i] = fold(own[i], partial[i][threadIdx.x + distance * lanes]);
+      if (member < distance && member + distance < rows)
+        own[i] = fold(own[i], partial[i][threadIdx.x + distance * lanes]);
   }
   if (member > 0 || rows == 0) return;
   // Along one axis, a run's results are neighbours.

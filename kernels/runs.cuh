@@ -13,7 +13,8 @@ template <class Index, int First, int Last> struct position {
 #pragma unroll
     for (int axis = Last - 1; axis > First; axis--) {
       const cudalua_walk_axis by = walk.axes[axis];
-      const Index above = sizeof(Index) == 4 ? (__umulhi(flat, by.magic) + (unsigned)flat) >> by.shift : flat / by.extent;
+      const Index above =
+          sizeof(Index) == 4 ? (__umulhi(flat, by.magic) + (unsigned)flat) >> by.shift : flat / by.extent;
       along[axis - First] = flat - above * (Index)by.extent;
       flat = above;
     }

@@ -18,7 +18,7 @@ enum cudalua_lie {
   CUDALUA_DENSE_SHIFTED = 'd', /* the same, but runs may not be aligned */
   CUDALUA_ROWS = 'R',          /* with no gaps along the last axis; each run is aligned, and within a row */
   CUDALUA_ROWS_SHIFTED = 'r',
-  CUDALUA_REPEATED = 'Z',   /* it is the same all along the last axis */
+  CUDALUA_REPEATED = 'Z', /* it is the same all along the last axis */
   CUDALUA_SPACED = 'S',
   CUDALUA_TRANSPOSED = 'T', /* with no gaps along the last axis but one */
   CUDALUA_COUNTER = 'N'     /* no array: each element is its own offset */

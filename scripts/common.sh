@@ -132,12 +132,27 @@ set_up() {
   } 9>"$build/lock"
 }
 
+# The tests compare with NumPy 2, which is newer than Debian's.
+provide_numpy() {
+  local folder=$build/numpy
+  python3 -c 'import numpy; assert int(numpy.__version__.split(".")[0]) >= 2' 2>/dev/null && return
+  if [[ ! -d $folder ]]; then
+    python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
+    say "fetching NumPy into $folder"
+    rm -rf "$folder.new"
+    quietly python3 -m pip install --only-binary=:all: --target "$folder.new" 'numpy>=2,<3'
+    mv "$folder.new" "$folder"
+  fi
+  export PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH}
+}
+
 # CI may not skip the tests that compile for a GPU, so it always gets an NVRTC.
 set_up_tests() {
   install_build_tools
   if ! has_mpi && ! has mpirun; then install_packages libopenmpi-dev openmpi-bin; fi
   if [[ -n ${CI:-} ]]; then set_up always; else set_up if-needed; fi
   lua5.4 -e 'require "luaunit"' 2>/dev/null || install_packages lua-unit
+  provide_numpy
   pkg-config --exists openblas || install_packages libopenblas-dev
   [[ -z ${CI:-} || -f /usr/include/dlpack/dlpack.h ]] || install_packages libdlpack-dev
 }

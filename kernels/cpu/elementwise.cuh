@@ -19,7 +19,8 @@ template <class Walk> share share_of_block(const Walk &walk) {
   const long long width = walk.axes[settings.rank - 1].extent, height = walk.axes[settings.rank - 2].extent;
   const long long across = (width + side - 1) / side, down = (height + side - 1) / side;
   const long long left = block % across * side, top = block / across % down * side;
-  return {(block / across / down * height + top) * width + left, min(side, width - left), min(side, height - top), width};
+  return {(block / across / down * height + top) * width + left, min(side, width - left), min(side, height - top),
+          width};
 }
 
 // `IsPure` says that no call of `apply` can affect another.
@@ -37,7 +38,8 @@ void map_loops(Apply apply, const Walk &walk, Operand... operands) {
   };
   const share work = share_of_block(walk);
   for (long long i = 0; i < work.rows; i++)
-    each_row(walk, [](auto) { return 0; }, work.first + i * work.pitch, work.length, visit, operands...);
+    each_row(
+        walk, [](auto) { return 0; }, work.first + i * work.pitch, work.length, visit, operands...);
 }
 
 } // namespace cudalua

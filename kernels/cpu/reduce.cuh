@@ -16,7 +16,8 @@ __forceinline__ void fill_buffer(T *buffer, Make make, const Walk &walk, const o
 #pragma omp simd
     for (long long i = 0; i < length; i++) start[i] = own(done + i, rows[i]...);
   };
-  each_row(walk, [&](auto of) { return outer.offset(of); }, first, count, visit, inputs...);
+  each_row(
+      walk, [&](auto of) { return outer.offset(of); }, first, count, visit, inputs...);
 }
 
 // Folds the upper half onto the lower until one item is left. That keeps a float sum's error small.
@@ -46,8 +47,7 @@ typename Fold::item fold_chunk(const Fold &fold, Load load, const Walk &walk, co
 // The extreme value of each stretch is quick to find. Only the best stretch is then searched for its place.
 template <class Order, class T, class Load, class Walk, class... Input>
 auto fold_chunk(const place_of<Order, T> &, Load load, const Walk &walk, const odometer<Walk> &outer, long long first,
-                long long end, Input... inputs)
-    -> decltype((T)load(element(walk, inputs, 0)...), candidate<T>()) {
+                long long end, Input... inputs) -> decltype((T)load(element(walk, inputs, 0)...), candidate<T>()) {
   T values[CUDALUA_LOOP_STRETCH];
   const auto load_stretch = [&](long long start) {
     const int length = min(end - start, (long long)CUDALUA_LOOP_STRETCH);
@@ -98,7 +98,8 @@ void loop_across(Fold fold, Load load, const Walk &walk, Input... inputs) {
   const auto visit = [&](long long done, long long count, auto offsets) {
     for (long long i = 0; i < count; i++) deliver(fold, walk, chunk * settings.inner, offsets[i], own[done + i]);
   };
-  each_row(walk, [](auto) { return 0; }, first, length, visit, operand<const char, CUDALUA_COUNTER, 0>());
+  each_row(
+      walk, [](auto) { return 0; }, first, length, visit, operand<const char, CUDALUA_COUNTER, 0>());
 }
 
 } // namespace cudalua

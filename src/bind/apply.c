@@ -86,8 +86,7 @@ static bool read_operands(lua_State *L, operation *self) {
     int i = self->count;
     const cudalua_array_object *array = cudalua_test(L, 1 + i, &cudalua_array_class);
     self->arrays[i] = array ? &array->view : NULL;
-    if (array ? !read_array(self, array) : !read_literal(L, 1 + i, takes[i], &self->literals[i]))
-      return false;
+    if (array ? !read_array(self, array) : !read_literal(L, 1 + i, takes[i], &self->literals[i])) return false;
   }
   return self->context != NULL;
 }
@@ -260,8 +259,11 @@ static int core_recipe(lua_State *L) {
 }
 
 void cudalua_open_operators(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"operator", core_operator}, {"convert", core_convert}, {"recipe_key", core_recipe_key}, {"recipe", core_recipe}, {0}};
+  static const luaL_Reg functions[] = {{"operator", core_operator},
+                                       {"convert", core_convert},
+                                       {"recipe_key", core_recipe_key},
+                                       {"recipe", core_recipe},
+                                       {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_define_class(L, &recipe_class);
 }

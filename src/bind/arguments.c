@@ -1,5 +1,6 @@
 /* Checks a launch's Lua arguments against the kernel's parameters, packs them, and launches.
-   Pending arrays are computed first. Nothing after that makes a Lua object, so no finalizer can run between check and use. */
+   Pending arrays are computed first. Nothing after that makes a Lua object, so no finalizer can run between check and
+   use. */
 #include "bind/array.h"
 #include "bind/code.h"
 #include "bind/compute.h"

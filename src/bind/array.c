@@ -200,7 +200,9 @@ static int array_shape(lua_State *L) { return push_axes(L, layout_of(L)->shape, 
 static int array_strides(lua_State *L) { return push_axes(L, layout_of(L)->strides, layout_of(L)->ndim); }
 static int array_ndim(lua_State *L) { return push_integer(L, layout_of(L)->ndim); }
 static int array_size(lua_State *L) { return push_integer(L, cudalua_layout_size(layout_of(L))); }
-static int array_nbytes(lua_State *L) { return push_integer(L, (int64_t)cudalua_view_bytes(cudalua_check_layout(L, 1))); }
+static int array_nbytes(lua_State *L) {
+  return push_integer(L, (int64_t)cudalua_view_bytes(cudalua_check_layout(L, 1)));
+}
 static int array_ptr(lua_State *L) { return push_integer(L, (intptr_t)cudalua_expose(L, 1)); }
 
 static int array_dtype(lua_State *L) {

@@ -13,8 +13,9 @@ typedef struct assignment {
   cudalua_draft draft;
 } assignment;
 
-/* `a:assign(a + b)` can be done in place, though the sum reads `a` and Lua may still want it: afterwards it is a copy of
-   `a`. That needs each element of the target to be read only for its own sake, and the two to have the same values. */
+/* `a:assign(a + b)` can be done in place, though the sum reads `a` and Lua may still want it: afterwards it is a copy
+   of `a`. That needs each element of the target to be read only for its own sake, and the two to have the same values.
+ */
 static bool can_follow(const cudalua_view *to, const cudalua_view *from, const cudalua_formula *formula) {
   if (!from->buffer->pending || from->type != to->type || cudalua_view_bytes(from) != cudalua_view_bytes(to))
     return false;
@@ -121,8 +122,8 @@ static bool is_plain(const cudalua_view *to, const cudalua_view *from) {
 static int core_assign(lua_State *L) {
   const cudalua_array_object *to = cudalua_test(L, TARGET, &cudalua_array_class),
                              *from = cudalua_test(L, SOURCE, &cudalua_array_class);
-  bool is_done = to && from && cudalua_array_is_usable(to) && cudalua_array_is_usable(from) &&
-                 is_plain(&to->view, &from->view);
+  bool is_done =
+      to && from && cudalua_array_is_usable(to) && cudalua_array_is_usable(from) && is_plain(&to->view, &from->view);
   if (is_done && cudalua_layout_size(&to->view.layout) > 0) {
     assignment self;
     self.job = (cudalua_job){0};

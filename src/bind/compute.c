@@ -122,7 +122,8 @@ static bool try_step(lua_State *L, computation *self, int index, cudalua_error *
   const cudalua_formula *whole = &pending->formula;
   bool is_last = index == whole->step_count - 1;
   cudalua_view to = view_of(is_last ? self->buffer : self->parts[index], type_of_step(whole, index), &whole->shape);
-  if (!to.buffer) to.buffer = self->parts[index] = cudalua_buffer_promise(self->buffer->context, cudalua_view_bytes(&to), error);
+  if (!to.buffer)
+    to.buffer = self->parts[index] = cudalua_buffer_promise(self->buffer->context, cudalua_view_bytes(&to), error);
   cudalua_draft draft;
   self->job.formula = draft_step(self, index, &draft);
   if (!to.buffer || !provide_storage(L, self, to.buffer, error) || !cudalua_engine_store(L, &self->job, &to, error))

@@ -15,10 +15,10 @@ typedef struct cudalua_job {
   const cudalua_formula *formula; /* whose leaves are the walk's last arrays, and whose literals the kernel takes */
   unsigned place;                 /* of its operator */
   int machine;                    /* a stack index */
-  int spare; /* unless 0, a free stack index. The kernel then takes all that is above it, in place of literals */
-  bool may_decline;  /* there is a slower way, so the machine need not compile: that fails with CUDALUA_ERROR_DECLINED */
-  bool is_cut;       /* the formula ends here only because it could grow no longer */
-  bool was_declined; /* set by a store, for its next attempt */
+  int spare;        /* unless 0, a free stack index. The kernel then takes all that is above it, in place of literals */
+  bool may_decline; /* there is a slower way, so the machine need not compile: that fails with CUDALUA_ERROR_DECLINED */
+  bool is_cut;      /* the formula ends here only because it could grow no longer */
+  bool was_declined;             /* set by a store, for its next attempt */
   const cudalua_pending *spared; /* as in cudalua_fusion */
 } cudalua_job;
 

@@ -38,7 +38,8 @@ unsigned cudalua_caller_place(lua_State *L, cudalua_client *client) {
   if (!find_user(L, &frame)) return 0;
   struct cudalua_recent_place *recent =
       &((cudalua_state *)client)->recent_places[frame.currentline % CUDALUA_RECENT_PLACES];
-  if (recent->number && recent->line == frame.currentline && is_in_file(client->places.data + recent->number, frame.short_src))
+  if (recent->number && recent->line == frame.currentline &&
+      is_in_file(client->places.data + recent->number, frame.short_src))
     return recent->number;
   snprintf(place, sizeof place, "%s:%d: ", frame.short_src, frame.currentline);
   *recent = (struct cudalua_recent_place){frame.currentline, cudalua_place_number(&client->places, place)};

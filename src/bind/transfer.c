@@ -82,7 +82,8 @@ static int core_read(lua_State *L) {
   size_t size = cudalua_view_bytes(check_contiguous(L));
   char *bytes = luaL_buffinitsize(L, &buffer, size);
   cudalua_error error;
-  CUDALUA_INSIST(L, cudalua_view_read(check_contiguous(L), bytes, cudalua_stream_near(L, check_contiguous(L)), &error), &error);
+  CUDALUA_INSIST(L, cudalua_view_read(check_contiguous(L), bytes, cudalua_stream_near(L, check_contiguous(L)), &error),
+                 &error);
   luaL_pushresultsize(&buffer, size);
   return 1;
 }
@@ -93,7 +94,8 @@ static int core_write(lua_State *L) {
   const cudalua_view *view = check_contiguous(L);
   luaL_argcheck(L, size == cudalua_view_bytes(view), 2, "the sizes differ");
   cudalua_error error;
-  CUDALUA_INSIST(L, cudalua_view_write(check_contiguous(L), bytes, cudalua_stream_near(L, check_contiguous(L)), &error), &error);
+  CUDALUA_INSIST(L, cudalua_view_write(check_contiguous(L), bytes, cudalua_stream_near(L, check_contiguous(L)), &error),
+                 &error);
   return 0;
 }
 
@@ -162,7 +164,7 @@ static int core_wait_for(lua_State *L) {
 void cudalua_open_transfers(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"copy", core_copy},           {"fill", core_fill},           {"overlaps", core_overlaps},
-      {"broadcast", core_broadcast}, {"clashes", core_clashes},         {"read", core_read},
+      {"broadcast", core_broadcast}, {"clashes", core_clashes},     {"read", core_read},
       {"write", core_write},         {"peek", core_peek},           {"pending_fault", core_pending_fault},
       {"wait_for", core_wait_for},   {"normalize", core_normalize}, {0}};
   luaL_setfuncs(L, functions, 0);

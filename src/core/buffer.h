@@ -15,9 +15,9 @@ typedef struct cudalua_buffer {
   size_t bytes; /* 0 for memory that is not the pool's */
   bool freed;   /* arrays can no longer use it */
   bool is_read_only;
-  bool is_temporary; /* it was made and freed within a recording, whose graph needs its storage */
-  bool stays;        /* its address may have been kept, so it must keep its storage */
-  bool is_exposed;   /* it may even be written there, with no command to show it */
+  bool is_temporary;             /* it was made and freed within a recording, whose graph needs its storage */
+  bool stays;                    /* its address may have been kept, so it must keep its storage */
+  bool is_exposed;               /* it may even be written there, with no command to show it */
   uint64_t made_in, recorded_in; /* the numbers of recordings, or 0 */
   size_t recorded_as;            /* its place among the accesses of the graph that recorded it last */
 } cudalua_buffer;

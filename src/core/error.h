@@ -14,9 +14,9 @@ typedef enum cudalua_error_kind {
   CUDALUA_ERROR_CRASH,        /* a kernel has just ended the device's context */
   CUDALUA_ERROR_FAULT,        /* a kernel's own report */
   CUDALUA_ERROR_PLACED_FAULT, /* the same, starting with the file and line that it comes from */
-  CUDALUA_ERROR_PAUSED,  /* a wait has gone on for a while; the operation has done nothing, and can be begun again */
+  CUDALUA_ERROR_PAUSED,   /* a wait has gone on for a while; the operation has done nothing, and can be begun again */
   CUDALUA_ERROR_CONFLICT, /* the same, once pending results are out of its way; see core/readers.h */
-  CUDALUA_ERROR_REJECTED /* the compiler refused the source; its log says why */
+  CUDALUA_ERROR_REJECTED  /* the compiler refused the source; its log says why */
 } cudalua_error_kind;
 
 typedef struct cudalua_error {

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-/* A GPU is kept busy by so many threads. One thread folds no more rounds than this, which bounds a float sum's error. */
+/* A GPU is kept busy by so many threads. One thread folds no more rounds than this, which bounds a float sum's error.
+ */
 enum { BUSY_THREADS = 1 << 19, FEWEST_ROUNDS = 4, MOST_ROUNDS = 32, WARP = 32 };
 enum { LOOP_VALUES = 32 * CUDALUA_LOOP_STRETCH, LOOP_ROWS = 64, SHORTEST_LOOP = 16 };
 
@@ -66,7 +67,8 @@ static int list_axes(const cudalua_layout *layout, unsigned axes, bool are_folde
 cudalua_folding cudalua_folding_of(const cudalua_view *view, unsigned axes, bool keeps_order) {
   const cudalua_layout *layout = &view->layout;
   cudalua_folding self = {.axes = axes, .results = 1, .count = 1, .is_across = is_closest_axis_kept(layout, axes)};
-  for (int axis = 0; axis < layout->ndim; axis++) *(axes >> axis & 1 ? &self.count : &self.results) *= layout->shape[axis];
+  for (int axis = 0; axis < layout->ndim; axis++)
+    *(axes >> axis & 1 ? &self.count : &self.results) *= layout->shape[axis];
   if (cudalua_context_loops(view->buffer->context)) {
     self.is_across = self.results >= SHORTEST_LOOP && (self.is_across || self.count < SHORTEST_LOOP);
     plan_loops(&self);

@@ -46,7 +46,8 @@ cudalua_buffer *cudalua_pending_open(cudalua_context *context, const cudalua_for
   cudalua_client *client = context->client;
   cudalua_pending *pending = new_pending(formula);
   if (!pending) return (void)cudalua_fail_memory(error), NULL;
-  cudalua_buffer *buffer = cudalua_buffer_promise(context, (size_t)cudalua_layout_size(&formula->shape) * type->size, error);
+  cudalua_buffer *buffer =
+      cudalua_buffer_promise(context, (size_t)cudalua_layout_size(&formula->shape) * type->size, error);
   if (!buffer) return free(pending), NULL;
   buffer->pending = pending;
   pending->buffer = buffer;

@@ -39,7 +39,8 @@ bool cudalua_readers_allow(const cudalua_accesses *accesses, struct cudalua_grap
     cudalua_buffer *buffer = access->buffer;
     if (!access->writes || !buffer || buffer->reader_count == 0) continue;
     cudalua_fusion *fusion = &buffer->context->client->fusion;
-    cudalua_conflict conflict = {buffer, is_crowded(buffer) ? CUDALUA_EVERYWHERE : access->range, graph, fusion->spared};
+    cudalua_conflict conflict = {buffer, is_crowded(buffer) ? CUDALUA_EVERYWHERE : access->range, graph,
+                                 fusion->spared};
     if (!cudalua_conflict_first(&conflict)) continue;
     fusion->conflict = conflict;
     error->kind = CUDALUA_ERROR_CONFLICT;

@@ -114,7 +114,8 @@ static void plan_threads(cudalua_walk *walk, int output) {
   uint32_t size = widest(walk);
   int items = size < WIDEST_LOAD ? WIDEST_LOAD / (int)size : 1;
   if (cudalua_axes_are_dense(walk, output))
-    walk->settings.lead = (int)((uintptr_t)walk->operands[output].data / walk->class.operands[output].size % (size_t)items);
+    walk->settings.lead =
+        (int)((uintptr_t)walk->operands[output].data / walk->class.operands[output].size % (size_t)items);
   cudalua_axes_classify(walk, CUDALUA_MAP_RUNS, items);
   uint8_t lie = walk->class.operands[output].lie;
   if (items > 1 && lie != CUDALUA_DENSE && lie != CUDALUA_ROWS) {
@@ -136,7 +137,8 @@ void cudalua_walk_plan_map(cudalua_walk *walk, bool is_light) {
 }
 
 uint64_t cudalua_walk_hash(const cudalua_walk_class *class, uint64_t seed) {
-  return XXH3_64bits_withSeed(class, (size_t)((const char *)&class->operands[class->count] - (const char *)class), seed);
+  return XXH3_64bits_withSeed(class, (size_t)((const char *)&class->operands[class->count] - (const char *)class),
+                              seed);
 }
 
 /* Granlund and Montgomery's division by a constant. */
@@ -161,7 +163,7 @@ bool cudalua_walk_pack(const cudalua_walk *walk, cudalua_entry *entry, cudalua_c
     if (walk->operands[i].access.buffer && !cudalua_accesses_add(&entry->accesses, walk->operands[i].access, error))
       return false;
   }
-  *configuration =
-      (cudalua_configuration){.grid = {walk->blocks, 1, 1}, .block = {walk->is_looped ? 1 : CUDALUA_WALK_THREADS, 1, 1}};
+  *configuration = (cudalua_configuration){.grid = {walk->blocks, 1, 1},
+                                           .block = {walk->is_looped ? 1 : CUDALUA_WALK_THREADS, 1, 1}};
   return true;
 }

@@ -1,5 +1,5 @@
-/* Plans a walk over arrays of one shape: which engine takes it, with which axes, and in what blocks. See kernels/walk_abi.h.
-   A plan holds no references, so it serves only until Lua code next runs. */
+/* Plans a walk over arrays of one shape: which engine takes it, with which axes, and in what blocks. See
+   kernels/walk_abi.h. A plan holds no references, so it serves only until Lua code next runs. */
 #ifndef CUDALUA_WALK_H
 #define CUDALUA_WALK_H
 

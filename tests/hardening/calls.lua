@@ -30,6 +30,13 @@ local makers = {
   function() return cuda.range(1.0, 4) end,
   function() return cuda.range(1.0, 4):reshape { 2, 2 } end,
   function() return cuda.zeros(0) end,
+  function() return cuda.range(1.0, 4) * 3 end,
+  function()
+    local leaf = cuda.range(1.0, 4)
+    local dormant = leaf * 3
+    leaf:assign(dormant * 3)
+    return dormant
+  end,
   function() return cuda.pinned(4):fill(1) end,
   function() return cuda.zeros(2, Pair) end,
   function() return cuda.zeros(2, Pair)[1] end,
@@ -136,6 +143,7 @@ local operators = {
   function(a, ...) return a(...) end,
   function(a) return tostring(a) end,
   function(a, b) return a == b end,
+  function(a) return getmetatable(a) == "cudalua.array" and a:assign(a * 3 * 3) and a.ptr end,
   function(_, a) return cuda.complex(1, 2) ^ a end,
 }
 
@@ -164,7 +172,7 @@ end
 
 local function meddle()
   local victim = objects[math.random(#makers)]
-  pcall(function() return math.random(2) == 1 and victim:free() or victim:sum() end)
+  pcall(function() return victim[t.pick { "free", "sum", "free", "fill" }](victim, 1) end)
 end
 
 collectgarbage(seed % 2 == 0 and "generational" or "incremental", seed % 2 == 0 and 1 or 105, 400)

@@ -75,6 +75,20 @@ return {
     cuda.graph(function() product = cuda.matmul(ones, ones) end):launch()
     computed(product[1][1], 2)]],
 
+  fusion = [[
+    local a, kept = cuda.ones(4), nil
+    local thrice = a * 3
+    local later = thrice * 3
+    a:assign(later * 3)
+    local shifted = a:slice(2) * 3
+    a:slice(1, 3):assign(shifted * 3)
+    computed(thrice[1] + later[2] + shifted[3] + a[1], 3 + 9 + 81 + 243)
+    cuda.graph(function()
+      kept = a * 3
+      a:assign(kept * 3)
+    end):launch()
+    computed((kept * 3):sum() + a[4], 9 * (3 * 243 + 27) + 243)]],
+
   streams = [[
     local a, host, stream = cuda.zeros(8, "int32"), cuda.pinned(8, "int32"):fill(5), cuda.stream()
     local graph <close> = cuda.graph(function()

@@ -259,4 +259,31 @@ tests["messages count in the singular"] = function()
   end, "returns 2 values, where 1 is expected")
 end
 
+tests["a function has a limit on its arrays"] = function()
+  local names = table.concat(t.list(100, function(i) return "x" .. i end), ", ")
+  local results = load("return function(x) return x" .. string.rep(", x", 199) .. " end")()
+  local many = load(("local results = ...; return function(%s) return results(x1) end"):format(names))(results)
+  local inputs = t.list(100, function() return cuda.ones(1) end)
+  t.refuses(function() cuda.vectorize(many)(table.unpack(inputs)) end, "at most 255", "300")
+end
+
+tests["an integer operator with a Lua number agrees with Lua"] = function()
+  local values = { -2147483648, -2147483647, -8, -7, -1, 0, 6, 7, 1000003, 2147483646, 2147483647 }
+  local a = cuda.to_device(values, "int32")
+  local function wrapped(x) return (x + (1 << 31)) % (1 << 32) - (1 << 31) end
+  local operators = {
+    function(x, y) return x // y end,
+    function(x, y) return x % y end,
+    function(x, y) return x >> y end,
+    function(x, y) return x << y end,
+  }
+  for _, operator in ipairs(operators) do
+    for _, y in ipairs { 1, 2, 7, 31, 32, 49, 2147483647, -1, -7 } do
+      t.same(operator(a, y), t.list(#values, function(i) return wrapped(operator(values[i], y)) end), nil, tostring(y))
+    end
+  end
+  local bytes = cuda.to_device({ 0, 44, 255 }, "uint8")
+  t.same({ bytes:lt(44):sum(), bytes:lt(300):sum(), bytes:lt(44):sum(), bytes:gt(-1):sum() }, { 1, 3, 1, 3 })
+end
+
 return tests

@@ -1,4 +1,4 @@
-local t, cuda, samples = require "support", require "cudalua", require "samples"
+local t, cuda, samples, numpy = require "support", require "cudalua", require "samples", require "numpy"
 local tests = {}
 
 -- On both sides of a team, a chunk and a second pass.
@@ -136,6 +136,12 @@ tests["an array of more than 2^31 elements fills, maps, sums and scans"] = funct
     { threes:sum(), threes:argmax(), sums[count], sums[1 << 31], ones:sum() },
     { 3 * count + 12, count, 3 * count + 12, 3 << 31, 12346 }
   )
+end
+
+tests["a negative axis counts from the last"] = function()
+  local a = cuda.range(1.0, 24):reshape { 2, 3, 4 }
+  numpy.agrees(a:sum(-2), "a.sum(-2)", { a = a })
+  t.refuses(function() a:sum(-4) end, "must be from 1 to 3, got -4", "count from the last")
 end
 
 return tests

@@ -73,17 +73,19 @@ end
 ---@param ordered cudalua.OrderedStep
 local function write_step(text, ordered)
   local name, c_type, step = "step" .. #text.lines + 1, facts[ordered.dtype].c_element, steps.numbered[ordered.number]
+  local line
+  if step then
+    local arguments = {}
+    for i, term in ipairs(ordered) do
+      arguments[i] = converted(step.takes[i], term)
+    end
+    local call = string.format("%s{info}(0, %s, %s)", struct_of(text, step), table.concat(arguments, ", "), name)
+    line = string.format("    %s %s = {};\n    %s;\n", c_type, name, call)
+  else
+    line = string.format("    const %s %s = %s;\n", c_type, name, converted(ordered.dtype, ordered[1]))
+  end
+  table.insert(text.lines, line)
   add_once(text.names, step and step.name or "astype")
-  if not step then
-    table.insert(text.lines, string.format("    const %s %s = %s;\n", c_type, name, converted(ordered.dtype, ordered[1])))
-    return
-  end
-  local arguments = {}
-  for i, term in ipairs(ordered) do
-    arguments[i] = converted(step.takes[i], term)
-  end
-  local line = "    %s %s = {};\n    %s{info}(0, %s, %s);\n"
-  table.insert(text.lines, string.format(line, c_type, name, struct_of(text, step), table.concat(arguments, ", "), name))
 end
 
 --- For profiles: "operator +", or else such as "* + cuda.math.sqrt sum".

@@ -1,6 +1,7 @@
 --- What whole-array operations share: finding the device, broadcasting, promotion and folding axes.
 
 local core = require "cudalua.core"
+local axes = require "cudalua.base.axes"
 local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
@@ -165,18 +166,6 @@ end
 ---@return cudalua.Array
 function operands.reshaped(array, shape) return core.try_reshape(array, shape) or copy.copy(array):reshape(shape) end
 
----@param name string the operation's
----@param array cudalua.Array
----@param axis any
----@return integer
-function operands.axis(name, array, axis)
-  local chosen = check.to_integer(axis)
-  if not chosen or chosen < 1 or chosen > array.ndim then
-    check.fail("the axis for '%s' must be from 1 to %d, got %s", name, array.ndim, core.describe(axis))
-  end
-  return chosen --[[@as integer]]
-end
-
 --- Returns {outer, extent, inner} around an axis, and the shape without it.
 ---@param name string the operation's
 ---@param array cudalua.Array
@@ -184,7 +173,7 @@ end
 ---@return integer[] folded
 ---@return integer[] rest
 function operands.fold(name, array, axis)
-  local shape, chosen = array.shape, operands.axis(name, array, axis)
+  local shape, chosen = array.shape, axes.one(name, array.ndim, axis)
   local folded = { 1, 1, 1 }
   for i, extent in ipairs(shape) do
     local part = i < chosen and 1 or i == chosen and 2 or 3

@@ -1,6 +1,7 @@
 --- Folds arrays in passes, and gives them their named reductions.
 
 local core = require "cudalua.core"
+local axes = require "cudalua.base.axes"
 local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
@@ -27,12 +28,12 @@ local reduce = {}
 --- For an array that is not empty.
 ---@param self cudalua.Reduction
 ---@param array cudalua.Array
----@param axes integer
+---@param set integer of axes
 ---@param output cudalua.Array|cudalua.DType
 ---@param ... any a guard's results, if the function is the user's
 ---@return cudalua.Array
-local function fold(self, array, axes, output, ...)
-  local result, items, population = core.fold(self.first, array, axes, output, self.item, nil, ...)
+local function fold(self, array, set, output, ...)
+  local result, items, population = core.fold(self.first, array, set, output, self.item, nil, ...)
   while items do
     local folded <close> = items
     items = select(2, core.fold(self.later, folded, FIRST_AXIS, result, self.item, population, ...))
@@ -65,8 +66,8 @@ end
 ---@return cudalua.Array
 function reduce.to_array(self, array, axis, ...)
   if array.size == 0 then return of_nothing(self, array, axis) end
-  local axes = axis == nil and ALL_AXES or FIRST_AXIS << operands.axis(self.name, array, axis) - 1
-  return fold(self, array, axes, self.result, ...)
+  local folded = axis == nil and ALL_AXES or FIRST_AXIS << axes.one(self.name, array.ndim, axis) - 1
+  return fold(self, array, folded, self.result, ...)
 end
 
 --- A slot is taken, in one step, while it is in use, since a finalizer or another coroutine may reduce too.

@@ -173,6 +173,9 @@ function rules.convert(node)
   if node[1].is_below_one and node.type == "f32" then
     return string.format("cudalua::narrow_unit(%s)", name(node[1]))
   end
+  if node.type == "int" and (node[1].type == "f32" or node[1].type == "f64") then
+    return string.format("cudalua::truncated<%s>(%s)", operands.c_type(node), of(node, 1))
+  end
   return string.format("(%s)%s", operands.c_type(node), of(node, 1))
 end
 
