@@ -18,7 +18,7 @@ local report, verify = require "whole.report", require "whole.verify"
 local SETS = {
   { name = "gpu", device = "cuda", files = { "chains", "layouts", "reductions", "algorithms" } },
   -- For cases that are written after the tuning.
-  { name = "untuned", device = "cuda", files = {} },
+  { name = "untuned", device = "cuda", files = { "untuned" } },
   { name = "cpu", device = "cpu", files = { "cpu" } },
 }
 -- whole/peer.py times its side in the same way.
