@@ -3,6 +3,7 @@
 
 #include "core/graph.h"
 #include "core/heaps.h"
+#include "core/readers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -186,13 +187,19 @@ static bool submit(cudalua_entry *entry, cudalua_stream *stream, const cudalua_g
   return true;
 }
 
-static void reveal_arrays(const cudalua_entry *entry) {
+/* A pointer to part of an array also reaches the rest, as one to a grid's interior reaches its edges. */
+static bool reveal_arrays(const cudalua_entry *entry, cudalua_error *error) {
   for (size_t i = 0; i < entry->accesses.count; i++) {
     const cudalua_access *access = &entry->accesses.items[i];
     if (!access->buffer) continue;
     access->buffer->stays = true;
     access->buffer->is_exposed |= entry->keeps_addresses && access->writes;
+    if (access->buffer->reader_count > 0 &&
+        !cudalua_readers_allow(&CUDALUA_ACCESSES(cudalua_whole_access(access->buffer, access->writes)),
+                               access->buffer->context->client->recording, error))
+      return false;
   }
+  return true;
 }
 
 bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
@@ -202,7 +209,7 @@ bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cu
     if (entry->function.draws && !context->client->recording) context->client->key_counter += CUDALUA_KEY_STEP;
     return true;
   }
-  if (entry->is_foreign || entry->keeps_addresses) reveal_arrays(entry);
+  if ((entry->is_foreign || entry->keeps_addresses) && !reveal_arrays(entry, error)) return false;
   if (!cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->module}, error)) return false;
   if (entry->describer != entry->module &&
       !cudalua_accesses_add(&entry->accesses, (cudalua_access){.module = entry->describer}, error))

@@ -239,6 +239,15 @@ tests["a struct may point to a pending array"] = function()
   t.same({ thrice[1], thrice[2], later[1] }, { 4, 3, 9 })
 end
 
+tests["a CUDA C kernel may write beside the view that it is given"] = function()
+  local kernel = cuda.kernel "__global__ void k(double *interior) { interior[-1] = 100; }"
+  local a = cuda.ones(8)
+  local edge = a:slice(1, 1) * 3
+  local later = edge * 3
+  kernel[{ 1, 1 }](a:slice(2))
+  t.same({ a[1], edge[1], later[1] }, { 100, 3, 9 })
+end
+
 tests["CUDALUA_FUSION is on or off"] = function()
   local code = [[
     local a = cuda.ones(1 << 20)
