@@ -206,13 +206,24 @@ static bool keeps_more_than_it_takes(const cudalua_pending *pending) {
   return kept > pending->buffer->bytes;
 }
 
-static int compute_keepers(lua_State *L) {
-  const cudalua_fusion *fusion = &cudalua_state_of(L)->client.fusion;
-  for (const cudalua_pending *pending = LIST_FIRST(&fusion->pendings); pending;) {
-    bool is_keeper = keeps_more_than_it_takes(pending);
-    if (is_keeper) cudalua_compute(L, pending->buffer, CUDALUA_AS_USUAL);
-    pending = is_keeper ? LIST_FIRST(&fusion->pendings) : LIST_NEXT(pending, link);
+/* Computing one may end any other, so they are moved to the head of the list. Returns whether there are any. */
+static bool gather_keepers(cudalua_fusion *fusion) {
+  bool has_any = false;
+  for (cudalua_pending *pending = LIST_FIRST(&fusion->pendings), *next; pending; pending = next) {
+    next = LIST_NEXT(pending, link);
+    if (!keeps_more_than_it_takes(pending)) continue;
+    LIST_REMOVE(pending, link);
+    LIST_INSERT_HEAD(&fusion->pendings, pending, link);
+    has_any = true;
   }
+  return has_any;
+}
+
+static int compute_keepers(lua_State *L) {
+  cudalua_fusion *fusion = &cudalua_state_of(L)->client.fusion;
+  while (gather_keepers(fusion))
+    for (const cudalua_pending *first; (first = LIST_FIRST(&fusion->pendings)) && keeps_more_than_it_takes(first);)
+      cudalua_compute(L, first->buffer, CUDALUA_AS_USUAL);
   return 0;
 }
 

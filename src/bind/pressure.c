@@ -15,6 +15,7 @@ static size_t slack(const cudalua_context *context) {
 static void collect_fully(lua_State *L, cudalua_device_object *object, size_t bytes) {
   const cudalua_context *context = object->context;
   lua_gc(L, LUA_GCCOLLECT);
+  cudalua_compute_to_release(L, object->header.state);
   size_t live = context->in_use + bytes;
   size_t room = live < context->total_memory ? (context->total_memory - live) / 2 : 0;
   object->collect_at = live + (live < room ? live : room) + 2 * slack(context);
@@ -69,7 +70,6 @@ cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, si
   cudalua_buffer *buffer = attempt(L, context, bytes, pinner, &error);
   if (!buffer && error.kind == CUDALUA_ERROR_MEMORY && bytes <= context->total_memory) {
     collect_fully(L, object, bytes);
-    cudalua_compute_to_release(L, object->header.state);
     cudalua_client_trim(context->client);
     buffer = attempt(L, context, bytes, pinner, &error);
   }

@@ -248,6 +248,19 @@ tests["a CUDA C kernel may write beside the view that it is given"] = function()
   t.same({ a[1], edge[1], later[1] }, { 100, 3, 9 })
 end
 
+tests["small results do not keep the large arrays that they came from"] = function()
+  collectgarbage()
+  local before, peak, rows = in_use(), 0, {}
+  for i = 1, 200 do
+    local frame <close> = cuda.empty({ 1 << 20, 4 }, "float64")
+    rows[i] = frame[1]:fill(i) * 3
+    t.equal(rows[i]:sum(), 12.0 * i)
+    peak = math.max(peak, in_use() - before)
+  end
+  assert(peak < 3 << 30, "the frames are still held")
+  t.same({ rows[1][4], rows[200][4] }, { 3, 600 })
+end
+
 tests["CUDALUA_FUSION is on or off"] = function()
   local code = [[
     local a = cuda.ones(1 << 20)
