@@ -36,14 +36,39 @@ static cudalua_buffer *attempt(lua_State *L, cudalua_context *context, size_t by
                              : cudalua_buffer_allocate(cudalua_stream_for(L, context), bytes, error);
 }
 
+/* Returns whether the step found new garbage, as it does in generational mode. */
+static bool take_step(lua_State *L) {
+  static const char probe_key = 0;
+  luaL_checkstack(L, 3, NULL);
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &probe_key) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_createtable(L, 1, 1);
+    lua_pushliteral(L, "v");
+    lua_setfield(L, -2, "__mode");
+    lua_pushvalue(L, -1);
+    lua_setmetatable(L, -2);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &probe_key);
+  }
+  lua_newtable(L);
+  lua_rawseti(L, -2, 1);
+  lua_gc(L, LUA_GCSTEP, 0);
+  bool is_gone = lua_rawgeti(L, -1, 1) == LUA_TNIL;
+  lua_pop(L, 2);
+  return is_gone;
+}
+
 /* A step takes microseconds or milliseconds, depending on the script. One is taken once the time that has gone on other
-   ways adds up to what the last step took. So neither can cost much more than the other would. */
+   ways adds up to what the last step took. So neither can cost much more than the other would. An incremental step
+   is quick, but it starts a whole cycle, which later allocations pay for. */
 bool cudalua_collect_if_cheaper(lua_State *L, cudalua_state *state, double other_way) {
   state->uncollected_seconds += other_way;
   if (state->uncollected_seconds < state->collector_seconds || lua_gc(L, LUA_GCISRUNNING) != 1) return false;
+  const double cycle_seconds_a_kibibyte = 1e-6;
   double start = cudalua_clock();
-  lua_gc(L, LUA_GCSTEP, 0);
-  state->collector_seconds = cudalua_clock() - start;
+  bool is_done = take_step(L);
+  state->collector_seconds =
+      cudalua_clock() - start + (is_done ? 0 : lua_gc(L, LUA_GCCOUNT) * cycle_seconds_a_kibibyte);
   state->uncollected_seconds = 0;
   return true;
 }

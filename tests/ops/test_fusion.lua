@@ -261,6 +261,24 @@ tests["small results do not keep the large arrays that they came from"] = functi
   t.same({ rows[1][4], rows[200][4] }, { 3, 600 })
 end
 
+tests["writes do not keep an incremental collector running"] = function()
+  local code = [[
+    local a, heap, cycles = cuda.ones(100), {}, 0
+    local function work() local _ = a * 3 * 3; a[1] = 1 end
+    work()
+    work()
+    collectgarbage "incremental"
+    for i = 1, 300000 do heap[i] = { i } end
+    collectgarbage()
+    local counter = {}
+    function counter.__gc() cycles = cycles + 1; setmetatable({}, counter) end
+    setmetatable({}, counter)
+    for _ = 1, 5000 do work() end
+    print(cycles)]]
+  local cycles = t.run(code)
+  assert(tonumber(cycles) <= 8, cycles)
+end
+
 tests["CUDALUA_FUSION is on or off"] = function()
   local code = [[
     local a = cuda.ones(1 << 20)
