@@ -16,12 +16,17 @@ bool cudalua_collect_readers(lua_State *L, cudalua_context *context, size_t byte
   return cudalua_collect_if_cheaper(L, (cudalua_state *)context->client, seconds_for(context, 0, bytes));
 }
 
-/* Whatever is computed in a recording is computed at every launch, so there all garbage is worth finding. */
+/* Whatever is computed in a recording is computed at every launch, so there all garbage is worth finding. But a full
+   collection takes long in a large heap. Where a step finds the young garbage, only a few may leave the way blocked. */
 static bool collect_in_recording(lua_State *L, cudalua_attempt *attempt) {
-  if (attempt->collections == 2 || lua_gc(L, LUA_GCISRUNNING) != 1) return false;
-  if (attempt->collections++ == 0) lua_gc(L, LUA_GCSTEP, 0);
-  else lua_gc(L, LUA_GCCOLLECT);
-  return true;
+  enum { STEP, FULL, AFTER_FULL, MOST_IN_VAIN = 4 };
+  struct cudalua_recorder *recorder = &cudalua_state_of(L)->recorder;
+  if (lua_gc(L, LUA_GCISRUNNING) != 1) return false;
+  int stage = attempt->collections++;
+  if (stage == STEP && !cudalua_collect_young(L)) recorder->collections_in_vain = 0;
+  if (stage == FULL && recorder->collections_in_vain < MOST_IN_VAIN) lua_gc(L, LUA_GCCOLLECT);
+  if (stage == AFTER_FULL) recorder->collections_in_vain++;
+  return stage < AFTER_FULL;
 }
 
 static int compute_readers(lua_State *L) {

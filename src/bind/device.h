@@ -41,6 +41,8 @@ cudalua_stream_object *cudalua_push_stream_object(lua_State *L, cudalua_device_o
 
 /* Takes a step of the collector, if that is likely to be quicker than the seconds that it would save. */
 bool cudalua_collect_if_cheaper(lua_State *L, cudalua_state *state, double other_way);
+/* Takes a step of the collector. Returns whether that found the new garbage, as it does in generational mode. */
+bool cudalua_collect_young(lua_State *L);
 /* Call before allocating so many bytes. This may run finalizers. */
 void cudalua_anticipate(lua_State *L, cudalua_device_object *object, size_t bytes);
 /* Allocates for a Lua object, with a GPU to pin host memory or else null. This may run finalizers. */

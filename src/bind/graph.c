@@ -107,7 +107,7 @@ static int core_record(lua_State *L) {
   state->client.recording = state->recorder.graph;
   object->graph = cudalua_graph_begin(context, &error);
   cudalua_succeed(L, object->graph, &error);
-  state->recorder = (struct cudalua_recorder){object->graph, L, depth_of(L)};
+  state->recorder = (struct cudalua_recorder){.graph = object->graph, .thread = L, .depth = depth_of(L)};
   lua_pushvalue(L, 1);
   int status = lua_pcall(L, 0, 0, 0);
   if (status == LUA_OK) {

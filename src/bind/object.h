@@ -23,7 +23,8 @@ typedef struct cudalua_state {
   struct cudalua_recorder {
     struct cudalua_graph *graph; /* null unless cuda.graph is running its function */
     lua_State *thread;
-    int depth; /* of that thread's calls when it began */
+    int depth;               /* of that thread's calls when it began */
+    int collections_in_vain; /* see conflict.c */
   } recorder;
   enum { CUDALUA_FUSION_UNREAD, CUDALUA_FUSION_ON, CUDALUA_FUSION_OFF } fusion;
   bool is_releasing;                             /* see cudalua_compute_to_release */

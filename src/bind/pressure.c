@@ -36,8 +36,7 @@ static cudalua_buffer *attempt(lua_State *L, cudalua_context *context, size_t by
                              : cudalua_buffer_allocate(cudalua_stream_for(L, context), bytes, error);
 }
 
-/* Returns whether the step found new garbage, as it does in generational mode. */
-static bool take_step(lua_State *L) {
+bool cudalua_collect_young(lua_State *L) {
   static const char probe_key = 0;
   luaL_checkstack(L, 3, NULL);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &probe_key) == LUA_TNIL) {
@@ -66,7 +65,7 @@ bool cudalua_collect_if_cheaper(lua_State *L, cudalua_state *state, double other
   if (state->uncollected_seconds < state->collector_seconds || lua_gc(L, LUA_GCISRUNNING) != 1) return false;
   const double cycle_seconds_a_kibibyte = 1e-6;
   double start = cudalua_clock();
-  bool is_done = take_step(L);
+  bool is_done = cudalua_collect_young(L);
   state->collector_seconds =
       cudalua_clock() - start + (is_done ? 0 : lua_gc(L, LUA_GCCOUNT) * cycle_seconds_a_kibibyte);
   state->uncollected_seconds = 0;

@@ -279,6 +279,26 @@ tests["writes do not keep an incremental collector running"] = function()
   assert(tonumber(cycles) <= 8, cycles)
 end
 
+tests["a recording does not collect fully at every write"] = function()
+  local code = [[
+    collectgarbage "generational"
+    local a, collections = cuda.ones(4), 0
+    local function work() local kept = a * 3; a:assign(kept * 0.25 + a * 0.25) end
+    cuda.graph(work)
+    -- Only a full collection ends an old object, and each lets go of the next.
+    local old, counter = {}, {}
+    function counter.__gc() collections = collections + 1; table.remove(old) end
+    for i = 1, 100 do old[i] = setmetatable({}, counter) end
+    collectgarbage()
+    collectgarbage()
+    table.remove(old)
+    cuda.graph(function() for _ = 1, 100 do work() end end):launch()
+    print(collections, a[1])]]
+  local collections, value = t.run(code):match "^(%d+)\t(%S+)\n$"
+  t.equal(value, "1.0")
+  assert(tonumber(collections) <= 20, collections)
+end
+
 tests["CUDALUA_FUSION is on or off"] = function()
   local code = [[
     local a = cuda.ones(1 << 20)
