@@ -36,10 +36,11 @@ typedef struct job {
   int folder;
 } job;
 
-/* The instructions that such loops may use here. None of them changes a result. */
+/* The instructions that such loops may use here. None of them changes a result. Given -mfma, g++ 12 would fuse the
+   steps of a complex product, even with -ffp-contract=off. Every CPU that has FMA has F16C. */
 static const char *vector_flags(void) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "-mavx2 -mfma -mf16c";
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "-mavx2 -mf16c";
 #endif
   return "";
 }

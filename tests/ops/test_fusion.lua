@@ -84,6 +84,16 @@ tests["no product is fused with a sum on a GPU"] = function()
   t.equal(ptx:find "fma%.", nil)
 end
 
+tests["a complex product rounds each of its steps"] = function()
+  local values = t.list(50, function(i) return cuda.complex(1 + i / 77, i / 13) end)
+  local bytes = (cuda.to_device(values, "complex128") * cuda.complex(0.1, 0.9)):to_bytes()
+  for i = 1, #values do
+    local x, y = 1 + i / 77, i / 13
+    local real, imag = string.unpack("dd", bytes, 16 * i - 15)
+    t.equal({ real, imag }, { x * 0.1 - y * 0.9, x * 0.9 + y * 0.1 })
+  end
+end
+
 tests["a formula's sum has the bits of its result's"] = function()
   cuda.random.seed(3)
   local all = cuda.random.normal({ 70, 301 }, "float32")
