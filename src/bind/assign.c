@@ -94,6 +94,7 @@ static bool try_assigning(lua_State *L, assignment *self, cudalua_error *error) 
     cudalua_compute(L, to->buffer->pending ? to->buffer : from->buffer, CUDALUA_AS_USUAL);
     return cudalua_again(error);
   }
+  self->job.is_cut |= pending && cudalua_pending_is_leftover(pending);
   if (pending) cudalua_pending_take(pending, self->serial);
   cudalua_formula *formula = cudalua_draft_begin(&self->draft, &to->layout);
   cudalua_formula_add_operand(formula, from);

@@ -156,7 +156,8 @@ static int run(lua_State *L) {
 
 void cudalua_compute(lua_State *L, cudalua_buffer *buffer, cudalua_manner manner) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  computation self = {.buffer = buffer, .manner = manner, .job.is_cut = manner == CUDALUA_AS_CUT};
+  computation self = {.buffer = buffer, .manner = manner};
+  self.job.is_cut = manner == CUDALUA_AS_CUT || cudalua_pending_is_leftover(buffer->pending);
   if (buffer->pending->is_root) self.stream = buffer->context->client->fusion.stream;
   buffer->references++;
   cudalua_root_remove(buffer->pending);

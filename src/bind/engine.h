@@ -17,7 +17,7 @@ typedef struct cudalua_job {
   int machine;                    /* a stack index */
   int spare;        /* unless 0, a free stack index. The kernel then takes all that is above it, in place of literals */
   bool may_decline; /* there is a slower way, so the machine need not compile: that fails with CUDALUA_ERROR_DECLINED */
-  bool is_cut;      /* the formula ends here only because it could grow no longer */
+  bool is_cut;      /* the formula is a piece of a loop, which ends here only by chance */
   bool was_declined;             /* set by a store, for its next attempt */
   const cudalua_pending *spared; /* as in cudalua_fusion */
 } cudalua_job;

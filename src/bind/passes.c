@@ -65,6 +65,7 @@ static bool try_folding(lua_State *L, fold *self, cudalua_error *error) {
     cudalua_compute(L, input->buffer, self->job.was_declined ? CUDALUA_STEPWISE : CUDALUA_AS_USUAL);
     return cudalua_again(error);
   }
+  self->job.is_cut |= pending && cudalua_pending_is_leftover(pending);
   if (pending) cudalua_pending_take(pending, ++fusion->serial);
   cudalua_formula *formula = cudalua_draft_begin(&self->draft, &input->layout);
   cudalua_formula_add_operand(formula, input);

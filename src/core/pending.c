@@ -116,6 +116,11 @@ bool cudalua_pending_suits(const cudalua_view *view, const cudalua_layout *shape
          view->type == pending->type && cudalua_view_is_whole(view) && cudalua_formula_reshapes(formula, &view->layout);
 }
 
+bool cudalua_pending_is_leftover(const cudalua_pending *pending) {
+  enum { LONG = 12 };
+  return has_aged(pending) && pending->formula.step_count > LONG;
+}
+
 bool cudalua_formula_add_operand(cudalua_formula *formula, const cudalua_view *view) {
   const cudalua_pending *pending = view->buffer->pending;
   return pending ? cudalua_formula_add_all(formula, &pending->formula, &view->layout)

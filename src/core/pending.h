@@ -44,6 +44,9 @@ void cudalua_pendings_destroy(cudalua_client *client);
 
 /* Should an operation over `shape` take in the formula of this view's buffer, rather than read the result? */
 bool cudalua_pending_suits(const cudalua_view *view, const cudalua_layout *shape);
+/* Is it a long beginning of a formula that has been launched? A loop that keeps its results leaves one for each turn.
+ */
+bool cudalua_pending_is_leftover(const cudalua_pending *pending);
 /* Adds a view to a draft's formula: as a leaf, or if it is pending, and suits, by its own formula. */
 bool cudalua_formula_add_operand(cudalua_formula *formula, const cudalua_view *view);
 /* Notes that the operation with this serial has taken it in. */

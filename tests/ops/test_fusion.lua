@@ -320,4 +320,20 @@ tests["CUDALUA_FUSION is on or off"] = function()
   t.contains(t.run(code, { CUDALUA_FUSION = "no" }), "script.lua:2: CUDALUA_FUSION is 'on' or 'off', got 'no'")
 end
 
+tests["a loop that keeps each turn's result does not compile one for each"] = function()
+  local step = cuda.ones(4, "int64")
+  local function run()
+    local kept = { step }
+    for turn = 2, 60 do
+      kept[turn] = kept[turn - 1] + step
+    end
+    cuda.synchronize()
+    for turn = 14, 60 do
+      t.equal(kept[turn]:sum(), 4 * turn)
+    end
+  end
+  run()
+  assert(count_of("compile", run) <= 1)
+end
+
 return tests
