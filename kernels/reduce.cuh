@@ -94,10 +94,12 @@ __forceinline__ void reduce_along(Fold fold, Load load, const Walk &walk, Input.
 template <class Index, int N, int Outer, class Fold, class Load, class Walk, class... Input>
 __forceinline__ void reduce_across(Fold fold, Load load, const Walk &walk, Input... inputs) {
   const cudalua_walk_settings &settings = walk.settings;
-  const int team = settings.team, lanes = CUDALUA_WALK_THREADS / team, member = threadIdx.x / lanes;
-  const unsigned strips = (settings.inner / N + lanes - 1) / lanes;
-  const Index chunk = blockIdx.x / strips, first_row = chunk * team * settings.rounds;
-  const Index first = ((Index)(blockIdx.x % strips) * lanes + (Index)(threadIdx.x % lanes)) * N;
+  const int team = settings.team, lane_bits = __ffs(CUDALUA_WALK_THREADS) - __ffs(team), lanes = 1 << lane_bits;
+  const int member = threadIdx.x >> lane_bits;
+  const unsigned strips = ((Index)settings.inner / N + lanes - 1) >> lane_bits;
+  const Index chunk = settings.chunks == 1 ? 0 : blockIdx.x / strips, first_row = chunk * team * settings.rounds;
+  const Index first =
+      ((((Index)blockIdx.x - chunk * (Index)strips) << lane_bits) + (Index)(threadIdx.x & (lanes - 1))) * N;
   const int rows =
       first < (Index)settings.inner ? min((Index)settings.outer - first_row, (Index)(team * settings.rounds)) : 0;
   const auto load_row = [&](int row) {

@@ -24,8 +24,9 @@ static void plan_along(cudalua_folding *self, size_t size) {
   self->items = size == 1 ? 8 : size < 16 ? 16 / (int)size : 1;
   int64_t runs = self->count / self->items;
   share_out(self, runs, CUDALUA_WALK_THREADS);
-  /* Neighbours take neighbouring runs, so a team is wide enough to use what is fetched, if each still has a few. */
-  while (self->team < 8 && self->team * 2 * FEWEST_ROUNDS <= runs) self->team *= 2;
+  /* Neighbours take neighbouring runs, so a team is wide enough to use what is fetched. But sharing out a few runs
+     takes longer than folding them. */
+  while (runs > FEWEST_ROUNDS && self->team < 8 && self->team * 2 <= runs) self->team *= 2;
   self->blocks = cudalua_divide_up(self->results * self->chunks, CUDALUA_WALK_THREADS / self->team);
 }
 

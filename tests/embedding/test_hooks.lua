@@ -221,8 +221,7 @@ tests["dropped struct dtypes are collected, and their names still serve"] = func
   for _ = 1, 4 do
     collectgarbage()
   end
-  -- The kernel that fills on a GPU remembers its last dtype.
-  t.equal(t.private("cudalua.base.check").count_keys(seen), t.on_gpu and 6 or 4)
+  t.equal(t.private("cudalua.base.check").count_keys(seen), 4)
   t.equal({ kept[7].dtype.name, kept[7][1].inner.x[7], kept[8].y }, { "Outer7", 0, 0 })
   t.equal({ cuda.zeros(1, "Outer7").dtype == kept[7].dtype, cuda.zeros(1, "Outer50").nbytes }, { true, 18 })
 end
