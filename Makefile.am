@@ -54,7 +54,7 @@ embedded_files = \
   lua/cudalua/init.lua \
   lua/cudalua/arrays/bytes.lua lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/moves.lua \
-  lua/cudalua/arrays/struct_value.lua \
+  lua/cudalua/arrays/struct_value.lua lua/cudalua/arrays/views.lua \
   lua/cudalua/base/atomic_rules.lua lua/cudalua/base/axes.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua \
   lua/cudalua/base/complex.lua lua/cudalua/base/complex_math.lua lua/cudalua/base/dtypes.lua \
   lua/cudalua/base/format.lua lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua \

@@ -91,6 +91,7 @@ cuda.atomic, cuda.math = namespace("cuda.atomic", atomic), namespace("cuda.math"
 
 local classes = core.classes
 export(classes.array.methods, "arrays.copy", "copy astype fill assign to_table to_bytes to to_host")
+export(classes.array.methods, "arrays.views", "flip squeeze unsqueeze diagonal broadcast_to reinterpret")
 export(classes.array.methods, "io.files", "save")
 export(classes.array.methods, "io.terminal", "show")
 export(classes.array.metatable, "arrays.listing", "__tostring")

@@ -75,6 +75,7 @@
 ---@field callbacks table<string, function> what C calls; init.lua fills it
 ---@field launch_bits table<string, integer> the mask of each fact in a launch's traits
 ---@field trait_bits table<string, integer> the mask of each fact in what `traits` gives
+---@field protection_reasons string[] why an array is read-only, by the protection in its traits
 ---@field code_bits table<string, integer> the same for the code of a C++ type
 ---@field code_values table<"void"|"other"|"pointer"|"array", integer> some elements and forms in such a code
 ---
@@ -158,6 +159,9 @@
 ---@field slot fun(device: cudalua.Device, dtype: cudalua.DType): cudalua.Array one element that the host reads directly
 ---@field try_reshape fun(array: cudalua.Array, shape: cudalua.Shape): cudalua.Array?
 ---@field recast fun(array: cudalua.Array, dtype: cudalua.DType, offset: integer, ...: integer): cudalua.Array or nil
+---@field reinterpret fun(array: cudalua.Array, dtype: cudalua.DType): cudalua.Array?
+---@field diagonal fun(array: cudalua.Array, offset: integer): cudalua.Array
+---@field spread fun(array: cudalua.Array, shape: cudalua.Shape): cudalua.Array? as `broadcast`, but read-only
 ---@field check_writable fun(array: cudalua.Array)
 ---@field wait_for fun(array: cudalua.Array) waits as a read would
 ---@field complex fun(real: number, imag?: number): cudalua.Complex

@@ -67,6 +67,21 @@
 ---@field reshape fun(self: cudalua.Array, shape: cudalua.Shape): cudalua.Array
 --- A view with the axes in that order, or reversed.
 ---@field transpose fun(self: cudalua.Array, ...: integer|integer[]): cudalua.Array
+---@field T cudalua.Array # A view with all the axes reversed.
+---@field mT cudalua.Array # A view with the last two axes swapped.
+---@field real cudalua.Array # A view of the real parts; for a real array, itself.
+---@field imag cudalua.Array # A view of the imaginary parts; for a real array, read-only zeros.
+--- A view that runs backwards along some axes, by default all.
+---@field flip fun(self: cudalua.Array, axes?: integer|integer[]): cudalua.Array
+--- A view without some axes of extent 1, by default all of them.
+---@field squeeze fun(self: cudalua.Array, axes?: integer|integer[]): cudalua.Array
+---@field unsqueeze fun(self: cudalua.Array, axis: integer): cudalua.Array # A view with a new axis of extent 1 there.
+--- A view of the last two axes' diagonal, or of the one `offset` above it.
+---@field diagonal fun(self: cudalua.Array, offset?: integer): cudalua.Array
+--- A read-only view that repeats it to a shape.
+---@field broadcast_to fun(self: cudalua.Array, shape: cudalua.Shape): cudalua.Array
+--- A view of the same bytes as another dtype; the last axis is rescaled if the sizes differ.
+---@field reinterpret fun(self: cudalua.Array, dtype: cudalua.DTypeLike): cudalua.Array
 --- A view of a struct's field; further names go into nested structs.
 ---@field field fun(self: cudalua.Array, name: string, ...: string): cudalua.Array
 ---@field copy fun(self: cudalua.Array): cudalua.Array # A contiguous copy.

@@ -180,7 +180,7 @@ static void defer(lua_State *L, const operation *self, cudalua_array_object *arr
   bool waits = is_fusion_on(L, state) && may_wait(self);
   cudalua_buffer *buffer = cudalua_pending_open(self->context, &self->draft.formula, self->recipe->result, &error);
   if (!buffer) cudalua_raise_error(L, &error);
-  array->view = (cudalua_view){buffer, self->recipe->result, self->shape};
+  array->view = (cudalua_view){buffer, self->recipe->result, self->shape, CUDALUA_WRITABLE};
   array->owns_memory = true;
   buffer->pending->place = cudalua_caller_place(L, &state->client);
   take_operands(self, buffer->pending);

@@ -28,7 +28,8 @@ static const char *advice(const argument *self, cudalua_mismatch mismatch) {
   const cudalua_parameter *parameter = self->parameter;
   lua_State *L = self->L;
   if (mismatch == CUDALUA_READ_ONLY)
-    return "\n  the host has lent the array as read-only: pass its :copy(), or only read it, through const";
+    return lua_pushfstring(L, "\n  %s: pass its :copy(), or only read it, through const",
+                           cudalua_protection_reasons[cudalua_check_layout(L, self->index)->protection]);
   if (mismatch == CUDALUA_NEEDS_ARRAY)
     return "\n  the kernel's writes would be lost: pass an array of the struct, or make the pointer const";
   if (parameter->element == CUDALUA_ELEMENT_OTHER && mismatch != CUDALUA_NOT_CONTIGUOUS)

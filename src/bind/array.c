@@ -23,8 +23,9 @@ cudalua_view *cudalua_check_view(lua_State *L, int index) {
 }
 
 static cudalua_view *refuse_if_read_only(lua_State *L, cudalua_view *view) {
-  if (view->buffer->is_read_only)
-    cudalua_raise(L, "cannot write to an array that the host has lent as read-only\n  write to its :copy()");
+  if (view->protection)
+    cudalua_raise(L, "cannot write to the array: %s\n  write to its :copy()",
+                  cudalua_protection_reasons[view->protection]);
   return view;
 }
 
@@ -57,7 +58,7 @@ cudalua_view *cudalua_push_new_array(lua_State *L, cudalua_device_object *device
 cudalua_view *cudalua_push_view(lua_State *L, int index, const cudalua_layout *layout) {
   cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
   const cudalua_view *parent = cudalua_check_layout(L, index);
-  array->view = (cudalua_view){parent->buffer, parent->type, *layout};
+  array->view = (cudalua_view){parent->buffer, parent->type, *layout, parent->protection};
   if (cudalua_layout_size(layout) == 0) array->view.layout.offset = 0;
   parent->buffer->references++;
   if (parent->type->kind == CUDALUA_KIND_STRUCT) {
@@ -245,6 +246,10 @@ const cudalua_class cudalua_array_class = {
                                      {"device", array_device},
                                      {"is_contiguous", array_is_contiguous},
                                      {"ptr", array_ptr},
+                                     {"T", cudalua_array_reversed},
+                                     {"mT", cudalua_array_swapped},
+                                     {"real", cudalua_array_real},
+                                     {"imag", cudalua_array_imag},
                                      {0}},
 };
 
@@ -295,12 +300,13 @@ static int core_is_usable(lua_State *L) {
 }
 
 /* Where each fact lies in an array's traits. */
-enum { TRAIT_NDIM = 0, TRAIT_SMALL = 4, TRAIT_UNIT_STRIDE, TRAIT_READ_ONLY, TRAIT_TYPE = 8, TRAIT_WIDTH = 48 };
+enum { TRAIT_NDIM = 0, TRAIT_SMALL = 4, TRAIT_UNIT_STRIDE, TRAIT_PROTECTION, TRAIT_TYPE = 8, TRAIT_WIDTH = 48 };
+_Static_assert(CUDALUA_PROTECTIONS <= 1 << (TRAIT_TYPE - TRAIT_PROTECTION), "the traits hold any protection");
 
 static const cudalua_constant trait_bits[] = {{"ndim", CUDALUA_MASK(TRAIT_NDIM, 4)},
                                               {"is_small", CUDALUA_MASK(TRAIT_SMALL, 1)},
                                               {"has_unit_stride", CUDALUA_MASK(TRAIT_UNIT_STRIDE, 1)},
-                                              {"is_read_only", CUDALUA_MASK(TRAIT_READ_ONLY, 1)},
+                                              {"protection", CUDALUA_MASK(TRAIT_PROTECTION, 2)},
                                               {"width", CUDALUA_MASK(TRAIT_WIDTH, 8)},
                                               {0}};
 
@@ -312,9 +318,9 @@ static lua_Integer traits_of(const cudalua_view *view) {
   enum { WIDEST_ROW = 16 };
   int64_t width = layout->shape[last];
   if (last == 0 || !has_unit_stride || width > WIDEST_ROW || layout->strides[last - 1] != width) width = 0;
-  return width << TRAIT_WIDTH | (int64_t)view->type->number << TRAIT_TYPE |
-         view->buffer->is_read_only << TRAIT_READ_ONLY | has_unit_stride << TRAIT_UNIT_STRIDE |
-         cudalua_layout_is_small(layout) << TRAIT_SMALL | layout->ndim << TRAIT_NDIM;
+  return width << TRAIT_WIDTH | (int64_t)view->type->number << TRAIT_TYPE | view->protection << TRAIT_PROTECTION |
+         has_unit_stride << TRAIT_UNIT_STRIDE | cudalua_layout_is_small(layout) << TRAIT_SMALL |
+         layout->ndim << TRAIT_NDIM;
 }
 
 lua_Integer cudalua_array_traits(lua_State *L, int index) {
@@ -340,8 +346,17 @@ void cudalua_open_arrays(lua_State *L) {
                                        {"check_writable", core_check_writable},
                                        {"recast", cudalua_array_recast},
                                        {"try_reshape", cudalua_array_try_reshape},
+                                       {"diagonal", cudalua_array_diagonal},
+                                       {"reinterpret", cudalua_array_reinterpret},
+                                       {"spread", cudalua_array_spread},
                                        {0}};
   luaL_setfuncs(L, functions, 0);
   cudalua_set_constants(L, "trait_bits", trait_bits);
+  lua_newtable(L);
+  for (int i = CUDALUA_WRITABLE + 1; i < CUDALUA_PROTECTIONS; i++) {
+    lua_pushstring(L, cudalua_protection_reasons[i]);
+    lua_rawseti(L, -2, i);
+  }
+  lua_setfield(L, -2, "protection_reasons");
   cudalua_define_class(L, &cudalua_array_class);
 }

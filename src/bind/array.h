@@ -47,9 +47,17 @@ int cudalua_array_slice(lua_State *L);
 int cudalua_array_view(lua_State *L);
 int cudalua_array_reshape(lua_State *L);
 int cudalua_array_transpose(lua_State *L);
+/* The properties that do: `T`, `mT`, `real` and `imag`. */
+int cudalua_array_reversed(lua_State *L);
+int cudalua_array_swapped(lua_State *L);
+int cudalua_array_real(lua_State *L);
+int cudalua_array_imag(lua_State *L);
 /* And the core's functions that do. The second views an array's bytes as another dtype. */
 int cudalua_array_try_reshape(lua_State *L);
 int cudalua_array_recast(lua_State *L);
+int cudalua_array_reinterpret(lua_State *L);
+int cudalua_array_diagonal(lua_State *L);
+int cudalua_array_spread(lua_State *L);
 
 /* What a Lua kernel is specialised on, packed in an integer. 0 if the value is no usable array. */
 lua_Integer cudalua_array_traits(lua_State *L, int index);

@@ -113,9 +113,8 @@ static bool try_assigning(lua_State *L, assignment *self, cudalua_error *error) 
 static bool is_plain(const cudalua_view *to, const cudalua_view *from) {
   cudalua_layout spread = from->layout;
   bool has_struct = to->type->kind == CUDALUA_KIND_STRUCT || from->type->kind == CUDALUA_KIND_STRUCT;
-  return to->buffer->context == from->buffer->context && !to->buffer->is_read_only &&
-         (!has_struct || to->type == from->type) && cudalua_layout_broadcast(&spread, &to->layout) &&
-         !cudalua_view_overlaps(to, from);
+  return to->buffer->context == from->buffer->context && !to->protection && (!has_struct || to->type == from->type) &&
+         cudalua_layout_broadcast(&spread, &to->layout) && !cudalua_view_overlaps(to, from);
 }
 
 /* Gives false, having done nothing, unless both are arrays on one device that do not overlap, and the target can take

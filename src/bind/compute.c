@@ -52,7 +52,7 @@ static bool provide_storage(lua_State *L, const computation *self, cudalua_buffe
 }
 
 static cudalua_view view_of(cudalua_buffer *buffer, const cudalua_type *type, const cudalua_layout *shape) {
-  cudalua_view view = {buffer, type, *shape};
+  cudalua_view view = {buffer, type, *shape, CUDALUA_WRITABLE};
   cudalua_layout_pack(&view.layout, type->size);
   return view;
 }

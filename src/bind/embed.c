@@ -102,7 +102,7 @@ static void push_array(lua_State *L, const cudalua_array *lent, void (*release)(
   view.buffer = cudalua_buffer_borrow(context, lent->data, release ? release : keep, lender, &error);
   cudalua_succeed(L, view.buffer, &error);
   view.buffer->storage->own_usage = usage;
-  view.buffer->is_read_only = lent->flags & CUDALUA_READONLY;
+  if (lent->flags & CUDALUA_READONLY) view.protection = CUDALUA_PROTECTED_BY_HOST;
   array->view = view;
   array->owns_memory = array->is_lent = *is_taken = true;
   /* The collector is told of the bytes, or a host that lends frame after frame would get few of them back. */
@@ -141,13 +141,18 @@ static const cudalua_view *describe(lua_State *L, int index, cudalua_array *out)
                          .dtype = (cudalua_dtype)view->type->element,
                          .device = buffer->context->device->ordinal,
                          .ndim = view->layout.ndim,
-                         .flags = buffer->is_read_only ? CUDALUA_READONLY : 0};
+                         .flags = view->protection ? CUDALUA_READONLY : 0};
   memcpy(out->shape, view->layout.shape, (size_t)out->ndim * sizeof *out->shape);
   memcpy(out->strides, view->layout.strides, (size_t)out->ndim * sizeof *out->strides);
   return view;
 }
 
-static void check_array(lua_State *L, int index, cudalua_array *out) { describe(L, index, out); }
+static void check_array(lua_State *L, int index, cudalua_array *out) {
+  bool moves = cudalua_layout_size(&describe(L, index, out)->layout) <= 1;
+  for (int axis = 0; axis < out->ndim; axis++) moves |= out->strides[axis] != 0;
+  /* Strides that are all zero would be taken for row-major order. */
+  luaL_argcheck(L, moves, index, "the array repeats one element, which a cudalua_array cannot say: pass its :copy()");
+}
 
 static void push_stream(lua_State *L, int ordinal, void *handle) {
   if (ordinal == CUDALUA_CPU)
@@ -160,7 +165,7 @@ static void push_stream(lua_State *L, int ordinal, void *handle) {
 
 static void *open_export(lua_State *L, int index, cudalua_array *out) {
   cudalua_buffer *buffer = describe(L, index, out)->buffer;
-  luaL_argcheck(L, !buffer->is_read_only, index, "a tensor cannot be read-only: pass the array's :copy()");
+  luaL_argcheck(L, !(out->flags & CUDALUA_READONLY), index, "a tensor cannot be read-only: pass the array's :copy()");
   luaL_argcheck(L, buffer->storage->usage == &buffer->storage->own_usage, index,
                 "a module's global cannot outlive it: pass the array's :copy()");
   cudalua_error error;

@@ -40,8 +40,7 @@ static const char *check_pointed_to(lua_State *L, const cudalua_view *view, cons
     return lua_pushfstring(L, "the array is on %s, and the kernel runs on %s", there->device->label,
                            pointers->context->device->label);
   bool writes = word >= 64 || !(pointers->const_pointers >> word & 1);
-  if (writes && view->buffer->is_read_only)
-    return lua_pushliteral(L, "the array is read-only, and the pointer is not to const");
+  if (writes && view->protection) return lua_pushliteral(L, "the array is read-only, and the pointer is not to const");
   bool ok = cudalua_accesses_add(pointers->accesses, cudalua_view_access(view, writes), &error);
   return ok ? NULL : lua_pushstring(L, error.message);
 }

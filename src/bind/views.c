@@ -1,4 +1,4 @@
-/* The array methods that take views. */
+/* The array methods and properties that take views. */
 #include "bind/array.h"
 #include "bind/value.h"
 
@@ -119,6 +119,14 @@ int cudalua_array_transpose(lua_State *L) {
   return 1;
 }
 
+/* The dtype is the second argument. */
+static int push_retyped(lua_State *L, const cudalua_layout *layout, const cudalua_type *type) {
+  cudalua_push_view(L, 1, layout)->type = type;
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, CUDALUA_DTYPE_VALUE);
+  return 1;
+}
+
 /* Takes the array, a dtype, an offset in bytes, and then the extent and the stride in bytes of each axis to add.
    Gives nothing if strides that count elements cannot express that. The view is within the array's elements. */
 int cudalua_array_recast(lua_State *L) {
@@ -140,8 +148,96 @@ int cudalua_array_recast(lua_State *L) {
     if (layout.shape[axis] > 1 && layout.strides[axis] % size != 0) return 0;
     layout.strides[axis] /= size;
   }
+  return push_retyped(L, &layout, type);
+}
+
+/* Takes the array and a dtype. Gives nothing if no view has the array's bytes as aligned elements of that dtype. */
+int cudalua_array_reinterpret(lua_State *L) {
+  const cudalua_view *view = cudalua_check_layout(L, 1);
+  const cudalua_type *type = cudalua_check_type(L, 2);
+  const cudalua_storage *storage = view->buffer->storage;
+  cudalua_layout layout = view->layout;
+  if (storage && (uintptr_t)storage->data % type->alignment != 0) return 0;
+  if (!cudalua_layout_rescale(&layout, (int64_t)view->type->size, (int64_t)type->size)) return 0;
+  return push_retyped(L, &layout, type);
+}
+
+/* Takes an array of at least two axes, and an offset. */
+int cudalua_array_diagonal(lua_State *L) {
+  cudalua_layout layout = cudalua_check_layout(L, 1)->layout;
+  luaL_argcheck(L, layout.ndim >= 2, 1, "too few axes");
+  cudalua_layout_diagonal(&layout, luaL_checkinteger(L, 2));
+  cudalua_push_view(L, 1, &layout);
+  return 1;
+}
+
+/* Takes the array and a shape. Gives a read-only view, or nothing if it does not broadcast. */
+int cudalua_array_spread(lua_State *L) {
+  const cudalua_view *view = cudalua_check_layout(L, 1);
+  cudalua_layout layout = view->layout, target;
+  cudalua_check_shape(L, 2, false, &target);
+  if (!cudalua_layout_pack(&target, view->type->size))
+    cudalua_raise(L, "an array of shape {%s} is too large: its size in bytes overflows",
+                  cudalua_format_shape(&target, ", ").text);
+  if (!cudalua_layout_broadcast(&layout, &target)) return 0;
+  cudalua_push_view(L, 1, &layout)->protection = CUDALUA_PROTECTED_BROADCAST;
+  return 1;
+}
+
+int cudalua_array_reversed(lua_State *L) {
+  lua_settop(L, 1);
+  return cudalua_array_transpose(L);
+}
+
+int cudalua_array_swapped(lua_State *L) {
+  const cudalua_layout *from = &cudalua_check_layout(L, 1)->layout;
+  cudalua_layout layout = *from;
+  int last = layout.ndim - 1;
+  if (last == 0)
+    cudalua_raise(L, "'mT' swaps the last two axes, but the array has one\n  add one with :unsqueeze(axis)");
+  for (int i = 0; i < 2; i++) {
+    layout.shape[last - i] = from->shape[last - 1 + i];
+    layout.strides[last - i] = from->strides[last - 1 + i];
+  }
+  cudalua_push_view(L, 1, &layout);
+  return 1;
+}
+
+static bool is_complex(lua_State *L, const char *property) {
+  const cudalua_type *type = cudalua_check_layout(L, 1)->type;
+  if (type->kind == CUDALUA_KIND_STRUCT)
+    cudalua_raise(L, "'%s' is not defined on %s, which is a struct\n  use one :field(name) of its array", property,
+                  type->name);
+  return type->kind == CUDALUA_KIND_COMPLEX;
+}
+
+static int push_part(lua_State *L, int part) {
+  const cudalua_view *view = cudalua_check_layout(L, 1);
+  bool is_single = view->type->element == CUDALUA_ELEMENT_COMPLEX64;
+  const cudalua_type *type = &cudalua_types[is_single ? CUDALUA_ELEMENT_FLOAT32 : CUDALUA_ELEMENT_FLOAT64];
+  cudalua_layout layout = view->layout;
+  for (int axis = 0; axis < layout.ndim; axis++) layout.strides[axis] *= 2;
+  layout.offset = 2 * layout.offset + part;
   cudalua_push_view(L, 1, &layout)->type = type;
-  lua_pushvalue(L, 2);
-  lua_setiuservalue(L, -2, CUDALUA_DTYPE_VALUE);
+  return 1;
+}
+
+int cudalua_array_real(lua_State *L) {
+  lua_settop(L, 1);
+  return is_complex(L, "real") ? push_part(L, 0) : 1;
+}
+
+/* A real array's is one zero, repeated. */
+int cudalua_array_imag(lua_State *L) {
+  if (is_complex(L, "imag")) return push_part(L, 1);
+  const cudalua_view array = *cudalua_check_layout(L, 1);
+  cudalua_layout layout = {.ndim = 1, .shape = {1}};
+  const cudalua_view *zero =
+      cudalua_push_new_array(L, cudalua_push_device(L, array.buffer->context->device), array.type, &layout);
+  static const char bytes[CUDALUA_LARGEST_SCALAR];
+  cudalua_error error;
+  CUDALUA_INSIST(L, cudalua_view_fill(zero, bytes, cudalua_stream_near(L, zero), &error), &error);
+  cudalua_layout_broadcast(&layout, &array.layout);
+  cudalua_push_view(L, lua_gettop(L), &layout)->protection = CUDALUA_PROTECTED_ZEROS;
   return 1;
 }

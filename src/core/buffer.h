@@ -12,9 +12,8 @@ typedef struct cudalua_buffer {
   struct cudalua_pending *pending; /* what it has in place of contents; see core/pending.h */
   LIST_HEAD(, cudalua_reader) readers;
   int reader_count, references;
-  size_t bytes; /* 0 for memory that is not the pool's */
-  bool freed;   /* arrays can no longer use it */
-  bool is_read_only;
+  size_t bytes;                  /* 0 for memory that is not the pool's */
+  bool freed;                    /* arrays can no longer use it */
   bool is_temporary;             /* it was made and freed within a recording, whose graph needs its storage */
   bool stays;                    /* its address may have been kept, so it must keep its storage */
   bool is_exposed;               /* it may even be written there, with no command to show it */

@@ -38,7 +38,7 @@ bool cudalua_layout_is_small(const cudalua_layout *layout) {
     if (extent >= CUDALUA_SMALL || stride >= CUDALUA_SMALL || stride <= -CUDALUA_SMALL) return false;
     span += extent * (stride < 0 ? -stride : stride) * (extent > 1);
   }
-  return span <= INT32_MAX;
+  return span <= INT32_MAX && cudalua_layout_size(layout) <= INT32_MAX;
 }
 
 bool cudalua_layout_same_shape(const cudalua_layout *a, const cudalua_layout *b) {
@@ -65,6 +65,36 @@ void cudalua_layout_drop(cudalua_layout *layout, int axis, int64_t index) {
     layout->shape[axis] = layout->shape[axis + 1];
     layout->strides[axis] = layout->strides[axis + 1];
   }
+}
+
+void cudalua_layout_diagonal(cudalua_layout *layout, int64_t offset) {
+  int last = --layout->ndim;
+  int64_t rows = layout->shape[last - 1], columns = layout->shape[last];
+  if (offset >= columns || offset <= -rows) {
+    layout->shape[last - 1] = 0;
+    return;
+  }
+  int64_t row = offset < 0 ? -offset : 0, column = offset > 0 ? offset : 0;
+  layout->offset += row * layout->strides[last - 1] + column * layout->strides[last];
+  layout->shape[last - 1] = rows - row < columns - column ? rows - row : columns - column;
+  if (layout->shape[last - 1] > 1) layout->strides[last - 1] += layout->strides[last];
+}
+
+bool cudalua_layout_rescale(cudalua_layout *layout, int64_t old_size, int64_t size) {
+  if (old_size == size) return true;
+  int last = layout->ndim - 1;
+  bool has_gaps = layout->shape[last] > 1 && layout->strides[last] != 1, is_empty = cudalua_layout_size(layout) == 0;
+  if (layout->shape[last] * old_size % size != 0) return false;
+  layout->shape[last] = layout->shape[last] * old_size / size;
+  if (is_empty) return cudalua_layout_pack(layout, (size_t)size);
+  if (has_gaps || layout->offset * old_size % size != 0) return false;
+  layout->offset = layout->offset * old_size / size;
+  layout->strides[last] = 1;
+  for (int axis = 0; axis < last; axis++) {
+    if (layout->shape[axis] > 1 && layout->strides[axis] * old_size % size != 0) return false;
+    layout->strides[axis] = layout->strides[axis] * old_size / size;
+  }
+  return true;
 }
 
 /* Once merged, each axis of the source is an even run, and a new axis must lie within one run. */

@@ -22,13 +22,17 @@ typedef struct cudalua_layout {
 bool cudalua_layout_pack(cudalua_layout *layout, size_t element_size);
 int64_t cudalua_layout_size(const cudalua_layout *layout);
 bool cudalua_layout_is_contiguous(const cudalua_layout *layout);
-/* Are the extents and strides below CUDALUA_SMALL, and the elements within 2^31 of one another? */
+/* Are the extents and strides below CUDALUA_SMALL, and the elements fewer than 2^31 and as near one another? */
 bool cudalua_layout_is_small(const cudalua_layout *layout);
 bool cudalua_layout_same_shape(const cudalua_layout *a, const cudalua_layout *b);
 
 /* `first` and `last` count from 1 and clamp as in string.sub. `step` is not 0. */
 void cudalua_layout_slice(cudalua_layout *layout, int axis, int64_t first, int64_t last, int64_t step);
 void cudalua_layout_drop(cudalua_layout *layout, int axis, int64_t index);
+/* Replaces the last two axes with their diagonal, or with the one `offset` above it. */
+void cudalua_layout_diagonal(cudalua_layout *layout, int64_t offset);
+/* Divides the last axis's bytes into elements of another size. False if no layout gives those. */
+bool cudalua_layout_rescale(cudalua_layout *layout, int64_t old_size, int64_t size);
 /* Finds strides for `to`, whose shape has as many elements as `from`. False if none exist. */
 bool cudalua_layout_reshape(const cudalua_layout *from, cudalua_layout *to);
 /* Repeats `layout` to the shape of `target`, with strides of 0. False if it does not broadcast. */

@@ -107,7 +107,7 @@ cudalua_mismatch cudalua_pack_view(const cudalua_parameter *parameter, const cud
     }
   } else if (!cudalua_layout_is_contiguous(layout)) return CUDALUA_NOT_CONTIGUOUS;
   if (parameter->element_alignment && (uintptr_t)data & (parameter->element_alignment - 1)) return CUDALUA_NOT_ALIGNED;
-  if (view->buffer->is_read_only && !parameter->is_const) return CUDALUA_READ_ONLY;
+  if (view->protection && !parameter->is_const) return CUDALUA_READ_ONLY;
   memcpy(slot, &data, sizeof data);
   return CUDALUA_MATCHES;
 }

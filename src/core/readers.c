@@ -80,8 +80,9 @@ bool cudalua_conflict_copy(const cudalua_conflict *conflict, cudalua_stream *str
   uintptr_t data = (uintptr_t)buffer->storage->data;
   int64_t skipped = (int64_t)(read.start - data) / CUDALUA_LARGEST_SCALAR * CUDALUA_LARGEST_SCALAR;
   int64_t bytes = (int64_t)(read.end - data) - skipped;
-  cudalua_view from = {buffer, &cudalua_types[CUDALUA_ELEMENT_UINT8], {1, skipped, {bytes}, {1}}};
-  cudalua_view to = {cudalua_buffer_allocate(stream, (size_t)bytes, error), from.type, {1, 0, {bytes}, {1}}};
+  cudalua_view from = {buffer, &cudalua_types[CUDALUA_ELEMENT_UINT8], {1, skipped, {bytes}, {1}}, CUDALUA_WRITABLE};
+  cudalua_view to = {
+      cudalua_buffer_allocate(stream, (size_t)bytes, error), from.type, {1, 0, {bytes}, {1}}, CUDALUA_WRITABLE};
   if (!to.buffer) return false;
   bool ok = cudalua_view_copy(&to, &from, stream, error);
   for (cudalua_reader *reader = LIST_FIRST(&buffer->readers), *next; ok && reader; reader = next) {

@@ -5,6 +5,12 @@
 
 #include <string.h>
 
+const char *const cudalua_protection_reasons[CUDALUA_PROTECTIONS] = {
+    [CUDALUA_PROTECTED_BY_HOST] = "the host has lent it as read-only",
+    [CUDALUA_PROTECTED_BROADCAST] = "it is a broadcast view, which is read-only",
+    [CUDALUA_PROTECTED_ZEROS] = "it is the imaginary part of a real array, which is read-only",
+};
+
 static cudalua_context *context_of(const cudalua_view *view) { return view->buffer->context; }
 static bool is_on_host(const cudalua_view *view) { return context_of(view)->device->is_host; }
 static cudalua_strided strided(const cudalua_view *view) {

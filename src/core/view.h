@@ -4,10 +4,23 @@
 
 #include "core/command.h"
 
+/* Why a view cannot be written to, if it cannot. Views of it inherit that. */
+typedef enum cudalua_protection {
+  CUDALUA_WRITABLE,
+  CUDALUA_PROTECTED_BY_HOST,
+  CUDALUA_PROTECTED_BROADCAST,
+  CUDALUA_PROTECTED_ZEROS,
+  CUDALUA_PROTECTIONS
+} cudalua_protection;
+
+/* Each ends a sentence that starts "cannot write to the array:". */
+extern const char *const cudalua_protection_reasons[CUDALUA_PROTECTIONS];
+
 typedef struct cudalua_view {
   cudalua_buffer *buffer;
   const cudalua_type *type;
   cudalua_layout layout;
+  cudalua_protection protection;
 } cudalua_view;
 
 /* The address of the first element, or null if the buffer is empty. */

@@ -1,5 +1,6 @@
 --- The properties and methods that an array has in a kernel.
 
+local core = require "cudalua.core"
 local arrays = require "cudalua.compiler.infer.arrays"
 local check = require "cudalua.base.check"
 local copies = require "cudalua.compiler.infer.array_copies"
@@ -74,7 +75,8 @@ local NAMES = table.concat(check.sorted_keys(members), ", ")
 ---@return cudalua.Value
 return function(b, array, key, name)
   if not members[key] then
-    b:fail("%s has no '%s' inside a kernel\n  here an array has: %s", arrays.mention(array, name), key, NAMES)
+    local advice = core.classes.array.methods[key] and "\n  use it on the host, and pass or capture the result" or ""
+    b:fail("%s has no '%s' inside a kernel\n  here an array has: %s%s", arrays.mention(array, name), key, NAMES, advice)
   end
   return members[key](b, array)
 end

@@ -327,7 +327,7 @@ local function zeros_like(b, array)
     offset = b:constant(0),
     strides = strides,
     whole = false,
-    read_only = "it is the imaginary part of a real array",
+    read_only = "it is the imaginary part of a real array, which is read-only",
   })
 end
 

@@ -27,7 +27,7 @@ local arrays = {
 ---@field ndim integer
 ---@field is_small boolean
 ---@field has_unit_stride boolean
----@field is_read_only? boolean
+---@field read_only? string why it is
 ---@field width? integer the last extent, if the rows are short and packed, as in a list of points
 
 ---@param traits integer as `core.traits` packs them
@@ -40,7 +40,7 @@ function arrays.read_traits(traits, dtype)
     ndim = bits.extract(traits, TRAITS.ndim),
     is_small = traits & TRAITS.is_small ~= 0,
     has_unit_stride = traits & TRAITS.has_unit_stride ~= 0,
-    is_read_only = traits & TRAITS.is_read_only ~= 0,
+    read_only = core.protection_reasons[bits.extract(traits, TRAITS.protection)],
     width = width > 0 and width or nil,
   }
 end
@@ -74,11 +74,11 @@ end
 ---@param traits cudalua.Traits
 ---@return cudalua.Value
 function arrays.described(b, descriptor, traits)
-  descriptor.dtype, descriptor.detail, descriptor.is_read_only = traits.dtype, traits.ndim, traits.is_read_only
+  descriptor.dtype, descriptor.detail, descriptor.is_read_only = traits.dtype, traits.ndim, traits.read_only ~= nil
   local array =
     { kind = "array", dtype = traits.dtype, shape = {}, strides = {}, is_small = traits.is_small, space = "global" }
   array.pointer, array.offset = b:node("data", "pointer", { descriptor, dtype = traits.dtype }), b:constant(0)
-  array.read_only = traits.is_read_only and "the host has lent it as read-only" or nil
+  array.read_only = traits.read_only
   local most = traits.is_small and ir.SMALL - 1 or 1 << 62
   for axis = 1, traits.ndim do
     array.shape[axis] = b:node("extent", "int", { descriptor, detail = axis, low = 0, high = most })
