@@ -1,4 +1,4 @@
-// What both devices' kernels for `take` and `filter` share: checking indices, and reading masks.
+// What both devices' kernels that select share: checking indices, and reading masks.
 #pragma once
 #include "fault.cuh"
 #include "pack.cuh"
@@ -14,6 +14,11 @@ inline bool is_among(long long index, long long rows) {
 inline void report_index(const cudalua_launch_info &info, long long index, long long rows) {
   record_fault(info.status, info.caller, "0index %d is out of range: 'take' has %d rows to choose from",
                "\n  in kernel 'take', %t", index, rows);
+}
+
+inline void report_place(const cudalua_launch_info &info, long long index, long long extent) {
+  record_fault(info.status, info.caller, "0index %d is out of range for an axis of extent %d", "\n  in %t", index,
+               extent);
 }
 
 // A bit for each byte that is not 0. The product gathers the bytes' top bits.

@@ -90,6 +90,15 @@ function Model:nth_above(limit, nth)
   return above[(nth - 1) % #above + 1]
 end
 
+-- Where a value is, in a vector that has each once.
+function Model:index_of(value)
+  return self:remember("places", function(places)
+    for index = 1, self.size do
+      places[self(index)] = index
+    end
+  end)[value]
+end
+
 local function shrink(extent) return extent > 1 << 16 and 4096 or extent > 128 and 32 or extent end
 
 -- Tiny models let the cases for a GPU be checked on the CPU.

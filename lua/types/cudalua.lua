@@ -50,6 +50,7 @@
 --- Elements of one dtype, on one device. Indices and axes count from 1.
 ---@class cudalua.Array
 ---@field [integer] any # An element, or a view of a row.
+---@field [cudalua.Array] any # A copy of what a mask or some indices choose; it can be assigned to.
 ---@field shape integer[] # The extent of each axis.
 ---@field strides integer[] # The step along each axis, in elements.
 ---@field ndim integer # The number of axes.
@@ -115,8 +116,22 @@
 ---@field cumsum fun(self: cudalua.Array, axis?: integer): cudalua.Array # Running sums, by default along the last axis.
 ---@field sorted fun(self: cudalua.Array): cudalua.Array # A copy, ascending along the last axis.
 ---@field argsort fun(self: cudalua.Array): cudalua.Array # The indices that sort the last axis.
---- The elements or rows at some indices.
----@field take fun(self: cudalua.Array, indices: cudalua.Array|any[]): cudalua.Array
+--- The elements or rows at some indices along an axis, by default the first.
+---@field take fun(self: cudalua.Array, indices: cudalua.Array|any[], axis?: integer): cudalua.Array
+--- Each line along an axis, by default the last, at its own indices.
+---@field take_along fun(self: cudalua.Array, indices: cudalua.Array|any[], axis?: integer): cudalua.Array
+--- The indices of what is not zero: {n} for a vector, otherwise {n, ndim}.
+---@field nonzero fun(self: cudalua.Array): cudalua.Array
+--- A copy that is moved forwards along an axis, and wrapped round.
+---@field roll fun(self: cudalua.Array, shift: integer, axis?: integer): cudalua.Array
+--- A copy with each element repeated along an axis.
+---@field repeated fun(self: cudalua.Array, count: integer, axis?: integer): cudalua.Array
+--- The whole array repeated along its last axes.
+---@field tile fun(self: cudalua.Array, counts: integer|integer[]): cudalua.Array
+---@field tril fun(self: cudalua.Array, offset?: integer): cudalua.Array # A copy with zeros above a diagonal.
+---@field triu fun(self: cudalua.Array, offset?: integer): cudalua.Array # A copy with zeros below a diagonal.
+--- A copy with borders: of one width, or of a {before, after} for each axis.
+---@field pad fun(self: cudalua.Array, widths: integer|integer[][], options?: cudalua.Padding): cudalua.Array
 --- The elements or rows where a mask is true.
 ---@field filter fun(self: cudalua.Array, mask: cudalua.Array|boolean[]): cudalua.Array
 ---@field free fun(self: cudalua.Array) # Releases it now.
@@ -267,6 +282,13 @@
 ---@field min? number # The value drawn darkest.
 ---@field max? number # The value drawn brightest.
 
+---@class cudalua.Padding
+---@field mode? "constant"|"edge"|"reflect"|"wrap" # What the borders hold; by default a constant.
+---@field value? any # The constant; by default zero.
+
+---@class cudalua.GridIndexing
+---@field indexing? "xy"|"ij" # "xy", the default, swaps the first two axes.
+
 ---@class cudalua.BenchmarkOptions
 ---@field runs? integer # How many calls to time; by default 20.
 
@@ -385,6 +407,7 @@
 ---@field normal fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
 --- Integers, with both ends included.
 ---@field integers fun(low: integer, high: integer, shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+---@field permutation fun(n: integer): cudalua.Array # 1 to n, in a random order.
 
 --- GPU programming for Lua 5.4.
 ---@class cudalua
@@ -429,6 +452,16 @@
 ---@field full fun(shape: cudalua.Shape, value: any, dtype?: cudalua.DTypeLike): cudalua.Array # An array of one value.
 ---@field empty_like fun(a: cudalua.Array): cudalua.Array # Not initialised, with an array's shape, dtype and device.
 ---@field zeros_like fun(a: cudalua.Array): cudalua.Array # Zeros, with an array's shape, dtype and device.
+---@field ones_like fun(a: cudalua.Array): cudalua.Array # Ones, with an array's shape, dtype and device.
+--- One value, with an array's shape, dtype and device.
+---@field full_like fun(a: cudalua.Array, value: any): cudalua.Array
+---@field eye fun(n: integer, dtype?: cudalua.DTypeLike): cudalua.Array # The identity matrix.
+--- A read-only view of each vector, repeated over the grid of them all. Options may follow the vectors.
+---@field meshgrid fun(...: cudalua.Array|cudalua.GridIndexing): cudalua.Array, ...
+--- Arrays end to end along an axis, by default the first.
+---@field concatenate fun(list: (cudalua.Array|any[])[], axis?: integer): cudalua.Array
+--- Arrays of one shape along a new axis, by default the first.
+---@field stack fun(list: (cudalua.Array|any[])[], axis?: integer): cudalua.Array
 --- The values of a numeric for loop.
 ---@field range fun(first: number, last: number, step?: number, dtype?: cudalua.DTypeLike): cudalua.Array
 --- Evenly spaced values, with both ends included.

@@ -118,9 +118,11 @@ static int array_collect(lua_State *L) { return release(L, false); }
 static lua_Integer check_index(lua_State *L) {
   lua_Integer index;
   if (!cudalua_to_integer(L, 2, &index))
-    cudalua_raise(L, "an array's index is an integer, got %s\n  %s", cudalua_describe(L, 2),
-                  lua_type(L, 2) == LUA_TNUMBER ? "use // or math.floor"
-                                                : "write a[i][j] for an element, and a:view(...) for a part");
+    cudalua_raise(
+        L, "an array's index is an integer, got %s\n  %s", cudalua_describe(L, 2),
+        lua_type(L, 2) == LUA_TNUMBER
+            ? "use // or math.floor"
+            : "write a[i][j] for an element, and a:view(...) for a part; a mask or a list of indices must be an array");
   return index;
 }
 
@@ -130,18 +132,23 @@ static cudalua_view element_of(const cudalua_view *view, lua_Integer index) {
   return element;
 }
 
-/* Passes the array, the index and any value on. */
-static int index_struct(lua_State *L, const char *callback, lua_Integer index) {
-  lua_pushinteger(L, index);
-  lua_replace(L, 2);
+/* Passes the array, the key and any value on. */
+static int index_in_lua(lua_State *L, const char *callback) {
   cudalua_push_callback(L, callback);
   lua_insert(L, 1);
   lua_call(L, lua_gettop(L) - 1, 1);
   return 1;
 }
 
+static int index_struct(lua_State *L, const char *callback, lua_Integer index) {
+  lua_pushinteger(L, index);
+  lua_replace(L, 2);
+  return index_in_lua(L, callback);
+}
+
 static int array_index(lua_State *L) {
   if (lua_type(L, 2) == LUA_TSTRING) return cudalua_index_member(L);
+  if (cudalua_test(L, 2, &cudalua_array_class)) return index_in_lua(L, "get_selection");
   const cudalua_view *view = cudalua_check_layout(L, 1);
   lua_Integer index = check_index(L);
   if (index < 1 || index > view->layout.shape[0]) return 0;
@@ -161,6 +168,7 @@ static int array_index(lua_State *L) {
 }
 
 static int array_newindex(lua_State *L) {
+  if (cudalua_test(L, 2, &cudalua_array_class)) return index_in_lua(L, "set_selection");
   const cudalua_view *view = cudalua_check_writable(L, 1);
   if (lua_type(L, 2) == LUA_TSTRING) cudalua_raise(L, "cannot assign to field %s of an array", cudalua_describe(L, 2));
   lua_Integer index = check_index(L);

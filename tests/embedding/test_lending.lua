@@ -69,6 +69,14 @@ tests["revoking waits, and invalidates views and graphs"] = function()
   t.refuses(function() lend.revoke(cuda.zeros(1)) end, "an array from cudalua_push_array expected, got another array")
 end
 
+tests["a host sees that a broadcast view is read-only"] = function()
+  local row = cuda.zeros(2, "int32")
+  local described = lend.check(row:broadcast_to { 3, 2 })
+  t.same({ described.flags, described.strides, lend.check(row).flags }, { READONLY, { 0, 1 }, 0 })
+  t.refuses(function() lend.to_dlpack(row:broadcast_to(2)) end, "read-only")
+  t.refuses(function() lend.check(row.imag) end, "repeats one element")
+end
+
 tests["a read-only array refuses every write"] = function()
   local a, memory = lent({ 1, 2 }, { flags = READONLY })
   local module = cuda.module [[

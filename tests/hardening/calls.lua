@@ -30,6 +30,9 @@ local makers = {
   function() return cuda.range(1.0, 4) end,
   function() return cuda.range(1.0, 4):reshape { 2, 2 } end,
   function() return cuda.zeros(0) end,
+  function() return cuda.range(1.0, 2):broadcast_to { 2, 2 } end,
+  function() return cuda.to_device { true, false } end,
+  function() return cuda.to_device { 2, 1 } end,
   function() return cuda.range(1.0, 4) * 3 end,
   function()
     local leaf = cuda.range(1.0, 4)
@@ -92,6 +95,7 @@ local plain = table.pack(
   { "a" },
   { a = 1, b = { 1, 2 } },
   { min = 0 },
+  { mode = "wrap" },
   { trace = t.path "trace.json" },
   { heap = 256, scratch = true },
   { heap = -1 },

@@ -75,6 +75,14 @@ return {
     cuda.graph(function() product = cuda.matmul(ones, ones) end):launch()
     computed(product[1][1], 2)]],
 
+  shapes = [[
+    local a, places = cuda.to_device { { 1.0, 2.0 }, { 3.0, 4.0 } }, cuda.to_device { 2, 1 }
+    computed(cuda.concatenate { a, a:flip(1) }[3][1] + a.imag[1][2], 3)
+    computed(a[1]:pad(1, { mode = "wrap" })[1] + a:tril()[1][2], 2)
+    a[a:lt(2)] = 5
+    a[places] = a
+    computed(a:take(places, 2)[2][2], 5)]],
+
   fusion = [[
     local a, kept = cuda.ones(4), nil
     local thrice = a * 3

@@ -105,6 +105,8 @@ refuses(function() mpi.allreduce(a, "mean") end, "unknown operation 'mean'")
 refuses(function() mpi.allreduce {} end, "array or number expected")
 refuses(function() mpi.allreduce(a:astype "complex64", "min") end, "have no order")
 refuses(function() mpi.broadcast(a, size) end, ("rank from 0 to %d expected"):format(size - 1))
+refuses(function() mpi.allreduce(a:broadcast_to { 2, 2 }) end, "broadcast view")
+refuses(function() mpi.sendrecv(a, right, a.imag, left) end, "imaginary part")
 refuses(function() mpi.send(a, rank) end, "would wait for itself", "mpi.sendrecv")
 refuses(function() mpi.sendrecv(a, rank, a, nil) end, "would wait for itself")
 for _, name in ipairs { "barrier", "broadcast", "allgather", "allreduce", "send", "recv", "sendrecv" } do

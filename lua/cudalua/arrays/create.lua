@@ -4,8 +4,16 @@ local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
+local options = require "cudalua.base.options"
 
 local float64 = dtypes.named.float64
+
+local GRID_OPTIONS = {
+  indexing = function(value, key)
+    if value ~= "xy" and value ~= "ij" then check.unknown(key, value, { "xy", "ij" }) end
+    return value
+  end,
+}
 
 local create = {}
 
@@ -88,6 +96,56 @@ end
 function create.zeros_like(array)
   check.argument(1, "zeros_like", "array", array)
   return zeroed(create.empty_like(array))
+end
+
+---@param array cudalua.Array
+---@return cudalua.Array
+function create.ones_like(array)
+  check.argument(1, "ones_like", "array", array)
+  return copy.fill(create.empty_like(array), dtypes.numeric("'ones_like'", array.dtype)(1))
+end
+
+---@param array cudalua.Array
+---@param value any
+---@return cudalua.Array
+function create.full_like(array, value)
+  check.argument(1, "full_like", "array", array)
+  return copy.fill(create.empty_like(array), value)
+end
+
+---@param count integer
+---@param dtype? cudalua.DType|string
+---@return cudalua.Array
+function create.eye(count, dtype)
+  local side = check.to_integer(count)
+  if not side or side < 0 then check.refuse(1, "eye", "count", count) end
+  local chosen = dtypes.numeric("'eye'", dtypes.check(dtype, float64))
+  local matrix = create.zeros({ side, side }, chosen)
+  copy.fill(core.diagonal(matrix, 0), chosen(1))
+  return matrix
+end
+
+---@param ... any arrays, and then perhaps options
+---@return cudalua.Array ...
+function create.meshgrid(...)
+  local list, chosen, shape, grids = table.pack(...), {}, {}, {}
+  if list.n > 1 and (list[list.n] == nil or type(list[list.n]) == "table" and list[list.n][1] == nil) then
+    chosen, list.n = options.read(list[list.n], GRID_OPTIONS) --[[@as table]], list.n - 1
+  end
+  local swaps = list.n > 1 and chosen.indexing ~= "ij"
+  local function axis_of(i) return swaps and i <= 2 and 3 - i or i end
+  for i = 1, math.max(list.n, 1) do
+    check.argument(i, "meshgrid", "array", list[i])
+    shape[axis_of(i)] = list[i].size
+  end
+  for i = 1, list.n do
+    local line = {}
+    for axis, extent in ipairs(shape) do
+      line[axis] = axis == axis_of(i) and extent or 1
+    end
+    grids[i] = core.spread(core.try_reshape(list[i], line) or copy.copy(list[i]):reshape(line), shape)
+  end
+  return table.unpack(grids)
 end
 
 ---@param first integer

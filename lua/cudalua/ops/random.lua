@@ -92,4 +92,14 @@ function random.integers(low, high, shape, given)
   return out
 end
 
+--- The order of random keys. They have 64 bits, so that ties, which would favour the ascending order, hardly occur.
+---@param count integer
+---@return cudalua.Array
+function random.permutation(count)
+  local length = check.to_integer(count)
+  if not length or length < 0 then check.refuse(1, "permutation", "count", count) end
+  local keys <close> = random.integers(math.mininteger, math.maxinteger, count)
+  return keys:argsort()
+end
+
 return random

@@ -1,10 +1,12 @@
---- `take` and `filter`.
+--- `take`, `take_along`, `filter` and `nonzero`.
 
 local core = require "cudalua.core"
+local axes = require "cudalua.base.axes"
 local builtin = require "cudalua.toolchain.builtin"
 local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
+local gather = require "cudalua.ops.gather"
 local masks = require "cudalua.ops.masks"
 local operands = require "cudalua.ops.operands"
 
@@ -86,18 +88,72 @@ local function take(array, indices)
   return out
 end
 
+---@param name string the method's
 ---@param array cudalua.Array
----@param given cudalua.Array|table
+---@param given any
 ---@return cudalua.Array
-function selection.take(array, given)
-  check.receiver("take", "array", array)
+local function read_indices(name, array, given)
+  check.receiver(name, "array", array)
   local list = table.pack(array, given)
-  operands.gather("take", list, nil, true)
+  operands.gather(name, list, nil, true)
   local indices = list[2]
   if not (operands.is_array(indices) and (operands.is_integer(indices.dtype) or indices.size == 0)) then
-    check.refuse(1, "take", "array of integers", indices)
+    check.refuse(1, name, "array of integers", indices)
   end
-  return take(array, indices)
+  return indices
+end
+
+---@param array cudalua.Array
+---@param given cudalua.Array|table
+---@param axis? integer
+---@return cudalua.Array
+function selection.take(array, given, axis)
+  local indices = read_indices("take", array, given)
+  local chosen = axis == nil and 1 or axes.one("take", array.ndim, axis)
+  if chosen == 1 then return take(array, indices) end
+  local shape, folded = array.shape, operands.fold("take", array, chosen)
+  table.move(shape, chosen + 1, #shape, chosen + indices.ndim)
+  local out = core.empty(array.device, table.move(indices.shape, 1, indices.ndim, chosen, shape), array.dtype)
+  local from <close> = operands.reshaped(array, folded)
+  local list <close> = operands.reshaped(indices, { 1, indices.size, 1 })
+  gather.along(out:reshape { folded[1], indices.size, folded[3] }, from, list)
+  return out
+end
+
+--- Broadcasts an array to a shape along all but one axis, and folds it around that.
+---@param array cudalua.Array
+---@param others integer[]
+---@param axis integer
+---@return cudalua.Array
+local function folded_to(array, others, axis)
+  local shape = { table.unpack(others) }
+  shape[axis] = array.shape[axis]
+  local spread = core.broadcast(array, shape) --[[@as cudalua.Array]]
+  return operands.reshaped(spread, (operands.fold("take_along", spread, axis)))
+end
+
+---@param array cudalua.Array
+---@param given cudalua.Array|table
+---@param axis? integer
+---@return cudalua.Array
+function selection.take_along(array, given, axis)
+  local indices = read_indices("take_along", array, given)
+  local chosen, own = axes.one("take_along", array.ndim, axis == nil and -1 or axis), array.shape
+  local shape, fits = indices.shape, indices.ndim == array.ndim
+  for i = 1, fits and #shape or 0 do
+    if i ~= chosen and shape[i] == 1 then shape[i] = own[i] end
+    fits = fits and (i == chosen or own[i] == shape[i] or own[i] == 1)
+  end
+  if not fits then
+    local problem = "indices of shape %s cannot take along axis %d of shape %s\n  %s"
+    check.fail(problem, indices.shape, chosen, own, "they need as many axes, and the other extents must broadcast")
+  end
+  local out = core.empty(array.device, shape, array.dtype)
+  if out.size == 0 then return out end
+  local from <close> = folded_to(array, shape, chosen)
+  local places <close> = folded_to(indices, shape, chosen)
+  gather.along(out:reshape(places.shape), from, places)
+  return out
 end
 
 ---@param array cudalua.Array
@@ -117,6 +173,26 @@ function selection.filter(array, given)
   if array.ndim == 1 and not facts[array.dtype].fields then return masks.elements(mask, array) end
   local indices <close> = masks.indices(mask)
   return take(array, indices)
+end
+
+---@param array cudalua.Array
+---@return cudalua.Array
+function selection.nonzero(array)
+  check.receiver("nonzero", "array", array)
+  local dtype = dtypes.numeric("'nonzero'", array.dtype)
+  local tested <close> = dtype ~= named.bool and copy.astype(array, named.bool) or nil
+  local mask <close> = operands.reshaped(tested or array, array.size)
+  if array.ndim == 1 then return masks.indices(mask) end
+  local positions <close> = masks.indices(mask)
+  local out, step = core.empty(array.device, { #positions, array.ndim }, named.int64), 1
+  for axis = #out > 0 and array.ndim or 0, 1, -1 do
+    local extent = array.shape[axis]
+    local index = step > 1 and (positions - 1) // step or positions - 1
+    local column <close> = (axis > 1 and index % extent or index) + 1
+    copy.assign(out:view({}, axis), column)
+    step = step * extent
+  end
+  return out
 end
 
 return selection

@@ -13,6 +13,8 @@ local TRAITS = {
   ["cpu/draw.cu"] = "make_random",
   ["take.cu"] = "fault_at_caller",
   ["cpu/take.cu"] = "fault_at_caller",
+  ["gather.cu"] = "fault_at_caller",
+  ["cpu/gather.cu"] = "fault_at_caller",
 }
 
 ---@type table<string, cudalua.Entry>
