@@ -164,8 +164,9 @@ end
 tests["a graph assigns through masks and indices"] = function()
   local a, places, taken = cuda.zeros(3), cuda.to_device { 3 }, nil
   local graph <close> = cuda.graph(function()
-    a[a:lt(0)] = 9
-    a[places] = 1
+    a[a:lt(0)] = 8
+    a[a:eq(8)] = { 9 }
+    a[places] = { 1 }
     taken = a:unsqueeze(1):take(places - 1, 2)
   end)
   a:assign { 2, -3, 4 }

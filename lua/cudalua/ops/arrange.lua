@@ -24,7 +24,7 @@ local arrange = {}
 local function read_list(name, given)
   if type(given) ~= "table" then check.refuse(1, name, "list of arrays", given) end
   if #given == 0 then check.fail("'%s' needs at least one array", name) end
-  local list = { n = #given }
+  local list = { n = #given } ---@type table<any, any>
   for i = 1, list.n do
     list[i] = given[i]
     if not operands.is_array(list[i]) and type(list[i]) ~= "table" then

@@ -32,15 +32,18 @@ local function read_width(given)
   return width --[[@as integer]]
 end
 
+---@param value any
+---@return boolean
+local function is_pair(value) return type(value) == "table" and check.count_keys(value) == 2 end
+
 ---@param ndim integer
 ---@param given any
 ---@return integer[][]
 local function read_widths(ndim, given)
   local widths, is_list = {}, type(given) == "table"
   for axis = 1, ndim do
-    local pair = { given, given }
-    if is_list then pair = check.count_keys(given) == ndim and given[axis] end
-    if is_list and (type(pair) ~= "table" or check.count_keys(pair) ~= 2) then
+    local pair = is_list and given[axis] or { given, given }
+    if is_list and not (check.count_keys(given) == ndim and is_pair(given[axis])) then
       local problem = "'pad' takes one width, or a {before, after} for each axis, of which the array has %d"
       check.fail(problem .. "\n  as in a:pad(1) or a:pad { { 0, 1 }, { 2, 2 } }", ndim)
     end
