@@ -73,6 +73,7 @@ return {
       want = plain_row_of_crop,
     },
     along("sum of rows of 100", noise("float32", { 320000, 100 }), "sum", 2),
+    along("sum of rows of 16", noise("float32", { 1 << 21, 16 }), "sum", 2),
   },
   {
     name = "running sums",

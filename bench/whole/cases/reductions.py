@@ -21,6 +21,7 @@ CASES = {
     "sum, cropped": lambda xp, a: a[5:-5, 5:-5].sum().item(),
     "sum of each row, cropped": lambda xp, a: a[5:-5, 5:-5].sum(1),
     "sum of rows of 100": lambda xp, a: a.sum(1),
+    "sum of rows of 16": lambda xp, a: a.sum(1),
     # With an axis, even on a flat array, CuPy takes a path that is three times slower.
     "cumsum": {"PyTorch": lambda xp, a: a.cumsum(0), "CuPy": lambda xp, a: a.cumsum()},
     "cumsum of each row, int64": lambda xp, a: a.cumsum(1),

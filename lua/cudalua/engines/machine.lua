@@ -13,7 +13,7 @@ local MOST_KEYS = 4096
 ---@field rank integer
 ---@field outer_rank integer
 ---@field items integer
----@field operands cudalua.Operand[] the outputs, and then the inputs
+---@field operands cudalua.WalkedArray[] the outputs, and then the inputs
 ---@field size integer
 ---@field may_decline boolean
 ---@field is_cut boolean
@@ -22,7 +22,7 @@ local MOST_KEYS = 4096
 ---@field steps cudalua.OrderedStep[]
 ---@field result string
 
----@class cudalua.Operand
+---@class cudalua.WalkedArray
 ---@field lie string
 ---@field writes boolean
 ---@field dtype? cudalua.DType absent for a struct
@@ -63,7 +63,7 @@ function Machine:provide(key, order)
   return entry ~= nil
 end
 
----@param operand cudalua.Operand
+---@param operand cudalua.WalkedArray
 ---@return string
 function Machine.c_type(operand)
   if operand.dtype then return dtypes.facts[operand.dtype].c_element end

@@ -12,11 +12,12 @@ local steps = require "cudalua.engines.steps"
 
 local named, facts, is_array, is_integer = dtypes.named, dtypes.facts, operands.is_array, operands.is_integer
 
-local operators = {
-  --- The functions of `cuda.math`, for at least one array.
-  ---@type table<string, function>
-  math = {},
-}
+--- The functions of `cuda.math`, for at least one array.
+---@type table<string, function>
+local array_math = {}
+
+---@type table<string, any>
+local operators = { math = array_math }
 
 ---@param name string
 ---@param dtype cudalua.DType
@@ -126,7 +127,9 @@ end
 ---@param rule cudalua.Rule
 ---@return fun(...: any): cudalua.Array
 local function applier(rule)
-  local recipes, apply = {}, nil
+  local recipes = {}
+  ---@type function
+  local apply
   apply = core.operator(recipes, rule.arity, function(...)
     local list = table.pack(...)
     write_recipe(rule, recipes, list)
@@ -147,9 +150,9 @@ for key, rule in pairs(rules) do
     end
   elseif rule.second then
     local apply_second = applier(rule.second)
-    operators.math[key] = function(a) return apply(a), apply_second(a) end
+    array_math[key] = function(a) return apply(a), apply_second(a) end
   elseif not rule.has_mask then
-    operators.math[key] = apply
+    array_math[key] = apply
   end
 end
 
