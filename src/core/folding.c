@@ -32,7 +32,8 @@ static void plan_along(cudalua_folding *self, size_t size) {
 
 static void plan_across(cudalua_folding *self, size_t size) {
   int items = size <= 4 ? 4 : size == 8 ? 2 : 1, lanes = 1;
-  self->items = self->results >= (int64_t)WARP * items && self->results % items == 0 ? items : 1;
+  bool has_runs_enough = self->results >= (int64_t)WARP * items || self->count >= CUDALUA_WALK_THREADS;
+  self->items = has_runs_enough && self->results % items == 0 ? items : 1;
   int64_t runs = self->results / self->items;
   while (lanes < WARP && lanes < runs) lanes *= 2;
   share_out(self, self->count, CUDALUA_WALK_THREADS / lanes);

@@ -98,6 +98,7 @@ end
 local FOLDS = {
   { "float32", { 39, 71 }, LAYOUTS.cropped[2], { 0, 1, 2 } },
   { "uint8", { 40003 }, function(a) return a:slice(4) end, { 0 } },
+  { "float32", { 9001, 4 }, LAYOUTS.dense[2], { 1 } },
   { "int32", { 600, 2, 128 }, function(a) return a:transpose(3, 2, 1) end, { 1, 3 } },
 }
 
