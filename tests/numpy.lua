@@ -6,13 +6,14 @@ local numpy = {}
 local requests, replies
 
 local function start()
-  if select(2, t.shell "python3 -c 'import numpy; assert int(numpy.__version__.split(\".\")[0]) >= 2'") ~= 0 then
+  -- A sanitizer's library is not for Python.
+  local probe = "LD_PRELOAD= python3 -c 'import numpy; assert int(numpy.__version__.split(\".\")[0]) >= 2'"
+  if select(2, t.shell(probe)) ~= 0 then
     assert(not os.getenv "CI", "CI needs NumPy 2")
     t.skip "there is no NumPy 2"
   end
   local fifo, server = t.quote(t.path "replies"), t.quote(t.root .. "/tests/numpy_server.py")
   t.shell("mkfifo " .. fifo)
-  -- A sanitizer's library is not for Python.
   requests = io.popen(("LD_PRELOAD= exec python3 %s %s >%s"):format(server, t.quote(t.path ""), fifo), "w")
   replies = assert(io.open(t.path "replies"))
 end
