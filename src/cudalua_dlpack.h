@@ -10,6 +10,7 @@
 #endif
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 #ifdef __cplusplus
 extern "C" {
@@ -23,6 +24,11 @@ CUDALUA_API void cudalua_push_dlpack(lua_State *L, struct DLManagedTensor *tenso
    deleter is called, on any thread, even if the array is freed or L is closed first. Memory that the host has lent
    lasts only until it is revoked or L is closed. */
 CUDALUA_API struct DLManagedTensor *cudalua_to_dlpack(lua_State *L, int index);
+
+/* The same two for DLPack 1.x, whose read-only flag is honoured and set. A tensor of another major version is deleted
+   and refused. */
+CUDALUA_API void cudalua_push_dlpack_versioned(lua_State *L, struct DLManagedTensorVersioned *tensor);
+CUDALUA_API struct DLManagedTensorVersioned *cudalua_to_dlpack_versioned(lua_State *L, int index);
 
 #ifdef __cplusplus
 }

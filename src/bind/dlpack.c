@@ -31,8 +31,13 @@ static void delete_tensor(void *context) {
   if (tensor->deleter) tensor->deleter(tensor);
 }
 
+static void delete_versioned(void *context) {
+  dlpack_versioned *tensor = context;
+  if (tensor->deleter) tensor->deleter(tensor);
+}
+
 /* Returns what is wrong, or null. A tensor with no axes becomes an array of one element. */
-static const char *read_tensor(const dlpack_tensor *tensor, cudalua_array *array) {
+static const char *read_tensor(const dlpack_tensor *tensor, bool is_read_only, cudalua_array *array) {
   int place = tensor->device_type;
   bool is_on_gpu = place == DLPACK_CUDA || place == DLPACK_CUDA_MANAGED, repeats = false, moves = !tensor->strides;
   int dtype = 0;
@@ -46,55 +51,102 @@ static const char *read_tensor(const dlpack_tensor *tensor, cudalua_array *array
                            .dtype = (cudalua_dtype)dtype,
                            .device = is_on_gpu ? tensor->device_id : CUDALUA_CPU,
                            .ndim = tensor->ndim ? tensor->ndim : 1,
-                           .shape = {1}};
+                           .shape = {1},
+                           .flags = is_read_only ? CUDALUA_READONLY : 0};
   for (int axis = 0; axis < tensor->ndim; axis++) {
     repeats |= (array->shape[axis] = tensor->shape[axis]) > 1;
     if (tensor->strides) moves |= (array->strides[axis] = tensor->strides[axis]) != 0;
   }
-  return repeats && !moves && array->data ? "the tensor repeats one element: make it contiguous first" : NULL;
+  if (!repeats || moves || !array->data) return NULL;
+  array->flags |= CUDALUA_REPEATS;
+  return is_read_only ? NULL : "the tensor repeats one element: make it contiguous first";
 }
 
 void cudalua_push_dlpack(lua_State *L, struct DLManagedTensor *given) {
   dlpack_managed *tensor = (dlpack_managed *)given;
   cudalua_array array;
-  const char *problem = tensor ? read_tensor(&tensor->tensor, &array) : "the tensor is NULL";
+  const char *problem = tensor ? read_tensor(&tensor->tensor, false, &array) : "the tensor is NULL";
   if (problem && tensor) delete_tensor(tensor);
   if (problem) luaL_error(L, "cudalua_push_dlpack: %s", problem);
   else cudalua_push_array(L, &array, delete_tensor, tensor);
 }
 
+void cudalua_push_dlpack_versioned(lua_State *L, struct DLManagedTensorVersioned *given) {
+  dlpack_versioned *tensor = (dlpack_versioned *)given;
+  if (tensor && tensor->major != DLPACK_MAJOR) {
+    /* Only the version and the deleter are where they would be in version 1. */
+    lua_Integer major = tensor->major, minor = tensor->minor;
+    delete_versioned(tensor);
+    luaL_error(L, "cudalua_push_dlpack_versioned: the tensor has version %I.%I of DLPack, and only 1.x can be read",
+               major, minor);
+    return;
+  }
+  cudalua_array array;
+  const char *problem =
+      tensor ? read_tensor(&tensor->tensor, tensor->flags & DLPACK_READ_ONLY, &array) : "the tensor is NULL";
+  if (problem && tensor) delete_versioned(tensor);
+  if (problem) luaL_error(L, "cudalua_push_dlpack_versioned: %s", problem);
+  else cudalua_push_array(L, &array, delete_versioned, tensor);
+}
+
 typedef struct exported {
-  dlpack_managed tensor;
+  union {
+    dlpack_managed plain;
+    dlpack_versioned versioned;
+  };
   cudalua_array array;
   void *opened;
   void (*close)(void *);
 } exported;
 
-static void delete_export(dlpack_managed *tensor) {
-  exported *self = tensor->manager;
+static void free_export(exported *self) {
   self->close(self->opened);
   free(self);
 }
 
-struct DLManagedTensor *cudalua_to_dlpack(lua_State *L, int index) {
+static void delete_plain_export(dlpack_managed *tensor) { free_export(tensor->manager); }
+static void delete_versioned_export(dlpack_versioned *tensor) { free_export(tensor->manager); }
+
+static exported *new_export(lua_State *L, int index, bool may_be_read_only) {
   const cudalua_embedding *embedding = cudalua_embedding_of(L);
+  bool takes_any = may_be_read_only && cudalua_embedding_has(L, offsetof(cudalua_embedding, open_any_export));
   cudalua_array array;
-  void *opened = embedding->open_export(L, index, &array);
+  void *opened = takes_any ? embedding->open_any_export(L, index, &array) : embedding->open_export(L, index, &array);
   exported *self = malloc(sizeof *self);
   if (!self) {
     embedding->close_export(opened);
     luaL_error(L, "out of host memory");
-    return NULL;
+    __builtin_unreachable();
   }
-  bool is_on_host = array.device == CUDALUA_CPU;
-  dlpack_tensor tensor = {array.data,
-                          is_on_host ? DLPACK_CPU : DLPACK_CUDA,
-                          is_on_host ? 0 : array.device,
-                          array.ndim,
-                          dtypes[array.dtype],
-                          self->array.shape,
-                          self->array.strides,
-                          0};
-  *self = (exported){{tensor, self, delete_export}, array, opened, embedding->close_export};
-  return (struct DLManagedTensor *)&self->tensor;
+  *self = (exported){.array = array, .opened = opened, .close = embedding->close_export};
+  return self;
+}
+
+/* The tensor points at the array's shape and strides. */
+static dlpack_tensor tensor_over(cudalua_array *array) {
+  bool is_on_host = array->device == CUDALUA_CPU;
+  return (dlpack_tensor){.data = array->data,
+                         .device_type = is_on_host ? DLPACK_CPU : DLPACK_CUDA,
+                         .device_id = is_on_host ? 0 : array->device,
+                         .ndim = array->ndim,
+                         .dtype = dtypes[array->dtype],
+                         .shape = array->shape,
+                         .strides = array->strides};
+}
+
+struct DLManagedTensor *cudalua_to_dlpack(lua_State *L, int index) {
+  exported *self = new_export(L, index, false);
+  self->plain = (dlpack_managed){tensor_over(&self->array), self, delete_plain_export};
+  return (struct DLManagedTensor *)&self->plain;
+}
+
+struct DLManagedTensorVersioned *cudalua_to_dlpack_versioned(lua_State *L, int index) {
+  exported *self = new_export(L, index, true);
+  self->versioned = (dlpack_versioned){.major = DLPACK_MAJOR,
+                                       .minor = DLPACK_MINOR,
+                                       .manager = self,
+                                       .deleter = delete_versioned_export,
+                                       .flags = self->array.flags & CUDALUA_READONLY ? DLPACK_READ_ONLY : 0,
+                                       .tensor = tensor_over(&self->array)};
+  return (struct DLManagedTensorVersioned *)&self->versioned;
 }

@@ -28,4 +28,15 @@ typedef struct dlpack_managed {
   void (*deleter)(struct dlpack_managed *);
 } dlpack_managed;
 
+/* Nothing that later minor versions add is used. */
+enum { DLPACK_MAJOR = 1, DLPACK_MINOR = 0, DLPACK_READ_ONLY = 1 };
+
+typedef struct dlpack_versioned {
+  uint32_t major, minor;
+  void *manager;
+  void (*deleter)(struct dlpack_versioned *);
+  uint64_t flags;
+  dlpack_tensor tensor;
+} dlpack_versioned;
+
 #endif

@@ -13,7 +13,7 @@
 _Static_assert((int)CUDALUA_COMPLEX128 == CUDALUA_ELEMENT_COMPLEX128 && CUDALUA_MAX_DIMS == CUDALUA_ABI_MAX_DIMS,
                "the public header and the core agree");
 
-static const char embedding_key[] = "cudalua.embedding";
+static const char embedding_key[] = "cudalua.embedding", size_key[] = "cudalua.embedding size";
 
 static cudalua_device_object *find_device(lua_State *L, const char *caller, int ordinal) {
   cudalua_error error;
@@ -30,7 +30,7 @@ static cudalua_device_object *find_device(lua_State *L, const char *caller, int 
 #define REFUSE(...) cudalua_raise(L, "cudalua_push_array: " __VA_ARGS__)
 
 static void read_strides(lua_State *L, const cudalua_array *lent, cudalua_layout *layout, size_t element_size) {
-  bool has_strides = false;
+  bool has_strides = lent->flags & CUDALUA_REPEATS;
   double reach = 0;
   for (int axis = 0; axis < lent->ndim; axis++) {
     double stride = (double)lent->strides[axis];
@@ -46,7 +46,8 @@ static cudalua_view read_view(lua_State *L, const cudalua_array *lent) {
   if ((unsigned)lent->dtype >= CUDALUA_TYPE_COUNT) REFUSE("%d is not a cudalua_dtype", (int)lent->dtype);
   if (lent->ndim < 1 || lent->ndim > CUDALUA_MAX_DIMS)
     REFUSE("an array has 1 to %d axes, but ndim is %d", CUDALUA_MAX_DIMS, lent->ndim);
-  if (lent->flags & ~CUDALUA_READONLY) REFUSE("the flags are 0 or CUDALUA_READONLY, got %#x", lent->flags);
+  if (lent->flags & ~CUDALUA_READONLY && lent->flags != (CUDALUA_READONLY | CUDALUA_REPEATS))
+    REFUSE("the flags are 0 or CUDALUA_READONLY, got %#x", lent->flags);
   cudalua_view view = {.type = &cudalua_types[lent->dtype], .layout.ndim = lent->ndim};
   for (int axis = 0; axis < lent->ndim; axis++)
     if ((view.layout.shape[axis] = lent->shape[axis]) < 0) REFUSE("shape[%d] is negative", axis);
@@ -163,9 +164,8 @@ static void push_stream(lua_State *L, int ordinal, void *handle) {
   cudalua_succeed(L, object->stream, &error);
 }
 
-static void *open_export(lua_State *L, int index, cudalua_array *out) {
+static void *open_any_export(lua_State *L, int index, cudalua_array *out) {
   cudalua_buffer *buffer = describe(L, index, out)->buffer;
-  luaL_argcheck(L, !(out->flags & CUDALUA_READONLY), index, "a tensor cannot be read-only: pass the array's :copy()");
   luaL_argcheck(L, buffer->storage->usage == &buffer->storage->own_usage, index,
                 "a module's global cannot outlive it: pass the array's :copy()");
   cudalua_error error;
@@ -176,8 +176,19 @@ static void *open_export(lua_State *L, int index, cudalua_array *out) {
 
 static void close_export(void *opened) { cudalua_export_close(opened); }
 
+static void *open_export(lua_State *L, int index, cudalua_array *out) {
+  void *opened = open_any_export(L, index, out);
+  if (!(out->flags & CUDALUA_READONLY)) return opened;
+  close_export(opened);
+  luaL_argerror(L, index, "a tensor cannot be read-only: pass the array's :copy(), or use cudalua_to_dlpack_versioned");
+  return NULL;
+}
+
 void cudalua_open_embedding(lua_State *L) {
-  static const cudalua_embedding own = {push_array, revoke_array, check_array, push_stream, open_export, close_export};
+  static const cudalua_embedding own = {push_array,  revoke_array, check_array,    push_stream,
+                                        open_export, close_export, open_any_export};
+  lua_pushinteger(L, sizeof own);
+  lua_setfield(L, LUA_REGISTRYINDEX, size_key);
   lua_pushlightuserdata(L, (void *)&own);
   lua_setfield(L, LUA_REGISTRYINDEX, embedding_key);
 }
@@ -193,6 +204,13 @@ const cudalua_embedding *cudalua_embedding_of(lua_State *L) {
   const cudalua_embedding *embedding = lua_touserdata(L, -1);
   lua_pop(L, 1);
   return embedding;
+}
+
+bool cudalua_embedding_has(lua_State *L, size_t offset) {
+  lua_getfield(L, LUA_REGISTRYINDEX, size_key);
+  size_t size = (size_t)lua_tointeger(L, -1);
+  lua_pop(L, 1);
+  return offset < size;
 }
 
 typedef struct loan {

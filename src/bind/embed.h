@@ -10,6 +10,9 @@
 
 #include <stdbool.h>
 
+/* A private flag of a read-only cudalua_array: strides that are all 0 repeat one element. */
+#define CUDALUA_REPEATS (1u << 31)
+
 typedef struct cudalua_embedding {
   /* Sets `*is_taken` once the array is in charge of calling `release`. */
   void (*push_array)(lua_State *, const cudalua_array *, void (*release)(void *), void *context, bool *is_taken);
@@ -19,9 +22,13 @@ typedef struct cudalua_embedding {
   /* As check_array, and keeps the memory until the result is given to `close_export`. */
   void *(*open_export)(lua_State *, int index, cudalua_array *);
   void (*close_export)(void *);
+  /* As open_export, but the array may be read-only. The first release lacks it. */
+  void *(*open_any_export)(lua_State *, int index, cudalua_array *);
 } cudalua_embedding;
 
 /* Opens the module if need be. */
 const cudalua_embedding *cudalua_embedding_of(lua_State *L);
+/* Does the state's table have the member at this offset? For those that the first release lacks. */
+bool cudalua_embedding_has(lua_State *L, size_t offset);
 
 #endif

@@ -67,14 +67,29 @@ tests["only what the headers declare is exported"] = function()
   end
 end
 
-tests["a tensor goes to PyTorch or CuPy and back with no copy"] = function()
-  local has_peer = t.on_gpu and select(2, t.shell "python3 -c 'import cupy' || python3 -c 'import torch'") == 0
-  if not has_peer then t.skip "it needs a GPU, and PyTorch or CuPy" end
-  local script = t.quote(t.root .. "/tests/native/dlpack_peer.py")
-  t.equal(
-    succeed(("python3 %s liblua5.4.so.0 %s"):format(script, t.quote(LIBRARY .. "/libcudalua.so"))),
-    "[[-1.0, -1.0], [1.0, 4.0], [2.0, 5.0]] [[-2.0, -2.0], [2.0, 8.0], [4.0, 10.0]]\n"
-  )
+local function exchange(peer, device)
+  local script, library = t.quote(t.root .. "/tests/native/dlpack_peer.py"), t.quote(LIBRARY .. "/libcudalua.so")
+  local shared = "[[-1.0, -1.0], [1.0, 4.0], [2.0, 5.0]] [[-2.0, -2.0], [2.0, 8.0], [4.0, 10.0]]\n"
+  local output = succeed(("python3 %s liblua5.4.so.0 %s %s %s"):format(script, library, peer, device))
+  t.equal(output, "0.x " .. shared .. "1.x " .. shared .. "done\n")
+end
+
+local function can_import(module) return select(2, t.shell(("python3 -c 'import %s'"):format(module))) == 0 end
+
+tests["a tensor goes to NumPy and back with no copy, read-only or not"] = function()
+  if t.read(t.build .. "/Makefile"):find "%-fsanitize" then t.skip "Python cannot load a sanitizer's build" end
+  if not can_import "numpy; assert numpy.from_dlpack(numpy.ones(1), copy=False).flags.writeable" then
+    assert(not os.getenv "CI", "CI needs NumPy with DLPack 1.x")
+    t.skip "there is no NumPy with DLPack 1.x"
+  end
+  exchange("numpy", "cpu")
+end
+
+for _, peer in ipairs { "torch", "cupy" } do
+  tests["a tensor goes to " .. peer .. " and back with no copy"] = function()
+    if not (t.on_gpu and can_import(peer)) then t.skip("it needs a GPU, and " .. peer) end
+    exchange(peer, "cuda")
+  end
 end
 
 local function command(arguments, input, runner)

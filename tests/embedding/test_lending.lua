@@ -203,4 +203,52 @@ tests["foreign tensors are read, or refused and deleted"] = function()
   t.refuses(function() lend.push_dlpack() end, "the tensor is NULL")
 end
 
+tests["versioned tensors carry the read-only flag"] = function()
+  local a = cuda.range(1, 3, 1, "int32")
+  local tensor, fields = lend.to_versioned(a)
+  t.equal({ fields.major, fields.minor, fields.flags, fields.data }, { 1, 0, 0, a.ptr })
+  local back <close> = lend.push_versioned(tensor)
+  back[1] = 7
+  t.same(a, { 7, 2, 3 })
+  local fixed, _memory = lent({ 4, 5 }, { flags = READONLY })
+  tensor, fields = lend.to_versioned(fixed)
+  local kept <close> = lend.push_versioned(tensor)
+  t.same({ fields.flags, kept:to_table() }, { 1, { 4, 5 } })
+  t.refuses(function() kept:fill(0) end, "read-only")
+  t.refuses(function() lend.to_dlpack(kept) end, "cannot be read-only", "cudalua_to_dlpack_versioned")
+end
+
+tests["a read-only view is exported as such, though its array can be written"] = function()
+  local a = cuda.range(1, 2, 1, "int32")
+  for _, view in ipairs { a:broadcast_to { 3, 2 }, a:slice(2, 2):broadcast_to { 2, 2 }, a.imag } do
+    local tensor, fields = lend.to_versioned(view)
+    local back <close> = lend.push_versioned(tensor)
+    t.same({ fields.flags, back:to_table() }, { 1, view:to_table() })
+    t.refuses(function() back:fill(0) end, "read-only")
+    t.refuses(function() lend.to_dlpack(view) end, "cannot be read-only")
+  end
+end
+
+tests["any 1.x tensor is read, and one of another major version is deleted unread"] = function()
+  local memory = cuda.to_device({ 1, 2, 3 }, "int32"):to_host()
+  local IS_COPIED = 2
+  t.same(lend.push_versioned({ data = memory.ptr, shape = { 3 }, minor = 99, flags = IS_COPIED }):fill(4), { 4, 4, 4 })
+  memory[1] = 9
+  t.same(lend.push_versioned { data = memory.ptr, shape = { 3 }, strides = { 0 }, flags = READONLY }, { 9, 9, 9 })
+  collectgarbage()
+  lend.push_versioned({ data = memory.ptr, has_deleter = 0 }):free()
+  lend.releases()
+  for _, case in ipairs {
+    { { major = 2, minor = 1, bits = 24 }, "version 2.1 of DLPack, and only 1.x can be read" },
+    { { major = 0, minor = 8 }, "version 0.8" },
+    { { bits = 24 }, "cudalua_push_dlpack_versioned: the tensor's type matches no dtype" },
+    { { data = memory.ptr, shape = { 2 }, strides = { 0 } }, "repeats one element" },
+    { { data = memory.ptr + 1 }, "must start at a multiple of 4 bytes" },
+  } do
+    t.refuses(function() lend.push_versioned(case[1]) end, case[2])
+    t.equal(lend.releases(), 1)
+  end
+  t.refuses(function() lend.push_versioned() end, "the tensor is NULL")
+end
+
 return tests

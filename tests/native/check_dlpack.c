@@ -33,4 +33,16 @@ SAME(DLPACK_BFLOAT, kDLBfloat)
 SAME(DLPACK_COMPLEX, kDLComplex)
 #ifdef DLPACK_MAJOR_VERSION
 SAME(DLPACK_BOOL, kDLBool)
+#define SAME_VERSIONED_FIELD(ours, theirs)                                                                             \
+  SAME(offsetof(dlpack_versioned, ours), offsetof(DLManagedTensorVersioned, theirs))                                   \
+  SAME(sizeof((dlpack_versioned){0}.ours), sizeof((DLManagedTensorVersioned){0}.theirs))
+SAME(sizeof(dlpack_versioned), sizeof(DLManagedTensorVersioned))
+SAME_VERSIONED_FIELD(major, version.major)
+SAME_VERSIONED_FIELD(minor, version.minor)
+SAME_VERSIONED_FIELD(manager, manager_ctx)
+SAME_VERSIONED_FIELD(deleter, deleter)
+SAME_VERSIONED_FIELD(flags, flags)
+SAME_VERSIONED_FIELD(tensor, dl_tensor)
+SAME(DLPACK_MAJOR, DLPACK_MAJOR_VERSION)
+SAME(DLPACK_READ_ONLY, DLPACK_FLAG_BITMASK_READ_ONLY)
 #endif

@@ -87,10 +87,7 @@ static int lend_releases(lua_State *L) {
   return 1;
 }
 
-static int lend_to_dlpack(lua_State *L) {
-  dlpack_managed *managed = (dlpack_managed *)cudalua_to_dlpack(L, 1);
-  const dlpack_tensor *tensor = &managed->tensor;
-  lua_pushlightuserdata(L, managed);
+static void push_fields(lua_State *L, const dlpack_tensor *tensor) {
   lua_newtable(L);
   set(L, "data", (intptr_t)tensor->data + (intptr_t)tensor->byte_offset);
   set(L, "place", tensor->device_type);
@@ -98,27 +95,59 @@ static int lend_to_dlpack(lua_State *L) {
   set(L, "bits", tensor->dtype.bits);
   set_list(L, "shape", tensor->shape, tensor->ndim);
   set_list(L, "strides", tensor->strides, tensor->ndim);
+}
+
+static int lend_to_dlpack(lua_State *L) {
+  dlpack_managed *managed = (dlpack_managed *)cudalua_to_dlpack(L, 1);
+  lua_pushlightuserdata(L, managed);
+  push_fields(L, &managed->tensor);
+  return 2;
+}
+
+static int lend_to_versioned(lua_State *L) {
+  dlpack_versioned *managed = (dlpack_versioned *)cudalua_to_dlpack_versioned(L, 1);
+  lua_pushlightuserdata(L, managed);
+  push_fields(L, &managed->tensor);
+  set(L, "major", managed->major);
+  set(L, "minor", managed->minor);
+  set(L, "flags", (lua_Integer)managed->flags);
   return 2;
 }
 
 static void count_deletion(dlpack_managed *tensor) { count_release(tensor); }
+static void count_versioned_deletion(dlpack_versioned *tensor) { count_release(tensor); }
+
+static dlpack_tensor read_tensor(lua_State *L, int64_t *shape, int64_t *strides) {
+  return (dlpack_tensor){address(L, "data"),
+                         (int32_t)field(L, "place", DLPACK_CPU),
+                         0,
+                         read_list(L, "shape", shape),
+                         {(uint8_t)field(L, "code", DLPACK_INT), (uint8_t)field(L, "bits", 32), 1},
+                         shape,
+                         read_list(L, "strides", strides) ? strides : NULL,
+                         (uint64_t)field(L, "offset", 0)};
+}
 
 /* Takes a tensor from to_dlpack, or the fields of one. */
 static int lend_push_dlpack(lua_State *L) {
   static dlpack_managed made;
   int64_t shape[CUDALUA_MAX_DIMS], strides[CUDALUA_MAX_DIMS];
-  if (lua_istable(L, 1))
-    made = (dlpack_managed){{address(L, "data"),
-                             (int32_t)field(L, "place", DLPACK_CPU),
-                             0,
-                             read_list(L, "shape", shape),
-                             {(uint8_t)field(L, "code", DLPACK_INT), (uint8_t)field(L, "bits", 32), 1},
-                             shape,
-                             read_list(L, "strides", strides) ? strides : NULL,
-                             (uint64_t)field(L, "offset", 0)},
-                            NULL,
-                            count_deletion};
+  if (lua_istable(L, 1)) made = (dlpack_managed){read_tensor(L, shape, strides), NULL, count_deletion};
   cudalua_push_dlpack(L, lua_istable(L, 1) ? (void *)&made : lua_touserdata(L, 1));
+  made.tensor.shape = made.tensor.strides = NULL;
+  return 1;
+}
+
+static int lend_push_versioned(lua_State *L) {
+  static dlpack_versioned made;
+  int64_t shape[CUDALUA_MAX_DIMS], strides[CUDALUA_MAX_DIMS];
+  if (lua_istable(L, 1))
+    made = (dlpack_versioned){.major = (uint32_t)field(L, "major", 1),
+                              .minor = (uint32_t)field(L, "minor", 0),
+                              .deleter = field(L, "has_deleter", 1) ? count_versioned_deletion : NULL,
+                              .flags = (uint64_t)field(L, "flags", 0),
+                              .tensor = read_tensor(L, shape, strides)};
+  cudalua_push_dlpack_versioned(L, lua_istable(L, 1) ? (void *)&made : lua_touserdata(L, 1));
   made.tensor.shape = made.tensor.strides = NULL;
   return 1;
 }
@@ -149,6 +178,8 @@ int luaopen_lend(lua_State *L) {
                                        {"releases", lend_releases},
                                        {"to_dlpack", lend_to_dlpack},
                                        {"push_dlpack", lend_push_dlpack},
+                                       {"to_versioned", lend_to_versioned},
+                                       {"push_versioned", lend_push_versioned},
                                        {"delete", lend_delete},
                                        {"outlive", lend_outlive},
                                        {0}};
