@@ -1,18 +1,18 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -iquote $(srcdir)/kernels $(LUA_CFLAGS) $(PNG_CFLAGS) $(XXHASH_CFLAGS) \
-  $(FFI_CFLAGS)
+  $(FFI_CFLAGS) $(JPEG_CFLAGS) $(ZIP_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wshadow -Wmissing-prototypes
 
 core_sources = \
-  src/bind/apply.c src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/assign.c src/bind/code.c \
-  src/bind/code.h src/bind/compute.c src/bind/compute.h src/bind/conflict.c src/bind/conflict.h src/bind/device.c \
-  src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h src/bind/embedded.h \
-  src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/graph.c src/bind/guard.c src/bind/guard.h \
-  src/bind/insist.c src/bind/insist.h src/bind/launch.c src/bind/libm.c src/bind/nccl.c src/bind/numbers.c \
-  src/bind/object.c src/bind/object.h src/bind/open.c src/bind/passes.c src/bind/pressure.c src/bind/profile.c \
-  src/bind/raise.c src/bind/routine.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c \
-  src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
+  src/bind/apply.c src/bind/archive.c src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/assign.c \
+  src/bind/code.c src/bind/code.h src/bind/compute.c src/bind/compute.h src/bind/conflict.c src/bind/conflict.h \
+  src/bind/device.c src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h \
+  src/bind/embedded.h src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/file.h src/bind/graph.c \
+  src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h src/bind/launch.c src/bind/libm.c \
+  src/bind/nccl.c src/bind/numbers.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/passes.c \
+  src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/routine.c src/bind/stream.c src/bind/struct.c \
+  src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
   src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
   src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h src/core/context.c src/core/context.h \
   src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c src/core/error.h src/core/event.c \
@@ -33,7 +33,8 @@ core_sources = \
   src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c src/cuda/driver.h \
   src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/link.c src/cuda/link.h src/cuda/nccl.c \
   src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c src/cuda/streams.h src/cuda/visit.h \
-  src/io/png.c src/io/png.h src/io/shade.c src/io/shade.h
+  src/io/archive.c src/io/archive.h src/io/jpeg.c src/io/jpeg.h src/io/picture.h src/io/png.c src/io/png.h \
+  src/io/shade.c src/io/shade.h
 
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/bins.cuh kernels/bits.cuh kernels/cast.cuh kernels/count.cu \
@@ -109,8 +110,8 @@ embedded_files = \
   lua/cudalua/compiler/wrappers/loop.lua lua/cudalua/compiler/wrappers/text.lua \
   lua/cudalua/engines/formulas.lua lua/cudalua/engines/functors.lua lua/cudalua/engines/machine.lua \
   lua/cudalua/engines/steps.lua \
-  lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua lua/cudalua/io/literal.lua \
-  lua/cudalua/io/npy.lua lua/cudalua/io/terminal.lua \
+  lua/cudalua/io/colormaps.lua lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua \
+  lua/cudalua/io/literal.lua lua/cudalua/io/npy.lua lua/cudalua/io/npz.lua lua/cudalua/io/terminal.lua \
   lua/cudalua/kernels/compile.lua lua/cudalua/kernels/cuda_c.lua lua/cudalua/kernels/dispatcher.lua \
   lua/cudalua/kernels/foreign.lua lua/cudalua/kernels/jit.lua lua/cudalua/kernels/kernel.lua \
   lua/cudalua/kernels/module.lua lua/cudalua/kernels/signature.lua lua/cudalua/kernels/specialisations.lua \
@@ -137,7 +138,7 @@ EXTRA_LTLIBRARIES = bench/bare.la
 noinst_LTLIBRARIES = libcore.la
 libcore_la_SOURCES = $(core_sources)
 nodist_libcore_la_SOURCES = embedded.c
-libcore_la_LIBADD = $(PNG_LIBS) $(XXHASH_LIBS) $(FFI_LIBS)
+libcore_la_LIBADD = $(PNG_LIBS) $(JPEG_LIBS) $(ZIP_LIBS) $(XXHASH_LIBS) $(FFI_LIBS)
 
 include_HEADERS = src/cudalua.h src/cudalua_dlpack.h
 

@@ -35,6 +35,8 @@ AC_ARG_VAR([LUA], [the Lua 5.4 interpreter, for the cudalua command and for make
 AC_PATH_PROGS([LUA], [lua5.4 lua54 lua], [lua5.4])
 
 PKG_CHECK_MODULES([PNG], [libpng >= 1.6], [], [AC_MSG_ERROR([libpng 1.6 was not found: install libpng-dev])])
+PKG_CHECK_MODULES([JPEG], [libjpeg], [], [AC_MSG_ERROR([libjpeg-turbo was not found: install libjpeg-dev])])
+PKG_CHECK_MODULES([ZIP], [libzip >= 1.7], [], [AC_MSG_ERROR([libzip 1.7 was not found: install libzip-dev])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8], [], [AC_MSG_ERROR([xxHash 0.8 was not found: install libxxhash-dev])])
 PKG_CHECK_MODULES([FFI], [libffi >= 3.2], [], [AC_MSG_ERROR([libffi was not found: install libffi-dev])])
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out cudalua.mpi, even if MPI is found])], [], [with_mpi=check])

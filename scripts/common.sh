@@ -39,7 +39,8 @@ install_build_tools() {
     pkg-config:pkg-config; do
     has "${pair%%:*}" || missing+=("${pair#*:}")
   done
-  for pair in lua5.4:liblua5.4-dev libpng:libpng-dev libxxhash:libxxhash-dev libffi:libffi-dev; do
+  for pair in lua5.4:liblua5.4-dev libpng:libpng-dev libjpeg:libjpeg-dev libzip:libzip-dev \
+    libxxhash:libxxhash-dev libffi:libffi-dev; do
     pkg-config --exists "${pair%%:*}" 2>/dev/null || missing+=("${pair#*:}")
   done
   install_packages "${missing[@]}"

@@ -109,6 +109,9 @@ tests["options are described"] = function()
   end
   local readers_of = upvalue(t.private("cudalua.base.options").read, "readers_of")
   local readers = readers_of { upvalue(readers_of, "readers"), t.private("cudalua.kernels.kernel").LINK }
+  for key in pairs(readers_of { t.private("cudalua.io.files").JPEG_OPTIONS, t.private("cudalua.io.npz").OPTIONS }) do
+    readers[key] = true
+  end
   local first_column = section("Options"):gsub("\n(|[^|]*)[^\n]*", "\n%1"):match "\n|.*"
   expect_members(readers, listed(first_column), "cudalua.%a+Options")
 end

@@ -221,10 +221,29 @@
 ---@field write_file fun(path: string, start: string, rest?: cudalua.Array): true?, string?
 ---@field decode_png fun(file: string): cudalua.Array?, string?
 ---@field encode_png fun(picture: cudalua.Array): string?, string?
+---@field decode_jpeg fun(file: string): cudalua.Array?, string?
+---@field encode_jpeg fun(picture: cudalua.Array, quality: integer): string?, string?
+---@field open_archive fun(path: string): cudalua.Archive?, integer|string # Also the count of its members.
+---@field describe_member fun(archive: cudalua.Archive, index: integer): cudalua.MemberClaim?, string?
+---@field read_member fun(archive: cudalua.Archive, index: integer, offset: integer, size: integer): string?, string?
+---@field read_member_into fun(archive: cudalua.Archive, index: integer, at: integer, to: cudalua.Array): true?, string?
+---@field write_archive fun(path: string, members: table[], compresses?: boolean): true?, string?
 ---@field finite_range fun(values: cudalua.Array): number, number
 ---@field shade fun(picture: cudalua.Array, values: cudalua.Array, low: number, high: number, palette: string)
 ---@field terminal_size fun(): integer?, integer?
 ---@field output fun(text: string)
 local core = {}
+
+--- A ZIP archive, open for reading until it is closed or collected.
+---@class cudalua.Archive
+
+--- What an archive says of a member; see src/io/archive.h.
+---@class cudalua.MemberClaim
+---@field name string
+---@field utf8_name string
+---@field size integer
+---@field stored_size integer
+---@field method integer
+---@field is_encrypted boolean
 
 return core

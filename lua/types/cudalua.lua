@@ -94,7 +94,7 @@
 ---@field to_bytes fun(self: cudalua.Array): string # The elements' bytes, in row-major order.
 ---@field to fun(self: cudalua.Array, device: cudalua.Device|string): cudalua.Array # A copy on a device.
 ---@field to_host fun(self: cudalua.Array): cudalua.Array # A copy on the CPU.
----@field save fun(self: cudalua.Array, path: string, options?: cudalua.PictureOptions) # Writes a .npy or .png file.
+---@field save fun(self: cudalua.Array, path: string, options?: cudalua.SaveOptions) # Writes a .npy, .png or .jpg file.
 ---@field show fun(self: cudalua.Array, options?: cudalua.PictureOptions) # Draws it in the terminal.
 ---@field eq fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it equals the other.
 ---@field ne fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it differs.
@@ -278,7 +278,7 @@
 ---@field init? cudalua.Scalar # A value that joins each result once.
 
 ---@class cudalua.PictureOptions
----@field colormap? "gray"|"heat" # The colours for one channel.
+---@field colormap? "gray"|"heat"|"viridis"|"diverging" # The colours for one channel.
 ---@field min? number # The value drawn darkest.
 ---@field max? number # The value drawn brightest.
 
@@ -288,6 +288,12 @@
 
 ---@class cudalua.GridIndexing
 ---@field indexing? "xy"|"ij" # "xy", the default, swaps the first two axes.
+
+---@class cudalua.SaveOptions: cudalua.PictureOptions
+---@field quality? integer # For a JPEG: from 1 to 100; by default 90.
+
+---@class cudalua.ArchiveOptions
+---@field compress? boolean # Whether to deflate the arrays; by default not.
 
 ---@class cudalua.BenchmarkOptions
 ---@field runs? integer # How many calls to time; by default 20.
@@ -468,7 +474,9 @@
 ---@field linspace fun(first: number, last: number, count: integer, dtype?: cudalua.DTypeLike): cudalua.Array
 --- An array of a string's bytes.
 ---@field from_bytes fun(bytes: string, dtype: cudalua.DTypeLike, shape?: cudalua.Shape): cudalua.Array
----@field load fun(path: string): cudalua.Array # Reads a .npy or PNG file.
+---@field load fun(path: string): cudalua.Array|table<string, cudalua.Array> # Reads a .npy, .npz, PNG or JPEG file.
+--- Writes arrays by name as a .npz file, whole or not at all.
+---@field save fun(path: string, arrays: table<string, cudalua.Array>, options?: cudalua.ArchiveOptions)
 --- A cpu array in page-locked memory, not initialised.
 ---@field pinned fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
 --- Takes a where the mask is true, and b elsewhere.

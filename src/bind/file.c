@@ -1,7 +1,10 @@
 /* Files, pictures and the terminal, for the library's Lua modules. A failure that is the file's returns
    nil and the cause, so that the caller can name the file. */
+#include "bind/file.h"
+
 #include "bind/array.h"
 #include "cpu/cpu.h"
+#include "io/jpeg.h"
 #include "io/png.h"
 #include "io/shade.h"
 
@@ -21,7 +24,8 @@ static int fail(lua_State *L, const char *cause) {
   return 2;
 }
 
-static int push_true(lua_State *L) {
+int cudalua_file_result(lua_State *L, const char *cause) {
+  if (cause) return fail(L, cause);
   lua_pushboolean(L, true);
   return 1;
 }
@@ -62,7 +66,15 @@ static int core_read_file(lua_State *L) {
 static int core_read_into(lua_State *L) {
   const char *cause = read_range(luaL_checkstring(L, 1), luaL_checkinteger(L, 2), cudalua_check_host_data(L, 3),
                                  cudalua_view_bytes(cudalua_check_view(L, 3)));
-  return cause ? fail(L, cause) : push_true(L);
+  return cudalua_file_result(L, cause);
+}
+
+const char *cudalua_find_replaceable(const char *path, char target[PATH_MAX]) {
+  struct stat status;
+  if (!cudalua_follow_links(path, target)) return strerror(errno);
+  if (stat(target, &status) != 0) return NULL;
+  if (!S_ISREG(status.st_mode)) return "it is not a regular file";
+  return access(target, W_OK) == 0 ? NULL : strerror(errno);
 }
 
 /* Takes the path, a string, and optionally a host array whose bytes follow it. */
@@ -72,41 +84,52 @@ static int core_write_file(lua_State *L) {
   parts[0].data = luaL_checklstring(L, 2, &parts[0].size);
   if (!lua_isnoneornil(L, 3))
     parts[1] = (cudalua_span){cudalua_check_host_data(L, 3), cudalua_view_bytes(cudalua_check_view(L, 3))};
-  /* A link's target is replaced, not the link. */
   char target[PATH_MAX];
-  struct stat status;
-  if (!cudalua_follow_links(path, target)) return fail(L, strerror(errno));
-  if (stat(target, &status) == 0) {
-    if (!S_ISREG(status.st_mode)) return fail(L, "it is not a regular file");
-    if (access(target, W_OK) != 0) return fail(L, strerror(errno));
-  }
-  bool ok = cudalua_file_replace(AT_FDCWD, target, CUDALUA_FILE_LASTING, parts, 2);
-  return ok ? push_true(L) : fail(L, strerror(errno));
+  const char *cause = cudalua_find_replaceable(path, target);
+  if (!cause && !cudalua_file_replace(AT_FDCWD, target, CUDALUA_FILE_LASTING, parts, 2)) cause = strerror(errno);
+  return cudalua_file_result(L, cause);
 }
 
-static int core_decode_png(lua_State *L) {
+static int decode_with(lua_State *L, cudalua_decoder *decode) {
   cudalua_span file;
   file.data = luaL_checklstring(L, 1, &file.size);
   cudalua_picture picture = {0};
   cudalua_error error;
-  if (!cudalua_png_decode(file, &picture, &error)) return fail(L, error.message);
+  if (!decode(file, &picture, &error)) return fail(L, error.message);
   cudalua_layout shape = {.ndim = picture.channels > 1 ? 3 : 2,
                           .shape = {picture.height, picture.width, picture.channels}};
   enum cudalua_element element = picture.sample_bytes == 1 ? CUDALUA_ELEMENT_UINT8 : CUDALUA_ELEMENT_UINT16;
   cudalua_push_new_array(L, cudalua_push_device(L, cudalua_cpu()), &cudalua_types[element], &shape);
   picture.samples = cudalua_check_host_data(L, lua_gettop(L));
-  return cudalua_png_decode(file, &picture, &error) ? 1 : fail(L, error.message);
+  return decode(file, &picture, &error) ? 1 : fail(L, error.message);
 }
 
-/* Takes a host array of shape {height, width, channels}. */
+static int core_decode_png(lua_State *L) { return decode_with(L, cudalua_png_decode); }
+static int core_decode_jpeg(lua_State *L) { return decode_with(L, cudalua_jpeg_decode); }
+
+/* A host array of shape {height, width, channels}. */
+static cudalua_picture check_picture(lua_State *L, int index) {
+  void *samples = cudalua_check_host_data(L, index);
+  const cudalua_view *view = cudalua_check_view(L, index);
+  const int64_t *shape = view->layout.shape;
+  return (cudalua_picture){(uint32_t)shape[1], (uint32_t)shape[0], (int)shape[2], (int)view->type->size, samples};
+}
+
 static int core_encode_png(lua_State *L) {
   cudalua_text *file = cudalua_push_scratch(L, 1);
-  const cudalua_view *view = cudalua_check_view(L, 1);
-  const int64_t *shape = view->layout.shape;
-  cudalua_picture picture = {(uint32_t)shape[1], (uint32_t)shape[0], (int)shape[2], (int)view->type->size,
-                             cudalua_check_host_data(L, 1)};
+  cudalua_picture picture = check_picture(L, 1);
   cudalua_error error;
   if (!cudalua_png_encode(&picture, file, &error)) return fail(L, error.message);
+  lua_pushlstring(L, file->data, file->size);
+  return 1;
+}
+
+static int core_encode_jpeg(lua_State *L) {
+  int quality = (int)luaL_checkinteger(L, 2);
+  cudalua_text *file = cudalua_push_scratch(L, 1);
+  cudalua_picture picture = check_picture(L, 1);
+  cudalua_error error;
+  if (!cudalua_jpeg_encode(&picture, quality, file, &error)) return fail(L, error.message);
   lua_pushlstring(L, file->data, file->size);
   return 1;
 }
@@ -156,6 +179,8 @@ void cudalua_open_files(lua_State *L) {
                                        {"write_file", core_write_file},
                                        {"decode_png", core_decode_png},
                                        {"encode_png", core_encode_png},
+                                       {"decode_jpeg", core_decode_jpeg},
+                                       {"encode_jpeg", core_encode_jpeg},
                                        {"finite_range", core_finite_range},
                                        {"shade", core_shade},
                                        {"terminal_size", core_terminal_size},

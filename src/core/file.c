@@ -65,22 +65,33 @@ static int create_beside(int folder, const char *path, mode_t mode, char tempora
   }
 }
 
-bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts, size_t count) {
+bool cudalua_replacement_open(cudalua_replacement *replacement, int folder, const char *path, cudalua_file_use use) {
   bool lasting = use == CUDALUA_FILE_LASTING;
-  char temporary[PATH_MAX];
-  int descriptor = create_beside(folder, path, lasting ? 0666 : 0600, temporary);
-  if (descriptor < 0) return false;
+  *replacement = (cudalua_replacement){.folder = folder, .path = path, .use = use};
+  replacement->descriptor = create_beside(folder, path, lasting ? 0666 : 0600, replacement->temporary);
+  if (replacement->descriptor < 0) return false;
   struct stat old;
-  if (lasting && fstatat(folder, path, &old, 0) == 0) fchmod(descriptor, old.st_mode & 0777);
-  bool ok = true;
-  for (size_t i = 0; ok && i < count; i++) ok = cudalua_write_all(descriptor, parts[i].data, parts[i].size);
-  ok = ok && (!lasting || fsync(descriptor) == 0);
-  ok = close(descriptor) == 0 && ok;
-  if (ok && renameat(folder, temporary, folder, path) == 0) return true;
+  if (lasting && fstatat(folder, path, &old, 0) == 0) fchmod(replacement->descriptor, old.st_mode & 0777);
+  return true;
+}
+
+bool cudalua_replacement_close(cudalua_replacement *replacement, bool is_whole) {
+  bool ok = is_whole && (replacement->use != CUDALUA_FILE_LASTING || fsync(replacement->descriptor) == 0);
+  ok = close(replacement->descriptor) == 0 && ok;
+  if (ok && renameat(replacement->folder, replacement->temporary, replacement->folder, replacement->path) == 0)
+    return true;
   int cause = errno;
-  unlinkat(folder, temporary, 0);
+  unlinkat(replacement->folder, replacement->temporary, 0);
   errno = cause;
   return false;
+}
+
+bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts, size_t count) {
+  cudalua_replacement replacement;
+  if (!cudalua_replacement_open(&replacement, folder, path, use)) return false;
+  bool ok = true;
+  for (size_t i = 0; ok && i < count; i++) ok = cudalua_write_all(replacement.descriptor, parts[i].data, parts[i].size);
+  return cudalua_replacement_close(&replacement, ok);
 }
 
 bool cudalua_follow_links(const char *path, char target[PATH_MAX]) {

@@ -21,6 +21,18 @@ typedef enum cudalua_file_use {
   CUDALUA_FILE_LASTING  /* keeps the old file's permissions, and is on disk before it takes its name */
 } cudalua_file_use;
 
+/* A new file, which takes the place of the one at `path` only once it is whole. */
+typedef struct cudalua_replacement {
+  int descriptor, folder;
+  const char *path;
+  cudalua_file_use use;
+  char temporary[PATH_MAX];
+} cudalua_replacement;
+
+/* These three also return false with the cause in errno. Closing a replacement that is not whole removes it, and fails.
+ */
+bool cudalua_replacement_open(cudalua_replacement *replacement, int folder, const char *path, cudalua_file_use use);
+bool cudalua_replacement_close(cudalua_replacement *replacement, bool is_whole);
 bool cudalua_file_replace(int folder, const char *path, cudalua_file_use use, const cudalua_span *parts, size_t count);
 /* The path that a chain of links ends at, which need not exist. False, with errno, if there is no end. */
 bool cudalua_follow_links(const char *path, char target[PATH_MAX]);

@@ -2,7 +2,6 @@
 #include "io/png.h"
 
 #include <png.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Deflate cannot shrink data by more than this. */
@@ -34,19 +33,11 @@ static void use_host_order(png_structp png) {
   if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) png_set_swap(png);
 }
 
-static png_bytep row_of(const cudalua_picture *picture, size_t y) {
-  return (png_bytep)picture->samples + y * picture->width * (size_t)(picture->channels * picture->sample_bytes);
-}
-
 /* Before libpng allocates its rows. A palette may give four bytes to a pixel. */
 static void check_size(png_structp png, png_infop info, const cudalua_picture *picture) {
-  const double largest = 0x1p32;
   bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
   int pixel = has_palette ? 4 : png_get_channels(png, info) * (png_get_bit_depth(png, info) == 16 ? 2 : 1);
-  double bytes = (double)picture->width * (double)picture->height * pixel;
-  char message[96];
-  snprintf(message, sizeof message, "its pixels would take %.0f bytes, and the limit is %.0f", bytes, largest);
-  if (bytes > largest) png_error(png, message);
+  if (!cudalua_picture_check_size(picture, pixel, png_get_error_ptr(png))) png_longjmp(png, 1);
 }
 
 static void decode(png_structp png, png_infop info, size_t file_size, cudalua_picture *picture) {
@@ -66,7 +57,7 @@ static void decode(png_structp png, png_infop info, size_t file_size, cudalua_pi
   picture->sample_bytes = png_get_bit_depth(png, info) / 8;
   if (!picture->samples) return;
   for (int pass = 0; pass < passes; pass++)
-    for (size_t y = 0; y < picture->height; y++) png_read_row(png, row_of(picture, y), NULL);
+    for (size_t y = 0; y < picture->height; y++) png_read_row(png, cudalua_picture_row(picture, y), NULL);
   png_read_end(png, NULL);
 }
 
@@ -95,7 +86,7 @@ static bool try_encode(png_structp png, png_infop info, const cudalua_picture *p
                PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   png_write_info(png, info);
   use_host_order(png);
-  for (size_t y = 0; y < picture->height; y++) png_write_row(png, row_of(picture, y));
+  for (size_t y = 0; y < picture->height; y++) png_write_row(png, cudalua_picture_row(picture, y));
   png_write_end(png, NULL);
   return true;
 }

@@ -45,6 +45,7 @@ local makers = {
   function() return cuda.zeros(2, Pair)[1] end,
   function() return Pair { a = 1, b = { 2, 3 } } end,
   function() return Job { p = cuda.zeros(2) } end,
+  function() return { a = cuda.range(1.0, 4) * 3 } end,
   function() return cuda.stream() end,
   function() return cuda.stream():record() end,
   function()
@@ -87,6 +88,10 @@ local plain = table.pack(
   "\0",
   "()->()",
   t.path "f.npy",
+  t.path "f.npz",
+  t.path "f.jpg",
+  { compress = true },
+  { quality = 50, colormap = "diverging" },
   {},
   { 1, 2 },
   { { 1, 2 }, { 3 } },

@@ -27,6 +27,16 @@ return {
     cuda.to_device({ { a = 1, b = { 2, 3 } } }, Pair):save(path .. ".npy")
     same(cuda.load(path .. ".npy"):to_table()[1].b[2], 3)]],
 
+  archives_and_photographs = [[
+    local a = cuda.full({ 8, 8 }, 200, "uint8")
+    a:save(path .. ".jpg", { quality = 100 })
+    same(cuda.load(path .. ".jpg")[8][8], 200)
+    for _, compress in ipairs { false, true } do
+      cuda.save(path .. ".npz", { a = a, b = cuda.range(1, 3) }, { compress = compress })
+      local loaded = cuda.load(path .. ".npz")
+      same(loaded.a[2][1] + loaded.b[3], 203)
+    end]],
+
   cuda_c = [[
     local module <close> = cuda.module [=[
       struct Job { int *out; int amount; };

@@ -59,6 +59,39 @@ tests["files that claim more than they hold"] = function()
   refused('cuda.load "wide.png"', "the file takes 21474836480 bytes")
 end
 
+tests["archives that claim more than they hold"] = function()
+  -- A member says, in its header and in the archive's records, that it has 4 GB, which 4 MB could deflate to.
+  local header = "{'descr': '|u1', 'fortran_order': False, 'shape': (4200000000,), }"
+  local start = "\147NUMPY" .. string.pack("<BBs2", 1, 0, header)
+  local function write_claim(blocks)
+    local function block(data) return string.pack("<BI2I2", 0, #data, #data ~ 0xffff) .. data end
+    local stream = block(start) .. block(("x"):rep(0xffff)):rep(blocks) .. "\3\0"
+    local fields = string.pack("<I2I2I2I4I4I4I4I2I2", 20, 0, 8, 0, 0, #stream, #start + 4200000000, #"a.npy", 0)
+    local member = "PK\3\4" .. fields .. "a.npy" .. stream
+    local record = "PK\1\2\20\0" .. fields .. ("\0"):rep(14) .. "a.npy"
+    t.write("claim.npz", member .. record .. "PK\5\6" .. string.pack("<I4I2I2I4I4I2", 0, 1, 1, #record, #member, 0))
+  end
+  write_claim(1)
+  refused('cuda.load "claim.npz"', "member 'a.npy': it claims 4200000076 bytes, which is more than the file can hold")
+  write_claim(64)
+  refused('cuda.load "claim.npz"', "member 'a.npy': its checksum is wrong")
+end
+
+tests["photographs that claim more than they hold"] = function()
+  local function write_claim(name, side, padding)
+    local file = t.read(("%s/tests/io/jpeg/%s.jpg"):format(t.root, name))
+    local at = file:match "\255[\192\194\201]\0\17\8()"
+    local start = file:sub(1, at - 1) .. string.pack(">I2I2", side, side)
+    t.write("claim.jpg", start .. file:sub(at + 4) .. ("\0"):rep(padding))
+  end
+  for _, name in ipairs { "baseline", "progressive", "arithmetic" } do
+    write_claim(name, 37000, 0)
+    refused('cuda.load "claim.jpg"', "claims more pixels than the file can hold")
+  end
+  write_claim("baseline", 40000, 10 << 20)
+  refused('cuda.load "claim.jpg"', "pixels would take 4800000000 bytes, and the limit is 4294967296")
+end
+
 tests["Lua kernels"] = function()
   -- Calls that double at each level would run for hours, as in Lua, but they must compile quickly.
   local chain = "local a = cuda.zeros(1); local f = function(x) return x + a[1] end; "

@@ -65,6 +65,40 @@ tests["PNG files"] = function()
   end)
 end
 
+-- Formats with offsets are mostly changed in place, since an insertion would spoil them all.
+local function fuzz_file(rounds, seeds, words, check_loaded)
+  fuzz(rounds, seeds, words, function(shifted)
+    local file = math.random(4) == 1 and shifted or t.pick(seeds)
+    for _ = 1, math.random(2) do
+      local at, piece = math.random(#file), math.random(2) == 1 and t.pick(words) or string.char(math.random(0, 255))
+      file = file:sub(1, at - 1) .. piece .. file:sub(at + #piece)
+    end
+    check_loaded(cuda.load(t.write("fuzz.bin", file)))
+  end)
+end
+
+tests[".npz files"] = function()
+  local seeds = t.list(2, function(i)
+    cuda.save(t.path "seed.npz", { a = cuda.range(1, 9), b = cuda.range(1, 9) }, { compress = i == 1 })
+    return t.read(t.path "seed.npz")
+  end)
+  local words = { "\0", "\1", "\8", "\0\0\0\0", "\255\255", "\255\255\255\255", "PK\1\2", "PK\5\6", "PK\6\7", "/" }
+  local wrong = 0
+  fuzz_file(1000, seeds, words, function(arrays)
+    for _, array in pairs(arrays) do
+      if table.concat(array:to_table()) ~= "123456789" then wrong = wrong + 1 end
+    end
+  end)
+  t.equal(wrong, 0, "the checksum lets no changed array through")
+end
+
+tests["JPEG files"] = function()
+  local names = { "baseline", "progressive", "gray", "cmyk", "restarts", "arithmetic" }
+  local seeds = t.list(#names, function(i) return t.read(("%s/tests/io/jpeg/%s.jpg"):format(t.root, names[i])) end)
+  local words = { "\0", "\1", "\4", "\17", "\68", "\255\192", "\255\194", "\255\208", "\255\217", "\255\218" }
+  fuzz_file(1000, seeds, words, function(picture) picture:free() end)
+end
+
 tests["signatures"] = function()
   local seeds = { "float32(const int8*, complex64)", "void(uint8[:,:], bool)", "int64(void*, float16[:])" }
   local words = { "[", "]", ":", ",", "(", ")", "*", " ", "const ", "void", "%", "&", "\0" }

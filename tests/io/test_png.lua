@@ -72,6 +72,33 @@ tests["other arrays are scaled"] = function()
   t.same(saved(cuda.ones { 1, 2 }), { { 0, 0 } })
 end
 
+tests["viridis has Matplotlib's colours"] = function()
+  local colors = saved(cuda.range(0, 255):reshape { 1, 256 }, { colormap = "viridis" })[1]:to_table()
+  local known = { [0] = 0x440154, [64] = 0x3b528b, [128] = 0x21918c, [192] = 0x5ec962, [255] = 0xfde725 }
+  for level, color in pairs(known) do
+    for channel, value in ipairs(colors[level + 1]) do
+      assert(math.abs(value - (color >> 24 - 8 * channel & 255)) <= 1, level)
+    end
+  end
+  t.refuses(function() saved(cuda.zeros { 1, 1, 3 }, { colormap = "viridis" }) end, "one value for each pixel")
+end
+
+tests["diverging is white at 0, unless limits move it"] = function()
+  local BLUE, WHITE, RED = { 0, 0, 255 }, { 255, 255, 255 }, { 255, 0, 0 }
+  local PALE_BLUE, PINK = { 129, 129, 255 }, { 255, 129, 129 }
+  local function colors(values, min, max)
+    return saved(cuda.to_device { values }, { colormap = "diverging", min = min, max = max })[1]
+  end
+  t.same(colors { -2, 0, 2, 4, math.huge }, { PALE_BLUE, WHITE, PINK, RED, RED })
+  t.same(colors { -4, -2 }, { BLUE, PALE_BLUE })
+  t.same(colors { 0, 0 }, { WHITE, WHITE })
+  t.same(colors({ -1, 0, 9 }, nil, 2), { PALE_BLUE, WHITE, RED })
+  t.same(colors({ -9, 0, 1 }, -2), { BLUE, WHITE, PINK })
+  t.same(colors({ 0, 15, 20 }, 10, 20), { BLUE, WHITE, RED })
+  t.same(colors({ 0, 15, 20 }, 10), { BLUE, WHITE, RED })
+  t.contains(t.run [[cuda.to_device({{0}, {-1}}):show { colormap = "diverging" }]], "38;2;255;255;255;48;2;0;0;255m")
+end
+
 tests["what is no picture is refused"] = function()
   t.refuses(function() saved(cuda.zeros(4)) end, "a picture has shape", "got {4}")
   t.refuses(function() saved(cuda.zeros { 0, 4 }) end, "at least one pixel")

@@ -28,6 +28,8 @@ local dtypes = require "cudalua.base.dtypes"
 ---@field colormap? string
 ---@field min? number
 ---@field max? number
+---@field quality? integer
+---@field compress? boolean
 ---@field runs? integer
 ---@field trace? string
 ---@field abi? "c"|"numba"
@@ -136,7 +138,7 @@ local readers = {
   end,
   arch = line,
   output = one_of("ptx", "cubin", "ltoir", "cuda"),
-  colormap = one_of("gray", "heat"),
+  colormap = one_of("gray", "heat", "viridis", "diverging"),
   min = finite,
   max = finite,
   runs = integer(1, 1 << 24),
@@ -151,6 +153,8 @@ local options = {
   KERNEL = "target name fastmath lineinfo fma max_threads max_registers",
   LUA = "float checks scratch heap",
   CUDA_C = "defines include_dirs headers flags",
+  boolean = boolean,
+  integer = integer,
 }
 
 ---@param groups (string|table<string, cudalua.OptionReader>)[]

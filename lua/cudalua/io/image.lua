@@ -2,23 +2,14 @@
 
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
+local colormaps = require "cudalua.io.colormaps"
 local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
 local options = require "cudalua.base.options"
 
 local uint8, uint16 = dtypes.named.uint8, dtypes.named.uint16
 
-local image = {}
-
---- Each gives the channels of a level from 0 to 255. Heat runs through black, red, yellow and white.
----@type table<string, fun(level: integer): ...: integer>
-local colormaps = {
-  gray = function(level) return level end,
-  heat = function(level)
-    local function ramp(start) return math.max(0, math.min(255, 3 * level - start)) end
-    return ramp(0), ramp(255), ramp(510)
-  end,
-}
+local image = { OPTIONS = "colormap min max" }
 
 ---@param values cudalua.Array on the host
 ---@param colormap string
@@ -45,9 +36,27 @@ local function check_drawable(array, colormap)
   if dtypes.facts[dtypes.numeric("drawing", array.dtype)].kind == "complex" then
     check.fail("a picture cannot be made of %s values\n  draw their real parts or their magnitudes", array.dtype)
   end
-  if channels > 1 and colormap == "heat" then
+  if channels > 1 and colormap and colormap ~= "gray" then
     check.fail("a colormap needs one value for each pixel, but the shape is %s", shape)
   end
+end
+
+--- The values at the two ends of the colormap.
+---@param values cudalua.Array on the host
+---@param chosen cudalua.Options
+---@return number low
+---@return number high
+local function limits_of(values, chosen)
+  local low, high = chosen.min, chosen.max
+  local least, greatest = core.finite_range(values)
+  -- One limit is mirrored about 0, unless 0 lies beyond it.
+  if chosen.colormap == "diverging" and (low or -1) < 0 and (high or 1) > 0 then
+    local reach = high or low and -1.0 * low or math.max(-least, greatest)
+    if reach == 0 then reach = 1 end
+    return low or -reach, high or reach
+  end
+  low = low or math.min(least, high or least)
+  return low, high or math.max(greatest, low)
 end
 
 --- Returns a host array of uint8 or uint16, shaped {height, width, channels}. The caller closes it.
@@ -55,7 +64,7 @@ end
 ---@param given any the user's options
 ---@return cudalua.Array
 function image.render(array, given)
-  local chosen = options.read(given, "colormap min max")
+  local chosen = options.read(given, image.OPTIONS)
   if chosen.min and chosen.max and chosen.min >= chosen.max then
     check.fail("option 'min' (%s) must be less than 'max' (%s)", chosen.min, chosen.max)
   end
@@ -73,9 +82,7 @@ function image.render(array, given)
       dtype
     )
   end
-  local least, greatest = core.finite_range(values)
-  local low = chosen.min or math.min(least, chosen.max or least)
-  return shade(values, chosen.colormap or "gray", low, chosen.max or math.max(greatest, low))
+  return shade(values, chosen.colormap or "gray", limits_of(values, chosen))
 end
 
 return image

@@ -8,6 +8,18 @@ local literal = require "cudalua.io.literal"
 
 local npy = { MAGIC = "\147NUMPY" }
 
+--- A file, or a member of an archive.
+---@class cudalua.NpySource
+---@field size integer
+---@field read fun(offset: integer, size: integer): string?, string?
+---@field read_into fun(offset: integer, array: cudalua.Array): true?, string?
+
+---@class cudalua.NpyHeader
+---@field item cudalua.Stored
+---@field shape integer[] as it is stored, so reversed for Fortran's order
+---@field is_fortran boolean
+---@field offset integer of the data
+
 local HEADER_LIMIT, ALIGNMENT, MOST_AXES = 1 << 20, 64, core.most_axes
 
 --- The oldest version that can hold the header is used: 2 allows a long one, and 3 names that are not ASCII.
@@ -27,12 +39,11 @@ function npy.header(array)
   return npy.MAGIC .. string.pack(version == 1 and "<BBs2" or "<BBs4", version, 0, text .. padding .. "\n")
 end
 
----@param path string
----@param size integer
+---@param source cudalua.NpySource
 ---@return table? header
 ---@return integer|string offset_or_problem
-local function read_header(path, size)
-  local start, problem = core.read_file(path, #npy.MAGIC, 6)
+local function parse_header(source)
+  local start, problem = source.read(#npy.MAGIC, 6)
   if not start then
     return nil, problem --[[@as string]]
   end
@@ -45,8 +56,11 @@ local function read_header(path, size)
   if length > HEADER_LIMIT then
     return nil, string.format("its header takes %d bytes, and the limit is %d", length, HEADER_LIMIT)
   end
-  if offset + length > size then return nil, "the file is cut short" end
-  local text = core.read_file(path, offset, length) or ""
+  if offset + length > source.size then return nil, "the file is cut short" end
+  local text, cause = source.read(offset, length)
+  if not text then
+    return nil, cause --[[@as string]]
+  end
   -- Before version 3, the text is Latin-1.
   if major < 3 then text = string.gsub(text, "[\128-\255]", function(byte) return utf8.char(string.byte(byte)) end) end
   local header = literal.parse(text)
@@ -83,36 +97,59 @@ local function check_shape(shape, element_size, available)
   end
 end
 
----@param path string
----@param size integer the file's
----@return cudalua.Array? on_host
+---@param source cudalua.NpySource
+---@return cudalua.NpyHeader?
 ---@return string? problem
-function npy.read(path, size)
-  local header, offset = read_header(path, size)
+function npy.read_header(source)
+  local header, offset = parse_header(source)
   if not header then
     return nil, offset --[[@as string]]
   end
   ---@cast offset integer
   local item, problem = descr.read(header.descr)
   if not item then return nil, problem end
-  problem = check_shape(header.shape, item.size, size - offset)
+  problem = check_shape(header.shape, item.size, source.size - offset)
   if problem then return nil, problem end
   local shape, rank = { 1 }, #header.shape
   for axis, extent in ipairs(header.shape) do
     shape[header.fortran_order and rank + 1 - axis or axis] = extent
   end
-  local stored = core.empty(core.cpu(), shape, item.dtype)
+  return { item = item, shape = shape, is_fortran = header.fortran_order, offset = offset }
+end
+
+---@param source cudalua.NpySource
+---@param header cudalua.NpyHeader
+---@return cudalua.Array? on_host
+---@return string? problem
+function npy.read_data(source, header)
+  local item = header.item
+  local stored = core.empty(core.cpu(), header.shape, item.dtype)
   local raw <close> = item.fields and core.empty(core.cpu(), stored.size * item.size, dtypes.named.uint8) or nil
-  problem = select(2, core.read_into(path, offset, raw or stored))
+  local _, problem = source.read_into(header.offset, raw or stored)
   if problem then return nil, problem end
   if raw then
     require("cudalua.arrays.bytes").repack(stored, raw, item)
   else
     core.normalize(stored, item.is_swapped)
   end
-  if not header.fortran_order then return stored end
-  local _ <close> = stored
-  return copy.copy(stored:transpose())
+  if not header.is_fortran then return stored end
+  local reversed <close> = stored
+  return copy.copy(reversed:transpose())
+end
+
+---@param path string
+---@param size integer the file's
+---@return cudalua.Array? on_host
+---@return string? problem
+function npy.read(path, size)
+  local source = {
+    size = size,
+    read = function(offset, count) return core.read_file(path, offset, count) end,
+    read_into = function(offset, array) return core.read_into(path, offset, array) end,
+  }
+  local header, problem = npy.read_header(source)
+  if not header then return nil, problem end
+  return npy.read_data(source, header)
 end
 
 return npy
