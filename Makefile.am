@@ -119,13 +119,13 @@ embedded_files = \
   lua/cudalua/libraries/cublas.lua lua/cudalua/libraries/library.lua lua/cudalua/libraries/matrices.lua \
   lua/cudalua/libraries/openblas.lua \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
-  lua/cudalua/ops/arrange.lua lua/cudalua/ops/atomics.lua lua/cudalua/ops/counts.lua lua/cudalua/ops/elementwise.lua \
-  lua/cudalua/ops/gather.lua lua/cudalua/ops/indexing.lua lua/cudalua/ops/layouts.lua lua/cudalua/ops/loops.lua \
-  lua/cudalua/ops/masks.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua \
-  lua/cudalua/ops/order.lua lua/cudalua/ops/order_cpu.lua lua/cudalua/ops/order_gpu.lua lua/cudalua/ops/pad.lua \
-  lua/cudalua/ops/product_kernels.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua \
+  lua/cudalua/ops/arrange.lua lua/cudalua/ops/atomics.lua lua/cudalua/ops/axis_sets.lua lua/cudalua/ops/counts.lua \
+  lua/cudalua/ops/elementwise.lua lua/cudalua/ops/gather.lua lua/cudalua/ops/indexing.lua lua/cudalua/ops/layouts.lua \
+  lua/cudalua/ops/loops.lua lua/cudalua/ops/masks.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua \
+  lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/order_cpu.lua lua/cudalua/ops/order_gpu.lua \
+  lua/cudalua/ops/pad.lua lua/cudalua/ops/product_kernels.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua \
   lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua \
-  lua/cudalua/ops/vectorize.lua \
+  lua/cudalua/ops/skipping.lua lua/cudalua/ops/vectorize.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \

@@ -69,11 +69,23 @@ struct greatest_first {
 #endif
 };
 
+// The same orders, but with NaN after every number.
+struct least_number_first {
+  template <class T> static bool precedes(T a, T b) { return a < b || (a == a && b != b); }
+  template <class T> static T pick(T a, T b) { return (b < a) | (a != a) ? b : a; }
+};
+struct greatest_number_first {
+  template <class T> static bool precedes(T a, T b) { return a > b || (a == a && b != b); }
+  template <class T> static T pick(T a, T b) { return (b > a) | (a != a) ? b : a; }
+};
+
 template <class Order, class T, class Result> struct extreme : plain_fold<T, Result> {
   T operator()(T a, T b) const { return Order::pick(a, b); }
 };
 template <class T, class Result> using minimum = extreme<least_first, T, Result>;
 template <class T, class Result> using maximum = extreme<greatest_first, T, Result>;
+template <class T, class Result> using minimum_number = extreme<least_number_first, T, Result>;
+template <class T, class Result> using maximum_number = extreme<greatest_number_first, T, Result>;
 
 // Booleans are folded as the bytes 0 and 1.
 template <class Order, class Result> struct verdict : extreme<Order, unsigned char, Result> {
@@ -87,7 +99,7 @@ template <class T> struct alignas(16) candidate {
   long long index;
 };
 
-// The index of the first extreme value, from 1.
+// The index of the first extreme value, from 1. It is 0 if that is a NaN, in an order that has those last.
 template <class Order, class T> struct place_of {
   using item = candidate<T>;
   template <class Value> item lift(Value value, long long index) const { return {cast<T>(value), index}; }
@@ -95,10 +107,14 @@ template <class Order, class T> struct place_of {
   item operator()(item a, item b) const {
     return Order::precedes(b.value, a.value) || (b.index < a.index && !Order::precedes(a.value, b.value)) ? b : a;
   }
-  long long finish(item best, long long) const { return best.index + 1; }
+  long long finish(item best, long long) const {
+    return best.value != best.value && Order::precedes(T(), best.value) ? 0 : best.index + 1;
+  }
 };
 template <class T, class> using place_of_minimum = place_of<least_first, T>;
 template <class T, class> using place_of_maximum = place_of<greatest_first, T>;
+template <class T, class> using place_of_minimum_number = place_of<least_number_first, T>;
+template <class T, class> using place_of_maximum_number = place_of<greatest_number_first, T>;
 
 // For `cuda.reduce`, whose function is a functor from the compiler.
 template <class T, class Function> struct folding_with : plain_fold<T, T> {
@@ -108,6 +124,31 @@ template <class T, class Function> struct folding_with : plain_fold<T, T> {
     function(0, a, b, result);
     return result;
   }
+};
+
+template <class T> bool is_nan(T value) { return value != value; }
+template <class T> bool is_nan(complex<T> value) { return is_nan(value.real) || is_nan(value.imag); }
+
+// The same, without the NaNs among its values. One that the function itself makes is kept. A later pass's values are
+// structs with the fields of an item.
+template <class T, class Function> struct folding_numbers_with {
+  struct item {
+    T value;
+    bool is_there;
+  };
+  Function function;
+  template <class Value> item lift(Value value, long long) const { return {cast<T>(value), !is_nan(value)}; }
+  template <int Alignment> item lift(record<sizeof(item), Alignment> bytes, long long) const {
+    item earlier;
+    memcpy(&earlier, &bytes, sizeof earlier);
+    return earlier;
+  }
+  item operator()(item a, item b) const {
+    if (!a.is_there) return b;
+    if (b.is_there) function(0, T(a.value), b.value, a.value);
+    return a;
+  }
+  T finish(item folded, long long) const { return folded.value; }
 };
 
 } // namespace cudalua

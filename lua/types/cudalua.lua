@@ -104,15 +104,15 @@
 ---@field ge fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is greater or equal.
 --- Applies a function to each element, in one kernel.
 ---@field map fun(self: cudalua.Array, fn: function, options?: cudalua.VectorizeOptions): cudalua.Array, ...
----@field sum fun(self: cudalua.Array, axis?: integer): any # The sum, or an array of sums along an axis.
----@field prod fun(self: cudalua.Array, axis?: integer): any # The product, or an array of them.
----@field mean fun(self: cudalua.Array, axis?: integer): any # The mean, or an array of them.
----@field min fun(self: cudalua.Array, axis?: integer): any # The least element, or an array of them.
----@field max fun(self: cudalua.Array, axis?: integer): any # The greatest element, or an array of them.
----@field argmin fun(self: cudalua.Array, axis?: integer): any # The first index of the least element.
----@field argmax fun(self: cudalua.Array, axis?: integer): any # The first index of the greatest element.
----@field any fun(self: cudalua.Array, axis?: integer): any # Whether any element is true, or not zero.
----@field all fun(self: cudalua.Array, axis?: integer): any # Whether every element is true, or not zero.
+---@field sum fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The sum, or an array of them.
+---@field prod fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The product, or an array of them.
+---@field mean fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The mean, or an array of them.
+---@field min fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The least element, or an array of them.
+---@field max fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The greatest element, or an array of them.
+---@field argmin fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The first index of the least element.
+---@field argmax fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The first index of the greatest element.
+---@field any fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # Whether any element is true, or not zero.
+---@field all fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # Whether every element is true, or not zero.
 ---@field cumsum fun(self: cudalua.Array, axis?: integer): cudalua.Array # Running sums, by default along the last axis.
 ---@field sorted fun(self: cudalua.Array): cudalua.Array # A copy, ascending along the last axis.
 ---@field argsort fun(self: cudalua.Array): cudalua.Array # The indices that sort the last axis.
@@ -276,6 +276,15 @@
 
 ---@class cudalua.ReduceOptions: cudalua.FunctionOptions
 ---@field init? cudalua.Scalar # A value that joins each result once.
+
+--- Its list part names axes. With none, all are reduced.
+---@class cudalua.ReducedAxisTable
+---@field [integer] integer
+---@field keepdims? boolean # If true, the axes stay in the result, with the extent 1.
+---@field skip_nan? boolean # If true, NaNs are left out.
+
+---@alias cudalua.ReducedAxes integer|cudalua.ReducedAxisTable
+---@alias cudalua.Reducer fun(a: cudalua.Array|any[], axes?: cudalua.ReducedAxes): any
 
 ---@class cudalua.PictureOptions
 ---@field colormap? "gray"|"heat"|"viridis"|"diverging" # The colours for one channel.
@@ -488,7 +497,7 @@
 --- Calls fn(i, j, ...) on the device, for each index of a shape.
 ---@field parallel_for fun(shape: cudalua.Shape, fn: function, options?: cudalua.FunctionOptions)
 --- Makes a reduction from an associative, commutative function.
----@field reduce fun(fn: function, options?: cudalua.ReduceOptions): (fun(a: cudalua.Array|any[], axis?: integer): any)
+---@field reduce fun(fn: function, options?: cudalua.ReduceOptions): cudalua.Reducer
 --- Counts each integer from first to last.
 ---@field bincount fun(a: cudalua.Array|any[], first: integer, last: integer): cudalua.Array
 --- Counts the elements in bins of equal width.

@@ -93,11 +93,15 @@ static void make_array(lua_State *L, int index, const cudalua_type *type, const 
   lua_pop(L, 1);
 }
 
+/* A further bit in a set of axes, with which they stay in the result. */
+enum { KEEPS_AXES = 1 << CUDALUA_ABI_MAX_DIMS };
+
 /* An array has at least one axis. */
-static cudalua_layout shape_without(const cudalua_layout *layout, unsigned axes) {
+static cudalua_layout reduced_shape(const cudalua_layout *layout, unsigned axes) {
   cudalua_layout rest = {.shape = {1}};
   for (int axis = 0; axis < layout->ndim; axis++)
     if (!(axes >> axis & 1)) rest.shape[rest.ndim++] = layout->shape[axis];
+    else if (axes & KEEPS_AXES) rest.shape[rest.ndim++] = 1;
   if (rest.ndim == 0) rest.ndim = 1;
   return rest;
 }
@@ -117,7 +121,7 @@ static int core_fold(lua_State *L) {
     lua_replace(L, POPULATION);
   }
   if (!cudalua_test(L, OUTPUT, &cudalua_array_class)) {
-    cudalua_layout shape = shape_without(&input->layout, axes);
+    cudalua_layout shape = reduced_shape(&input->layout, axes);
     make_array(L, OUTPUT, cudalua_check_type(L, OUTPUT), &shape);
   }
   if (self.folding.chunks > 1)

@@ -153,8 +153,10 @@ local options = {
   KERNEL = "target name fastmath lineinfo fma max_threads max_registers",
   LUA = "float checks scratch heap",
   CUDA_C = "defines include_dirs headers flags",
+  -- For options that have their readers elsewhere.
   boolean = boolean,
   integer = integer,
+  one_of = one_of,
 }
 
 ---@param groups (string|table<string, cudalua.OptionReader>)[]

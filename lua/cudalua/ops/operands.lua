@@ -141,6 +141,10 @@ end
 ---@return boolean
 function operands.is_integer(dtype) return RANKS[facts[dtype].kind] == 1 end
 
+---@param dtype cudalua.DType
+---@return boolean
+function operands.may_be_nan(dtype) return facts[dtype].kind == "float" or facts[dtype].kind == "complex" end
+
 --- The dtype that sums are made in: 64 bits for integers and booleans, and at least 32 for floats.
 ---@param dtype cudalua.DType
 ---@return cudalua.DType

@@ -2,6 +2,7 @@
 
 local core = require "cudalua.core"
 local axes = require "cudalua.base.axes"
+local axis_sets = require "cudalua.ops.axis_sets"
 local check = require "cudalua.base.check"
 local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
@@ -9,8 +10,7 @@ local formulas = require "cudalua.engines.formulas"
 local operands = require "cudalua.ops.operands"
 
 local named, facts = dtypes.named, dtypes.facts
---- As a set of axes, with a bit for each.
-local FIRST_AXIS, ALL_AXES = 1, -1
+local FIRST_AXIS, ALL_AXES = axis_sets.FIRST, axis_sets.ALL
 
 local reduce = {}
 
@@ -44,30 +44,25 @@ end
 --- For an array that is empty. The result may be too.
 ---@param self cudalua.Reduction
 ---@param array cudalua.Array
----@param axis any
+---@param set integer of axes
 ---@return cudalua.Array
-local function of_nothing(self, array, axis)
-  local folded, rest = { 1, 0, 1 }, { 1 }
-  if axis ~= nil then
-    folded, rest = operands.fold(self.name, array, axis)
-  end
-  if folded[2] > 0 then return core.empty(self.device, rest, self.result) end
+local function of_nothing(self, array, set)
+  local rest, count = axis_sets.reduced(array.shape, set)
+  if count > 0 then return core.empty(self.device, rest, self.result) end
   if self.identity == nil then
     check.fail("'%s' of no values has no result: the shape is %s", self.name, array.shape)
   end
   return copy.fill(core.empty(self.device, rest, self.result), self.result(self.identity))
 end
 
---- Returns an array, with one element if there is no axis.
 ---@param self cudalua.Reduction
 ---@param array cudalua.Array
----@param axis any
+---@param set integer of axes
 ---@param ... any as for `fold`
 ---@return cudalua.Array
-function reduce.to_array(self, array, axis, ...)
-  if array.size == 0 then return of_nothing(self, array, axis) end
-  local folded = axis == nil and ALL_AXES or FIRST_AXIS << axes.one(self.name, array.ndim, axis) - 1
-  return fold(self, array, folded, self.result, ...)
+function reduce.to_array(self, array, set, ...)
+  if array.size == 0 then return of_nothing(self, array, set) end
+  return fold(self, array, set, self.result, ...)
 end
 
 --- A slot is taken, in one step, while it is in use, since a finalizer or another coroutine may reduce too.
@@ -76,7 +71,7 @@ end
 ---@param ... any as for `fold`
 ---@return any
 function reduce.to_value(self, array, ...)
-  if array.size == 0 then return of_nothing(self, array, nil)[1] end
+  if array.size == 0 then return of_nothing(self, array, ALL_AXES)[1] end
   local slot = table.remove(self.slots) or core.slot(self.device, self.result)
   local value = fold(self, array, ALL_AXES, slot, ...)[1]
   table.insert(self.slots, slot)
@@ -131,11 +126,17 @@ function FOLDS.mean(dtype, gives_value)
   return summing("mean", folded, nan --[[@as number]], dtype, false)
 end
 
-for name, template in pairs { min = "minimum", max = "maximum" } do
-  FOLDS[name] = function(dtype) return { template = template, folded = ordered(name, dtype), result = dtype } end
-  FOLDS["arg" .. name] = function(dtype)
-    local folded = ordered(name, dtype)
-    return { template = "place_of_" .. template, folded = folded, result = named.int64, item = named.complex128 }
+--- The same for the reductions that have a fold of their own to skip NaNs with.
+---@type table<string, fun(dtype: cudalua.DType): cudalua.Fold>
+local FOLDS_OF_NUMBERS = {}
+
+for folds, suffix in pairs { [FOLDS] = "", [FOLDS_OF_NUMBERS] = "_number" } do
+  for name, template in pairs { min = "minimum" .. suffix, max = "maximum" .. suffix } do
+    folds[name] = function(dtype) return { template = template, folded = ordered(name, dtype), result = dtype } end
+    folds["arg" .. name] = function(dtype)
+      local folded = ordered(name, dtype)
+      return { template = "place_of_" .. template, folded = folded, result = named.int64, item = named.complex128 }
+    end
   end
 end
 
@@ -172,20 +173,64 @@ local function named_reduction(name, device, plan)
   }
 end
 
-for name, plan in pairs(FOLDS) do
-  local function reductions(gives_value)
-    return memo(function(device)
-      return memo(function(dtype)
-        return named_reduction(name, device, plan(dtypes.numeric(string.format("'%s'", name), dtype), gives_value))
-      end)
+--- By device, and then by dtype.
+---@param name string
+---@param plan fun(dtype: cudalua.DType, gives_value: boolean): cudalua.Fold
+---@param gives_value boolean
+---@return table<cudalua.Device, table<cudalua.DType, cudalua.Reduction>>
+local function reductions(name, plan, gives_value)
+  return memo(function(device)
+    return memo(function(dtype)
+      return named_reduction(name, device, plan(dtypes.numeric(string.format("'%s'", name), dtype), gives_value))
     end)
+  end)
+end
+
+--- With no set of axes, it gives a Lua value.
+---@alias cudalua.ReductionOver fun(array: cudalua.Array, set?: integer): any
+
+--- The named reductions, for axes that have been read; and those of them that have a fold that skips NaNs.
+---@type table<string, cudalua.ReductionOver>, table<string, cudalua.ReductionOver>
+reduce.over, reduce.numbers_over = {}, {}
+
+for name, plan in pairs(FOLDS_OF_NUMBERS) do
+  local known = reductions(name, plan, false)
+  reduce.numbers_over[name] = function(array, set)
+    local self = known[array.device][array.dtype]
+    return set and reduce.to_array(self, array, set) or reduce.to_value(self, array)
   end
-  local for_values, for_arrays = reductions(true), reductions(false)
-  reduce[name] = function(array, axis)
+end
+
+---@param name string
+---@param array cudalua.Array
+---@param given table of axes and options
+---@return any
+local function by_table(name, array, given)
+  local set, options = axis_sets.read(name, array.ndim, given)
+  if given[2] and (name == "argmin" or name == "argmax") then
+    axes.at_most_one(name, array.ndim, given, axis_sets.OPTIONS)
+  end
+  if options.skip_nan and operands.may_be_nan(array.dtype) then
+    return require("cudalua.ops.skipping")[name](array, set)
+  end
+  return reduce.over[name](array, set)
+end
+
+for name, plan in pairs(FOLDS) do
+  local for_values, for_arrays = reductions(name, plan, true), reductions(name, plan, false)
+  reduce[name] = function(array, given)
     if not operands.is_array(array) then check.receiver(name, "array", array) end
-    if axis ~= nil then return reduce.to_array(for_arrays[array.device][array.dtype], array, axis) end
-    local value = reduce.to_value(for_values[array.device][array.dtype], array)
-    return name == "mean" and value / array.size or value
+    if given == nil then
+      local value = reduce.to_value(for_values[array.device][array.dtype], array)
+      return name == "mean" and value / array.size or value
+    end
+    if type(given) == "table" then return by_table(name, array, given) end
+    local self = for_arrays[array.device][array.dtype]
+    return reduce.to_array(self, array, FIRST_AXIS << axes.one(name, array.ndim, given) - 1)
+  end
+  reduce.over[name] = function(array, set)
+    if not set then return reduce[name](array) end
+    return reduce.to_array(for_arrays[array.device][array.dtype], array, set)
   end
 end
 
