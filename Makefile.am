@@ -40,16 +40,17 @@ embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/bins.cuh kernels/bits.cuh kernels/cast.cuh kernels/count.cu \
   kernels/describe.cuh kernels/draw.cu kernels/draw.cuh kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh \
   kernels/filter.cu kernels/folds.cuh kernels/gather.cu kernels/grid.cuh kernels/half.h kernels/heap.cuh \
-  kernels/keys.cuh kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/moves.cuh \
-  kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/products.cuh kernels/random.cuh kernels/reduce.cuh \
-  kernels/running.cuh kernels/runs.cuh kernels/scan.cu kernels/select.cuh kernels/sort.cu kernels/sort_short.cu \
-  kernels/special.h kernels/stretches.cuh kernels/strings.cuh kernels/tables.cuh kernels/take.cu kernels/team.cuh \
-  kernels/types.cuh kernels/walk.cuh kernels/walk_abi.h \
+  kernels/keys.cuh kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/mend.cu \
+  kernels/moves.cuh kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/products.cuh kernels/random.cuh \
+  kernels/reduce.cuh kernels/running.cuh kernels/runs.cuh kernels/scan.cu kernels/search.cu kernels/search.cuh \
+  kernels/select.cuh kernels/sort.cu kernels/sort_short.cu kernels/special.h kernels/stretches.cuh kernels/strings.cuh \
+  kernels/tables.cuh kernels/take.cu kernels/team.cuh kernels/types.cuh kernels/walk.cuh kernels/walk_abi.h \
+  kernels/weigh.cu \
   kernels/cpu/atomics.cuh kernels/cpu/count.cu kernels/cpu/cuda.cuh kernels/cpu/draw.cu kernels/cpu/elementwise.cuh \
   kernels/cpu/filter.cu kernels/cpu/gather.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh \
   kernels/cpu/matmul.cu kernels/cpu/radix.cuh kernels/cpu/reduce.cuh kernels/cpu/rows.cuh kernels/cpu/runtime.h \
-  kernels/cpu/scan.cu kernels/cpu/sort.cu kernels/cpu/sort_short.cu kernels/cpu/take.cu kernels/cpu/tally.cuh \
-  kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
+  kernels/cpu/scan.cu kernels/cpu/search.cu kernels/cpu/sort.cu kernels/cpu/sort_short.cu kernels/cpu/take.cu \
+  kernels/cpu/tally.cuh kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
   kernels/shims/stddef.h kernels/shims/stdint.h \
   lua/cudalua/init.lua \
@@ -120,12 +121,14 @@ embedded_files = \
   lua/cudalua/libraries/openblas.lua \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
   lua/cudalua/ops/arrange.lua lua/cudalua/ops/atomics.lua lua/cudalua/ops/axis_sets.lua lua/cudalua/ops/counts.lua \
-  lua/cudalua/ops/elementwise.lua lua/cudalua/ops/gather.lua lua/cudalua/ops/indexing.lua lua/cudalua/ops/layouts.lua \
-  lua/cudalua/ops/loops.lua lua/cudalua/ops/masks.lua lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua \
-  lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua lua/cudalua/ops/order_cpu.lua lua/cudalua/ops/order_gpu.lua \
-  lua/cudalua/ops/pad.lua lua/cudalua/ops/product_kernels.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua \
-  lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua lua/cudalua/ops/select.lua \
-  lua/cudalua/ops/skipping.lua lua/cudalua/ops/vectorize.lua \
+  lua/cudalua/ops/differences.lua lua/cudalua/ops/elementwise.lua lua/cudalua/ops/gather.lua \
+  lua/cudalua/ops/indexing.lua lua/cudalua/ops/layouts.lua lua/cudalua/ops/loops.lua lua/cudalua/ops/masks.lua \
+  lua/cudalua/ops/math.lua lua/cudalua/ops/operands.lua lua/cudalua/ops/operators.lua lua/cudalua/ops/order.lua \
+  lua/cudalua/ops/order_cpu.lua lua/cudalua/ops/order_gpu.lua lua/cudalua/ops/pad.lua \
+  lua/cudalua/ops/product_kernels.lua lua/cudalua/ops/products.lua lua/cudalua/ops/random.lua \
+  lua/cudalua/ops/ranking.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua \
+  lua/cudalua/ops/search.lua lua/cudalua/ops/select.lua lua/cudalua/ops/skipping.lua lua/cudalua/ops/statistics.lua \
+  lua/cudalua/ops/vectorize.lua lua/cudalua/ops/weights.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \

@@ -114,8 +114,24 @@
 ---@field any fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # Whether any element is true, or not zero.
 ---@field all fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # Whether every element is true, or not zero.
 ---@field cumsum fun(self: cudalua.Array, axis?: integer): cudalua.Array # Running sums, by default along the last axis.
----@field sorted fun(self: cudalua.Array): cudalua.Array # A copy, ascending along the last axis.
----@field argsort fun(self: cudalua.Array): cudalua.Array # The indices that sort the last axis.
+--- Running products, by default along the last axis.
+---@field cumprod fun(self: cudalua.Array, axis?: integer): cudalua.Array
+--- Each element less the one before, by default along the last axis.
+---@field diff fun(self: cudalua.Array, axis?: integer): cudalua.Array
+---@field var fun(self: cudalua.Array, axes?: integer|cudalua.SpreadAxisTable): any # The variance, or an array of them.
+--- The standard deviation, or an array of them.
+---@field std fun(self: cudalua.Array, axes?: integer|cudalua.SpreadAxisTable): any
+---@field median fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The middle value, or an array of them.
+--- The value a share q, from 0 to 1, of the way through the sorted ones.
+---@field quantile fun(self: cudalua.Array, q: number, axes?: cudalua.ReducedAxes): any
+--- A copy, sorted along an axis, by default the last.
+---@field sorted fun(self: cudalua.Array, axes?: integer|cudalua.SortAxisTable): cudalua.Array
+--- The indices that sort an axis, by default the last.
+---@field argsort fun(self: cudalua.Array, axes?: integer|cudalua.SortAxisTable): cudalua.Array
+--- The k largest values along an axis, largest first, and their indices.
+---@field top_k fun(self: cudalua.Array, k: integer, axes?: integer|cudalua.TopAxisTable): cudalua.Array, cudalua.Array
+--- The distinct values, ascending; with the option, also how often each occurs.
+---@field unique fun(self: cudalua.Array, options?: { counts?: boolean }): cudalua.Array, cudalua.Array?
 --- The elements or rows at some indices along an axis, by default the first.
 ---@field take fun(self: cudalua.Array, indices: cudalua.Array|any[], axis?: integer): cudalua.Array
 --- Each line along an axis, by default the last, at its own indices.
@@ -283,6 +299,23 @@
 ---@field keepdims? boolean # If true, the axes stay in the result, with the extent 1.
 ---@field skip_nan? boolean # If true, NaNs are left out.
 
+---@class cudalua.SpreadAxisTable: cudalua.ReducedAxisTable
+---@field ddof? number # What is taken from the count before dividing by it; by default 0.
+
+---@class cudalua.SortAxisTable
+---@field [1] integer? # The axis.
+---@field descending? boolean # If true, the largest come first. NaN is still last.
+
+---@class cudalua.TopAxisTable
+---@field [1] integer? # The axis.
+---@field smallest? boolean # If true, the smallest are taken, smallest first.
+
+---@class cudalua.Closeness
+---@field rtol? number # The relative tolerance; by default 1e-5.
+---@field atol? number # The absolute tolerance; by default 1e-8.
+---@field equal_nan? boolean # If true, a NaN is close to a NaN.
+
+---@alias cudalua.Bulk cudalua.Array|any[]
 ---@alias cudalua.ReducedAxes integer|cudalua.ReducedAxisTable
 ---@alias cudalua.Reducer fun(a: cudalua.Array|any[], axes?: cudalua.ReducedAxes): any
 
@@ -498,10 +531,14 @@
 ---@field parallel_for fun(shape: cudalua.Shape, fn: function, options?: cudalua.FunctionOptions)
 --- Makes a reduction from an associative, commutative function.
 ---@field reduce fun(fn: function, options?: cudalua.ReduceOptions): cudalua.Reducer
---- Counts each integer from first to last.
----@field bincount fun(a: cudalua.Array|any[], first: integer, last: integer): cudalua.Array
---- Counts the elements in bins of equal width.
----@field histogram fun(a: cudalua.Array|any[], bins: integer, min: number, max: number): cudalua.Array
+--- Counts each integer from first to last, or sums their weights.
+---@field bincount fun(a: cudalua.Bulk, first: integer, last: integer, weights?: cudalua.Bulk): cudalua.Array
+--- Counts the elements in bins of equal width, or sums their weights.
+---@field histogram fun(a: cudalua.Bulk, bins: integer, min: number, max: number, weights?: cudalua.Bulk): cudalua.Array
+--- The index that each value would get in an ascending vector.
+---@field searchsorted fun(sorted: cudalua.Bulk, values: cudalua.ArrayLike, options?: { side?: "left"|"right" }): any
+--- Whether abs(a - b) <= atol + rtol * abs(b) everywhere.
+---@field allclose fun(a: cudalua.ArrayLike, b: cudalua.ArrayLike, options?: cudalua.Closeness): boolean
 --- Multiplies the matrices in the last two axes.
 ---@field matmul fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any
 ---@field dot fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any # Multiplies vectors or matrices.

@@ -93,6 +93,15 @@ return {
     a[places] = a
     computed(a:take(places, 2)[2][2], 5)]],
 
+  statistics = [[
+    local a = cuda.to_device { 4.0, 0 / 0, 2.0, 4.0 }
+    computed(a:max { skip_nan = true } + a:median { skip_nan = true }, 8)
+    computed(a:slice(3):var(), 1)
+    computed(select(2, a:top_k(2))[2], 4)
+    computed(cuda.searchsorted(a:sorted(), 3), 2)
+    computed(cuda.histogram(a, 2, 1, 5, a)[2], 8)
+    computed(select(2, a:unique { counts = true }):sum(), 4)]],
+
   fusion = [[
     local a, kept = cuda.ones(4), nil
     local thrice = a * 3

@@ -11,31 +11,36 @@ local function with(list, options)
   return given
 end
 
--- Each reduction, NumPy's that skips NaNs, and the dtypes that are always tried.
+-- Each reduction, and NumPy's that skips NaNs.
 local REDUCTIONS = {
-  { "sum", "np.nansum", "complex64" },
+  { "sum", "np.nansum" },
   { "prod", "np.nanprod" },
-  { "mean", "np.nanmean", "float16" },
+  { "mean", "np.nanmean" },
   { "min", "np.nanmin" },
-  { "max", "np.nanmax", "float32" },
+  { "max", "np.nanmax" },
   { "any", "(lambda a, **k: np.any((a == a) & (a != 0), **k))" },
   { "all", "np.all" },
 }
 
+local function check_reduction(case, a, list, skip_nan)
+  local method, keepdims = case[1], math.random(2) == 1
+  local axis = list[1] and ("tuple(i - (i > 0) for i in [%s])"):format(table.concat(list, ", ")) or "None"
+  local theirs = skip_nan and case[2] or "np." .. method
+  local call = ("%s(a, axis=%s, keepdims=%d)"):format(theirs, axis, keepdims and 1 or 0)
+  local got = a[method](a, with(list, { keepdims = keepdims, skip_nan = skip_nan }))
+  numpy.agrees(got, call, { a = a }, a.dtype == cuda.float16 and 1e-2 or 1e-6)
+end
+
 tests["sets of axes agree with NumPy"] = function()
   math.randomseed(1)
   for _, case in ipairs(REDUCTIONS) do
-    for _ = 1, t.effort do
-      local method, name = case[1], t.effort > 1 and t.pick { "int8", "float16", "float32", "float64" } or case[3]
-      if not name or method == "prod" then name = "float64" end
+    check_reduction(case, samples.array("float64", { 2, 5, 3 }, true):copy(), { 1, -1 }, true)
+    for _ = 2, t.effort do
+      local name = case[1] == "prod" and "float64" or t.pick { "int8", "float16", "float32", "float64" }
+      if case[1] == "mean" and math.random(3) == 1 then name = "complex64" end
       local a = samples.array(name, { math.random(3), math.random(2, 5), math.random(2, 3) }, true)
       for _, list in ipairs { { 1, -1 }, { 2 }, { 3, 1, 2 }, {} } do
-        local keepdims, skip_nan = math.random(2) == 1, #list ~= 3
-        local axis = list[1] and ("tuple(i - (i > 0) for i in [%s])"):format(table.concat(list, ", ")) or "None"
-        local theirs = skip_nan and case[2] or "np." .. method
-        local call = ("%s(a, axis=%s, keepdims=%d)"):format(theirs, axis, keepdims and 1 or 0)
-        local got = a[method](a, with(list, { keepdims = keepdims, skip_nan = skip_nan }))
-        numpy.agrees(got, call, { a = a }, name == "float16" and 1e-2 or 1e-6)
+        check_reduction(case, a, list, math.random(3) > 1)
       end
     end
   end

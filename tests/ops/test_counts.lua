@@ -1,4 +1,5 @@
 local t, cuda = require "support", require "cudalua"
+local samples, numpy = require "samples", require "numpy"
 local with_each_method = require "ops.methods"
 local tests = {}
 
@@ -64,5 +65,35 @@ tests["histogram puts values on either side of each edge"] = with_each_method("c
     t.same(cuda.histogram(cuda.to_device(values, "float32"), bins, low, high), want, nil, bins .. " bins")
   end
 end)
+
+tests["weights are summed in any number of bins"] = with_each_method("cudalua.ops.weights", function()
+  math.randomseed(3)
+  for bins, count in pairs { [3] = 270001, [300] = 9001, [5000] = 9001, [70000] = 9001 } do
+    local want = t.list(bins, function() return 0 end)
+    local values = t.list(count, function(i) return i > 2000 and math.random(-3, bins + 3) or 2 end)
+    local weights = t.list(count, function() return math.random(-8, 80) / 8 end)
+    for i, value in ipairs(values) do
+      if want[value] then want[value] = want[value] + weights[i] end
+    end
+    local sums = cuda.bincount(cuda.to_device(values, "int32"), 1, bins, cuda.to_device(weights, "float32"))
+    t.equal(sums.dtype, cuda.float64)
+    t.same(sums, want, nil, bins .. " bins")
+  end
+end)
+
+tests["weights stay with their values, however each lies"] = function()
+  math.randomseed(4)
+  for turn = 1, 3 + t.effort do
+    local name = turn > 4 and t.pick { "bool", "int8", "uint64", "float16" } or "float64"
+    local a, weights = samples.array("float32", { 9, 31 }, true), samples.array(name, { 9, 31 })
+    local theirs = "np.histogram(a, 5, (-8, 7), weights=w.astype(float))[0]"
+    numpy.agrees(cuda.histogram(a, 5, -8, 7, weights), theirs, { a = a, w = weights })
+  end
+  t.same(cuda.bincount({ 1, 2, 2, 9 }, 1, 3, { t.NAN, 1.5, 2, math.huge }), { t.NAN, 3.5, 0 })
+  t.equal(cuda.bincount({}, 1, 2, {}).dtype, cuda.float64)
+  t.refuses(function() cuda.bincount({ 1, 2 }, 1, 2, { 1 }) end, "must have the values' shape, {2}, got {1}")
+  t.refuses(function() cuda.bincount({ 1 }, 1, 2, 0.5) end, "bad argument #4 to 'bincount'")
+  t.refuses(function() cuda.histogram({ 1 }, 1, 0, 2, { cuda.complex(1, 1) }) end, "#5", "array of real numbers")
+end
 
 return tests

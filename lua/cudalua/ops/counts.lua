@@ -68,26 +68,41 @@ end
 
 ---@param name string
 ---@param source any
----@return cudalua.Array flat
-local function flattened(name, source)
-  local list = table.pack(source)
+---@param given any the weights, or nil
+---@param position integer of that argument
+---@return cudalua.Array values
+---@return cudalua.Array? weights
+local function flattened(name, source, given, position)
+  local list = given == nil and table.pack(source) or table.pack(source, given)
+  if given ~= nil and type(given) ~= "table" then check.argument(position, name, "array", given) end
   operands.gather(name, list)
-  local array = list[1]
+  local array, weights = list[1], list[2]
   check.argument(1, name, "array", array)
+  if weights then
+    if dtypes.facts[weights.dtype].kind == "complex" then
+      check.refuse(position, name, "array of real numbers", weights)
+    elseif not operands.are_equal(weights.shape, array.shape) then
+      check.fail("the weights for '%s' must have the values' shape, %s, got %s", name, array.shape, weights.shape)
+    end
+    return operands.reshaped(array, array.size), operands.reshaped(weights, array.size)
+  end
   -- Order does not matter to a count, so a transposed array needs no copy.
   return array.ndim > 1 and core.try_reshape(array:transpose(), array.size) or operands.reshaped(array, array.size)
 end
 
 ---@param values cudalua.Array
+---@param weights? cudalua.Array
 ---@param bins integer
 ---@param rule string
 ---@param low number
 ---@param high number
 ---@return cudalua.Array
-local function count(values, bins, rule, low, high)
-  local counts = core.empty(values.device, bins, named.int64)
+local function count(values, weights, bins, rule, low, high)
+  local counts = core.empty(values.device, bins, weights and named.float64 or named.int64)
   if #values == 0 then
     core.fill(counts)
+  elseif weights then
+    require("cudalua.ops.weights").methods[values.device.kind](counts, values, weights, rule, low, high)
   else
     counting.methods[values.device.kind](counts, values, rule, low, high)
   end
@@ -97,9 +112,11 @@ end
 ---@param source cudalua.Array|table
 ---@param first integer
 ---@param last integer
+---@param given_weights? cudalua.Array|table
 ---@return cudalua.Array
-function counting.bincount(source, first, last)
-  local values, low, high = flattened("bincount", source), check.to_integer(first), check.to_integer(last)
+function counting.bincount(source, first, last, given_weights)
+  local values, weights = flattened("bincount", source, given_weights, 4)
+  local low, high = check.to_integer(first), check.to_integer(last)
   -- An empty table is uploaded as float64.
   if values.size == 0 then values = core.empty(values.device, 0, named.int64) end
   if not operands.is_integer(values.dtype) then check.refuse(1, "bincount", "array of integers", values) end
@@ -114,16 +131,18 @@ function counting.bincount(source, first, last)
   if values.dtype == named.uint64 and low < 0 then check.fail("'bincount' of uint64 values cannot start at %d", low) end
   ---@cast low integer
   ---@cast high integer
-  return count(values, high - low + 1, "unit_bins", low, high)
+  return count(values, weights, high - low + 1, "unit_bins", low, high)
 end
 
 ---@param source cudalua.Array|table
 ---@param bins integer
 ---@param low number
 ---@param high number
+---@param given_weights? cudalua.Array|table
 ---@return cudalua.Array
-function counting.histogram(source, bins, low, high)
-  local values, number = flattened("histogram", source), check.to_integer(bins)
+function counting.histogram(source, bins, low, high, given_weights)
+  local values, weights = flattened("histogram", source, given_weights, 5)
+  local number = check.to_integer(bins)
   if dtypes.facts[values.dtype].kind == "complex" then check.refuse(1, "histogram", "array of real numbers", values) end
   if not number or number < 1 then check.refuse(2, "histogram", "count of bins", bins) end
   if not (math.type(low) and math.type(high) and low < high and high + 0.0 - low < math.huge) then
@@ -137,11 +156,11 @@ function counting.histogram(source, bins, low, high)
     and last
     and (first < -EXACT_FLOATS // number or last > EXACT_FLOATS // number)
   then
-    return count(values, number, "exact_bins", first, last)
+    return count(values, weights, number, "exact_bins", first, last)
   end
   local span = high + 0.0 - low
   if span == 0 then check.fail("'histogram' of floats needs limits that differ as floats, got %s and %s", low, high) end
-  return count(values, number, "float_bins", low + 0.0, high + 0.0)
+  return count(values, weights, number, "float_bins", low + 0.0, high + 0.0)
 end
 
 return counting

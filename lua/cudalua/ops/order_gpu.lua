@@ -1,9 +1,10 @@
 --- A GPU's scans and sorts, of contiguous arrays that are not empty. The sizes here are those of kernels/scan.cu,
---- sort_short.cu and sort.cu.
+--- mend.cu, sort_short.cu and sort.cu.
 
 local core = require "cudalua.core"
 local builtin = require "cudalua.toolchain.builtin"
 local dtypes = require "cudalua.base.dtypes"
+local operands = require "cudalua.ops.operands"
 
 local named, null = dtypes.named, core.null
 local THREADS, DIGITS = 256, 256
@@ -15,6 +16,8 @@ local SHORT_RUN, LONG_RUN = 4, 16
 local ROW_SHARE = 32
 --- Columns are cut into tiles, unless there are enough of them to fill a GPU.
 local COLUMN_TILE, MANY_COLUMNS = 64, 1 << 16
+--- The running products that a thread checks.
+local CHECKS = 4
 
 local gpu = {}
 
@@ -63,15 +66,18 @@ local function scan_rows(out, input, count, operation)
   launch_scan("scan_rows", operation, out, input, THREADS * rows * tiles, out, input, count, state or null)
 end
 
---- Scans the middle axis of {outer, count, inner}.
+---@param shape integer[]
+---@return integer
+local function column_tile(shape) return shape[1] * shape[3] >= MANY_COLUMNS and shape[2] or COLUMN_TILE end
+
 ---@param out cudalua.Array
 ---@param input cudalua.Array
 ---@param shape integer[]
 ---@param operation cudalua.ScanOperation
-function gpu.scan(out, input, shape, operation)
+local function scan(out, input, shape, operation)
   local outer, count, inner = table.unpack(shape)
   if inner == 1 then return scan_rows(out, input, count, operation) end
-  local tile = outer * inner >= MANY_COLUMNS and count or COLUMN_TILE
+  local tile = column_tile(shape)
   local tiles = parts_of(count, tile)
   local jobs = outer * tiles * inner
   local totals <close> = tiles > 1 and core.empty(out.device, jobs, out.dtype) or nil
@@ -80,9 +86,37 @@ function gpu.scan(out, input, shape, operation)
   end
   if totals then
     pass(null)
-    gpu.scan(totals, totals, { outer, tiles, inner }, operation)
+    scan(totals, totals, { outer, tiles, inner }, operation)
   end
   pass(out)
+end
+
+--- See kernels/mend.cu.
+---@param out cudalua.Array
+---@param input cudalua.Array
+---@param shape integer[]
+local function mend_products(out, input, shape)
+  local outer, count, inner = table.unpack(shape)
+  local device, types = out.device, { out.dtype, input.dtype }
+  local marks <close> = core.empty(device, outer * inner, named.uint8)
+  core.fill(marks)
+  local function launch(kernel, threads, size)
+    builtin.launch("mend.cu", kernel .. "<%s, %s>", types, device, threads, out, input, marks, size, count, inner)
+  end
+  launch("check_products", parts_of(out.size, CHECKS), out.size)
+  launch("redo_products", 32 * #marks, #marks)
+end
+
+--- Scans the middle axis of {outer, count, inner}.
+---@param out cudalua.Array
+---@param input cudalua.Array
+---@param shape integer[]
+---@param operation cudalua.ScanOperation
+function gpu.scan(out, input, shape, operation)
+  scan(out, input, shape, operation)
+  if operation == "sum" or not operands.may_be_nan(out.dtype) then return end
+  local one_thread_takes = shape[3] == 1 and ROW_SHARE or column_tile(shape)
+  if shape[2] > one_thread_takes then mend_products(out, input, shape) end
 end
 
 --- How many elements each thread of a radix pass takes: as many as shared memory and registers allow.
