@@ -13,7 +13,9 @@ local Program = t.private "cudalua.toolchain.program"
 local start = cuda.clock()
 local compiled, try_build = {}, Program.try_build
 local function record(program, goal, kernels, variables, image)
-  local is_cpu_only = t.is_cpu_only or program.source:find '^#include "cpu/'
+  -- The CPU's own loops matter to NVRTC only if there is a translated function in them.
+  local is_loop = program.source:find '#include "cpu/' and not program.source:find "struct function"
+  local is_cpu_only = t.is_cpu_only or is_loop
   if goal.kind == "cpu" and not image.failure and not program.is_open and not is_cpu_only then
     compiled[#compiled + 1] = { program, kernels, variables }
   end
