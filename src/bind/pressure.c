@@ -72,11 +72,13 @@ bool cudalua_collect_if_cheaper(lua_State *L, cudalua_state *state, double other
   return true;
 }
 
-/* In a large Lua heap, thousands of small arrays die between two steps, and the pool would grow to hold them all. */
+/* In a large Lua heap, thousands of small arrays die between two steps, and the pool would grow to hold them all. On
+   the host, first touching a large one's pages takes several times as long as computing it. */
 static void keep_pool_small(lua_State *L, cudalua_device_object *object, size_t bytes) {
-  enum { BATCH = 128 };
-  const double allocation_seconds = 5e-6;
-  if (++object->allocations < BATCH || cudalua_pool_has(object->context, bytes)) return;
+  enum { BATCH = 128, LARGE = 256 << 10 };
+  bool is_paged = object->device->is_host && bytes >= LARGE;
+  if ((++object->allocations < BATCH && !is_paged) || cudalua_pool_has(object->context, bytes)) return;
+  double allocation_seconds = is_paged ? (double)bytes / 2e9 : 5e-6;
   if (cudalua_collect_if_cheaper(L, object->header.state, allocation_seconds)) object->allocations = 0;
 }
 
