@@ -5,14 +5,15 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -iquote $(srcdir)/kernels $(LUA_CFLA
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -Wall -Wextra -Wshadow -Wmissing-prototypes
 
 core_sources = \
-  src/bind/apply.c src/bind/archive.c src/bind/arguments.c src/bind/array.c src/bind/array.h src/bind/assign.c \
-  src/bind/code.c src/bind/code.h src/bind/compute.c src/bind/compute.h src/bind/conflict.c src/bind/conflict.h \
-  src/bind/device.c src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c src/bind/embed.h \
-  src/bind/embedded.h src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/file.h src/bind/graph.c \
-  src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h src/bind/launch.c src/bind/libm.c \
-  src/bind/nccl.c src/bind/numbers.c src/bind/object.c src/bind/object.h src/bind/open.c src/bind/passes.c \
-  src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/routine.c src/bind/stream.c src/bind/struct.c \
-  src/bind/struct.h src/bind/table.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/views.c \
+  src/bind/apply.c src/bind/archive.c src/bind/argument.h src/bind/arguments.c src/bind/array.c src/bind/array.h \
+  src/bind/assign.c src/bind/code.c src/bind/code.h src/bind/compute.c src/bind/compute.h src/bind/conflict.c \
+  src/bind/conflict.h src/bind/device.c src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c \
+  src/bind/embed.h src/bind/embedded.h src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/file.h \
+  src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h src/bind/launch.c \
+  src/bind/libm.c src/bind/nccl.c src/bind/numbers.c src/bind/object.c src/bind/object.h src/bind/open.c \
+  src/bind/passes.c src/bind/pointers.c src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/routine.c \
+  src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/texture.c src/bind/transfer.c \
+  src/bind/value.c src/bind/value.h src/bind/vectors.c src/bind/views.c \
   src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
   src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h src/core/context.c src/core/context.h \
   src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c src/core/error.h src/core/event.c \
@@ -24,15 +25,16 @@ core_sources = \
   src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/routine.c src/core/routine.h \
   src/core/stall.c src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h \
   src/core/strided.c src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h \
-  src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c src/core/type.h \
-  src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
+  src/core/texture.c src/core/texture.h src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h \
+  src/core/type.c src/core/type.h src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
   src/cpu/call.c src/cpu/call.h src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c \
   src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c \
   src/cpu/object.h src/cpu/queue.c src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c \
   src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c src/cuda/driver.h \
   src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/link.c src/cuda/link.h src/cuda/nccl.c \
-  src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c src/cuda/streams.h src/cuda/visit.h \
+  src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c src/cuda/streams.h src/cuda/textures.c \
+  src/cuda/textures.h src/cuda/visit.h \
   src/io/archive.c src/io/archive.h src/io/jpeg.c src/io/jpeg.h src/io/picture.h src/io/png.c src/io/png.h \
   src/io/shade.c src/io/shade.h
 
@@ -56,7 +58,7 @@ embedded_files = \
   lua/cudalua/init.lua \
   lua/cudalua/arrays/bytes.lua lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/moves.lua \
-  lua/cudalua/arrays/struct_value.lua lua/cudalua/arrays/views.lua \
+  lua/cudalua/arrays/struct_value.lua lua/cudalua/arrays/texture.lua lua/cudalua/arrays/views.lua \
   lua/cudalua/base/atomic_rules.lua lua/cudalua/base/axes.lua lua/cudalua/base/bits.lua lua/cudalua/base/check.lua \
   lua/cudalua/base/complex.lua lua/cudalua/base/complex_math.lua lua/cudalua/base/dtypes.lua \
   lua/cudalua/base/format.lua lua/cudalua/base/math_rules.lua lua/cudalua/base/options.lua \
@@ -134,7 +136,7 @@ embedded_files = \
   lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \
   lua/cudalua/toolchain/flags.lua lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua \
   lua/cudalua/toolchain/module.lua lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/scan.lua \
-  lua/cudalua/toolchain/verify.lua \
+  lua/cudalua/toolchain/texture_reads.lua lua/cudalua/toolchain/verify.lua \
   lua/cudalua/tools/profile.lua lua/cudalua/tools/report.lua lua/cudalua/tools/trace.lua
 
 EXTRA_LTLIBRARIES = bench/bare.la

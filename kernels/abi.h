@@ -31,7 +31,8 @@ enum cudalua_form {
   CUDALUA_FORM_VALUE,
   CUDALUA_FORM_POINTER,
   /* cudalua::array<T, N>: the data pointer, N extents and N strides, 8 bytes each */
-  CUDALUA_FORM_ARRAY
+  CUDALUA_FORM_ARRAY,
+  CUDALUA_FORM_ROWS /* T ** */
 };
 
 /* Where each fact lies in the 64-bit code that the compiler gives a parameter. All but the form and

@@ -55,6 +55,7 @@ CUDALUA_KINDS(unsigned long, ulong, UINT64)
 CUDALUA_KINDS(unsigned long long, ulonglong, UINT64)
 CUDALUA_KINDS(float, float, FLOAT32)
 CUDALUA_KINDS(double, double, FLOAT64)
+CUDALUA_LANES(dim3, UINT32, 3)
 CUDALUA_KIND(float16, FLOAT16, 0)
 CUDALUA_KIND(__half, FLOAT16, 0)
 CUDALUA_LANES(__half2, FLOAT16, 2)
@@ -89,6 +90,14 @@ template <class T> struct parameter : element<T> {};
 template <class T> struct parameter<T *> {
   enum : code { value = element<T>::value | CUDALUA_FORM_POINTER << CUDALUA_CODE_FORM };
 };
+template <class T> struct parameter<T **> {
+  enum : code { value = element<T>::value | CUDALUA_FORM_ROWS << CUDALUA_CODE_FORM };
+};
+template <class T> struct parameter<T *const *> : parameter<T **> {};
+#ifdef __CUDACC_RTC__ // the CPU device defines it away
+template <class T> struct parameter<T *__restrict *> : parameter<T **> {};
+template <class T> struct parameter<T *const __restrict *> : parameter<T **> {};
+#endif
 template <class T, decltype(sizeof 0) N> struct parameter<T (*)[N]> : parameter<T *> {};
 template <class T, int N> struct parameter<array<T, N>> {
   enum : code { value = element<T>::value | CUDALUA_FORM_ARRAY << CUDALUA_CODE_FORM | N << CUDALUA_CODE_RANK };

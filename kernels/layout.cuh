@@ -27,6 +27,10 @@ template <int N, class T, class... Rest> struct nth : nth<N - 1, Rest...> {};
 template <class T, class... Rest> struct nth<1, T, Rest...> : core_of<T> {};
 template <int N, class... A> nth<N, A...> cudalua_parameter(void (*)(A...));
 
+// What a variable is, or is an array of.
+template <class T> struct cudalua_items { using cudalua_type = T; };
+template <class T, size_t N> struct cudalua_items<T[N]> : cudalua_items<T> {};
+
 template <class T> struct cudalua_field : core_of<T> {
   enum : code { cudalua_code = parameter<typename core_of<T>::item>::value, cudalua_count = core_of<T>::count };
 };

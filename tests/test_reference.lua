@@ -17,6 +17,7 @@ local CLASSES = {
   kernel = { "kernel", "Kernel" },
   module = { "module", "Module" },
   stream = { "stream", "Stream" },
+  texture = { "texture", "Texture" },
 }
 local IS_PRIVATE = { code = true, entry = true }
 
@@ -110,6 +111,9 @@ tests["options are described"] = function()
   local readers_of = upvalue(t.private("cudalua.base.options").read, "readers_of")
   local readers = readers_of { upvalue(readers_of, "readers"), t.private("cudalua.kernels.kernel").LINK }
   for key in pairs(readers_of { t.private("cudalua.io.files").JPEG_OPTIONS, t.private("cudalua.io.npz").OPTIONS }) do
+    readers[key] = true
+  end
+  for key in pairs(readers_of { t.private("cudalua.arrays.texture").OPTIONS, t.private("cudalua.base.structs").OPTIONS }) do
     readers[key] = true
   end
   local first_column = section("Options"):gsub("\n(|[^|]*)[^\n]*", "\n%1"):match "\n|.*"

@@ -64,6 +64,8 @@ export(cuda, "ops.arrange", "concatenate stack")
 export(cuda, "io.files", "load")
 export(cuda, "io.npz", "save")
 export(cuda, "kernels.cuda_c", "kernel module")
+export(cuda, "arrays.texture", "texture")
+cuda.opaque = core.opaque
 export(cuda, "kernels.jit", "jit")
 export(cuda, "kernels.compile", "compile")
 export(cuda, "ops.operators", "where")
@@ -126,6 +128,8 @@ export(classes.kernel.methods, "kernels.kernel", "inspect free")
 export(classes.kernel.metatable, "kernels.kernel", "__call __close __tostring")
 export(classes.module.methods, "kernels.module", "kernel global free")
 export(classes.module.metatable, "kernels.module", "__close __tostring")
+export(classes.texture.methods, "arrays.texture", "assign")
+export(classes.texture.metatable, "arrays.texture", "__tostring")
 export(core.report_metatable, "base.format", "__tostring")
 
 -- Until a seed is set, runs differ: a new Lua state's own generator is seeded at random.

@@ -61,6 +61,7 @@
 ---@field make_cooperative fun(self: cudalua.Entry)
 ---@field fault_at_caller fun(self: cudalua.Entry) its faults with no line name the one that launched it
 ---@field set_notes fun(self: cudalua.Entry, lines: string) for profiles
+---@field set_line_reads fun(self: cudalua.Entry, samples?: boolean, fetches?: boolean) tex1D; tex1Dfetch
 ---@field make_random fun(self: cudalua.Entry) its launches get keys for random draws
 ---@field give_heaps fun(self: cudalua.Entry, bytes: integer) its launches get that many for each thread
 ---@field check fun(self: cudalua.Entry, ...: any)
@@ -77,7 +78,7 @@
 ---@field trait_bits table<string, integer> the mask of each fact in what `traits` gives
 ---@field protection_reasons string[] why an array is read-only, by the protection in its traits
 ---@field code_bits table<string, integer> the same for the code of a C++ type
----@field code_values table<"void"|"other"|"pointer"|"array", integer> some elements and forms in such a code
+---@field code_values table<"void"|"other"|"pointer"|"array"|"rows", integer> some elements and forms in such a code
 ---
 --- The library itself
 ---@field export fun(module: string, name: string): function a public face for a module's function
@@ -153,6 +154,10 @@
 ---@field new_struct fun(dtype: cudalua.DType, fields: table): userdata
 ---@field struct_of fun(value: any): cudalua.DType, table nothing if it is no struct value
 ---@field check_struct fun(dtype: cudalua.DType, value: any)
+---@field opaque fun(array: cudalua.Array): userdata
+---@field new_texture fun(facts: cudalua.TextureFacts, array: cudalua.Array, rank: integer, ...: any): cudalua.Texture
+---@field fill_texture fun(texture: cudalua.Texture, array: cudalua.Array)
+---@field texture_facts fun(texture: cudalua.Texture): cudalua.TextureFacts, boolean and whether it was freed
 ---
 --- Arrays
 ---@field pinned fun(cpu: cudalua.Device, shape: any, dtype: cudalua.DType, gpu: any): cudalua.Array
@@ -204,7 +209,7 @@
 ---@field cache fun(clears?: boolean): boolean, string
 ---@field load fun(device: cudalua.Device, code: string, has_variables?: boolean): cudalua.Handle
 ---@field entry fun(home: cudalua.Handle, describer: cudalua.Handle, index: integer, ...: any): cudalua.Entry
----@field variable fun(home: cudalua.Handle, describer: cudalua.Handle, index: integer, ...: string): cudalua.Array
+---@field variable fun(home: cudalua.Handle, describer: cudalua.Handle, index: integer, ...: any): cudalua.Array
 ---@field new_kernel fun(state: cudalua.KernelState, launch: function, target?: cudalua.Device): cudalua.Kernel
 ---@field kernel_state fun(kernel: cudalua.Kernel): any
 ---@field device_for fun(target?: cudalua.Device): cudalua.Device

@@ -195,8 +195,14 @@
 --- Kernels and variables from one source.
 ---@class cudalua.Module
 ---@field kernel fun(self: cudalua.Module, name: string): cudalua.Kernel # One of its kernels.
----@field global fun(self: cudalua.Module, name: string): cudalua.Array # A device variable, as an array.
+--- A device variable, as an array. One that holds structs needs their dtype.
+---@field global fun(self: cudalua.Module, name: string, dtype?: cudalua.DTypeLike): cudalua.Array
 ---@field free fun(self: cudalua.Module) # Releases it, with its kernels and variables.
+
+--- A read-only copy of an array, for a cudaTextureObject_t parameter.
+---@class cudalua.Texture
+---@field assign fun(self: cudalua.Texture, array: cudalua.Array): cudalua.Texture # Refills it.
+---@field free fun(self: cudalua.Texture) # Releases it, once no work and no graph needs it.
 
 --- A function of arrays, from cuda.vectorize or cuda.guvectorize.
 ---@class cudalua.Vectorized: function
@@ -285,6 +291,16 @@
 ---@class cudalua.CompileOptions: cudalua.SourceOptions, cudalua.JitOptions
 ---@field arch? string # The architecture, such as "sm_80".
 ---@field output? "ptx"|"cubin"|"ltoir"|"cuda" # The kind of code; by default PTX.
+
+---@class cudalua.StructOptions
+---@field align? integer # Its alignment in bytes, as with alignas.
+
+---@class cudalua.TextureOptions
+---@field channels? 1|2|4 # With 2 or 4, the array has a further last axis of that extent.
+---@field filter? "nearest"|"linear" # How it is read between elements.
+---@field address? "clamp"|"wrap"|"mirror"|"border" # What is read outside it.
+---@field normalized? boolean # If true, coordinates run from 0 to 1.
+---@field as_float? boolean # If true, integers are read as fractions of their largest value.
 
 ---@class cudalua.DeclareOptions
 ---@field link? cudalua.LinkItem|cudalua.LinkItem[] # The code that defines the function.
@@ -489,7 +505,9 @@
 --- Reads the bits that a value has in one dtype as another dtype of that size.
 ---@field bitcast fun(value: cudalua.Scalar, from: cudalua.DTypeLike, to: cudalua.DTypeLike): any
 --- A dtype with C's layout; a field is {name, dtype} or {name, dtype, count}.
----@field struct fun(name: string, fields: table[]): cudalua.DType
+---@field struct fun(name: string, fields: table[], options?: cudalua.StructOptions): cudalua.DType
+---@field opaque fun(a: cudalua.Array): userdata # A contiguous array's address, for a CUDA C pointer to any type.
+---@field texture fun(a: cudalua.Array, options?: cudalua.TextureOptions): cudalua.Texture # A read-only copy, on a GPU.
 ---@field pointer fun(dtype: cudalua.DTypeLike): cudalua.DType # The dtype of a struct's field that points to an array.
 ---@field null userdata # A null pointer, for a CUDA C parameter or a pointer field.
 --- Copies nested lists, or an array, to the current device.

@@ -3,6 +3,7 @@
 #include "core/heaps.h"
 
 #include "bind/array.h"
+#include "bind/value.h"
 #include "core/cache.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
@@ -191,8 +192,13 @@ static bool open_variable(lua_State *L, cudalua_view *view, cudalua_error *error
   return cudalua_module_variable(&name, view, error);
 }
 
+/* A dtype may follow the name. */
 static int core_variable(lua_State *L) {
+  lua_settop(L, 7);
   cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
+  if (!lua_isnil(L, 7)) array->view.type = cudalua_check_type(L, 7);
+  lua_pushvalue(L, 7);
+  lua_setiuservalue(L, -2, CUDALUA_DTYPE_VALUE);
   cudalua_error error;
   CUDALUA_RETRY(L, open_variable(L, &array->view, &error), &error);
   return 1;
@@ -258,6 +264,13 @@ static int entry_fault_at_caller(lua_State *L) {
   return 0;
 }
 
+static int entry_set_line_reads(lua_State *L) {
+  cudalua_entry *entry = check_entry(L);
+  entry->samples_lines = lua_toboolean(L, 2);
+  entry->fetches_lines = lua_toboolean(L, 3);
+  return 0;
+}
+
 static int entry_set_notes(lua_State *L) {
   cudalua_entry *entry = check_entry(L);
   cudalua_error error;
@@ -280,6 +293,7 @@ const cudalua_class cudalua_entry_class = {
     .methods = (const luaL_Reg[]){{"free", entry_free},
                                   {"report", entry_report},
                                   {"check", entry_check},
+                                  {"set_line_reads", entry_set_line_reads},
                                   {"set_notes", entry_set_notes},
                                   {"make_random", entry_make_random},
                                   {"give_heaps", entry_give_heaps},
@@ -298,11 +312,9 @@ static const cudalua_constant code_bits[] = {{"element", FROM_TO(ELEMENT, FORM)}
                                              {"alignment", FROM_TO(ALIGN, SIZE)},
                                              {"size", CUDALUA_MASK(CUDALUA_CODE_SIZE, 31)},
                                              {0}};
-static const cudalua_constant code_values[] = {{"void", CUDALUA_ELEMENT_VOID},
-                                               {"other", CUDALUA_ELEMENT_OTHER},
-                                               {"pointer", CUDALUA_FORM_POINTER},
-                                               {"array", CUDALUA_FORM_ARRAY},
-                                               {0}};
+static const cudalua_constant code_values[] = {{"void", CUDALUA_ELEMENT_VOID},    {"other", CUDALUA_ELEMENT_OTHER},
+                                               {"pointer", CUDALUA_FORM_POINTER}, {"array", CUDALUA_FORM_ARRAY},
+                                               {"rows", CUDALUA_FORM_ROWS},       {0}};
 
 void cudalua_open_code(lua_State *L) {
   static const luaL_Reg functions[] = {{"build", core_build},

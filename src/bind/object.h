@@ -124,6 +124,8 @@ void cudalua_open_graphs(lua_State *L);
 void cudalua_open_profiles(lua_State *L);
 void cudalua_open_values(lua_State *L);
 void cudalua_open_structs(lua_State *L);
+void cudalua_open_pointers(lua_State *L);
+void cudalua_open_textures(lua_State *L);
 void cudalua_open_arrays(lua_State *L);
 void cudalua_open_transfers(lua_State *L);
 void cudalua_open_operators(lua_State *L);

@@ -156,6 +156,8 @@ static void push_core(lua_State *L) {
   cudalua_open_values(L);
   cudalua_open_structs(L);
   cudalua_open_arrays(L);
+  cudalua_open_pointers(L);
+  cudalua_open_textures(L);
   cudalua_open_transfers(L);
   cudalua_open_operators(L);
   cudalua_open_assignments(L);

@@ -26,6 +26,8 @@ const cudalua_type *cudalua_to_struct(lua_State *L, int index) {
   return object ? object->type : NULL;
 }
 
+void cudalua_push_struct_fields(lua_State *L, int index) { lua_getiuservalue(L, index, FIELDS_VALUE); }
+
 static const char *expected(lua_State *L, int index, const char *format, const char *name) {
   const char *given = cudalua_describe(L, index);
   return lua_pushfstring(L, "%s expected, got %s", lua_pushfstring(L, format, name), given);

@@ -15,6 +15,8 @@ typedef struct cudalua_pointers {
 
 /* The dtype of a value that was made by calling a struct dtype, or null. */
 const cudalua_type *cudalua_to_struct(lua_State *L, int index);
+/* Pushes the table of such a value's fields. */
+void cudalua_push_struct_fields(lua_State *L, int index);
 /* Stores a table or a struct value, with zeros for padding, and returns null. Otherwise it returns what is wrong,
    which is then on the stack. With no `to` it only checks, and computes the pending arrays that it points to. After
    that, it makes no Lua object until something is wrong. */

@@ -22,6 +22,7 @@ bool cudalua_command_issue(cudalua_stream *stream, const cudalua_command *comman
   case CUDALUA_STRIDED:
     return ops->copy_strided(device, handle, &command->strided.to, &command->strided.from,
                              command->strided.from.base ? NULL : command->strided.value, error);
+  case CUDALUA_TEXTURE: return ops->texture_fill(device, handle, command->copy.to, command->copy.from, error);
   case CUDALUA_CALL: return ops->call(device, handle, &command->call, error);
   default: return ops->graph_launch(device, handle, command->replay, error);
   }

@@ -11,6 +11,7 @@ typedef struct cudalua_command {
     CUDALUA_WRITE,
     CUDALUA_FILL,
     CUDALUA_STRIDED,
+    CUDALUA_TEXTURE,
     CUDALUA_REPLAY,
     CUDALUA_CALL
   } kind;
@@ -21,7 +22,7 @@ typedef struct cudalua_command {
       void *to;
       const void *from;
       size_t bytes;
-    } copy; /* also for a write, which is never recorded */
+    } copy; /* also for a write, which is never recorded, and for filling the texture that `to` is */
     struct {
       void *to;
       char pattern[4];

@@ -7,6 +7,7 @@
 #include "core/toolchain.h"
 
 typedef struct cudalua_device cudalua_device;
+struct cudalua_texture;
 
 typedef struct cudalua_limits {
   int max_threads_per_block;
@@ -114,6 +115,12 @@ typedef struct cudalua_device_ops {
   /* Null on a device whose memory the host cannot reach. With `value`, `from` is that one element. */
   bool (*copy_strided)(cudalua_device *, void *stream, const cudalua_strided *to, const cudalua_strided *from,
                        const void *value, cudalua_error *);
+
+  /* Null on a device with no textures. One whose creation has failed must still be destroyed. */
+  bool (*texture_create)(cudalua_device *, struct cudalua_texture *, cudalua_error *);
+  void (*texture_destroy)(cudalua_device *, struct cudalua_texture *);
+  bool (*texture_fill)(cudalua_device *, void *stream, const struct cudalua_texture *, const void *from,
+                       cudalua_error *);
 
   /* The code is followed by a zero byte. */
   bool (*load)(cudalua_device *, cudalua_span code, void **loaded, cudalua_error *);

@@ -40,6 +40,7 @@ static bool read_signature(cudalua_entry *entry, const char *signature, cudalua_
     entry->parameters[entry->count] = cudalua_parameter_decode(codes[entry->count]);
     place(&entry->parameters[entry->count], &entry->packed_size);
     entry->takes_structs |= cudalua_parameter_may_be_struct(&entry->parameters[entry->count]);
+    entry->takes_structs |= entry->parameters[entry->count].form == CUDALUA_FORM_ROWS;
   }
   free(codes);
   return ok || cudalua_fail_memory(error);

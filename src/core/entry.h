@@ -25,10 +25,11 @@ typedef struct cudalua_entry {
   cudalua_module *module, *describer;
   cudalua_function function;
   char name[CUDALUA_NAME_LENGTH];
-  cudalua_text notes; /* holds the function's */
-  bool takes_info;    /* the first parameter is a cudalua_launch_info, for which no argument is given */
-  bool takes_structs;
-  bool takes_walk;       /* the last parameter is a walk, for which no argument is given either */
+  cudalua_text notes;                /* holds the function's */
+  bool takes_info;                   /* the first parameter is a cudalua_launch_info, for which no argument is given */
+  bool takes_structs;                /* or anything else that is prepared before it is packed, or uploaded after */
+  bool samples_lines, fetches_lines; /* it is known to call tex1D, and tex1Dfetch */
+  bool takes_walk;                   /* the last parameter is a walk, for which no argument is given either */
   bool is_foreign;       /* cudalua did not write it, so it may compare its arguments' addresses with earlier ones */
   bool keeps_addresses;  /* it has somewhere to keep them, for a later kernel to write through */
   bool faults_at_caller; /* some of its faults have no line of their own, and name `place` */
@@ -42,7 +43,7 @@ typedef struct cudalua_entry {
   /* The last configuration that passed its checks, and its geometry. None is all zeros, as this is at first. */
   cudalua_configuration checked;
   cudalua_geometry geometry;
-  /* For one launch, set with the slots: the structs that it takes through pointers, and the memory that it uses. */
+  /* For one launch, set with the slots: what is to be uploaded for its pointers, and the memory that it uses. */
   cudalua_text indirect;
   cudalua_accesses accesses;
 } cudalua_entry;

@@ -70,7 +70,14 @@ static bool describe_variable(const cudalua_name *name, cudalua_view *view, cuda
   uint64_t codes[1 + CUDALUA_ABI_MAX_DIMS] = {0};
   size_t count = cudalua_signature_codes(name->signature, codes, 1 + CUDALUA_ABI_MAX_DIMS);
   cudalua_parameter element = cudalua_parameter_decode(codes[0]);
-  if (!element.type) return cudalua_fail(error, "global '%s' has a type that no dtype matches", name->display);
+  if (view->type && view->type->kind == CUDALUA_KIND_STRUCT) element.type = view->type, element.lanes = 0;
+  if (!element.type)
+    return cudalua_fail(
+        error,
+        "global '%s' has a type that no dtype matches\n  if it is a struct, pass its dtype from cuda.struct as well",
+        name->display);
+  if (view->type && view->type != element.type)
+    return cudalua_fail(error, "global '%s' holds %s, not %s", name->display, element.type->name, view->type->name);
   if (element.is_const)
     return cudalua_fail(error, "global '%s' is const, so its value may have been compiled in\n  remove the 'const'",
                         name->display);

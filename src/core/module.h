@@ -28,7 +28,8 @@ typedef struct cudalua_name {
   const char *display; /* for messages */
 } cudalua_name;
 
-/* Fills in a view of the variable, whose buffer keeps the module loaded. */
+/* Fills in a view of the variable, whose buffer keeps the module loaded. The view may have a type already: a
+   struct, which the caller has verified, or else a dtype that the variable must have. */
 bool cudalua_module_variable(const cudalua_name *name, cudalua_view *view, cudalua_error *error);
 
 /* Unloads the released modules of a context that is idle. */

@@ -58,7 +58,9 @@ cudalua_type_text cudalua_format_parameter(const cudalua_parameter *parameter) {
     snprintf(result.text, sizeof result.text, "cudalua::array<%s%s, %d>", qualifier, element, parameter->rank);
   else
     snprintf(result.text, sizeof result.text, "%s%s%s", qualifier, element,
-             parameter->form == CUDALUA_FORM_POINTER ? " *" : "");
+             parameter->form == CUDALUA_FORM_POINTER ? " *"
+             : parameter->form == CUDALUA_FORM_ROWS  ? " **"
+                                                     : "");
   return result;
 }
 
@@ -74,9 +76,17 @@ static const cudalua_type *other_sign(const cudalua_type *type) {
   return type + (type->kind == CUDALUA_KIND_SIGNED ? distance : -distance);
 }
 
+/* cuFloatComplex and cuDoubleComplex are float2 and double2. */
+static const cudalua_type *as_complex(const cudalua_parameter *parameter) {
+  if (parameter->lanes != 2) return NULL;
+  if (parameter->element == CUDALUA_ELEMENT_FLOAT32) return &cudalua_types[CUDALUA_ELEMENT_COMPLEX64];
+  return parameter->element == CUDALUA_ELEMENT_FLOAT64 ? &cudalua_types[CUDALUA_ELEMENT_COMPLEX128] : NULL;
+}
+
 cudalua_mismatch cudalua_pack_scalar(const cudalua_parameter *parameter, const cudalua_scalar *value, void *slot) {
   const cudalua_type *type = parameter->type;
-  if (parameter->form != CUDALUA_FORM_VALUE || !type || parameter->lanes) return CUDALUA_WRONG_KIND;
+  if (parameter->lanes) type = value->kind == CUDALUA_KIND_COMPLEX ? as_complex(parameter) : NULL;
+  if (parameter->form != CUDALUA_FORM_VALUE || !type) return CUDALUA_WRONG_KIND;
   if (parameter->any_sign && !cudalua_scalar_fits(type, value)) type = other_sign(type);
   if (!cudalua_scalar_fits(type, value)) return CUDALUA_WRONG_VALUE;
   cudalua_scalar_store(type, slot, value);
@@ -87,9 +97,7 @@ static bool takes_dtype(const cudalua_parameter *parameter, const cudalua_type *
   if (type == parameter->verified) return true;
   if (!parameter->type) return parameter->element == CUDALUA_ELEMENT_VOID;
   if (parameter->lanes && parameter->form == CUDALUA_FORM_ARRAY) return false;
-  /* cuFloatComplex and cuDoubleComplex are float2 and double2. */
-  if (type->kind == CUDALUA_KIND_COMPLEX && parameter->lanes == 2)
-    return parameter->type->kind == CUDALUA_KIND_FLOAT && parameter->element_size == type->size;
+  if (type == as_complex(parameter)) return true;
   return type == parameter->type || (parameter->any_sign && type == other_sign(parameter->type));
 }
 
@@ -113,7 +121,7 @@ cudalua_mismatch cudalua_pack_view(const cudalua_parameter *parameter, const cud
 }
 
 cudalua_mismatch cudalua_pack_null(const cudalua_parameter *parameter, void *slot) {
-  if (parameter->form != CUDALUA_FORM_POINTER) return CUDALUA_WRONG_KIND;
+  if (parameter->form != CUDALUA_FORM_POINTER && parameter->form != CUDALUA_FORM_ROWS) return CUDALUA_WRONG_KIND;
   memset(slot, 0, sizeof(void *));
   return CUDALUA_MATCHES;
 }

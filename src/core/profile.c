@@ -70,6 +70,7 @@ static bool begin_command(cudalua_stream *stream, const cudalua_command *command
   switch (command->kind) {
   case CUDALUA_LAUNCH:
     return cudalua_profile_begin(stream, "kernel", command->launch.name, command->launch.function->notes, error);
+  case CUDALUA_TEXTURE:
   case CUDALUA_COPY: return cudalua_profile_begin(stream, "copy", "copy", NULL, error);
   case CUDALUA_WRITE: return cudalua_profile_begin(stream, "copy", "write", NULL, error);
   case CUDALUA_FILL: return cudalua_profile_begin(stream, "copy", "fill", NULL, error);

@@ -8,6 +8,52 @@
 /* The driver is asked for each function as it was in this version, because later ones change some. */
 #define CUDALUA_DRIVER_API_VERSION 12000
 
+/* CUDA_ARRAY3D_DESCRIPTOR */
+typedef struct cudalua_cu_array {
+  size_t Width, Height, Depth;
+  int Format;
+  unsigned NumChannels, Flags;
+} cudalua_cu_array;
+
+/* CUDA_MEMCPY3D */
+typedef struct cudalua_cu_copy {
+  size_t srcXInBytes, srcY, srcZ, srcLOD;
+  int srcMemoryType;
+  const void *srcHost, *srcDevice;
+  void *srcArray, *reserved0;
+  size_t srcPitch, srcHeight;
+  size_t dstXInBytes, dstY, dstZ, dstLOD;
+  int dstMemoryType;
+  void *dstHost, *dstDevice, *dstArray, *reserved1;
+  size_t dstPitch, dstHeight;
+  size_t WidthInBytes, Height, Depth;
+} cudalua_cu_copy;
+
+/* CUDA_RESOURCE_DESC */
+typedef struct cudalua_cu_resource {
+  int resType;
+  union {
+    struct {
+      void *hArray;
+    } array;
+    struct {
+      void *devPtr;
+      int format;
+      unsigned numChannels;
+      size_t sizeInBytes;
+    } linear;
+    int reserved[32];
+  } res;
+  unsigned flags;
+} cudalua_cu_resource;
+
+/* CUDA_TEXTURE_DESC */
+typedef struct cudalua_cu_sampling {
+  int addressMode[3], filterMode;
+  unsigned flags;
+  int unused[21];
+} cudalua_cu_sampling;
+
 #define CUDALUA_DRIVER_CONSTANTS(X)                                                                                    \
   X(CUDA_SUCCESS, 0)                                                                                                   \
   X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                                       \
@@ -19,6 +65,33 @@
   X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)                                                                            \
   X(CU_LIMIT_PRINTF_FIFO_SIZE, 1)                                                                                      \
   X(CU_STREAM_NON_BLOCKING, 1)                                                                                         \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH, 21)                                                                   \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH, 22)                                                                   \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT, 23)                                                                  \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH, 24)                                                                   \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT, 25)                                                                  \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH, 26)                                                                   \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH, 69)                                                            \
+  X(CU_AD_FORMAT_UNSIGNED_INT8, 1)                                                                                     \
+  X(CU_AD_FORMAT_UNSIGNED_INT16, 2)                                                                                    \
+  X(CU_AD_FORMAT_UNSIGNED_INT32, 3)                                                                                    \
+  X(CU_AD_FORMAT_SIGNED_INT8, 8)                                                                                       \
+  X(CU_AD_FORMAT_SIGNED_INT16, 9)                                                                                      \
+  X(CU_AD_FORMAT_SIGNED_INT32, 10)                                                                                     \
+  X(CU_AD_FORMAT_HALF, 16)                                                                                             \
+  X(CU_AD_FORMAT_FLOAT, 32)                                                                                            \
+  X(CU_RESOURCE_TYPE_ARRAY, 0)                                                                                         \
+  X(CU_RESOURCE_TYPE_LINEAR, 2)                                                                                        \
+  X(CU_TR_ADDRESS_MODE_WRAP, 0)                                                                                        \
+  X(CU_TR_ADDRESS_MODE_CLAMP, 1)                                                                                       \
+  X(CU_TR_ADDRESS_MODE_MIRROR, 2)                                                                                      \
+  X(CU_TR_ADDRESS_MODE_BORDER, 3)                                                                                      \
+  X(CU_TR_FILTER_MODE_POINT, 0)                                                                                        \
+  X(CU_TR_FILTER_MODE_LINEAR, 1)                                                                                       \
+  X(CU_TRSF_READ_AS_INTEGER, 1)                                                                                        \
+  X(CU_TRSF_NORMALIZED_COORDINATES, 2)                                                                                 \
+  X(CU_MEMORYTYPE_ARRAY, 3)                                                                                            \
+  X(CU_MEMORYTYPE_UNIFIED, 4)                                                                                          \
   X(CU_MEMHOSTALLOC_PORTABLE, 1)                                                                                       \
   X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                                                      \
   X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                                                                      \
@@ -85,6 +158,11 @@
   X(cuMemsetD8Async, (void *, unsigned char, size_t, void *))                                                          \
   X(cuMemsetD16Async, (void *, unsigned short, size_t, void *))                                                        \
   X(cuMemsetD32Async, (void *, unsigned, size_t, void *))                                                              \
+  X(cuArray3DCreate, (void **, const cudalua_cu_array *))                                                              \
+  X(cuArrayDestroy, (void *))                                                                                          \
+  X(cuMemcpy3DAsync, (const cudalua_cu_copy *, void *))                                                                \
+  X(cuTexObjectCreate, (unsigned long long *, const cudalua_cu_resource *, const cudalua_cu_sampling *, const void *)) \
+  X(cuTexObjectDestroy, (unsigned long long))                                                                          \
   X(cuStreamCreate, (void **, unsigned))                                                                               \
   X(cuStreamDestroy, (void *))                                                                                         \
   X(cuStreamSynchronize, (void *))                                                                                     \

@@ -1,6 +1,7 @@
 /* A GPU's operations on memory and code. */
 #include "cuda/gpu.h"
 #include "cuda/streams.h"
+#include "cuda/textures.h"
 #include "cuda/visit.h"
 
 #include <pthread.h>
@@ -261,6 +262,9 @@ const cudalua_device_ops cudalua_gpu_ops = {
     .copy = gpu_copy,
     .write = gpu_copy, /* the driver stages ordinary memory before it returns, unless `reads_late` */
     .fill = gpu_fill,
+    .texture_create = cudalua_gpu_texture_create,
+    .texture_destroy = cudalua_gpu_texture_destroy,
+    .texture_fill = cudalua_gpu_texture_fill,
     .load = gpu_load,
     .unload = gpu_unload,
     .find_function = gpu_find_function,

@@ -14,6 +14,8 @@ local module = cuda.module [[
 struct Job { double *p; };
 __device__ int g[2];
 __global__ void k(cudalua::array<double, 1> a, int n) { if (a.shape[0]) a(0) = n; }
+__global__ void v(int2 n, double **rows) {}
+__global__ void r(double **rows) {}
 __global__ void j(Job job) {}]]
 local function plus(a, b) return a + b end
 local function fill(a, n) a[cuda.grid(1)] = n end
@@ -56,6 +58,10 @@ local makers = {
   function() return cuda.jit(remember, { scratch = true, heap = 256 })[{ 1, 2 }] end,
   function() return module:kernel("k")[{ 1, 1, stream = cuda.stream() }] end,
   function() return module:kernel("j"):forall(1) end,
+  function() return module:kernel(t.pick { "v", "r" }):forall(1) end,
+  function() return { cuda.range(1.0, 4) * 3, cuda.opaque(cuda.zeros(2)) } end,
+  function() return cuda.opaque(cuda.zeros(2)) end,
+  function() return t.on_gpu and cuda.texture(cuda.zeros(4, "float32")) end,
   function() return cuda.vectorize(plus) end,
   function() return cuda.reduce(plus) end,
   function() return cuda.declare_device("f", "void()") end,
@@ -101,6 +107,8 @@ local plain = table.pack(
   { a = 1, b = { 1, 2 } },
   { min = 0 },
   { mode = "wrap" },
+  { align = 16 },
+  { channels = 2, filter = "linear" },
   { trace = t.path "trace.json" },
   { heap = 256, scratch = true },
   { heap = -1 },

@@ -48,6 +48,18 @@ return {
     module:kernel "twice":forall(1)(out)
     computed(out[1], 24)]],
 
+  pasted_arguments = [[
+    local module <close> = cuda.module [=[
+      struct alignas(16) Gain { int by; };
+      __constant__ Gain gain;
+      __global__ void k(int2 n, int **rows, Gain *any, unsigned long long) { rows[1][0] = n.y * gain.by + any->by; }]=]
+    module:global("gain", cuda.struct("Gain", { { "by", "int32" } }, { align = 16 }))[1] = { by = 3 }
+    local a, out = cuda.full(4, 1, "int32"), cuda.zeros(1, "int32")
+    local texture <close> = cuda.device().kind == "cuda" and cuda.texture(a) or nil
+    local kernel = module:kernel "k"
+    cuda.graph(function() kernel[{ 1, 1 }]({ 0, 2 }, { a, out }, cuda.opaque(a), texture and texture:assign(a) or 0) end):launch()
+    computed(out[1], 7)]],
+
   lua_kernels = [[
     local out, scale = cuda.zeros(4, "int64"), 3
     local kernel = cuda.jit(function(a, k) cuda.atomic.add(a, cuda.grid(1), scale * k) end)

@@ -115,6 +115,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? architecture % 10
            : attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES
                ? (int)setting("FAKE_SHARES", 0)
+           : attribute == CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH    ? 4096
            : attribute == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X                    ? INT32_MAX
            : attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? 49152
                                                                                 : 1024;
@@ -239,6 +240,36 @@ OWNED(cuStreamCreate, cuStreamDestroy)
 OWNED(cuEventCreate, cuEventDestroy)
 OWNED(cuModuleLoadDataEx, cuModuleUnload)
 OWNED(cuGraphInstantiateWithFlags, cuGraphExecDestroy)
+
+/* A CUDA array is as many bytes as it could need. With FAKE_LOG, what is asked of textures is printed. */
+int cuArray3DCreate(void **array, const cudalua_cu_array *shape) {
+  if (getenv("FAKE_LOG"))
+    printf("array %zu %zu %zu of %u x format %d\n", shape->Width, shape->Height, shape->Depth, shape->NumChannels,
+           shape->Format);
+  size_t bytes =
+      shape->Width * (shape->Height + !shape->Height) * (shape->Depth + !shape->Depth) * shape->NumChannels * 4;
+  return outcome("cuArray3DCreate") ? outcome("cuArray3DCreate") : cuMemAlloc(array, bytes);
+}
+
+int cuArrayDestroy(void *array) {
+  if (getenv("FAKE_LOG")) puts("array destroyed");
+  return cuMemFree(array);
+}
+
+int cuMemcpy3DAsync(const cudalua_cu_copy *copy, void *stream) {
+  if (getenv("FAKE_LOG")) printf("copy %zu %zu %zu\n", copy->WidthInBytes, copy->Height, copy->Depth);
+  memcpy(copy->dstArray, copy->srcDevice, copy->srcPitch * copy->srcHeight * copy->Depth);
+  return check("cuMemcpy3DAsync", stream, current[depth]);
+}
+
+int cuTexObjectCreate(void **handle, const cudalua_cu_resource *resource, const cudalua_cu_sampling *sampling) {
+  if (getenv("FAKE_LOG"))
+    printf("texture of kind %d, address %d, filter %d, flags %u\n", resource->resType, sampling->addressMode[2],
+           sampling->filterMode, sampling->flags);
+  return outcome("cuTexObjectCreate") ? outcome("cuTexObjectCreate") : make(handle, 0);
+}
+
+int cuTexObjectDestroy(void *handle) { return destroy("cuTexObjectDestroy", handle); }
 
 int cuModuleGetFunction(void **function, void *module) {
   *function = module;

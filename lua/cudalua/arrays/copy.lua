@@ -10,11 +10,54 @@ local MOST_EMPTY_ROWS = 1 << 24
 
 local copy = {}
 
+--- Are they structs whose fields differ in nothing but their alignment?
+---@param a cudalua.DType
+---@param b cudalua.DType
+---@return boolean
+local function have_same_fields(a, b)
+  local own, others = dtypes.facts[a].fields, dtypes.facts[b].fields
+  if not (own and others and #own == #others) then return false end
+  for i, field in ipairs(own) do
+    local other = others[i]
+    if field.name ~= other.name or field.count ~= other.count then return false end
+    if field.dtype ~= other.dtype and not have_same_fields(field.dtype, other.dtype) then return false end
+  end
+  return true
+end
+
+---@param to cudalua.Array
+---@param from cudalua.Array
+---@param dtype cudalua.DType that of the field at the path
+---@param path string[]
+local function copy_fields(to, from, dtype, path)
+  local fields = dtypes.facts[dtype].fields
+  if not fields then return copy.assign(to:field(table.unpack(path)), from:field(table.unpack(path))) end
+  for _, field in ipairs(fields) do
+    path[#path + 1] = field.name
+    copy_fields(to, from, field.dtype, path)
+    path[#path] = nil
+  end
+end
+
+--- As `dtypes.convertible`, but it copies structs that are padded differently, as one from a file may be.
+---@param array cudalua.Array
+---@param dtype cudalua.DType
+---@return cudalua.Array
+local function convertible(array, dtype)
+  if dtypes.facts[array.dtype].layout == dtypes.facts[dtype].layout or not have_same_fields(array.dtype, dtype) then
+    return dtypes.convertible(array, dtype)
+  end
+  local result = core.empty(array.device, nil, dtype, array)
+  core.fill(core.recast(result:reshape(-1), dtypes.named.uint8, 0, dtype.size, 1), 0)
+  copy_fields(result, array, dtype, {})
+  return result
+end
+
 --- For arrays on one device that do not overlap. The source broadcasts to the target.
 ---@param to cudalua.Array
 ---@param from cudalua.Array
 local function copy_within(to, from)
-  if to.dtype ~= from.dtype then from = dtypes.convertible(from, to.dtype) end
+  if to.dtype ~= from.dtype then from = convertible(from, to.dtype) end
   if core.assign(to, from) then return end
   -- One of them is unusable, and these say why.
   core.check_writable(to)
@@ -121,7 +164,7 @@ end
 ---@param array cudalua.Array
 ---@param source cudalua.Array
 local function assign_array(array, source)
-  local spread = core.broadcast(dtypes.convertible(source, array.dtype), array.shape)
+  local spread = core.broadcast(convertible(source, array.dtype), array.shape)
   if not spread then check.fail("cannot assign shape %s to an array of shape %s", source.shape, array.shape) end
   ---@cast spread cudalua.Array
   if not core.overlaps(array, source) then

@@ -3,20 +3,32 @@
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local dtypes = require "cudalua.base.dtypes"
+local options = require "cudalua.base.options"
 
 local MOST_BYTES, MOST_FIELDS, MOST_DEPTH, LONGEST_NAME, POINTER_BYTES = 1 << 20, 1024, 16, 64, 8
 --- Structs that hold one another many times over could have more fields than can be walked.
 local MOST_FIELDS_IN_ALL = 4096
 
+--- As much as a device's allocations have.
+local MOST_ALIGNMENT = 256
+
 local define = {}
+
+define.OPTIONS = {
+  align = function(value)
+    local bytes = check.to_integer(value)
+    if bytes and bytes >= 1 and bytes <= MOST_ALIGNMENT and bytes & bytes - 1 == 0 then return bytes end
+    return nil, string.format("a power of two up to %d", MOST_ALIGNMENT), value
+  end,
+}
 
 --- Equal definitions give one dtype, so a script that repeats one neither recompiles nor grows.
 ---@type table<string, cudalua.DType>
 local known = setmetatable({}, { __mode = "v" })
 
---- A definition is a built-in dtype's name; or "*" and the definition that is pointed to; or "{", a struct's name, and
---- the name, the definition and the count of each field.
-local NAME, FIELD = "<s4", "<s4s4i4"
+--- A definition is a built-in dtype's name; or "*" and the definition that is pointed to; or "{", a struct's name and
+--- alignment, and the name, the definition and the count of each field.
+local NAME, FIELD = "<s4i4", "<s4s4i4"
 
 ---@param facts table with its `definition`
 ---@return cudalua.DType
@@ -99,8 +111,9 @@ end
 --- A struct that is not given its name among the dtypes.
 ---@param name string
 ---@param fields table
+---@param alignment? integer
 ---@return cudalua.DType
-function define.anonymous(name, fields)
+function define.anonymous(name, fields, alignment)
   if #fields == 0 or #fields > MOST_FIELDS or check.count_keys(fields) ~= #fields then
     check.fail('the fields of %s are a list of 1 to %d, in order, like {{"x", "float32"}}', name, MOST_FIELDS)
   end
@@ -111,11 +124,16 @@ function define.anonymous(name, fields)
     local field = facts.fields[position]
     parts[position] = string.pack(FIELD, field.name, dtypes.facts[field.dtype].definition, field.count or 0)
   end
+  if alignment and alignment < facts.alignment then
+    check.fail("the fields of %s need an alignment of %d, and 'align' cannot lower that to %d", name, facts.alignment, alignment)
+  end
+  local raised = alignment and alignment > facts.alignment and "@" .. alignment or ""
+  facts.alignment = alignment or facts.alignment
   facts.size = round_up(facts.size, facts.alignment)
   check_limits(facts)
-  facts.layout = "{" .. table.concat(layout, ",") .. "}"
+  facts.layout = "{" .. table.concat(layout, ",") .. "}" .. raised
   facts.c_name = string.format("cudalua::record<%d, %d>", facts.size, facts.alignment)
-  facts.c_element, facts.definition = facts.c_name, "{" .. string.pack(NAME, name) .. table.concat(parts)
+  facts.c_element, facts.definition = facts.c_name, "{" .. string.pack(NAME, name, facts.alignment) .. table.concat(parts)
   return intern(facts)
 end
 
@@ -126,25 +144,27 @@ function define.revive(definition)
   local existing = dtypes.named[definition] or known[definition]
   if existing then return existing end
   if string.find(definition, "^%*") then return define.pointer(define.revive(string.sub(definition, 2))) end
-  local fields, name, at = {}, string.unpack(NAME, definition, 2)
+  local fields, name, alignment, at = {}, string.unpack(NAME, definition, 2)
   while at <= #definition do
     local field, inner, count
     field, inner, count, at = string.unpack(FIELD, definition, at)
     fields[#fields + 1] = { field, define.revive(inner), count > 0 and count or nil }
   end
-  return define.anonymous(name, fields)
+  return define.anonymous(name, fields, alignment)
 end
 
 ---@param name string
 ---@param fields {[1]: string, [2]: cudalua.DType|string, [3]: integer?}[]
+---@param given? cudalua.StructOptions
 ---@return cudalua.DType
-function define.struct(name, fields)
+function define.struct(name, fields, given)
   if type(name) ~= "string" or not string.find(name, "^[A-Za-z_][A-Za-z0-9_]*$") or #name > LONGEST_NAME then
     check.refuse(1, "struct", string.format("name of up to %d letters, digits and underscores", LONGEST_NAME), name)
   end
   if dtypes.named[name] or name == "void" then check.fail("a struct cannot be named '%s', which is built in", name) end
   check.argument(2, "struct", "table", fields)
-  local dtype = define.anonymous(name, fields)
+  local chosen = options.read(given, define.OPTIONS) --[[@as cudalua.StructOptions]]
+  local dtype = define.anonymous(name, fields, chosen.align)
   dtypes.definitions[name] = dtypes.facts[dtype].definition
   return dtype
 end

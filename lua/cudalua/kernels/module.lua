@@ -2,6 +2,7 @@
 
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
+local dtypes = require "cudalua.base.dtypes"
 
 local module = {}
 
@@ -20,11 +21,12 @@ end
 
 ---@param self cudalua.Module
 ---@param name string
+---@param dtype? cudalua.DTypeLike
 ---@return cudalua.Array
-function module.global(self, name)
+function module.global(self, name, dtype)
   local state = state_of(self)
   if not check.is_text(name) then check.refuse(1, "global", "name", name) end
-  local array = state:on():variable(name)
+  local array = state:on():variable(name, dtype ~= nil and dtypes.check(dtype) or nil)
   state.owned[array] = true
   return array
 end

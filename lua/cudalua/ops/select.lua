@@ -64,7 +64,7 @@ end
 local function as_numbers(array)
   local dtype = array.dtype
   if not facts[dtype].fields then return array end
-  local word, rows = WORDS[facts[dtype].alignment], operands.reshaped(array, { #array, -1 })
+  local word, rows = WORDS[math.min(facts[dtype].alignment, 16)], operands.reshaped(array, { #array, -1 })
   return core.recast(rows, word, 0, dtype.size // word.size, word.size)
 end
 

@@ -5,6 +5,7 @@ local bits = require "cudalua.base.bits"
 local dtypes = require "cudalua.base.dtypes"
 
 local BITS, KNOWN = core.code_bits, core.code_values
+local POINTER_BYTES = 8
 
 --- A C++ type. All but `is_pointer` describe what a pointer points to.
 ---@class cudalua.CType
@@ -24,6 +25,11 @@ local codes = {}
 ---@return cudalua.CType
 function codes.decode(code)
   local element, form = bits.extract(code, BITS.element), bits.extract(code, BITS.form)
+  -- Outside a kernel's parameters, a pointer to a pointer is only one to something that has no dtype.
+  local is_rows = form == KNOWN.rows
+  if is_rows then
+    element, form, code = KNOWN.other, KNOWN.pointer, 0
+  end
   local facts = form ~= KNOWN.array and core.dtypes[element + 1]
   return {
     dtype = facts and facts.dtype or nil,
@@ -34,7 +40,7 @@ function codes.decode(code)
     any_sign = code & BITS.any_sign ~= 0,
     lanes = bits.extract(code, BITS.lanes),
     alignment = bits.extract(code, BITS.alignment),
-    size = bits.extract(code, BITS.size),
+    size = is_rows and POINTER_BYTES or bits.extract(code, BITS.size),
   }
 end
 

@@ -4,6 +4,7 @@
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local diagnostics = require "cudalua.toolchain.diagnostics"
+local dtypes = require "cudalua.base.dtypes"
 local Program = require "cudalua.toolchain.program"
 local scan = require "cudalua.toolchain.scan"
 
@@ -12,7 +13,7 @@ local scan = require "cudalua.toolchain.scan"
 local function verifier(...)
   local arguments, verify = { ... }, nil
   return function(position, dtype)
-    verify = verify or require "cudalua.toolchain.verify"(table.unpack(arguments))
+    verify = verify or require("cudalua.toolchain.verify").parameters(table.unpack(arguments))
     return verify(position, dtype)
   end
 end
@@ -22,6 +23,7 @@ end
 ---@field index integer
 ---@field symbol string
 ---@field signature string
+---@field verified? cudalua.DType the struct that a variable was last found to hold
 ---@field image cudalua.Image
 
 ---@class cudalua.LoadedModule
@@ -163,7 +165,7 @@ function Module:entry(name, display, labels)
     )
   end
   local home = is_new and found.handle or self.home
-  return core.entry(
+  local entry = core.entry(
     home,
     found.handle,
     found.index,
@@ -173,20 +175,28 @@ function Module:entry(name, display, labels)
     self.program.options.max_threads,
     labels,
     not self.program.is_generated and verifier(self.program, self.goal, name) or nil
-  ),
-    found.image
+  )
+  if string.find(found.image.ptx, ".1d.v", 1, true) then
+    entry:set_line_reads(require "cudalua.toolchain.texture_reads"(found.image.ptx, found.symbol))
+  end
+  return entry, found.image
 end
 
 ---@param name string
+---@param dtype? cudalua.DType
 ---@return cudalua.Array
-function Module:variable(name)
+function Module:variable(name, dtype)
   local found = self:describe(name, false)
   -- The CPU device finds no symbol for a __shared__ variable.
   if not found or found.symbol == "?" or has_kernel(found.image, found.symbol) then
     check.fail("the module has no __device__ or __constant__ variable named %s", core.describe(name))
   end
   ---@cast found cudalua.Described
-  return core.variable(self.home, found.handle, found.index, found.symbol, found.signature, name)
+  if dtype and dtypes.facts[dtype].fields and found.verified ~= dtype then
+    require("cudalua.toolchain.verify").variable(self.program, self.goal, name, dtype)
+    found.verified = dtype
+  end
+  return core.variable(self.home, found.handle, found.index, found.symbol, found.signature, name, dtype)
 end
 
 --- Entries and variables that were handed out keep the code loaded.

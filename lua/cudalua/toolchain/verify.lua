@@ -1,8 +1,10 @@
---- Checks a struct dtype against the layout that the compiler gives a kernel's parameter, field by field.
+--- Checks a struct dtype against the layout that the compiler gives a parameter or a variable, field by field.
 
 local check = require "cudalua.base.check"
 local codes = require "cudalua.toolchain.codes"
 local dtypes = require "cudalua.base.dtypes"
+
+local ADVICE = "\n  give cuda.struct the kernel's fields, with their types, in order, and any 'align'"
 
 --- C++ that asks about a struct and those within it.
 ---@class cudalua.Inquiry
@@ -105,40 +107,53 @@ local function compare(answer, dtype)
     0
 end
 
+---@param program cudalua.Program
+---@param goal cudalua.Goal
+---@param dtype cudalua.DType
+---@param c_type string
+---@return string? problem
+---@return integer const_pointers
+local function examine(program, goal, dtype, c_type)
+  local inquiry = { lines = {}, asked = {} }
+  ask(inquiry, dtype, c_type)
+  local list = string.format("cudalua::describe::codes<%s>", table.concat(inquiry.asked, ", "))
+  local answers, at = program:probe(goal, table.concat(inquiry.lines, "\n"), list), 0
+  if not answers then return string.format("the fields of %s cannot all be those of a C struct", dtype), 0 end
+  return compare(function()
+    at = at + 1
+    return answers[at]
+  end, dtype)
+end
+
+local verify = {}
+
 --- Makes an entry's verifier; see src/bind/code.h.
 ---@param program cudalua.Program
 ---@param goal cudalua.Goal
 ---@param name string the kernel's
 ---@return fun(position: integer, dtype: cudalua.DType): integer
-return function(program, goal, name)
+function verify.parameters(program, goal, name)
   local known = {}
   return function(position, dtype)
-    local key, inquiry = position .. dtypes.facts[dtype].key, { lines = {}, asked = {} }
+    local key = position .. dtypes.facts[dtype].key
     if known[key] then return known[key] end
-    ask(
-      inquiry,
-      dtype,
-      string.format("decltype(cudalua::describe::cudalua_parameter<%d>(%s))::cudalua_type", position, name)
-    )
-    local list = string.format("cudalua::describe::codes<%s>", table.concat(inquiry.asked, ", "))
-    local answers, at = program:probe(goal, table.concat(inquiry.lines, "\n"), list), 0
-    ---@type string?, integer
-    local problem, mask = string.format("the fields of %s cannot all be those of a C struct", dtype), 0
-    if answers then
-      problem, mask = compare(function()
-        at = at + 1
-        return answers[at]
-      end, dtype)
-    end
-    if problem then
-      check.fail(
-        "bad argument #%d to kernel '%s' (%s)\n  give cuda.struct the kernel's fields, with their types, in order",
-        position,
-        name,
-        problem
-      )
-    end
+    local c_type = string.format("decltype(cudalua::describe::cudalua_parameter<%d>(%s))::cudalua_type", position, name)
+    local problem, mask = examine(program, goal, dtype, c_type)
+    if problem then check.fail("bad argument #%d to kernel '%s' (%s)%s", position, name, problem, ADVICE) end
     known[key] = mask
     return mask
   end
 end
+
+--- Raises unless a variable, or each of its elements, has the struct's layout.
+---@param program cudalua.Program
+---@param goal cudalua.Goal
+---@param name string
+---@param dtype cudalua.DType
+function verify.variable(program, goal, name, dtype)
+  local c_type = string.format("cudalua::describe::cudalua_items<decltype(%s)>::cudalua_type", name)
+  local problem = examine(program, goal, dtype, c_type)
+  if problem then check.fail("global '%s' does not hold %s (%s)%s", name, dtype, problem, ADVICE) end
+end
+
+return verify

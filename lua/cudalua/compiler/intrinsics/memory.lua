@@ -3,13 +3,14 @@
 local core = require "cudalua.core"
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local arrays = require "cudalua.compiler.infer.arrays"
+local dtypes = require "cudalua.base.dtypes"
 local heap = require "cudalua.compiler.infer.heap"
 local ir = require "cudalua.compiler.ir"
 local store = require "cudalua.compiler.infer.store"
 local tables = require "cudalua.compiler.infer.tables"
 local values = require "cudalua.compiler.infer.values"
 
-local MOST_AXES, DYNAMIC_SHARED_BOUND = core.most_axes, 1 << 20
+local MOST_AXES, DYNAMIC_SHARED_BOUND, DYNAMIC_SHARED_ALIGNMENT = core.most_axes, 1 << 20, 16
 
 ---@type table<string, cudalua.Intrinsic>
 local functions = {}
@@ -126,6 +127,10 @@ end
 
 define("dynamic_shared_array", 1, 3, function(b, given, name)
   local dtype, zero = arguments.dtype(b, given, 1, name), b:constant(0)
+  local alignment = dtypes.facts[dtype].alignment
+  if alignment > DYNAMIC_SHARED_ALIGNMENT then
+    b:fail("dynamic shared memory is aligned to %d bytes, and %s needs %d\n  use cuda.shared_array", DYNAMIC_SHARED_ALIGNMENT, dtype, alignment)
+  end
   local function int(op, x, y) return b:compute(op, "int", x, y) end
   local total, size =
     b:unique("shared_bytes", "int", true, { low = 0, high = DYNAMIC_SHARED_BOUND }), b:constant(dtype.size)
