@@ -113,7 +113,8 @@ tests["options are described"] = function()
   for key in pairs(readers_of { t.private("cudalua.io.files").JPEG_OPTIONS, t.private("cudalua.io.npz").OPTIONS }) do
     readers[key] = true
   end
-  for key in pairs(readers_of { t.private("cudalua.arrays.texture").OPTIONS, t.private("cudalua.base.structs").OPTIONS }) do
+  local texture, structs = t.private "cudalua.arrays.texture", t.private "cudalua.base.structs"
+  for key in pairs(readers_of { texture.OPTIONS, structs.OPTIONS }) do
     readers[key] = true
   end
   local first_column = section("Options"):gsub("\n(|[^|]*)[^\n]*", "\n%1"):match "\n|.*"

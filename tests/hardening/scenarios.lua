@@ -57,7 +57,9 @@ return {
     local a, out = cuda.full(4, 1, "int32"), cuda.zeros(1, "int32")
     local texture <close> = cuda.device().kind == "cuda" and cuda.texture(a) or nil
     local kernel = module:kernel "k"
-    cuda.graph(function() kernel[{ 1, 1 }]({ 0, 2 }, { a, out }, cuda.opaque(a), texture and texture:assign(a) or 0) end):launch()
+    cuda.graph(function()
+      kernel[{ 1, 1 }]({ 0, 2 }, { a, out }, cuda.opaque(a), texture and texture:assign(a) or 0)
+    end):launch()
     computed(out[1], 7)]],
 
   lua_kernels = [[

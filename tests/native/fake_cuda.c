@@ -276,6 +276,14 @@ int cuModuleGetFunction(void **function, void *module) {
   return check("cuModuleGetFunction", module, current[depth]);
 }
 
+/* All variables share a little memory. */
+int cuModuleGetGlobal(void **data, size_t *bytes, void *module) {
+  static _Alignas(256) char memory[4096];
+  *data = memory;
+  *bytes = sizeof memory;
+  return check("cuModuleGetGlobal", module, current[depth]);
+}
+
 int cuEventRecord(void *event, void *stream) {
   return check("cuEventRecord", event, current[depth]) | check("cuEventRecord", stream, current[depth]);
 }

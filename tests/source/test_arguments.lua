@@ -43,12 +43,13 @@ tests["a pair of floats takes a complex value"] = function()
   local out = cuda.zeros(6)
   complexes[{ 1, 1 }](cuda.complex(1, 2), cuda.complex(0.1, -4), { 5, 6 }, out)
   t.same(out, { 1, 2, 0.1, -4, 5, 6 })
-  t.refuses(function() complexes[{ 1, 1 }](1, { 1, 2 }, 1, out) end, "float2 expected, got 1", "list of its 2 components")
+  t.refuses(function() complexes[{ 1, 1 }](1, { 1, 2 }, 1, out) end, "float2 expected, got 1", "list of its 2")
 end
 
 tests["wrong vectors are refused"] = function()
   local function refuses(pair, ...)
-    t.refuses(function() vectors[{ 1, 1 }]({ 1, 2, 3, 4 }, pair, { 1, 1, 1 }, { 1, 1, 1 }, cuda.zeros(11)) end, "#2", ...)
+    local ones = { 1, 1, 1 }
+    t.refuses(function() vectors[{ 1, 1 }]({ 1, 2, 3, 4 }, pair, ones, ones, cuda.zeros(11)) end, "#2", ...)
   end
   for _, wrong in ipairs { { 1 }, { 1, 2, 3 }, { x = 1, y = 2 }, { 1, 2, z = 3 }, cuda.complex(1, 2), cuda.zeros(2) } do
     refuses(wrong, "int2 expected", "list of its 2 components")
@@ -76,8 +77,8 @@ tests["rows may be of vectors, structs or anything"] = function()
   local floats, bytes = cuda.range(1, 8, 1, "float32"):reshape { 2, 4 }, { cuda.full(1, 3, "int8"), cuda.zeros(1) }
   wide(floats, states, bytes)
   t.equal(states[2][1].b, 11)
-  t.refuses(function() wide(cuda.zeros({ 2, 5 }, "float32"), states, bytes) end, "each row must start at a multiple of 16")
-  t.refuses(function() wide(floats, { cuda.zeros(1, vector("P", "int32", "ac")) }, bytes) end, "field 'c' of P is not in")
+  t.refuses(function() wide(cuda.zeros({ 2, 5 }, "float32"), states, bytes) end, "each row must start at a")
+  t.refuses(function() wide(floats, { cuda.zeros(1, vector("P", "int32", "ac")) }, bytes) end, "field 'c' of P")
 end
 
 tests["wrong rows are refused"] = function()

@@ -71,7 +71,8 @@ tests["channels, as integers or as floats"] = function()
   local whole, scaled = reader("plane<uchar4>", "uint8", 4), reader("plane<float4>", "float32", 4)
   local pixels = cuda.to_device({ { { 1, 2, 3, 4 }, { 0, 51, 102, 255 } } }, "uint8")
   t.same(whole(cuda.texture(pixels, { channels = 4 }), { { 0.5, 0.5 } }), { { 1, 2, 3, 4 } })
-  t.same(scaled(cuda.texture(pixels, { channels = 4, as_float = true }), { { 1.5, 0.5 } }), { { 0, 0.2, 0.4, 1 } }, 1e-4)
+  local fractions = cuda.texture(pixels, { channels = 4, as_float = true })
+  t.same(scaled(fractions, { { 1.5, 0.5 } }), { { 0, 0.2, 0.4, 1 } }, 1e-4)
 end
 
 tests["a texture is refilled in order, and its graphs keep it"] = function()

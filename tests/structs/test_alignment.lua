@@ -19,7 +19,7 @@ tests["wrong alignments are refused"] = function()
   for _, wrong in ipairs { 0, 24, 512, "16" } do
     t.refuses(function() cuda.struct("S", FIELDS, { align = wrong }) end, "a power of two up to 256")
   end
-  t.refuses(function() cuda.struct("S", FIELDS, { align = 2 }) end, "need an alignment of 4", "cannot lower that to 2")
+  t.refuses(function() cuda.struct("S", FIELDS, { align = 2 }) end, "alignment of 4", "cannot lower that to 2")
   t.refuses(function() cuda.struct("S", FIELDS, { aligned = 8 }) end, "did you mean 'align'")
 end
 

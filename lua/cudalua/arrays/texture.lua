@@ -53,7 +53,7 @@ local function check_reading(name, chosen)
     check.fail("option 'as_float' is for integers of 8 or 16 bits, got %s", name)
   end
   if chosen.filter == "linear" and not (chosen.as_float or string.find(name, "^float")) then
-    check.fail("a linear filter gives floats, and the texture holds %s\n  set 'as_float', or convert with :astype", name)
+    check.fail("a linear filter needs floats, got %s\n  set 'as_float', or convert with :astype", name)
   end
   if (chosen.address == "wrap" or chosen.address == "mirror") and not chosen.normalized then
     check.fail("the address '%s' needs coordinates from 0 to 1\n  set 'normalized'", chosen.address)
@@ -73,8 +73,8 @@ function texture.texture(array, given)
     check.fail("cuda.texture needs a GPU, and the array is on %s\n  copy it to one with :to", array.device)
   end
   local facts = { device = array.device, dtype = array.dtype, shape = tostring(array.shape) }
-  local is_linear = chosen.filter == "linear"
-  local made = core.new_texture(facts, array, rank, channels, chosen.address, is_linear, chosen.normalized, chosen.as_float)
+  local address, is_linear = chosen.address, chosen.filter == "linear"
+  local made = core.new_texture(facts, array, rank, channels, address, is_linear, chosen.normalized, chosen.as_float)
   return texture.assign(made, array)
 end
 
@@ -83,12 +83,13 @@ end
 ---@return cudalua.Texture
 function texture.assign(self, array)
   local facts = core.texture_facts(self)
+  local device, dtype = facts.device, facts.dtype
   check.argument(1, "assign", "array", array)
-  if array.device ~= facts.device then
-    check.fail('the array is on %s, and the texture on %s\n  copy it with :to("%s")', array.device, facts.device, facts.device)
+  if array.device ~= device then
+    check.fail('the array is on %s, and the texture on %s\n  copy it with :to("%s")', array.device, device, device)
   end
-  if array.dtype ~= facts.dtype then
-    check.fail('cannot assign %s to a texture of %s\n  convert with :astype("%s")', array.dtype, facts.dtype, facts.dtype)
+  if array.dtype ~= dtype then
+    check.fail('cannot assign %s to a texture of %s\n  convert with :astype("%s")', array.dtype, dtype, dtype)
   end
   if tostring(array.shape) ~= facts.shape then
     check.fail("cannot assign shape %s to a texture of shape %s", array.shape, facts.shape)
@@ -102,7 +103,8 @@ end
 ---@return string
 function texture.__tostring(self)
   local facts, is_freed = core.texture_facts(self)
-  return string.format("%s texture of shape %s on %s%s", facts.dtype, facts.shape, facts.device, is_freed and " (freed)" or "")
+  local text = string.format("%s texture of shape %s on %s", facts.dtype, facts.shape, facts.device)
+  return is_freed and text .. " (freed)" or text
 end
 
 return texture

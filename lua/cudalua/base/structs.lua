@@ -125,7 +125,7 @@ function define.anonymous(name, fields, alignment)
     parts[position] = string.pack(FIELD, field.name, dtypes.facts[field.dtype].definition, field.count or 0)
   end
   if alignment and alignment < facts.alignment then
-    check.fail("the fields of %s need an alignment of %d, and 'align' cannot lower that to %d", name, facts.alignment, alignment)
+    check.fail("%s needs an alignment of %d, and 'align' cannot lower that to %d", name, facts.alignment, alignment)
   end
   local raised = alignment and alignment > facts.alignment and "@" .. alignment or ""
   facts.alignment = alignment or facts.alignment
@@ -133,7 +133,8 @@ function define.anonymous(name, fields, alignment)
   check_limits(facts)
   facts.layout = "{" .. table.concat(layout, ",") .. "}" .. raised
   facts.c_name = string.format("cudalua::record<%d, %d>", facts.size, facts.alignment)
-  facts.c_element, facts.definition = facts.c_name, "{" .. string.pack(NAME, name, facts.alignment) .. table.concat(parts)
+  facts.c_element = facts.c_name
+  facts.definition = "{" .. string.pack(NAME, name, facts.alignment) .. table.concat(parts)
   return intern(facts)
 end
 

@@ -129,7 +129,8 @@ define("dynamic_shared_array", 1, 3, function(b, given, name)
   local dtype, zero = arguments.dtype(b, given, 1, name), b:constant(0)
   local alignment = dtypes.facts[dtype].alignment
   if alignment > DYNAMIC_SHARED_ALIGNMENT then
-    b:fail("dynamic shared memory is aligned to %d bytes, and %s needs %d\n  use cuda.shared_array", DYNAMIC_SHARED_ALIGNMENT, dtype, alignment)
+    local text = "dynamic shared memory is aligned to %d bytes, and %s needs %d\n  use cuda.shared_array"
+    b:fail(text, DYNAMIC_SHARED_ALIGNMENT, dtype, alignment)
   end
   local function int(op, x, y) return b:compute(op, "int", x, y) end
   local total, size =
