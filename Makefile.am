@@ -27,10 +27,11 @@ core_sources = \
   src/core/strided.c src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h \
   src/core/texture.c src/core/texture.h src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h \
   src/core/type.c src/core/type.h src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
-  src/cpu/call.c src/cpu/call.h src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cpu.h src/cpu/crash.c \
-  src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h src/cpu/object.c \
-  src/cpu/object.h src/cpu/queue.c src/cpu/queue.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c \
-  src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/cpu/call.c src/cpu/call.h src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cooperative.c \
+  src/cpu/cooperative.h src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h \
+  src/cpu/fiber.c src/cpu/fiber.h src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h \
+  src/cpu/queue.c src/cpu/queue.h src/cpu/references.c src/cpu/references.h src/cpu/rendezvous.c src/cpu/rendezvous.h \
+  src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c src/cuda/driver.h \
   src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/link.c src/cuda/link.h src/cuda/nccl.c \
   src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c src/cuda/streams.h src/cuda/textures.c \

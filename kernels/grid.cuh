@@ -4,6 +4,7 @@
 
 namespace cudalua {
 
+#ifdef __CUDACC_RTC__
 // One for each thread. The word that blocks meet at holds three counts: the blocks that have arrived,
 // the blocks whose threads have all returned, and the barriers that have been passed.
 class grid_barrier {
@@ -48,5 +49,18 @@ public:
     stop_after_fault(status);
   }
 };
+#else
+class grid_barrier {
+  cudalua_status *status;
+
+public:
+  explicit grid_barrier(cudalua_status *status) : status(status) {}
+
+  void wait() {
+    cpu::sync_grid();
+    stop_after_fault(status);
+  }
+};
+#endif
 
 } // namespace cudalua

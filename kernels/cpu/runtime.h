@@ -11,6 +11,9 @@ enum cudalua_cpu_wait {
   CUDALUA_WAIT_POLL     /* lets the block's other threads run */
 };
 
+/* As a barrier's `source`, it makes the block wait for all the others too. */
+enum { CUDALUA_CPU_WHOLE_GRID = 1 };
+
 typedef struct cudalua_cpu_block cudalua_cpu_block;
 typedef void cudalua_cpu_call(void (*kernel)(void), void *const *arguments);
 typedef void cudalua_cpu_run(cudalua_cpu_block *block);

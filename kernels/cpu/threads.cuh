@@ -32,6 +32,11 @@ inline void poll() {
   if (++idle_polls % 64 == 0) wait(CUDALUA_WAIT_POLL);
 }
 
+// A barrier for every live thread of the grid. A kernel that can reach this symbol is launched cooperatively.
+__attribute__((noinline, visibility("hidden"))) inline void sync_grid() {
+  wait(CUDALUA_WAIT_BARRIER, 0, 0, CUDALUA_CPU_WHOLE_GRID);
+}
+
 [[noreturn]] inline void stop(const char *why) {
   running->stop(running, why);
   __builtin_unreachable();

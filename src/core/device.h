@@ -19,6 +19,7 @@ typedef struct cudalua_limits {
 typedef struct cudalua_geometry {
   unsigned grid[3], block[3];
   unsigned shared_bytes;
+  bool is_cooperative; /* all the blocks run at once */
 } cudalua_geometry;
 
 /* A kernel in loaded code. */
@@ -28,7 +29,7 @@ typedef struct cudalua_function {
   int registers, local_bytes; /* -1 where the device has no such thing */
   int shared_bytes;
   unsigned dynamic_shared_allowed;
-  bool is_cooperative; /* all its blocks must run at once */
+  bool is_cooperative; /* it syncs its grid */
   bool draws;          /* it needs a key for random numbers */
   const char *notes;   /* the Lua compiler's, one to a line, or null */
 } cudalua_function;
@@ -127,6 +128,8 @@ typedef struct cudalua_device_ops {
   void (*unload)(cudalua_device *, void *loaded);
   bool (*find_function)(cudalua_device *, const cudalua_lookup *, cudalua_function *, cudalua_error *);
   bool (*find_variable)(cudalua_device *, const cudalua_lookup *, void **data, cudalua_error *);
+  /* How many such blocks the device holds at once. The grid is not read. */
+  bool (*max_blocks)(cudalua_device *, cudalua_function *, const cudalua_geometry *, int *most, cudalua_error *);
   bool (*launch)(cudalua_device *, void *stream, const cudalua_launch *, cudalua_error *);
 
   /* A GPU runs the call at once, and the library queues work on the stream; what it cannot do is DECLINED. The CPU

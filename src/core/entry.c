@@ -129,8 +129,20 @@ static bool check_sides(const char *what, const int64_t sides[3], const int limi
   return true;
 }
 
-static bool find_geometry(const cudalua_entry *entry, const cudalua_configuration *configuration,
-                          cudalua_geometry *geometry, cudalua_error *error) {
+static bool check_residence(cudalua_entry *entry, const cudalua_geometry *geometry, cudalua_error *error) {
+  cudalua_device *device = entry->module->context->device;
+  int64_t blocks = (int64_t)geometry->grid[0] * geometry->grid[1] * geometry->grid[2];
+  int most;
+  if (!device->ops->max_blocks(device, &entry->function, geometry, &most, error)) return false;
+  return blocks <= most ||
+         cudalua_fail(error,
+                      "kernel '%s' syncs its grid, so all its blocks must run at once: %d of this size can, "
+                      "and the grid has %" PRId64 "\n  launch fewer, and loop over the work",
+                      entry->name, most, blocks);
+}
+
+static bool find_geometry(cudalua_entry *entry, const cudalua_configuration *configuration, cudalua_geometry *geometry,
+                          cudalua_error *error) {
   const cudalua_limits *limits = &entry->module->context->device->limits;
   const cudalua_function *function = &entry->function;
   cudalua_configuration chosen = *configuration;
@@ -154,7 +166,8 @@ static bool find_geometry(const cudalua_entry *entry, const cudalua_configuratio
                         "and the limit is %d",
                         entry->name, chosen.shared_bytes, function->shared_bytes, limits->max_shared_bytes);
   geometry->shared_bytes = (unsigned)chosen.shared_bytes;
-  return true;
+  geometry->is_cooperative = function->is_cooperative;
+  return !geometry->is_cooperative || check_residence(entry, geometry, error);
 }
 
 const cudalua_geometry *cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,

@@ -44,7 +44,7 @@ cudalua_buffer *cudalua_heaps_provide(const cudalua_entry *entry, cudalua_stream
   size_t resident = least(MOST_RESIDENT_WARPS / warps, MOST_RESIDENT_BLOCKS) *
                     (size_t)stream->context->device->limits.multiprocessors;
   /* Blocks that wait for one another cannot take turns. */
-  size_t fewest = entry->function.is_cooperative ? least(blocks, resident) : 1;
+  size_t fewest = geometry->is_cooperative ? least(blocks, resident) : 1;
   size_t slots = least(least(blocks, resident), entry->heap_budget / slot_bytes);
   if (slots < fewest) slots = fewest;
   cudalua_buffer *buffer;

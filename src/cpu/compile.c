@@ -14,10 +14,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Integers wrap and memory may be reinterpreted, as CUDA programs expect. a*b+c is never fused. */
+/* Integers wrap and memory may be reinterpreted, as CUDA programs expect. a*b+c is never fused. Every call
+   leaves a relocation, for cpu/references.h. */
 static const char common_flags[] = "-std=gnu++17 -O2 -w -fPIC -fwrapv -fno-strict-aliasing -ffp-contract=off "
                                    "-fno-math-errno -fsigned-char -fno-exceptions -fno-rtti -fno-threadsafe-statics "
-                                   "-fno-stack-protector -fno-semantic-interposition";
+                                   "-fno-stack-protector -fno-semantic-interposition -ffunction-sections";
 /* g++'s unique symbols would tie modules together, and it is slow to inline a kernel into its loop. */
 static const char gnu_flags[] = "-fno-gnu-unique --param=max-inline-insns-auto=150 -fstack-clash-protection";
 /* clang++ defines its macros, such as `linux`, again for source that has been preprocessed. */
@@ -26,7 +27,7 @@ static const char clang_flags[] = "-Xclang -undef";
 static const char large_flag[] = "-O1";
 /* For a source that includes kernels/cpu/loops.cuh. */
 static const char loop_flags[] = "-ftree-vectorize -fopenmp-simd -fno-trapping-math";
-static const char link_flags[] = "-shared -nostdlib -pipe -Wl,-z,defs,-Bsymbolic -lm -lc -lgcc";
+static const char link_flags[] = "-shared -nostdlib -pipe -Wl,-z,defs,-Bsymbolic,--emit-relocs -lm -lc -lgcc";
 
 typedef struct job {
   const cudalua_request *request;

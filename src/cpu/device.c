@@ -1,9 +1,11 @@
 /* The CPU device's operations. */
 #include "cpu/call.h"
+#include "cpu/cooperative.h"
 #include "cpu/cpu.h"
 #include "cpu/event.h"
 #include "cpu/object.h"
 #include "cpu/queue.h"
+#include "cpu/references.h"
 #include "cpu/rendezvous.h"
 #include "cpu/team.h"
 
@@ -188,7 +190,16 @@ static bool cpu_find_function(cudalua_device *device, const cudalua_lookup *look
   function->handle[HANDLE_RUN] = lookup->home == lookup->describer
                                      ? (void *)symbol->run
                                      : cudalua_object_find(lookup->home, "cudalua_cpu_run_indirect");
+  if (!cudalua_object_reaches(lookup->home, lookup->symbol, "_ZN7cudalua3cpu9sync_gridEv", &function->is_cooperative))
+    return cudalua_fail_memory(error);
   return cpu_find_variable(device, lookup, &function->handle[HANDLE_KERNEL], error);
+}
+
+static bool cpu_max_blocks(cudalua_device *device, cudalua_function *function, const cudalua_geometry *geometry,
+                           int *most, cudalua_error *error) {
+  (void)device, (void)function, (void)error;
+  *most = cudalua_cooperative_limit(geometry->block[0] * geometry->block[1] * geometry->block[2]);
+  return true;
 }
 
 /* The launch's arguments follow it. */
@@ -199,6 +210,10 @@ typedef struct launch_task {
 
 static void run_launch(cudalua_task *task, cudalua_worker *worker) {
   cudalua_team_run(worker, &((launch_task *)task)->grid);
+}
+
+static void run_cooperative_launch(cudalua_task *task, cudalua_worker *worker) {
+  cudalua_cooperative_run(worker, &((launch_task *)task)->grid);
 }
 
 static void describe_grid(const cudalua_launch *launch, cudalua_grid *grid) {
@@ -219,7 +234,7 @@ static bool cpu_launch(cudalua_device *device, void *stream, const cudalua_launc
   if (!task) return cudalua_fail_memory(error);
   cudalua_launch own = *launch;
   cudalua_launch_copy(&own, task + 1);
-  task->task = (cudalua_task){.run = run_launch};
+  task->task = (cudalua_task){.run = launch->geometry.is_cooperative ? run_cooperative_launch : run_launch};
   describe_grid(launch, &task->grid);
   task->grid.block.arguments = own.arguments;
   return cudalua_queue_submit(stream, &task->task, error);
@@ -252,6 +267,7 @@ static const cudalua_device_ops ops = {
     .unload = cpu_unload,
     .find_function = cpu_find_function,
     .find_variable = cpu_find_variable,
+    .max_blocks = cpu_max_blocks,
     .launch = cpu_launch,
     .call = cudalua_cpu_queue_call,
     .call_now = cudalua_cpu_call_now,

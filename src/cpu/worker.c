@@ -5,6 +5,7 @@
 #include "cpu/fiber.h"
 #include "cpu/rendezvous.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -51,6 +52,12 @@ static void abandon(cudalua_worker *self, const char *why) {
   __atomic_store_n(&fault->ready, 1, __ATOMIC_RELEASE);
 }
 
+void cudalua_worker_abandon(cudalua_worker *self, cudalua_grid *grid, const char *why) {
+  self->grid = grid;
+  self->block = grid->block;
+  abandon(self, why);
+}
+
 static void make_idle(cudalua_worker *self, cudalua_fiber *fiber) {
   fiber->next = self->idle;
   self->idle = fiber;
@@ -90,7 +97,8 @@ static cudalua_fiber *take_fiber(cudalua_worker *self) {
     self->idle = fiber->next;
     return fiber;
   }
-  if (self->fibers_held++ == 1) cudalua_fiber_reserve(self->fibers_reserved = self->block.count);
+  if (self->fibers_held++ == 1 && !self->grid->meeting)
+    cudalua_fiber_reserve(self->fibers_reserved = self->block.count);
   return cudalua_fiber_take(&self->scheduler);
 }
 
@@ -122,6 +130,16 @@ static void drop_parked(cudalua_worker *self) {
   memset(&self->rendezvous, 0, sizeof self->rendezvous);
 }
 
+/* For threads that are about to go on. Those that poll may be waiting for a block that has no core. */
+static void consider_other_blocks(cudalua_worker *self) {
+  const cudalua_waiter *first = &self->rendezvous.waiters[self->rendezvous.ready[0]];
+  cudalua_meeting *meeting = self->grid->meeting;
+  if (meeting && first->what == CUDALUA_WAIT_POLL) sched_yield();
+  if (first->what != CUDALUA_WAIT_BARRIER || first->source != CUDALUA_CPU_WHOLE_GRID) return;
+  if (meeting) cudalua_meeting_wait(meeting);
+  else abandon(self, "the grid was synchronised in a launch that does not have cooperative = true");
+}
+
 static void run_block(cudalua_worker *self, uint64_t number) {
   cudalua_cpu_block *block = &self->block;
   for (int axis = 0; axis < 3; axis++) {
@@ -134,7 +152,8 @@ static void run_block(cudalua_worker *self, uint64_t number) {
     if (!cudalua_rendezvous_release(&self->rendezvous))
       abandon(self, "deadlock: the threads of a block wait at different barriers or warp operations");
     else if (self->rendezvous.ready_count == 0) return;
-    resume_threads(self);
+    else consider_other_blocks(self);
+    if (!self->grid->abandoned) resume_threads(self);
   }
   drop_parked(self);
 }

@@ -3,6 +3,7 @@
 #define CUDALUA_WORKER_H
 
 #include "core/device.h"
+#include "cpu/meeting.h"
 #include "cpu/runtime.h"
 
 #include <pthread.h>
@@ -20,6 +21,7 @@ typedef struct cudalua_grid {
   atomic_uint_fast64_t next_block;
   atomic_bool abandoned;
   int helpers;
+  cudalua_meeting *meeting; /* of a cooperative launch, which has also reserved its stacks */
   struct cudalua_grid *next;
 } cudalua_grid;
 
@@ -30,6 +32,8 @@ bool cudalua_worker_start(pthread_t *thread, void (*body)(cudalua_worker *, void
                           cudalua_error *error);
 /* Runs blocks until the grid has no more to give. */
 void cudalua_worker_run(cudalua_worker *worker, cudalua_grid *grid);
+/* Ends a launch that the worker has yet to run, with a fault. */
+void cudalua_worker_abandon(cudalua_worker *worker, cudalua_grid *grid, const char *why);
 /* If the calling thread is inside a kernel, ends its launch with a fault and does not return. */
 void cudalua_worker_crash(const char *why);
 

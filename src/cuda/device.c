@@ -153,23 +153,25 @@ static bool gpu_find_variable(cudalua_device *device, const cudalua_lookup *look
   return leave(&at, "finding the global in its compiled code", error);
 }
 
-static bool launch_cooperatively(visit at, void *stream, const cudalua_launch *launch, cudalua_error *error) {
-  void *function = launch->function->handle[0];
-  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block, shared = launch->geometry.shared_bytes;
-  unsigned long long blocks = (unsigned long long)grid[0] * grid[1] * grid[2];
+/* Opting in to the most at once stays right when two entries stand for one function. */
+static void opt_in(visit *at, cudalua_function *function, const cudalua_geometry *geometry) {
+  int most = at->gpu->base.limits.max_shared_bytes - function->shared_bytes;
+  if (geometry->shared_bytes > function->dynamic_shared_allowed &&
+      CALL(*at, cuFuncSetAttribute, function->handle[0], CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most) ==
+          CUDA_SUCCESS)
+    function->dynamic_shared_allowed = (unsigned)most;
+}
+
+static bool gpu_max_blocks(cudalua_device *device, cudalua_function *function, const cudalua_geometry *geometry,
+                           int *most, cudalua_error *error) {
+  const unsigned *block = geometry->block;
   int each = 0;
-  CALL(at, cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, function, (int)(block[0] * block[1] * block[2]), shared);
-  int most = each * at.gpu->base.limits.multiprocessors;
-  bool fits = blocks <= (unsigned long long)most;
-  if (fits)
-    CALL(at, cuLaunchCooperativeKernel, function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared,
-         stream, launch->arguments);
-  return leave(&at, "launching", error) &&
-         (fits ||
-          cudalua_fail(error,
-                       "kernel '%s' uses cuda.syncgrid, so all its blocks must run at once: %d of this size can, "
-                       "and the grid has %llu\n  launch fewer, and loop with cuda.gridsize",
-                       launch->name, most, blocks));
+  visit at = enter(device);
+  opt_in(&at, function, geometry);
+  CALL(at, cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, function->handle[0],
+       (int)(block[0] * block[1] * block[2]), geometry->shared_bytes);
+  *most = each * device->limits.multiprocessors;
+  return leave(&at, "asking how many blocks fit", error);
 }
 
 /* Recent drivers take the context from the stream, which saves switching to it. That is not promised, so a launch
@@ -191,16 +193,13 @@ static bool launch_in_full(cudalua_device *device, void *stream, const cudalua_l
   const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
   unsigned shared = launch->geometry.shared_bytes;
   visit at = enter(device);
-  /* Opting in to the most at once stays right when two entries stand for one function. */
-  if (shared > function->dynamic_shared_allowed) {
-    int most = device->limits.max_shared_bytes - function->shared_bytes;
-    if (CALL(at, cuFuncSetAttribute, function->handle[0], CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most) ==
-        CUDA_SUCCESS)
-      function->dynamic_shared_allowed = (unsigned)most;
-  }
-  if (function->is_cooperative) return launch_cooperatively(at, stream, launch, error);
-  CALL(at, cuLaunchKernel, function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, stream,
-       launch->arguments, NULL);
+  opt_in(&at, function, &launch->geometry);
+  if (launch->geometry.is_cooperative)
+    CALL(at, cuLaunchCooperativeKernel, function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2],
+         shared, stream, launch->arguments);
+  else
+    CALL(at, cuLaunchKernel, function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2], shared,
+         stream, launch->arguments, NULL);
   return leave(&at, "launching", error);
 }
 
@@ -219,7 +218,7 @@ static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launc
   enum { ALWAYS_RESERVED = 1024, LOCAL_LIMIT = 500 << 10 }; /* bytes for each thread; past the limit, it is "invalid" */
   cudalua_gpu_device *gpu = (cudalua_gpu_device *)device;
   const cudalua_function *function = launch->function;
-  bool is_plain = !function->is_cooperative && launch->geometry.shared_bytes <= function->dynamic_shared_allowed;
+  bool is_plain = !launch->geometry.is_cooperative && launch->geometry.shared_bytes <= function->dynamic_shared_allowed;
   if ((is_plain && launch_directly(gpu, stream, launch)) || launch_in_full(device, stream, launch, error)) return true;
   if (error->kind != CUDALUA_ERROR_CRASH && function->local_bytes > ALWAYS_RESERVED &&
       (error->kind == CUDALUA_ERROR_MEMORY || function->local_bytes > LOCAL_LIMIT))
@@ -269,6 +268,7 @@ const cudalua_device_ops cudalua_gpu_ops = {
     .unload = gpu_unload,
     .find_function = gpu_find_function,
     .find_variable = gpu_find_variable,
+    .max_blocks = gpu_max_blocks,
     .launch = gpu_launch,
     .call = gpu_call,
     .call_now = gpu_call_now,

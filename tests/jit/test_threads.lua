@@ -153,7 +153,7 @@ tests["warp operations"] = function()
   refused(function(a) a[1] = cuda.shfl_sync(1, 1, a[1]) end, "lane 0 is out of range: lanes count from 1")
 end
 
-tests["syncgrid orders a whole grid, on a GPU only"] = function()
+tests["syncgrid orders a whole grid"] = function()
   local kernel = cuda.jit(function(a, b, live, bad)
     local i = cuda.grid(1)
     if i > live then return end
@@ -165,9 +165,6 @@ tests["syncgrid orders a whole grid, on a GPU only"] = function()
     end
   end)
   local a, b = cuda.range(1, 3000), cuda.zeros(3000, "int64")
-  if not t.on_gpu then
-    return t.refuses(function() kernel[{ 1, 1 }](a, b, 1, 0) end, "cuda.syncgrid needs a GPU")
-  end
   t.refuses(function()
     kernel[{ 32, 128 }](a:copy(), b, 3000, 5)
     cuda.synchronize()

@@ -105,12 +105,7 @@ end
 
 define_waiting("syncthreads", 0, 0, function(b) effect(b, "__syncthreads") end)
 
-define_waiting("syncgrid", 0, 0, function(b, _, name)
-  if b.device_kind == "cpu" then
-    b:fail("%s needs a GPU: the cpu device does not run all blocks at once\n  split the kernel in two launches", name)
-  end
-  effect(b, "grid_barrier.wait")
-end)
+define_waiting("syncgrid", 0, 0, function(b) effect(b, "grid_barrier.wait") end)
 
 for name, type in pairs { syncthreads_count = "int", syncthreads_and = "bool", syncthreads_or = "bool" } do
   define_waiting(name, 1, 1, function(b, given, title)
