@@ -22,20 +22,21 @@ core_sources = \
   src/core/heaps.c src/core/heaps.h src/core/layout.c src/core/layout.h src/core/library.c src/core/library.h \
   src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c src/core/parameter.h \
   src/core/pending.c src/core/pending.h src/core/places.c src/core/places.h src/core/process.c src/core/process.h \
-  src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/routine.c src/core/routine.h \
-  src/core/stall.c src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h \
-  src/core/strided.c src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h \
-  src/core/texture.c src/core/texture.h src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h \
-  src/core/type.c src/core/type.h src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
+  src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/residence.c \
+  src/core/residence.h src/core/routine.c src/core/routine.h src/core/stall.c src/core/stall.h src/core/storage.c \
+  src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c src/core/strided.h src/core/tally.c \
+  src/core/tally.h src/core/text.c src/core/text.h src/core/texture.c src/core/texture.h src/core/toolchain.c \
+  src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c src/core/type.h src/core/usage.c \
+  src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
   src/cpu/call.c src/cpu/call.h src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cooperative.c \
   src/cpu/cooperative.h src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h \
   src/cpu/fiber.c src/cpu/fiber.h src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h \
   src/cpu/queue.c src/cpu/queue.h src/cpu/references.c src/cpu/references.h src/cpu/rendezvous.c src/cpu/rendezvous.h \
   src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c src/cuda/driver.h \
-  src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/link.c src/cuda/link.h src/cuda/nccl.c \
-  src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c src/cuda/streams.h src/cuda/textures.c \
-  src/cuda/textures.h src/cuda/visit.h \
+  src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/launch.c src/cuda/launch.h \
+  src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c \
+  src/cuda/streams.h src/cuda/textures.c src/cuda/textures.h src/cuda/visit.h \
   src/io/archive.c src/io/archive.h src/io/jpeg.c src/io/jpeg.h src/io/picture.h src/io/png.c src/io/png.h \
   src/io/shade.c src/io/shade.h
 
@@ -116,10 +117,10 @@ embedded_files = \
   lua/cudalua/engines/steps.lua \
   lua/cudalua/io/colormaps.lua lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua \
   lua/cudalua/io/literal.lua lua/cudalua/io/npy.lua lua/cudalua/io/npz.lua lua/cudalua/io/terminal.lua \
-  lua/cudalua/kernels/compile.lua lua/cudalua/kernels/cuda_c.lua lua/cudalua/kernels/dispatcher.lua \
-  lua/cudalua/kernels/foreign.lua lua/cudalua/kernels/jit.lua lua/cudalua/kernels/kernel.lua \
-  lua/cudalua/kernels/module.lua lua/cudalua/kernels/signature.lua lua/cudalua/kernels/specialisations.lua \
-  lua/cudalua/kernels/translations.lua \
+  lua/cudalua/kernels/compile.lua lua/cudalua/kernels/compiled.lua lua/cudalua/kernels/cuda_c.lua \
+  lua/cudalua/kernels/dispatcher.lua lua/cudalua/kernels/foreign.lua lua/cudalua/kernels/jit.lua \
+  lua/cudalua/kernels/kernel.lua lua/cudalua/kernels/module.lua lua/cudalua/kernels/signature.lua \
+  lua/cudalua/kernels/specialisations.lua lua/cudalua/kernels/translations.lua \
   lua/cudalua/libraries/cublas.lua lua/cudalua/libraries/library.lua lua/cudalua/libraries/matrices.lua \
   lua/cudalua/libraries/openblas.lua \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
@@ -134,10 +135,11 @@ embedded_files = \
   lua/cudalua/ops/vectorize.lua lua/cudalua/ops/weights.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
-  lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/diagnostics.lua \
-  lua/cudalua/toolchain/flags.lua lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua \
-  lua/cudalua/toolchain/module.lua lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/scan.lua \
-  lua/cudalua/toolchain/texture_reads.lua lua/cudalua/toolchain/verify.lua \
+  lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/cubin.lua \
+  lua/cudalua/toolchain/diagnostics.lua lua/cudalua/toolchain/flags.lua lua/cudalua/toolchain/headers.lua \
+  lua/cudalua/toolchain/links.lua lua/cudalua/toolchain/module.lua lua/cudalua/toolchain/program.lua \
+  lua/cudalua/toolchain/ptx.lua lua/cudalua/toolchain/scan.lua lua/cudalua/toolchain/texture_reads.lua \
+  lua/cudalua/toolchain/verify.lua \
   lua/cudalua/tools/profile.lua lua/cudalua/tools/report.lua lua/cudalua/tools/trace.lua
 
 EXTRA_LTLIBRARIES = bench/bare.la

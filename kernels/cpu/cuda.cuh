@@ -11,6 +11,7 @@
 #define __restrict
 #define __launch_bounds__(...)
 #define __maxnreg__(...)
+#define __cluster_dims__(...) _Pragma("GCC error \"__cluster_dims__ needs a GPU: the cpu device has no clusters\"")
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_assume(condition) ((void)0)
 #define NULL __null

@@ -124,7 +124,7 @@ export(classes.struct.metatable, "arrays.struct_value", "__index __newindex __eq
 export(classes.struct.metatable, "arrays.element", "__pairs")
 export(classes["device function"].metatable, "kernels.foreign", "__call __tostring")
 export(classes.complex.metatable, "base.complex", "__add __sub __mul __div __pow __unm __eq __tostring")
-export(classes.kernel.methods, "kernels.kernel", "inspect free")
+export(classes.kernel.methods, "kernels.kernel", "inspect max_blocks free")
 export(classes.kernel.metatable, "kernels.kernel", "__call __close __tostring")
 export(classes.module.methods, "kernels.module", "kernel global free")
 export(classes.module.metatable, "kernels.module", "__close __tostring")

@@ -59,6 +59,7 @@
 ---@field free fun(self: cudalua.Entry)
 ---@field report fun(self: cudalua.Entry): table
 ---@field make_cooperative fun(self: cudalua.Entry)
+---@field suspect_grid_sync fun(self: cudalua.Entry) its launches are cooperative wherever that fits
 ---@field fault_at_caller fun(self: cudalua.Entry) its faults with no line name the one that launched it
 ---@field set_notes fun(self: cudalua.Entry, lines: string) for profiles
 ---@field set_line_reads fun(self: cudalua.Entry, samples?: boolean, fetches?: boolean) tex1D; tex1Dfetch
@@ -216,6 +217,8 @@
 ---@field bind fun(kernel: cudalua.Kernel, entry?: cudalua.Entry, ...: any) later launches may skip the dispatcher
 ---@field guard fun(steps: cudalua.GuardStep[], results: integer[], arguments: integer, counts_nils: boolean): function
 ---@field cover fun(shape: cudalua.Shape): userdata, integer a launcher as by forall, and its traits
+---@field launch_traits fun(configuration: table): integer
+---@field max_blocks fun(entry: cudalua.Entry, configuration: table): integer
 ---@field launch_if fun(entry: cudalua.Entry, launcher: userdata, fits: boolean, ...: any): boolean
 ---@field launch fun(entry: cudalua.Entry, configuration: userdata|table, ...: any)
 ---

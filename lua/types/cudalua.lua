@@ -183,6 +183,17 @@
 ---@field registers? integer # On a GPU, a thread's registers.
 ---@field local_bytes? integer # On a GPU, a thread's local memory.
 
+---@class cudalua.BlockRequest
+---@field [1] integer|integer[] # The block.
+---@field shared? integer # Its bytes of dynamic shared memory.
+
+--- One of these, in place of CUDA C++ text.
+---@class cudalua.Code
+---@field source? string # CUDA C++.
+---@field file? string # A path that ends in .cu, .cuh, .ptx or .cubin.
+---@field ptx? string # PTX, for a GPU.
+---@field cubin? string # A CUBIN's bytes, for a GPU.
+
 --- Launch it as kernel[{grid, block}](...).
 ---@class cudalua.Kernel
 ---@field [cudalua.LaunchConfiguration] cudalua.Launcher # A launcher, which can be called many times.
@@ -190,11 +201,14 @@
 ---@field forall fun(self: cudalua.Kernel, shape: cudalua.Shape): cudalua.Launcher
 --- Compiles for some arguments, and launches nothing.
 ---@field inspect fun(self: cudalua.Kernel, ...: any): cudalua.Inspection
+--- The most blocks that the device holds at once. Only a Lua kernel needs its arguments.
+---@field max_blocks fun(self: cudalua.Kernel, block: cudalua.BlockRequest, ...: any): integer
 ---@field free fun(self: cudalua.Kernel) # Releases its code.
 
 --- Kernels and variables from one source.
 ---@class cudalua.Module
----@field kernel fun(self: cudalua.Module, name: string): cudalua.Kernel # One of its kernels.
+--- One of its kernels. Compiled code needs a signature, such as "void(float32*, int32)".
+---@field kernel fun(self: cudalua.Module, name: string, signature?: string): cudalua.Kernel
 --- A device variable, as an array. One that holds structs needs their dtype.
 ---@field global fun(self: cudalua.Module, name: string, dtype?: cudalua.DTypeLike): cudalua.Array
 ---@field free fun(self: cudalua.Module) # Releases it, with its kernels and variables.
@@ -271,6 +285,7 @@
 ---@field link? cudalua.LinkItem|cudalua.LinkItem[] # Other code to link with.
 
 ---@class cudalua.SourceOptions: cudalua.KernelOptions
+---@field signature? string # The types of a kernel in compiled code, such as "void(float32*, int32)".
 ---@field defines? table<string, string|number|boolean> # Macros, by name.
 ---@field headers? table<string, string> # The text of headers, by name.
 ---@field include_dirs? string[] # Folders to look for headers in.
@@ -561,9 +576,10 @@
 ---@field matmul fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any
 ---@field dot fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any # Multiplies vectors or matrices.
 ---@field jit fun(fn: function, options?: cudalua.JitOptions): cudalua.Kernel # Makes a kernel from a Lua function.
----@field kernel fun(source: string, options?: cudalua.SourceOptions): cudalua.Kernel # Compiles a kernel from CUDA C++.
+--- Compiles a kernel from CUDA C++, or loads one from compiled code.
+---@field kernel fun(source: string|cudalua.Code, options?: cudalua.SourceOptions): cudalua.Kernel
 --- Compiles CUDA C++ that has several kernels, or variables.
----@field module fun(source: string, options?: cudalua.SourceOptions): cudalua.Module
+---@field module fun(source: string|cudalua.Code, options?: cudalua.SourceOptions): cudalua.Module
 --- Gives code for a GPU, and the compiler's log. It needs no GPU.
 ---@field compile fun(source: string|function, options?: cudalua.CompileOptions): string, string
 --- Declares a C function for Lua kernels, with a signature such as "float32(const float32*, int32)".
@@ -597,7 +613,7 @@
 ---@field syncthreads_and fun(test: boolean): boolean # In kernels: a barrier that tells whether all passed true.
 ---@field syncthreads_or fun(test: boolean): boolean # In kernels: a barrier that tells whether any passed true.
 ---@field syncwarp fun(mask?: integer) # In kernels: waits for the warp's lanes.
----@field syncgrid fun() # In kernels: waits for the whole grid. It needs a GPU.
+---@field syncgrid fun() # In kernels: waits for the whole grid, which must fit on the device at once.
 ---@field threadfence fun() # In kernels: orders this thread's writes for the device.
 ---@field threadfence_block fun() # In kernels: orders this thread's writes for its block.
 ---@field threadfence_system fun() # In kernels: orders this thread's writes for the system.

@@ -247,6 +247,11 @@ static int entry_make_cooperative(lua_State *L) {
   return 0;
 }
 
+static int entry_suspect_grid_sync(lua_State *L) {
+  check_entry(L)->function.may_sync_grid = true;
+  return 0;
+}
+
 static int entry_make_random(lua_State *L) {
   cudalua_entry *entry = check_entry(L);
   entry->function.draws = entry->takes_info;
@@ -299,6 +304,7 @@ const cudalua_class cudalua_entry_class = {
                                   {"give_heaps", entry_give_heaps},
                                   {"fault_at_caller", entry_fault_at_caller},
                                   {"make_cooperative", entry_make_cooperative},
+                                  {"suspect_grid_sync", entry_suspect_grid_sync},
                                   {0}},
 };
 

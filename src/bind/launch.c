@@ -3,6 +3,7 @@
 #include "bind/code.h"
 #include "bind/guard.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum { KERNEL_STATE = 1, KERNEL_LAUNCH, KERNEL_LAUNCHER, KERNEL_BOUND, KERNEL_GUARD, KERNEL_FUNCTION };
@@ -60,6 +61,18 @@ static inline int check_sides(lua_State *L, int index, const char *what, lua_Int
   return 1;
 }
 
+static void read_cluster(lua_State *L, unsigned char cluster[3]) {
+  int64_t sides[3];
+  check_sides(L, lua_gettop(L), "a cluster", 1, sides);
+  for (int axis = 0; axis < 3; axis++) {
+    if (sides[axis] > UCHAR_MAX)
+      cudalua_raise(
+          L, "the cluster's %c extent is %lld, which no GPU allows\n  it counts blocks, and 8 in all is portable",
+          "xyz"[axis], (long long)sides[axis]);
+    cluster[axis] = (unsigned char)sides[axis];
+  }
+}
+
 /* The key and its value are on top of the stack. */
 static void read_option(lua_State *L, cudalua_plan *plan) {
   const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
@@ -67,12 +80,19 @@ static void read_option(lua_State *L, cudalua_plan *plan) {
   if (strcmp(key, "stream") == 0) {
     plan->stream = cudalua_test(L, -1, &cudalua_stream_class);
     if (!plan->stream) cudalua_raise(L, "'stream' is a stream from cuda.stream(), got %s", cudalua_describe(L, -1));
-  } else if (strcmp(key, "shared") != 0) {
+  } else if (strcmp(key, "shared") == 0) {
+    if (!cudalua_to_integer(L, -1, &bytes) || bytes < 0)
+      cudalua_raise(L, "'shared' is a count of bytes, got %s", cudalua_describe(L, -1));
+    plan->configuration.shared_bytes = bytes;
+  } else if (strcmp(key, "cooperative") == 0) {
+    if (!lua_isboolean(L, -1)) cudalua_raise(L, "'cooperative' is a boolean, got %s", cudalua_describe(L, -1));
+    plan->configuration.together.cooperative = lua_toboolean(L, -1) ? 1 : -1;
+  } else if (strcmp(key, "cluster") == 0) read_cluster(L, plan->configuration.together.cluster);
+  else {
     cudalua_push_callback(L, "refuse_launch_key");
     lua_pushvalue(L, -3);
     lua_call(L, 1, 0);
-  } else if (cudalua_to_integer(L, -1, &bytes) && bytes >= 0) plan->configuration.shared_bytes = bytes;
-  else cudalua_raise(L, "'shared' is a count of bytes, got %s", cudalua_describe(L, -1));
+  }
 }
 
 static void read_plan(lua_State *L, int index, cudalua_plan *plan) {
@@ -352,6 +372,28 @@ static int core_cover(lua_State *L) {
   return 2;
 }
 
+/* Takes the table that would make a launcher. */
+static int core_launch_traits(lua_State *L) {
+  cudalua_plan plan = {0};
+  read_plan(L, 1, &plan);
+  lua_pushinteger(L, traits_of(&plan.configuration));
+  return 1;
+}
+
+/* Takes an entry, and such a table. */
+static int core_max_blocks(lua_State *L) {
+  cudalua_plan plan = {0};
+  read_plan(L, 2, &plan);
+  const cudalua_entry_object *object = cudalua_check(L, 1, &cudalua_entry_class);
+  cudalua_context_of(L, object->device);
+  if (!object->entry) cudalua_raise(L, "attempt to use a kernel that was freed");
+  cudalua_error error;
+  int most;
+  if (!cudalua_entry_max_blocks(object->entry, &plan.configuration, &most, &error)) cudalua_raise_error(L, &error);
+  lua_pushinteger(L, most);
+  return 1;
+}
+
 static int core_seed(lua_State *L) {
   cudalua_state *state = cudalua_state_of(L);
   cudalua_client *client = &state->client;
@@ -370,6 +412,8 @@ void cudalua_open_launches(lua_State *L) {
                                        {"launch", core_launch},
                                        {"launch_if", core_launch_if},
                                        {"cover", core_cover},
+                                       {"launch_traits", core_launch_traits},
+                                       {"max_blocks", core_max_blocks},
                                        {"seed", core_seed},
                                        {0}};
   luaL_setfuncs(L, functions, 0);

@@ -14,12 +14,14 @@ typedef struct cudalua_limits {
   int max_block[3], max_grid[3];
   int max_shared_bytes; /* static and dynamic together, once opted in to */
   int multiprocessors;
+  bool has_clusters;
 } cudalua_limits;
 
 typedef struct cudalua_geometry {
   unsigned grid[3], block[3];
   unsigned shared_bytes;
-  bool is_cooperative; /* all the blocks run at once */
+  unsigned char cluster[3]; /* zeros for none */
+  bool is_cooperative;      /* all the blocks run at once */
 } cudalua_geometry;
 
 /* A kernel in loaded code. */
@@ -29,9 +31,12 @@ typedef struct cudalua_function {
   int registers, local_bytes; /* -1 where the device has no such thing */
   int shared_bytes;
   unsigned dynamic_shared_allowed;
-  bool is_cooperative; /* it syncs its grid */
-  bool draws;          /* it needs a key for random numbers */
-  const char *notes;   /* the Lua compiler's, one to a line, or null */
+  bool is_cooperative;      /* it syncs its grid */
+  bool may_sync_grid;       /* its code does not say, so it is launched cooperatively wherever that fits */
+  bool needs_cluster;       /* every launch has one */
+  unsigned char cluster[3]; /* the one that it was compiled for, or zeros */
+  bool draws;               /* it needs a key for random numbers */
+  const char *notes;        /* the Lua compiler's, one to a line, or null */
 } cudalua_function;
 
 /* A name that was asked for when some code was compiled. */
@@ -128,7 +133,7 @@ typedef struct cudalua_device_ops {
   void (*unload)(cudalua_device *, void *loaded);
   bool (*find_function)(cudalua_device *, const cudalua_lookup *, cudalua_function *, cudalua_error *);
   bool (*find_variable)(cudalua_device *, const cudalua_lookup *, void **data, cudalua_error *);
-  /* How many such blocks the device holds at once. The grid is not read. */
+  /* How many such blocks the device holds at once. The grid is not read. None, if the cluster is too large. */
   bool (*max_blocks)(cudalua_device *, cudalua_function *, const cudalua_geometry *, int *most, cudalua_error *);
   bool (*launch)(cudalua_device *, void *stream, const cudalua_launch *, cudalua_error *);
 

@@ -4,6 +4,7 @@
 #include "core/graph.h"
 #include "core/heaps.h"
 #include "core/readers.h"
+#include "core/residence.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -129,26 +130,18 @@ static bool check_sides(const char *what, const int64_t sides[3], const int limi
   return true;
 }
 
-static bool check_residence(cudalua_entry *entry, const cudalua_geometry *geometry, cudalua_error *error) {
-  cudalua_device *device = entry->module->context->device;
-  int64_t blocks = (int64_t)geometry->grid[0] * geometry->grid[1] * geometry->grid[2];
-  int most;
-  if (!device->ops->max_blocks(device, &entry->function, geometry, &most, error)) return false;
-  return blocks <= most ||
-         cudalua_fail(error,
-                      "kernel '%s' syncs its grid, so all its blocks must run at once: %d of this size can, "
-                      "and the grid has %" PRId64 "\n  launch fewer, and loop over the work",
-                      entry->name, most, blocks);
-}
-
-static bool find_geometry(cudalua_entry *entry, const cudalua_configuration *configuration, cudalua_geometry *geometry,
-                          cudalua_error *error) {
+static bool find_geometry(const cudalua_entry *entry, const cudalua_configuration *configuration,
+                          cudalua_geometry *geometry, cudalua_error *error) {
   const cudalua_limits *limits = &entry->module->context->device->limits;
   const cudalua_function *function = &entry->function;
   cudalua_configuration chosen = *configuration;
   if (chosen.covers) {
     choose_block(chosen.grid, function->max_threads, limits, chosen.block);
-    for (int axis = 0; axis < 3; axis++) chosen.grid[axis] = divide_up(chosen.grid[axis], chosen.block[axis]);
+    for (int axis = 0; axis < 3; axis++) {
+      int64_t unit = function->cluster[axis] ? function->cluster[axis] : 1;
+      chosen.grid[axis] = divide_up(chosen.grid[axis], chosen.block[axis] * unit);
+      if (chosen.grid[axis] <= limits->max_grid[axis]) chosen.grid[axis] *= unit;
+    }
   }
   if (!check_sides("block", chosen.block, limits->max_block, geometry->block, error) ||
       !check_sides("grid", chosen.grid, limits->max_grid, geometry->grid, error))
@@ -166,18 +159,29 @@ static bool find_geometry(cudalua_entry *entry, const cudalua_configuration *con
                         "and the limit is %d",
                         entry->name, chosen.shared_bytes, function->shared_bytes, limits->max_shared_bytes);
   geometry->shared_bytes = (unsigned)chosen.shared_bytes;
-  geometry->is_cooperative = function->is_cooperative;
-  return !geometry->is_cooperative || check_residence(entry, geometry, error);
+  return true;
 }
 
 const cudalua_geometry *cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,
                                                cudalua_error *error) {
   if (cudalua_same_configuration(configuration, &entry->checked)) return &entry->geometry;
-  cudalua_geometry geometry;
-  if (!find_geometry(entry, configuration, &geometry, error)) return NULL;
+  cudalua_geometry geometry = {0};
+  if (!find_geometry(entry, configuration, &geometry, error) ||
+      (cudalua_residence_matters(entry, configuration) &&
+       !cudalua_residence_plan(entry, configuration, &geometry, error)))
+    return NULL;
   entry->checked = *configuration;
   entry->geometry = geometry;
   return &entry->geometry;
+}
+
+bool cudalua_entry_max_blocks(cudalua_entry *entry, const cudalua_configuration *configuration, int *most,
+                              cudalua_error *error) {
+  cudalua_device *device = entry->module->context->device;
+  cudalua_geometry geometry = {0};
+  memcpy(geometry.cluster, entry->function.cluster, sizeof geometry.cluster);
+  return find_geometry(entry, configuration, &geometry, error) &&
+         device->ops->max_blocks(device, &entry->function, &geometry, most, error);
 }
 
 static bool submit(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,

@@ -11,12 +11,17 @@
 typedef struct cudalua_configuration {
   int64_t grid[3], block[3]; /* with `covers`, `grid` counts threads and the block is chosen */
   int64_t shared_bytes;
+  struct {
+    unsigned char cluster[3]; /* zeros for none */
+    signed char cooperative;  /* 1 for true, -1 for false, 0 if it was not given */
+  } together;
   bool covers;
 } cudalua_configuration;
 
 static inline bool cudalua_same_configuration(const cudalua_configuration *a, const cudalua_configuration *b) {
   return memcmp(a->grid, b->grid, sizeof a->grid) == 0 && memcmp(a->block, b->block, sizeof a->block) == 0 &&
-         a->shared_bytes == b->shared_bytes && a->covers == b->covers;
+         a->shared_bytes == b->shared_bytes && a->covers == b->covers &&
+         memcmp(&a->together, &b->together, sizeof a->together) == 0;
 }
 
 /* It lives as long as its module. */
@@ -57,6 +62,9 @@ void cudalua_entry_make_foreign(cudalua_entry *entry);
 /* Checks a configuration against the limits of the device and of the kernel. The result lasts until the next call. */
 const cudalua_geometry *cudalua_entry_geometry(cudalua_entry *entry, const cudalua_configuration *configuration,
                                                cudalua_error *error);
+/* How many of the configuration's blocks the device holds at once. */
+bool cudalua_entry_max_blocks(cudalua_entry *entry, const cudalua_configuration *configuration, int *most,
+                              cudalua_error *error);
 /* Launches with the arguments that are in the slots. */
 bool cudalua_entry_launch(cudalua_entry *entry, cudalua_stream *stream, const cudalua_geometry *geometry,
                           cudalua_error *error);

@@ -112,6 +112,15 @@ typedef struct cudalua_cu_sampling {
   X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                                                                             \
   X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4)                                                                                     \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                                                \
+  X(CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET, 10)                                                                    \
+  X(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 11)                                                                      \
+  X(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, 12)                                                                     \
+  X(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, 13)                                                                      \
+  X(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14)                                                           \
+  X(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 120)                                                                           \
+  X(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2)                                                                                \
+  X(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4)                                                                          \
+  X(CUDA_ERROR_INVALID_CLUSTER_SIZE, 912)                                                                              \
   X(CU_JIT_ERROR_LOG_BUFFER, 5)                                                                                        \
   X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                                             \
   CUDALUA_FATAL_ERRORS(X)
@@ -131,6 +140,19 @@ typedef struct cudalua_cu_sampling {
   X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721)                                                                                \
   X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810)                                                                             \
   X(CUDA_ERROR_EXTERNAL_DEVICE, 911)
+
+/* CUlaunchAttribute and CUlaunchConfig. */
+typedef struct cudalua_launch_attribute {
+  long long id; /* an int, and padding */
+  unsigned value[16];
+} cudalua_launch_attribute;
+
+typedef struct cudalua_launch_config {
+  unsigned grid[3], block[3], shared_bytes;
+  void *stream;
+  cudalua_launch_attribute *attributes;
+  unsigned attribute_count;
+} cudalua_launch_config;
 
 /* Each returns a CUresult. Handles are `void *`, and so are device addresses, which have the same size. */
 #define CUDALUA_DRIVER_FUNCTIONS(X)                                                                                    \
@@ -189,6 +211,8 @@ typedef struct cudalua_cu_sampling {
   X(cuLaunchCooperativeKernel,                                                                                         \
     (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **))                   \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, void *, int, size_t))                                         \
+  X(cuOccupancyMaxActiveClusters, (int *, void *, const cudalua_launch_config *))                                      \
+  X(cuLaunchKernelEx, (const cudalua_launch_config *, void *, void **, void **))                                       \
   X(cuFuncSetAttribute, (void *, int, int))                                                                            \
   X(cuLaunchKernel,                                                                                                    \
     (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **))

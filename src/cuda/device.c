@@ -1,9 +1,11 @@
 /* A GPU's operations on memory and code. */
 #include "cuda/gpu.h"
+#include "cuda/launch.h"
 #include "cuda/streams.h"
 #include "cuda/textures.h"
 #include "cuda/visit.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -131,6 +133,18 @@ static void gpu_unload(cudalua_device *device, void *loaded) {
   leave(&at, NULL, NULL);
 }
 
+static void read_cluster(visit *at, cudalua_function *function) {
+  static const int attributes[] = {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+                                   CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH};
+  int sides[3] = {0}, must_be_set = 0;
+  CALL(*at, cuFuncGetAttribute, &must_be_set, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET, function->handle[0]);
+  for (int axis = 0; axis < 3; axis++)
+    CALL(*at, cuFuncGetAttribute, &sides[axis], attributes[axis], function->handle[0]);
+  function->needs_cluster = must_be_set || sides[0] > 0;
+  for (int axis = 0; axis < 3 && sides[0] > 0; axis++)
+    function->cluster[axis] = sides[axis] < 1 ? 1 : sides[axis] < UCHAR_MAX ? (unsigned char)sides[axis] : UCHAR_MAX;
+}
+
 static bool gpu_find_function(cudalua_device *device, const cudalua_lookup *lookup, cudalua_function *function,
                               cudalua_error *error) {
   void **handle = &function->handle[0];
@@ -143,6 +157,7 @@ static bool gpu_find_function(cudalua_device *device, const cudalua_lookup *look
   CALL(at, cuFuncGetAttribute, &function->local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, *handle);
   CALL(at, cuFuncGetAttribute, &allowed, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, *handle);
   function->dynamic_shared_allowed = (unsigned)allowed;
+  if (device->limits.has_clusters) read_cluster(&at, function);
   return leave(&at, "finding the kernel in its compiled code", error);
 }
 
@@ -151,79 +166,6 @@ static bool gpu_find_variable(cudalua_device *device, const cudalua_lookup *look
   visit at = enter(device);
   CALL(at, cuModuleGetGlobal, data, &bytes, lookup->home, lookup->symbol);
   return leave(&at, "finding the global in its compiled code", error);
-}
-
-/* Opting in to the most at once stays right when two entries stand for one function. */
-static void opt_in(visit *at, cudalua_function *function, const cudalua_geometry *geometry) {
-  int most = at->gpu->base.limits.max_shared_bytes - function->shared_bytes;
-  if (geometry->shared_bytes > function->dynamic_shared_allowed &&
-      CALL(*at, cuFuncSetAttribute, function->handle[0], CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most) ==
-          CUDA_SUCCESS)
-    function->dynamic_shared_allowed = (unsigned)most;
-}
-
-static bool gpu_max_blocks(cudalua_device *device, cudalua_function *function, const cudalua_geometry *geometry,
-                           int *most, cudalua_error *error) {
-  const unsigned *block = geometry->block;
-  int each = 0;
-  visit at = enter(device);
-  opt_in(&at, function, geometry);
-  CALL(at, cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, function->handle[0],
-       (int)(block[0] * block[1] * block[2]), geometry->shared_bytes);
-  *most = each * device->limits.multiprocessors;
-  return leave(&at, "asking how many blocks fit", error);
-}
-
-/* Recent drivers take the context from the stream, which saves switching to it. That is not promised, so a launch
-   that fails this way is made again in full, and so are all later ones. The default streams have small handles. */
-static bool launch_directly(cudalua_gpu_device *gpu, void *stream, const cudalua_launch *launch) {
-  enum { LAST_DEFAULT_STREAM = 2 };
-  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
-  if (gpu->needs_context || (uintptr_t)stream <= LAST_DEFAULT_STREAM) return false;
-  cudalua_stall_begin();
-  int result = gpu->driver->cuLaunchKernel(launch->function->handle[0], grid[0], grid[1], grid[2], block[0], block[1],
-                                           block[2], launch->geometry.shared_bytes, stream, launch->arguments, NULL);
-  cudalua_stall_end();
-  if (result != CUDA_SUCCESS && result != CUDA_ERROR_OUT_OF_MEMORY) gpu->needs_context = true;
-  return result == CUDA_SUCCESS;
-}
-
-static bool launch_in_full(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
-  cudalua_function *function = launch->function;
-  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
-  unsigned shared = launch->geometry.shared_bytes;
-  visit at = enter(device);
-  opt_in(&at, function, &launch->geometry);
-  if (launch->geometry.is_cooperative)
-    CALL(at, cuLaunchCooperativeKernel, function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2],
-         shared, stream, launch->arguments);
-  else
-    CALL(at, cuLaunchKernel, function->handle[0], grid[0], grid[1], grid[2], block[0], block[1], block[2], shared,
-         stream, launch->arguments, NULL);
-  return leave(&at, "launching", error);
-}
-
-/* The driver sets local memory aside for every thread that the GPU could hold, however few are launched. */
-static void explain_local_memory(const cudalua_gpu_device *gpu, const cudalua_launch *launch, cudalua_error *error) {
-  size_t each = (size_t)launch->function->local_bytes;
-  size_t threads = (size_t)gpu->threads_per_multiprocessor * (size_t)gpu->base.limits.multiprocessors;
-  cudalua_error_append(error,
-                       "\n  kernel '%s' needs %s of local memory: %s for each of the %zu threads that %s can hold\n"
-                       "  make its local arrays smaller, or pass it an array to work in",
-                       launch->name, cudalua_format_size(each * threads).text, cudalua_format_size(each).text, threads,
-                       gpu->base.label);
-}
-
-static bool gpu_launch(cudalua_device *device, void *stream, const cudalua_launch *launch, cudalua_error *error) {
-  enum { ALWAYS_RESERVED = 1024, LOCAL_LIMIT = 500 << 10 }; /* bytes for each thread; past the limit, it is "invalid" */
-  cudalua_gpu_device *gpu = (cudalua_gpu_device *)device;
-  const cudalua_function *function = launch->function;
-  bool is_plain = !launch->geometry.is_cooperative && launch->geometry.shared_bytes <= function->dynamic_shared_allowed;
-  if ((is_plain && launch_directly(gpu, stream, launch)) || launch_in_full(device, stream, launch, error)) return true;
-  if (error->kind != CUDALUA_ERROR_CRASH && function->local_bytes > ALWAYS_RESERVED &&
-      (error->kind == CUDALUA_ERROR_MEMORY || function->local_bytes > LOCAL_LIMIT))
-    explain_local_memory(gpu, launch, error);
-  return false;
 }
 
 static bool gpu_call(cudalua_device *device, void *stream, const cudalua_call *call, cudalua_error *error) {
@@ -268,8 +210,8 @@ const cudalua_device_ops cudalua_gpu_ops = {
     .unload = gpu_unload,
     .find_function = gpu_find_function,
     .find_variable = gpu_find_variable,
-    .max_blocks = gpu_max_blocks,
-    .launch = gpu_launch,
+    .max_blocks = cudalua_gpu_max_blocks,
+    .launch = cudalua_gpu_launch,
     .call = gpu_call,
     .call_now = gpu_call_now,
 };

@@ -14,7 +14,7 @@ static int gpu_count;
 
 static int read_attributes(cudalua_gpu_device *gpu) {
   cudalua_limits *limits = &gpu->base.limits;
-  int major = 0, minor = 0, shares_pages = 0, result = CUDA_SUCCESS;
+  int major = 0, minor = 0, shares_pages = 0, has_clusters = 0, result = CUDA_SUCCESS;
   const struct {
     int attribute, *value;
   } wanted[] = {
@@ -31,10 +31,12 @@ static int read_attributes(cudalua_gpu_device *gpu) {
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &limits->multiprocessors},
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &gpu->threads_per_multiprocessor},
       {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, &shares_pages},
+      {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, &has_clusters},
   };
   for (size_t i = 0; result == CUDA_SUCCESS && i < sizeof wanted / sizeof *wanted; i++)
     result = gpu->driver->cuDeviceGetAttribute(wanted[i].value, wanted[i].attribute, gpu->handle);
   gpu->base.architecture = 10 * major + minor;
+  limits->has_clusters = has_clusters;
   gpu->base.reads_late = shares_pages;
   return result;
 }

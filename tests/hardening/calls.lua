@@ -62,6 +62,7 @@ local makers = {
   function() return { cuda.range(1.0, 4) * 3, cuda.opaque(cuda.zeros(2)) } end,
   function() return cuda.opaque(cuda.zeros(2)) end,
   function() return t.on_gpu and cuda.texture(cuda.zeros(4, "float32")) end,
+  function() return module:kernel("k")[{ 2, 1, cooperative = true }] end,
   function() return cuda.vectorize(plus) end,
   function() return cuda.reduce(plus) end,
   function() return cuda.declare_device("f", "void()") end,

@@ -62,6 +62,17 @@ return {
     end):launch()
     computed(out[1], 7)]],
 
+  cooperative_launches = [[
+    local out = cuda.zeros(4, "int64")
+    local kernel = cuda.jit(function(a)
+      a[cuda.grid(1)] = cuda.grid(1)
+      cuda.syncgrid()
+      if cuda.grid(1) == 1 then a[1] = a[4] end
+    end)
+    assert(kernel:max_blocks({ 2 }, out) >= 2, "WRONG")
+    kernel[{ 2, 2 }](out)
+    computed(out[1], 4)]],
+
   lua_kernels = [[
     local out, scale = cuda.zeros(4, "int64"), 3
     local kernel = cuda.jit(function(a, k) cuda.atomic.add(a, cuda.grid(1), scale * k) end)

@@ -38,6 +38,15 @@ MEMBER(cudalua_cu_resource, CUDA_RESOURCE_DESC, res.linear.sizeInBytes)
 MEMBER(cudalua_cu_sampling, CUDA_TEXTURE_DESC, addressMode)
 MEMBER(cudalua_cu_sampling, CUDA_TEXTURE_DESC, filterMode)
 MEMBER(cudalua_cu_sampling, CUDA_TEXTURE_DESC, flags)
+
+static_assert(offsetof(cudalua_launch_config, block) == offsetof(CUlaunchConfig, blockDimX));
+static_assert(offsetof(cudalua_launch_config, shared_bytes) == offsetof(CUlaunchConfig, sharedMemBytes));
+static_assert(offsetof(cudalua_launch_config, stream) == offsetof(CUlaunchConfig, hStream));
+static_assert(offsetof(cudalua_launch_config, attributes) == offsetof(CUlaunchConfig, attrs));
+static_assert(offsetof(cudalua_launch_config, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
+static_assert(sizeof(cudalua_launch_attribute) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(cudalua_launch_attribute, value) == offsetof(CUlaunchAttribute, value.clusterDim.x));
+static_assert(offsetof(cudalua_launch_attribute, value) == offsetof(CUlaunchAttribute, value.cooperative));
 CUDALUA_NVRTC_FUNCTIONS(FUNCTION)
 CUDALUA_NVRTC_CONSTANTS(CONSTANT)
 CUDALUA_LINKER_FUNCTIONS(FUNCTION)

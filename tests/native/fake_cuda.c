@@ -10,6 +10,7 @@
      FAKE_ONLY     a folder: NVIDIA's libraries elsewhere are hidden, but for the driver. A copy of this file
                    there stands for the library that it is named after
      FAKE_LOCAL    the bytes of local memory that every kernel needs
+     FAKE_CLUSTER  the width of the cluster that every kernel needs; -1 if launches must give one
      FAKE_ROOM     the calls that allocate inside the driver fail while less than this many bytes are free
      FAKE_SHARES   1 if the GPU shares the host's page tables
      FAKE_NCCL     "none" hides it; any other value gives one that moves nothing
@@ -111,6 +112,7 @@ int cuDeviceGetName(char *name, int size, int device) {
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   (void)device;
   int architecture = (int)setting("FAKE_ARCH", 90);
+  if (attribute == CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) return *value = architecture >= 90, 0;
   *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? architecture / 10
            : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? architecture % 10
            : attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES
@@ -124,6 +126,9 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 
 int cuFuncGetAttribute(int *value, int attribute, void *function) {
   (void)function;
+  int cluster = (int)setting("FAKE_CLUSTER", 0);
+  if (attribute == CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET) return *value = cluster != 0, 0;
+  if (attribute == CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH && cluster > 0) return *value = cluster, 0;
   *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024
            : attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES    ? (int)setting("FAKE_LOCAL", 0)
                                                                 : 0;
@@ -293,6 +298,34 @@ int cuLaunchKernel(const owned *function, unsigned x, unsigned y, unsigned z, un
   (void)x, (void)y, (void)z, (void)width, (void)height, (void)layers, (void)shared;
   if (getenv("FAKE_LOG") && !outcome("cuLaunchKernel")) printf("launch on %d\n", (int)(function->owner - gpus));
   return check("cuLaunchKernel", stream, function->owner);
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int threads, size_t shared) {
+  (void)function;
+  *blocks = shared > 0 ? 1 : 2048 / threads;
+  return outcome("cuOccupancyMaxActiveBlocksPerMultiprocessor");
+}
+
+int cuOccupancyMaxActiveClusters(int *clusters, void *function, const cudalua_launch_config *config) {
+  (void)function;
+  const unsigned *sides = config->attributes[0].value;
+  *clusters = 10;
+  return sides[0] * sides[1] * sides[2] > 16 ? CUDA_ERROR_INVALID_CLUSTER_SIZE
+                                             : outcome("cuOccupancyMaxActiveClusters");
+}
+
+int cuLaunchCooperativeKernel(void) {
+  if (getenv("FAKE_LOG")) puts("cooperative launch");
+  return outcome("cuLaunchCooperativeKernel");
+}
+
+int cuLaunchKernelEx(const cudalua_launch_config *config, const owned *function) {
+  const unsigned *sides = config->attributes[0].value;
+  bool is_cooperative = config->attribute_count > 1 && config->attributes[1].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+  if (getenv("FAKE_LOG"))
+    printf("%u blocks in %sclusters of %u %u %u\n", config->grid[0], is_cooperative ? "cooperative " : "", sides[0],
+           sides[1], sides[2]);
+  return check("cuLaunchKernelEx", config->stream, function->owner);
 }
 
 /* Every other function of the driver only succeeds or fails. */

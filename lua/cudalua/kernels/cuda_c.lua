@@ -1,4 +1,4 @@
---- `cuda.kernel` and `cuda.module`: kernels from CUDA C++.
+--- `cuda.kernel` and `cuda.module`: kernels from CUDA C++, or from code that is already compiled.
 
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
@@ -10,7 +10,9 @@ local Module = require "cudalua.toolchain.module"
 
 --- What a module object holds: a program, which is loaded on each device that runs it.
 ---@class cudalua.ModuleState
----@field program cudalua.Program
+---@field program? cudalua.Program
+---@field compiled? cudalua.Link PTX or a CUBIN, in place of a program
+---@field options cudalua.Options
 ---@field target? cudalua.Device
 ---@field guesses string[]
 ---@field loaded table<cudalua.Device, cudalua.LoadedModule>
@@ -24,7 +26,10 @@ ModuleState.__index = ModuleState
 function ModuleState:on(device)
   if self.is_freed then check.fail "attempt to use a module that was freed" end
   device = device or core.device_for(self.target)
-  return self.loaded[device] or core.keep_first(self.loaded, device, Module.open(self.program, device, self.guesses))
+  if self.loaded[device] then return self.loaded[device] end
+  local loaded = self.program and Module.open(self.program, device, self.guesses)
+    or require("cudalua.kernels.compiled").open(self.compiled, self.options, device)
+  return core.keep_first(self.loaded, device, loaded)
 end
 
 function ModuleState:free()
@@ -39,9 +44,7 @@ end
 
 ---@param caller string
 ---@param source any
----@param given any
----@return cudalua.ModuleState
-local function open_module(caller, source, given)
+local function check_source(caller, source)
   if type(source) == "function" then
     check.fail(
       "bad argument #1 to '%s' (CUDA C source expected, got a function)\n  make a Lua function a kernel with cuda.jit",
@@ -50,21 +53,58 @@ local function open_module(caller, source, given)
   end
   if not check.is_text(source) then check.refuse(1, caller, "CUDA C source", source) end
   if string.find(source, "^[^\n;{]+%.cuh?$") then
-    check.fail("'%s' takes a file's contents, not its name ('%s')", caller, source)
+    check.fail(
+      "'%s' takes a file's contents, not its name ('%s')\n  name a file as {file = path}",
+      caller,
+      source
+    )
   end
-  local chosen = kernel.read_options(given, options.CUDA_C)
-  return setmetatable({
-    target = kernel.target(chosen),
-    program = Program.new(source, chosen),
-    guesses = scan.kernels(source),
-    loaded = {},
-    owned = setmetatable({}, { __mode = "k" }),
-  }, ModuleState)
+end
+
+---@param caller string
+---@param item table
+---@return cudalua.Link
+local function read_item(caller, item)
+  local code = require("cudalua.toolchain.links").read_item(item, "load")
+  if not code then
+    check.refuse(1, caller, "CUDA C source, or one of {source =}, {file =}, {ptx =} and {cubin =} with a string,", item)
+  end
+  ---@cast code cudalua.Link
+  if not check.contains({ "source", "ptx", "cubin" }, code.kind) then
+    check.fail(
+      "'%s' takes source, PTX or a CUBIN, got %s\n  give that in the option 'link'",
+      caller,
+      string.upper(code.kind)
+    )
+  end
+  return code
+end
+
+---@param caller string
+---@param source any
+---@param given any
+---@return cudalua.ModuleState
+local function open_module(caller, source, given)
+  local self = setmetatable({ loaded = {}, owned = setmetatable({}, { __mode = "k" }) }, ModuleState)
+  local code = type(source) == "table" and read_item(caller, source)
+  if code and code.kind ~= "source" then
+    self.compiled = code
+    self.options = options.read(given, "target name max_threads", caller == "kernel" and "signature" or "")
+  else
+    if not code then check_source(caller, source) end
+    self.options = kernel.read_options(given, options.CUDA_C)
+    self.program = code and require("cudalua.toolchain.links").program(code, self.options)
+      or Program.new(source, self.options)
+    self.guesses = scan.kernels(self.program.source)
+  end
+  self.target = kernel.target(self.options)
+  return self
 end
 
 ---@class cudalua.SourceKernel: cudalua.KernelState
 ---@field module cudalua.ModuleState
 ---@field owns_module boolean
+---@field signature? string for compiled code
 ---@field entries table<cudalua.Device, cudalua.Entry>
 ---@field images table<cudalua.Device, cudalua.Image>
 local SourceKernel = { language = "CUDA C" }
@@ -75,7 +115,7 @@ SourceKernel.__index = SourceKernel
 function SourceKernel:entry(device)
   kernel.check_usable(self)
   if not self.entries[device] then
-    local entry, image = self.module:on(device):entry(self.name)
+    local entry, image = self.module:on(device):kernel(self.name, self.signature)
     self.images[device] = image
     core.keep_first(self.entries, device, entry)
   end
@@ -83,13 +123,21 @@ function SourceKernel:entry(device)
 end
 
 ---@param device cudalua.Device
+---@param ... any arguments, which are checked if there are any
+---@return cudalua.Entry
+function SourceKernel:entry_for(device, _, ...)
+  local entry = self:entry(device)
+  if select("#", ...) > 0 then entry:check(...) end
+  return entry
+end
+
+---@param device cudalua.Device
 ---@param ... any
 ---@return table
 function SourceKernel:inspect(device, ...)
-  local entry = self:entry(device)
-  if select("#", ...) > 0 then entry:check(...) end
-  local report, ptx = entry:report(), self.images[device].ptx
-  report.source, report.ptx, report.notes = self.module.program.source, ptx ~= "" and ptx or nil, {}
+  local report, program = self:entry_for(device, 0, ...):report(), self.module.program
+  local ptx = self.images[device].ptx
+  report.source, report.ptx, report.notes = program and program.source, ptx ~= "" and ptx or nil, {}
   return report
 end
 
@@ -103,12 +151,14 @@ end
 
 ---@param name string
 ---@param owns_module boolean
+---@param signature? string
 ---@return cudalua.Kernel
-function ModuleState:kernel(name, owns_module)
+function ModuleState:kernel(name, owns_module, signature)
   local state = setmetatable(
     { name = name, target = self.target, module = self, owns_module = owns_module, entries = {}, images = {} },
     SourceKernel
   )
+  state.signature, state.language = signature, self.compiled and string.upper(self.compiled.kind)
   state:entry(self:on().device)
   self.owned[state] = true
   local object
@@ -142,17 +192,23 @@ end
 
 local cuda_c = {}
 
----@param source string
+---@param source string|cudalua.Code
 ---@param given? cudalua.Options
 ---@return cudalua.Kernel
 function cuda_c.kernel(source, given)
   local module = open_module("kernel", source, given)
-  local name = module.program.options.name
+  local name = module.options.name
+  if module.compiled and not name then
+    check.fail(
+      "compiled code needs the options 'name' and 'signature'\n  its kernels are: %s",
+      table.concat(module:on():kernel_names(), ", ")
+    )
+  end
   if name then module.guesses = { scan.is_name(name) and name or nil } end
-  return module:kernel(name or only_kernel(module), true)
+  return module:kernel(name or only_kernel(module), true, module.options.signature)
 end
 
----@param source string
+---@param source string|cudalua.Code
 ---@param given? cudalua.Options
 ---@return cudalua.Module
 function cuda_c.module(source, given)

@@ -83,17 +83,32 @@ local function describe_arguments(...)
   return string.format("void(%s)", table.concat(types, ", ", 1, types.n))
 end
 
+--- With a signature, the arguments may be left out.
 ---@param device cudalua.Device
+---@param traits integer
 ---@param ... any
----@return table
-function LuaKernel:inspect(device, ...)
+---@return cudalua.Specialisation
+function LuaKernel:specialise(device, traits, ...)
   local dispatcher, fn = self:prepare()
   local declared, arguments = self.signature, table.pack(...)
   if declared then
     arguments = arguments.n == 0 and signature.samples(declared) or { signature.conform(declared, self.name, ...) }
   end
-  local traits = (dispatcher.last and dispatcher.last.traits or 0) | core.launch_bits.is_small
-  local fitting = dispatcher:specialise(device, traits, fn, table.unpack(arguments, 1, arguments.n))
+  return (dispatcher:specialise(device, traits, fn, table.unpack(arguments, 1, arguments.n)))
+end
+
+---@param device cudalua.Device
+---@param traits integer
+---@param ... any
+---@return cudalua.Entry
+function LuaKernel:entry_for(device, traits, ...) return self:specialise(device, traits, ...).entry end
+
+---@param device cudalua.Device
+---@param ... any
+---@return table
+function LuaKernel:inspect(device, ...)
+  local last = self:prepare().last
+  local fitting = self:specialise(device, (last and last.traits or 0) | core.launch_bits.is_small, ...)
   local report = fitting.entry:report()
   report.source, report.ptx = fitting.source, fitting.ptx
   report.notes = table.move(fitting.notes, 1, #fitting.notes, 1, {})

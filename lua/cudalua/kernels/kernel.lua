@@ -12,6 +12,7 @@ local options = require "cudalua.base.options"
 ---@field target? cudalua.Device
 ---@field is_freed? boolean
 ---@field inspect fun(self: any, device: cudalua.Device, ...: any): table
+---@field entry_for fun(self: any, device: cudalua.Device, traits: integer, ...: any): cudalua.Entry as a launch would use
 ---@field free fun(self: any)
 
 local kernel = {
@@ -39,7 +40,7 @@ function kernel.refuse_launch_key(key)
   if math.type(key) then
     check.fail "a launch takes a grid and a block, and the rest by name: kernel[{grid, block, shared = bytes}]"
   end
-  check.unknown("launch option", key, { "shared", "stream" })
+  check.unknown("launch option", key, { "cluster", "cooperative", "shared", "stream" })
 end
 
 ---@param self cudalua.Kernel
@@ -49,6 +50,24 @@ function kernel.inspect(self, ...)
   local state = core.kernel_state(self)
   kernel.check_usable(state)
   return state:inspect(core.device_for(state.target), ...)
+end
+
+---@param self cudalua.Kernel
+---@param given cudalua.BlockRequest
+---@param ... any
+---@return integer
+function kernel.max_blocks(self, given, ...)
+  local state = core.kernel_state(self)
+  kernel.check_usable(state)
+  if type(given) ~= "table" then check.refuse(1, "max_blocks", "{block, shared = bytes}", given) end
+  if given[1] == nil or given[2] ~= nil then
+    check.fail "'max_blocks' takes a block and no grid: kernel:max_blocks {block, shared = bytes}"
+  end
+  for key in pairs(given) do
+    if key ~= 1 and key ~= "shared" then check.unknown("option", key, { "shared" }) end
+  end
+  local launch = { 1, given[1], shared = given.shared }
+  return core.max_blocks(state:entry_for(core.device_for(state.target), core.launch_traits(launch), ...), launch)
 end
 
 ---@param self cudalua.Kernel

@@ -12,11 +12,13 @@ local function state_of(self) return core.unwrap("module", self) end
 
 ---@param self cudalua.Module
 ---@param name string
+---@param signature? string
 ---@return cudalua.Kernel
-function module.kernel(self, name)
+function module.kernel(self, name, signature)
   local state = state_of(self)
   if not check.is_text(name) then check.refuse(1, "kernel", "name", name) end
-  return state:kernel(name, false)
+  if signature ~= nil and not check.is_text(signature) then check.refuse(2, "kernel", "signature", signature) end
+  return state:kernel(name, false, signature)
 end
 
 ---@param self cudalua.Module
@@ -40,7 +42,7 @@ module.__close = module.free
 ---@return string
 function module.__tostring(self)
   local state = state_of(self)
-  local name = state.program.options.name
+  local name = state.options.name
   local title = name and string.format("module '%s'", name) or "module"
   if state.is_freed then return title .. " (freed)" end
   local loaded = select(2, next(state.loaded))

@@ -44,6 +44,23 @@ function codes.decode(code)
   }
 end
 
+--- The code that the compiler would give a value of a dtype, or a pointer to one.
+---@param dtype? cudalua.DType nil for void
+---@param is_pointer boolean
+---@param is_const boolean
+---@return integer
+function codes.encode(dtype, is_pointer, is_const)
+  local function field(name, value) return value * (BITS[name] & -BITS[name]) end
+  local element = dtype and KNOWN.other or KNOWN.void
+  for i, facts in ipairs(core.dtypes) do
+    if facts.dtype == dtype then element = i - 1 end
+  end
+  return field("element", element)
+    | field("form", is_pointer and KNOWN.pointer or 0)
+    | (is_const and BITS.is_const or 0)
+    | (dtype and field("size", dtype.size) | field("alignment", dtypes.facts[dtype].alignment) or 0)
+end
+
 --- How many values of a built-in dtype the type is; nil if it is not made of them.
 ---@param c cudalua.CType
 ---@param dtype cudalua.DType

@@ -41,9 +41,10 @@ function List:__tostring()
 end
 
 ---@param path string
+---@param verb string
 ---@return string kind
 ---@return string bytes
-local function read_file(path)
+local function read_file(path, verb)
   local kind, size, problem = EXTENSIONS[string.match(string.lower(path), "%.(%w+)$")], core.file_size(path)
   if not kind then problem = "the name must end in ." .. table.concat(check.sorted_keys(EXTENSIONS), ", .") end
   if size and size > LARGEST_FILE then problem = string.format("it has over %d bytes", LARGEST_FILE) end
@@ -51,25 +52,27 @@ local function read_file(path)
   if not problem then
     bytes, problem = core.read_file(path, 0, size --[[@as integer]])
   end
-  if not bytes then check.fail("cannot link '%s': %s", path, problem) end
+  if not bytes then check.fail("cannot %s '%s': %s", verb, path, problem) end
   return kind, bytes --[[@as string]]
 end
 
 ---@param item any
+---@param verb "link"|"load"
 ---@return cudalua.Link?
-local function read_item(item)
+function links.read_item(item, verb)
   if type(item) ~= "table" or check.count_keys(item) ~= 1 then return nil end
   local kind, bytes = next(item)
   ---@cast kind string
-  if not check.contains(KEYS, kind) then check.unknown("kind of link", kind, KEYS) end
+  if not check.contains(KEYS, kind) then check.unknown(verb == "link" and "kind of link" or "kind of code", kind, KEYS) end
   if type(bytes) ~= "string" or kind == "file" and not check.is_text(bytes) then return nil end
   local path = kind == "file" and bytes or nil
   if path then
-    kind, bytes = read_file(path)
+    kind, bytes = read_file(path, verb)
   end
   if not string.find(bytes, MAGIC[kind] or "") or kind == "source" and not check.is_text(bytes) then
     check.fail(
-      "cannot link %s: it is not %s",
+      "cannot %s %s: it is not %s",
+      verb,
       path and "'" .. path .. "'" or "the " .. kind,
       kind == "source" and "text" or string.upper(kind)
     )
@@ -88,10 +91,32 @@ function links.read(given)
   if type(given) ~= "table" then return nil, EXPECTED, given end
   local items, list = check.count_keys(given) == #given and given or { given }, setmetatable({}, List)
   for i, item in ipairs(items) do
-    list[i] = read_item(item)
+    list[i] = links.read_item(item, "link")
     if not list[i] then return nil, EXPECTED, item end
   end
   return list
+end
+
+---@param options cudalua.Options
+---@return cudalua.Options
+local function copy_of(options)
+  local copy = {}
+  for key, value in pairs(options) do
+    copy[key] = value
+  end
+  return copy
+end
+
+--- The program of an item that is source. A file's folder is searched for headers, and errors name it.
+---@param link cudalua.Link
+---@param options cudalua.Options
+---@return cudalua.Program
+function links.program(link, options)
+  if not link.path then return Program.new(link.bytes, options, link.origin) end
+  local own = copy_of(options)
+  own.include_dirs = { link.folder, table.unpack(own.include_dirs or {}) }
+  local text = string.gsub(link.bytes, "\r\n", "\n")
+  return Program.new(text, own, { chunk = "@" .. link.path, name = link.path, line = 1 })
 end
 
 --- A linked source is compiled with the options of the program that it joins.
@@ -99,15 +124,9 @@ end
 ---@param options cudalua.Options
 ---@return cudalua.Program
 local function program_of(link, options)
-  local own = {}
-  for key, value in pairs(options) do
-    own[key] = value
-  end
+  local own = copy_of(options)
   own.link = nil
-  if link.path then own.include_dirs = { link.folder, table.unpack(own.include_dirs or {}) } end
-  local program = Program.new(link.bytes, own)
-  program.origin = link.path and { chunk = "@" .. link.path, name = link.path, line = 1 } or link.origin
-  return program
+  return links.program(link, own)
 end
 
 ---@param declared cudalua.Declared
@@ -186,6 +205,26 @@ function links.inputs(program, goal)
     table.move({ kind, bytes }, 1, 2, #inputs + 1, inputs)
   end
   return inputs
+end
+
+--- The PTX of a program's links, as far as it can be had and might sync a grid, which takes the toolkit's headers.
+---@param program cudalua.Program
+---@param goal cudalua.Goal
+---@return string
+function links.ptx(program, goal)
+  local texts, all, needs_toolkit = {}, links.of(program), false
+  for _, link in ipairs(all) do
+    needs_toolkit = needs_toolkit or link.kind == "source" and program_of(link, program.options).headers.needs_toolkit
+  end
+  for _, link in ipairs(all) do
+    if link.kind == "ptx" then
+      texts[#texts + 1] = link.bytes
+    elseif link.kind == "source" and needs_toolkit then
+      local relocatable = { kind = goal.kind, architecture = goal.architecture, is_relocatable = true }
+      texts[#texts + 1] = program_of(link, program.options):build(relocatable, {}).ptx
+    end
+  end
+  return table.concat(texts, "\n")
 end
 
 --- Raises if a failed build is the fault of what was linked or declared.

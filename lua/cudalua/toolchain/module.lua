@@ -6,6 +6,7 @@ local check = require "cudalua.base.check"
 local diagnostics = require "cudalua.toolchain.diagnostics"
 local dtypes = require "cudalua.base.dtypes"
 local Program = require "cudalua.toolchain.program"
+local ptx = require "cudalua.toolchain.ptx"
 local scan = require "cudalua.toolchain.scan"
 
 ---@param ... any
@@ -180,6 +181,22 @@ function Module:entry(name, display, labels)
     entry:set_line_reads(require "cudalua.toolchain.texture_reads"(found.image.ptx, found.symbol))
   end
   return entry, found.image
+end
+
+--- The entry of a user's kernel. The CPU device finds for itself whether one syncs its grid.
+---@param name string
+---@param signature? string
+---@return cudalua.Entry entry
+---@return cudalua.Image image
+function Module:kernel(name, signature)
+  if signature then check.fail "only compiled code takes a signature: a source's compiler reports the types" end
+  local entry, image = self:entry(name)
+  local code = image.ptx
+  if code ~= "" and self.program.options.link then
+    code = code .. require("cudalua.toolchain.links").ptx(self.program, self.goal)
+  end
+  if ptx.syncs_grid(code, self.kernels[name].symbol) then entry:make_cooperative() end
+  return entry, image
 end
 
 ---@param name string

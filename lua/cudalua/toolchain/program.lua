@@ -34,12 +34,13 @@ Program.__index = Program
 --- For a user's source.
 ---@param source string
 ---@param options cudalua.Options
+---@param origin? cudalua.Origin the default is the caller
 ---@return cudalua.Program
-function Program.new(source, options)
+function Program.new(source, options, origin)
   local gathered = headers.gather(source, options, true)
   local is_open = gathered.is_computed or flags.read_files(options)
   if is_open then gathered = headers.gather(source, options, false) end
-  local origin = diagnostics.origin()
+  origin = origin or diagnostics.origin()
   -- Profilers should point into the script. Otherwise its lines stay out, so that editing it keeps the cache.
   local line = options.lineinfo
     and origin.chunk
