@@ -86,7 +86,8 @@ static void read_option(lua_State *L, cudalua_plan *plan) {
     plan->configuration.shared_bytes = bytes;
   } else if (strcmp(key, "cooperative") == 0) {
     if (!lua_isboolean(L, -1)) cudalua_raise(L, "'cooperative' is a boolean, got %s", cudalua_describe(L, -1));
-    plan->configuration.together.cooperative = lua_toboolean(L, -1) ? 1 : -1;
+    plan->configuration.together.is_cooperative = lua_toboolean(L, -1);
+    plan->configuration.together.is_not_cooperative = !lua_toboolean(L, -1);
   } else if (strcmp(key, "cluster") == 0) read_cluster(L, plan->configuration.together.cluster);
   else {
     cudalua_push_callback(L, "refuse_launch_key");

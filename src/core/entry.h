@@ -12,8 +12,8 @@ typedef struct cudalua_configuration {
   int64_t grid[3], block[3]; /* with `covers`, `grid` counts threads and the block is chosen */
   int64_t shared_bytes;
   struct {
-    unsigned char cluster[3]; /* zeros for none */
-    signed char cooperative;  /* 1 for true, -1 for false, 0 if it was not given */
+    unsigned char cluster[3];                /* zeros for none */
+    bool is_cooperative, is_not_cooperative; /* neither, if the option was not given */
   } together;
   bool covers;
 } cudalua_configuration;

@@ -34,8 +34,9 @@ bool cudalua_residence_plan(cudalua_entry *entry, const cudalua_configuration *c
   cudalua_device *device = entry->module->context->device;
   cudalua_function *function = &entry->function;
   const unsigned char *cluster = geometry->cluster;
-  int wish = configuration->together.cooperative, most;
-  if (function->is_cooperative && wish < 0)
+  bool is_declined = configuration->together.is_not_cooperative;
+  int most;
+  if (function->is_cooperative && is_declined)
     return cudalua_fail(error, "kernel '%s' syncs its grid, so 'cooperative' cannot be false", entry->name);
   if (!choose_cluster(entry, configuration->together.cluster, geometry, error) ||
       !device->ops->max_blocks(device, function, geometry, &most, error))
@@ -46,8 +47,8 @@ bool cudalua_residence_plan(cudalua_entry *entry, const cudalua_configuration *c
                         "  use a smaller cluster (8 is portable), smaller blocks or less shared memory",
                         device->label, cluster[0] * cluster[1] * cluster[2], entry->name);
   int64_t blocks = (int64_t)geometry->grid[0] * geometry->grid[1] * geometry->grid[2];
-  bool is_guessed = function->may_sync_grid && wish == 0 && !cluster[0] && blocks <= most;
-  geometry->is_cooperative = function->is_cooperative || wish > 0 || is_guessed;
+  bool is_guessed = function->may_sync_grid && !is_declined && !cluster[0] && blocks <= most;
+  geometry->is_cooperative = function->is_cooperative || configuration->together.is_cooperative || is_guessed;
   return !geometry->is_cooperative || blocks <= most ||
          cudalua_fail(
              error,

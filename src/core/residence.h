@@ -6,7 +6,7 @@
 
 static inline bool cudalua_residence_matters(const cudalua_entry *entry, const cudalua_configuration *configuration) {
   const cudalua_function *function = &entry->function;
-  return configuration->together.cluster[0] || configuration->together.cooperative || function->is_cooperative ||
+  return configuration->together.cluster[0] || configuration->together.is_cooperative || function->is_cooperative ||
          function->may_sync_grid || function->needs_cluster;
 }
 

@@ -196,8 +196,12 @@ tests["a GPU's grid barrier is found in source, linked code, PTX and CUBINs"] = 
     local binary = cuda.module { cubin = cuda.compile(source, { output = "cubin" }) }
     launch(binary, "void()", "void(int32*)")
     binary:kernel("syncs", "void()")[{ 2, 32, cooperative = false }]()
-    cuda.module(source):kernel "rank"[{ 2, 32 }](cuda.null)]==], {})
-  t.contains(output, ("cooperative launch\nlaunch on 0\n"):rep(4) .. "launch on 0\nlaunch on 0\n")
+    cuda.module(source):kernel "rank"[{ 2, 32 }](cuda.null)
+    local debugged = cuda.module(source, { flags = { "-G" } })
+    debugged:kernel "syncs"[{ 2, 32 }]()
+    debugged:kernel "rank"[{ 2, 32 }](cuda.null)]==], {})
+  local both = "cooperative launch\nlaunch on 0\n"
+  t.contains(output, both:rep(4) .. "launch on 0\nlaunch on 0\n" .. both)
 end
 
 return tests

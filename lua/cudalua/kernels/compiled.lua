@@ -17,7 +17,7 @@ local POINTER_BYTES = 8
 ---@field syncs_grid? boolean
 ---@field may_sync_grid? boolean
 
----@class cudalua.Contents
+---@class cudalua.CompiledContents
 ---@field kernels table<string, cudalua.CompiledKernel> by their symbols
 ---@field has_variables boolean
 
@@ -43,7 +43,7 @@ function Compiled.open(code, options, device)
     local title = code.path and "'" .. code.path .. "'" or "the cubin"
     check.fail("cannot load %s: it is cut short, or not a GPU's code", title)
   end
-  ---@cast contents cudalua.Contents
+  ---@cast contents cudalua.CompiledContents
   local self = { code = code, options = options, device = device, kernels = contents.kernels }
   self.home = core.load(device, code.bytes, contents.has_variables)
   return setmetatable(self, Compiled)

@@ -158,7 +158,8 @@ function ModuleState:kernel(name, owns_module, signature)
     { name = name, target = self.target, module = self, owns_module = owns_module, entries = {}, images = {} },
     SourceKernel
   )
-  state.signature, state.language = signature, self.compiled and string.upper(self.compiled.kind)
+  state.signature = signature
+  if self.compiled then state.language = string.upper(self.compiled.kind) end
   state:entry(self:on().device)
   self.owned[state] = true
   local object

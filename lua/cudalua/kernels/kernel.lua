@@ -12,7 +12,7 @@ local options = require "cudalua.base.options"
 ---@field target? cudalua.Device
 ---@field is_freed? boolean
 ---@field inspect fun(self: any, device: cudalua.Device, ...: any): table
----@field entry_for fun(self: any, device: cudalua.Device, traits: integer, ...: any): cudalua.Entry as a launch would use
+---@field entry_for fun(self: any, device: cudalua.Device, traits: integer, ...: any): cudalua.Entry
 ---@field free fun(self: any)
 
 local kernel = {

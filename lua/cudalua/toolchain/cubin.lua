@@ -71,7 +71,7 @@ end
 
 --- Nil if it is damaged, or is another kind of ELF file.
 ---@param bytes string
----@return cudalua.Contents?
+---@return cudalua.CompiledContents?
 function cubin.read(bytes)
   local sections, named, kernels = read_sections(bytes), {}, {}
   if not sections then return nil end
@@ -80,11 +80,19 @@ function cubin.read(bytes)
   end
   local symbols = named[".symtab"]
   if not (symbols and symbols.kind == SYMBOL_TABLE and sections[symbols.link]) then return nil end
+  local any_callee_may_sync = false
   for at = 1, #symbols.bytes - SYMBOL_BYTES + 1, SYMBOL_BYTES do
     local name_offset, _, flags = string.unpack("<I4BB", symbols.bytes, at)
     local name = name_at(sections[symbols.link].bytes, name_offset)
     local info = named[".nv.info." .. name]
-    if info and flags & KERNEL_BIT ~= 0 then kernels[name] = read_attributes(info.bytes) end
+    if info and flags & KERNEL_BIT ~= 0 then
+      kernels[name] = read_attributes(info.bytes)
+    elseif info and read_attributes(info.bytes).may_sync_grid then
+      any_callee_may_sync = true
+    end
+  end
+  for _, kernel in pairs(kernels) do
+    kernel.may_sync_grid = kernel.may_sync_grid or any_callee_may_sync
   end
   local variables = named[".nv.global"] or named[".nv.global.init"] or named[".nv.constant3"]
   return { kernels = kernels, has_variables = variables ~= nil }

@@ -63,7 +63,8 @@ function links.read_item(item, verb)
   if type(item) ~= "table" or check.count_keys(item) ~= 1 then return nil end
   local kind, bytes = next(item)
   ---@cast kind string
-  if not check.contains(KEYS, kind) then check.unknown(verb == "link" and "kind of link" or "kind of code", kind, KEYS) end
+  local what = verb == "link" and "kind of link" or "kind of code"
+  if not check.contains(KEYS, kind) then check.unknown(what, kind, KEYS) end
   if type(bytes) ~= "string" or kind == "file" and not check.is_text(bytes) then return nil end
   local path = kind == "file" and bytes or nil
   if path then

@@ -48,38 +48,47 @@ local function functions(text)
 end
 
 --- Can the function reach a grid barrier? That is an atomic on memory whose address the driver puts in two environment
---- registers, for cooperative launches only.
+--- registers, for cooperative launches only. Code for a debugger reads them even for a thread's rank, so there the
+--- barrier is told by its trap for a launch of another kind.
 ---@param all table<string, cudalua.PtxFunction>
 ---@param symbol string
+---@param is_for_debugger boolean
 ---@return boolean
-local function reaches_barrier(all, symbol)
+local function reaches_barrier(all, symbol, is_for_debugger)
   local queue, seen, reads_address, has_atomic = { all[symbol] }, { [symbol] = true }, false, false
+  local has_trap = false
   for _, reached in ipairs(queue) do
     reads_address = reads_address or string.find(reached.body, "%%envreg[12]%f[%D]") ~= nil
     has_atomic = has_atomic or string.find(reached.body, "%f[%w_]atom%.") ~= nil
+    has_trap = has_trap or string.find(reached.body, "%f[%w_]trap;") ~= nil
     for name in string.gmatch(reached.body, NAME) do
       if all[name] and not all[name].is_kernel and not seen[name] then
         seen[name], queue[#queue + 1] = true, all[name]
       end
     end
   end
-  return reads_address and has_atomic
+  return reads_address and has_atomic and (has_trap or not is_for_debugger)
 end
+
+---@param text string
+---@return boolean
+local function is_for_debugger(text) return string.find(text, "\n%.target [%w_, ]*debug") ~= nil end
 
 ---@param text string
 ---@param symbol string a kernel's
 ---@return boolean
 function ptx.syncs_grid(text, symbol)
-  return string.find(text, "%envreg", 1, true) ~= nil and reaches_barrier(functions(text), symbol)
+  if not string.find(text, "%envreg", 1, true) then return false end
+  return reaches_barrier(functions(text), symbol, is_for_debugger(text))
 end
 
 ---@param text string
----@return cudalua.Contents
+---@return cudalua.CompiledContents
 function ptx.read(text)
-  local kernels, all = {}, functions(text)
+  local kernels, all, is_debug = {}, functions(text), is_for_debugger(text)
   for symbol, found in pairs(all) do
     if found.is_kernel then
-      local kernel = { syncs_grid = reaches_barrier(all, symbol) }
+      local kernel = { syncs_grid = reaches_barrier(all, symbol, is_debug) }
       for declaration in string.gmatch(found.parameters, "%.param[^,]*") do
         local letter, width = string.match(declaration, "%.([bsuf])(%d%d?%d?)%f[%D]")
         local count = tonumber(string.match(declaration, "%[%s*(%d%d?%d?%d?%d?)%s*%]") or "1")
