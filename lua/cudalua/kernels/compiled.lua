@@ -9,6 +9,7 @@ local dtypes = require "cudalua.base.dtypes"
 local ptx = require "cudalua.toolchain.ptx"
 local scan = require "cudalua.toolchain.scan"
 local signature = require "cudalua.kernels.signature"
+local texture_reads = require "cudalua.toolchain.texture_reads"
 
 local POINTER_BYTES = 8
 
@@ -145,7 +146,9 @@ function Compiled:kernel(name, text)
   local entry = core.entry(home, home, 1, symbol, mangle(declared), name, most, nil, verifier(name, declared))
   if found.syncs_grid then entry:make_cooperative() end
   if found.may_sync_grid then entry:suspect_grid_sync() end
-  return entry, { ptx = self.code.kind == "ptx" and self.code.bytes or "" }
+  local code = self.code.kind == "ptx" and self.code.bytes or ""
+  if string.find(code, ".1d.v", 1, true) then entry:set_line_reads(texture_reads(code, symbol)) end
+  return entry, { ptx = code }
 end
 
 function Compiled.variable()
