@@ -52,11 +52,16 @@ embedded_files = \
   kernels/weigh.cu \
   kernels/cpu/atomics.cuh kernels/cpu/count.cu kernels/cpu/cuda.cuh kernels/cpu/draw.cu kernels/cpu/elementwise.cuh \
   kernels/cpu/filter.cu kernels/cpu/gather.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh \
-  kernels/cpu/matmul.cu kernels/cpu/radix.cuh kernels/cpu/reduce.cuh kernels/cpu/rows.cuh kernels/cpu/runtime.h \
-  kernels/cpu/scan.cu kernels/cpu/search.cu kernels/cpu/sort.cu kernels/cpu/sort_short.cu kernels/cpu/take.cu \
-  kernels/cpu/tally.cuh kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
+  kernels/cpu/matmul.cu kernels/cpu/radix.cuh kernels/cpu/rare_intrinsics.cuh kernels/cpu/reduce.cuh \
+  kernels/cpu/rows.cuh kernels/cpu/runtime.h kernels/cpu/scan.cu kernels/cpu/search.cu kernels/cpu/sort.cu \
+  kernels/cpu/sort_short.cu kernels/cpu/take.cu kernels/cpu/tally.cuh kernels/cpu/threads.cuh kernels/cpu/vectors.cuh \
+  kernels/cpu/warp.cuh \
+  kernels/cpu/toolkit/collectives.h kernels/cpu/toolkit/cooperative_groups.h kernels/cpu/toolkit/cuComplex.h \
+  kernels/cpu/toolkit/cuda_bf16.h kernels/cpu/toolkit/cuda_fp16.h kernels/cpu/toolkit/cuda_std.h \
+  kernels/cpu/toolkit/halves.h kernels/cpu/toolkit/math_constants.h kernels/cpu/toolkit/mma.h \
   kernels/shims/cuda_runtime.h kernels/shims/float.h kernels/shims/limits.h kernels/shims/math.h \
-  kernels/shims/stddef.h kernels/shims/stdint.h \
+  kernels/shims/numeric_limits.h kernels/shims/stddef.h kernels/shims/stdint.h kernels/shims/type_traits.h \
+  kernels/shims/utility.h \
   lua/cudalua/init.lua \
   lua/cudalua/arrays/bytes.lua lua/cudalua/arrays/copy.lua lua/cudalua/arrays/create.lua \
   lua/cudalua/arrays/element.lua lua/cudalua/arrays/listing.lua lua/cudalua/arrays/moves.lua \
@@ -135,11 +140,11 @@ embedded_files = \
   lua/cudalua/ops/vectorize.lua lua/cudalua/ops/weights.lua \
   lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
   lua/cudalua/runtime/streams.lua \
-  lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua lua/cudalua/toolchain/cubin.lua \
-  lua/cudalua/toolchain/diagnostics.lua lua/cudalua/toolchain/flags.lua lua/cudalua/toolchain/headers.lua \
-  lua/cudalua/toolchain/links.lua lua/cudalua/toolchain/module.lua lua/cudalua/toolchain/program.lua \
-  lua/cudalua/toolchain/ptx.lua lua/cudalua/toolchain/scan.lua lua/cudalua/toolchain/texture_reads.lua \
-  lua/cudalua/toolchain/verify.lua \
+  lua/cudalua/toolchain/advice.lua lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua \
+  lua/cudalua/toolchain/cubin.lua lua/cudalua/toolchain/diagnostics.lua lua/cudalua/toolchain/flags.lua \
+  lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua lua/cudalua/toolchain/module.lua \
+  lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/ptx.lua lua/cudalua/toolchain/scan.lua \
+  lua/cudalua/toolchain/stand_ins.lua lua/cudalua/toolchain/texture_reads.lua lua/cudalua/toolchain/verify.lua \
   lua/cudalua/tools/profile.lua lua/cudalua/tools/report.lua lua/cudalua/tools/trace.lua
 
 EXTRA_LTLIBRARIES = bench/bare.la

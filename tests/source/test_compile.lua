@@ -142,17 +142,11 @@ end
 
 tests["the cpu device refuses by name what only a GPU can do"] = function()
   local ptx = '__global__ void k(double *p) { int one; asm("mov.u32 %0, 1;" : "=r"(one)); *p = one; }'
-  local half = "#include <cuda_fp16.h>\n__global__ void k(double *p, __half *h) { *p = __half2float(*h); }"
   t.refuses(function() cuda.kernel(ptx, { target = "cpu" }) end, "inline PTX needs a GPU")
-  t.refuses(function() cuda.kernel(half, { target = "cpu" }) end, "'cuda_fp16.h'", "need a GPU")
   t.is_cpu_only = true
   t.refuses(function() cuda.kernel "struct Big { char c[40000]; }; __global__ void k(Big b) {}" end, "40000 bytes")
   if not t.on_gpu then return end
   t.equal(result(cuda.kernel(ptx)), 1)
-  t.need_toolkit()
-  local out = cuda.zeros(1)
-  cuda.kernel(half)[{ 1, 1 }](out, cuda.full(1, 1.5, "float16"))
-  t.equal(out[1], 1.5)
 end
 
 tests["a module's globals exist once"] = function()

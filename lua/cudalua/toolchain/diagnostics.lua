@@ -1,11 +1,11 @@
 --- Turns a compiler's log into an error that quotes the offending line and points into the Lua file.
 
 local core = require "cudalua.core"
+local advice = require "cudalua.toolchain.advice"
 
 local diagnostics = {}
 
 local MOST_ERRORS, LONGEST_QUOTE, LONGEST_LOG, LARGEST_SCRIPT = 5, 200, 2000, 16 << 20
-local HOST_ADVICE = "\n  leave the host code out: make arrays in Lua, and launch with kernel[{grid, block}](...)"
 
 --- Where a source was given to cudalua.
 ---@class cudalua.Origin
@@ -108,23 +108,6 @@ local function quote(text, number)
   return ""
 end
 
----@param message string
----@param kind "cuda"|"cpu"
----@return string
-local function explain_missing_header(message, kind)
-  local name = string.match(message, "^(.*): No such file")
-    or string.match(message, "^'(.*)' file not found")
-    or string.match(message, 'open source file "(.-)"')
-    or string.match(message, "^no include path in which to search for (.*)")
-  if not name then return message end
-  return string.format(
-    "header '%s' was not found in the options 'headers' and 'include_dirs'%s",
-    name,
-    kind == "cpu" and ", and toolkit or system headers need a GPU: the cpu device has none"
-      or ", or among the toolkit's headers"
-  )
-end
-
 --- The position of the last line that is not blank.
 ---@param source string
 ---@return integer
@@ -155,6 +138,7 @@ end
 ---@return boolean has_place whether it starts with a line of the script
 function diagnostics.describe(program, kind, image)
   local first, parts, has_place = diagnostics.first_line(program.origin, program.source), {}, false
+  local hints = {}
   for i, found in ipairs(find_errors(program, kind, image.log)) do
     if i > MOST_ERRORS then break end
     -- An error inside one of cudalua's templates is the fault of the line that used it.
@@ -162,7 +146,7 @@ function diagnostics.describe(program, kind, image)
     if traced then
       found.file, found.line = program.file, traced
     end
-    local message, line = explain_missing_header(found.message, kind), found.line
+    local message, line = advice.reword(found.message, kind), found.line
     local place, text = string.format("%s:%d", found.file, line), program.headers.originals[found.file] or ""
     if found.file == program.file then
       line = line - program.line + 1
@@ -171,12 +155,12 @@ function diagnostics.describe(program, kind, image)
       text, has_place = program.source, has_place or i == 1 and first ~= nil
     end
     parts[i] = string.format("%s: compile error: %s%s", place, message, quote(text, line))
+    local hint = advice.on_error(found, quote(text, line), kind)
+    if hint and not hints[hint] then
+      hints[hint], hints[#hints + 1] = true, "\n  " .. hint
+    end
   end
-  if #parts > 0 then
-    local text = table.concat(parts, "\n  ")
-    return text .. ((string.find(text, "<<<.*>>>") or string.find(text, "cudaM[ae]%l+")) and HOST_ADVICE or ""),
-      has_place
-  end
+  if #parts > 0 then return table.concat(parts, "\n  ") .. table.concat(hints), has_place end
   local undefined = string.match(image.log, "undefined reference to [`']([^\n]*)'")
   if undefined then
     return string.format("compile error: '%s' is declared and used, but never defined", undefined), false

@@ -4,31 +4,17 @@
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local format = require "cudalua.base.format"
+local stand_ins = require "cudalua.toolchain.stand_ins"
 
 local headers = {}
 
 local LARGEST_TEXT, MOST_DEPTH = 16 << 20, 50
+local SHIMS, STANDARD = stand_ins.SHIMS, stand_ins.STANDARD
 
 ---@param what string
 ---@param size integer
 local function check_size(what, size)
   if size > LARGEST_TEXT then check.fail("%s takes %d bytes, and the limit is %d", what, size, LARGEST_TEXT) end
-end
-
---- The usual pasted includes, and the file in kernels/shims that stands in for each.
-local SHIMS = {}
-for shim, names in pairs {
-  ["stdint.h"] = "stdint.h cstdint inttypes.h cinttypes",
-  ["limits.h"] = "limits.h climits",
-  ["float.h"] = "float.h cfloat",
-  ["math.h"] = "math.h cmath",
-  ["stddef.h"] = "stddef.h cstddef stdio.h cstdio stdlib.h cstdlib string.h cstring assert.h cassert stdbool.h time.h",
-  ["cuda_runtime.h"] = "cuda_runtime.h cuda_runtime_api.h cuda.h device_launch_parameters.h device_functions.h "
-    .. "device_atomic_functions.h vector_types.h vector_functions.h math_functions.h",
-} do
-  for name in string.gmatch(names, "%S+") do
-    SHIMS[name] = "shims/" .. shim
-  end
 end
 
 ---@class cudalua.Headers
@@ -37,11 +23,12 @@ end
 ---@field texts string[]
 ---@field originals table<string, string> the text of each user's header, by the name that errors give
 ---@field needs_toolkit boolean some include is none of the user's or of ours
+---@field needs_rare? boolean the user's text may name one of the intrinsics that the CPU's prelude leaves out
 ---@field is_computed boolean macros decide what is included, so the list may be incomplete
+---@field known table<string, string> the name given to each file
 
 ---@class cudalua.Gatherer: cudalua.Headers
 ---@field options cudalua.Options
----@field known table<string, string> the name given to each file
 ---@field reads_disk boolean
 ---@field depth integer
 local Gatherer = {}
@@ -141,7 +128,8 @@ function Gatherer:resolve(name, is_quoted, folder, is_given)
     local found = self:add_file(place .. name)
     if found then return found end
   end
-  return SHIMS[name] and self:add_library(SHIMS[name])
+  local shim = SHIMS[name] or STANDARD[name]
+  return shim and self:add_library(shim)
 end
 
 ---@param text string
@@ -152,6 +140,7 @@ function Gatherer:rewrite(text, folder, is_given)
   -- A byte order mark is only allowed at the start of a file, and a #line is put before this text.
   text = string.gsub(text, "^\239\187\191", "")
   if string.find(text, "__has_include", 1, true) then self.is_computed = true end
+  self.needs_rare = self.needs_rare or not self.reads_disk or stand_ins.names_rare_intrinsic(text)
   return (
     string.gsub(text, "[^\n]+", function(line)
       local before, rest = string.match(line, '^([^#"]*#%s*include)(.*)')
@@ -164,10 +153,11 @@ function Gatherer:rewrite(text, folder, is_given)
   )
 end
 
---- Toolkit headers, and the user's when they are read from disk, ask for the shims by their usual names.
-function Gatherer:add_shim_aliases()
+--- Lists stand-ins under their usual names, for includes that are left to the compiler.
+---@param paths table<string, string>
+function Gatherer:add_aliases(paths)
   local names = {}
-  for name in pairs(SHIMS) do
+  for name in pairs(paths) do
     if not (self.options.headers or {})[name] and not string.find(name, "^vector_") then names[#names + 1] = name end
   end
   table.sort(names)
@@ -175,7 +165,7 @@ function Gatherer:add_shim_aliases()
     self:add(
       "alias:" .. name,
       name,
-      function() return string.format('#include "%s"\n', self:add_library(SHIMS[name])) end
+      function() return string.format('#include "%s"\n', self:add_library(paths[name])) end
     )
   end
 end
@@ -218,8 +208,24 @@ function headers.gather(source, options, reads_disk)
     )
   end
   self.source = self:rewrite(source, "", false)
-  if self.needs_toolkit then self:add_shim_aliases() end
+  -- Toolkit headers ask for the shims, and so do the user's when the compiler reads them from disk.
+  if self.needs_toolkit then self:add_aliases(SHIMS) end
+  if self.needs_toolkit and not reads_disk then self:add_aliases(STANDARD) end
   return self
+end
+
+--- Gathered headers with what only the CPU device needs, and the includes to put before the source.
+---@param gathered cudalua.Headers
+---@return cudalua.Headers
+---@return string
+function headers.for_cpu(gathered)
+  if not (gathered.needs_toolkit or gathered.needs_rare) then return gathered, "" end
+  local more = { names = { table.unpack(gathered.names) }, texts = { table.unpack(gathered.texts) } }
+  more.known = setmetatable({}, { __index = gathered.known })
+  setmetatable(more, { __index = gathered })
+  ---@cast more cudalua.Gatherer
+  if gathered.needs_toolkit then more:add_aliases(stand_ins.TOOLKIT) end
+  return more, gathered.needs_rare and more:rewrite_library '#include "cpu/rare_intrinsics.cuh"\n' or ""
 end
 
 --- A copy of gathered headers that also holds a file of kernels/, and that file's name.

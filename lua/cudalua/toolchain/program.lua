@@ -98,6 +98,10 @@ end
 ---@return cudalua.Image
 function Program:try_build(goal, kernels, variables)
   local gathered, spelled = self.headers, flags.spell(goal.kind, self.options, self.is_open)
+  local includes = ""
+  if goal.kind == "cpu" then
+    gathered, includes = headers.for_cpu(gathered)
+  end
   table.move(goal.flags or {}, 1, #(goal.flags or {}), #spelled + 1, spelled)
   local is_linked = (self.options.link or self.declarations) and not goal.is_unlinked
   local inputs = is_linked and require("cudalua.toolchain.links").inputs(self, goal) or {}
@@ -106,7 +110,7 @@ function Program:try_build(goal, kernels, variables)
   local image = core.build(goal.kind, {
     source = string.format(
       '#include "cudalua/prelude.cuh"\n%s%s%s\n%s\n\n%s%s',
-      self.before or "",
+      includes .. (self.before or ""),
       flags.macros(self.options),
       format.line_directive(self.line, self.file),
       gathered.source,
