@@ -79,6 +79,7 @@ end
 
 tests["a name that lacks its header says which"] = function()
   refused("__global__ void k(uint *p) {}", "'uint' needs #include <stdlib.h>")
+  refused("enum class Kind : uint8_t { a };", "'uint8_t' needs #include <stdint.h>")
   refused("__device__ int32_t n;", "'int32_t' needs #include <stdint.h>")
   refused(
     "__global__ void k(float *p) {\n*p = M_PI;\n*p = INFINITY;\n*p = FLT_MAX; }",

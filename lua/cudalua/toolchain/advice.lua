@@ -68,6 +68,8 @@ local function unknown_name(message, quoted)
     local text = message .. quoted
     return string.match(text, "__half2?") or string.match(text, "__nv_bfloat162?")
   end
+  -- g++ does not say that an enum's base is unknown.
+  if string.find(message, "found ':' in nested-name", 1, true) then return string.match(quoted, "enum.-: *([%w_]+)") end
   for _, pattern in ipairs(UNKNOWN_NAME) do
     local name = string.match(message, pattern)
     if name then return name end
