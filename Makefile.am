@@ -11,9 +11,9 @@ core_sources = \
   src/bind/embed.h src/bind/embedded.h src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/file.h \
   src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h src/bind/launch.c \
   src/bind/libm.c src/bind/nccl.c src/bind/numbers.c src/bind/object.c src/bind/object.h src/bind/open.c \
-  src/bind/passes.c src/bind/pointers.c src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/routine.c \
-  src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/texture.c src/bind/transfer.c \
-  src/bind/value.c src/bind/value.h src/bind/vectors.c src/bind/views.c \
+  src/bind/passes.c src/bind/plan.c src/bind/plan.h src/bind/pointers.c src/bind/pressure.c src/bind/profile.c \
+  src/bind/raise.c src/bind/routine.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c \
+  src/bind/texture.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/vectors.c src/bind/views.c \
   src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
   src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h src/core/context.c src/core/context.h \
   src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c src/core/error.h src/core/event.c \
@@ -43,13 +43,13 @@ core_sources = \
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/bins.cuh kernels/bits.cuh kernels/cast.cuh kernels/count.cu \
   kernels/describe.cuh kernels/draw.cu kernels/draw.cuh kernels/elementwise.cuh kernels/exact.cuh kernels/fault.cuh \
-  kernels/filter.cu kernels/folds.cuh kernels/gather.cu kernels/grid.cuh kernels/half.h kernels/heap.cuh \
-  kernels/keys.cuh kernels/layout.cuh kernels/lua.cuh kernels/maps.cuh kernels/matmul.cu kernels/mend.cu \
-  kernels/moves.cuh kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh kernels/products.cuh kernels/random.cuh \
-  kernels/reduce.cuh kernels/running.cuh kernels/runs.cuh kernels/scan.cu kernels/search.cu kernels/search.cuh \
-  kernels/select.cuh kernels/sort.cu kernels/sort_short.cu kernels/special.h kernels/stretches.cuh kernels/strings.cuh \
-  kernels/tables.cuh kernels/take.cu kernels/team.cuh kernels/types.cuh kernels/walk.cuh kernels/walk_abi.h \
-  kernels/weigh.cu \
+  kernels/fft.cu kernels/filter.cu kernels/folds.cuh kernels/gather.cu kernels/grid.cuh kernels/half.h \
+  kernels/heap.cuh kernels/keys.cuh kernels/layout.cuh kernels/linalg.cu kernels/lua.cuh kernels/maps.cuh \
+  kernels/matmul.cu kernels/mend.cu kernels/moves.cuh kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh \
+  kernels/products.cuh kernels/random.cuh kernels/reduce.cuh kernels/running.cuh kernels/runs.cuh kernels/scan.cu \
+  kernels/search.cu kernels/search.cuh kernels/select.cuh kernels/sort.cu kernels/sort_short.cu kernels/special.h \
+  kernels/stretches.cuh kernels/strings.cuh kernels/tables.cuh kernels/take.cu kernels/team.cuh kernels/types.cuh \
+  kernels/walk.cuh kernels/walk_abi.h kernels/weigh.cu \
   kernels/cpu/atomics.cuh kernels/cpu/count.cu kernels/cpu/cuda.cuh kernels/cpu/draw.cu kernels/cpu/elementwise.cuh \
   kernels/cpu/filter.cu kernels/cpu/gather.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh \
   kernels/cpu/matmul.cu kernels/cpu/radix.cuh kernels/cpu/rare_intrinsics.cuh kernels/cpu/reduce.cuh \
@@ -120,14 +120,20 @@ embedded_files = \
   lua/cudalua/compiler/wrappers/loop.lua lua/cudalua/compiler/wrappers/text.lua \
   lua/cudalua/engines/formulas.lua lua/cudalua/engines/functors.lua lua/cudalua/engines/machine.lua \
   lua/cudalua/engines/steps.lua \
+  lua/cudalua/fft/frequencies.lua lua/cudalua/fft/recipes.lua lua/cudalua/fft/steps.lua lua/cudalua/fft/transforms.lua \
   lua/cudalua/io/colormaps.lua lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua \
   lua/cudalua/io/literal.lua lua/cudalua/io/npy.lua lua/cudalua/io/npz.lua lua/cudalua/io/terminal.lua \
   lua/cudalua/kernels/compile.lua lua/cudalua/kernels/compiled.lua lua/cudalua/kernels/cuda_c.lua \
   lua/cudalua/kernels/dispatcher.lua lua/cudalua/kernels/foreign.lua lua/cudalua/kernels/jit.lua \
   lua/cudalua/kernels/kernel.lua lua/cudalua/kernels/module.lua lua/cudalua/kernels/signature.lua \
   lua/cudalua/kernels/specialisations.lua lua/cudalua/kernels/translations.lua \
-  lua/cudalua/libraries/cublas.lua lua/cudalua/libraries/library.lua lua/cudalua/libraries/matrices.lua \
-  lua/cudalua/libraries/openblas.lua \
+  lua/cudalua/libraries/cublas.lua lua/cudalua/libraries/cufft.lua lua/cudalua/libraries/cusolver.lua \
+  lua/cudalua/libraries/fftw.lua lua/cudalua/libraries/lapack.lua lua/cudalua/libraries/library.lua \
+  lua/cudalua/libraries/matrices.lua lua/cudalua/libraries/needs.lua lua/cudalua/libraries/nvidia.lua \
+  lua/cudalua/libraries/openblas.lua lua/cudalua/libraries/plans.lua \
+  lua/cudalua/linalg/cpu.lua lua/cudalua/linalg/factors.lua lua/cudalua/linalg/gpu.lua \
+  lua/cudalua/linalg/least_squares.lua lua/cudalua/linalg/norms.lua lua/cudalua/linalg/solvers.lua \
+  lua/cudalua/linalg/stacks.lua lua/cudalua/linalg/systems.lua \
   lua/cudalua/mpi/calls.lua lua/cudalua/mpi/init.lua lua/cudalua/mpi/transports.lua lua/cudalua/mpi/world.lua \
   lua/cudalua/ops/arrange.lua lua/cudalua/ops/atomics.lua lua/cudalua/ops/axis_sets.lua lua/cudalua/ops/counts.lua \
   lua/cudalua/ops/differences.lua lua/cudalua/ops/elementwise.lua lua/cudalua/ops/gather.lua \

@@ -27,6 +27,9 @@ end
 
 local function check_page(page, script, blocks)
   if script:find "cuda%.compile" then t.need_nvrtc() end
+  for _, kind in ipairs { "linalg", "fft" } do
+    if script:find("cuda." .. kind .. ".", 1, true) then require("numerics").need(kind) end
+  end
   local variables = { CUDALUA_DEVICE = tostring(cuda.device()) }
   if script:find "cudalua%.mpi" then
     t.need_mpi()

@@ -6,7 +6,7 @@ local tests = {}
 
 local LAYERS = {
   "base", "libraries", "runtime", "toolchain", "compiler", "kernels", "engines",
-  "arrays", "io", "ops", "tools", "mpi", "init",
+  "arrays", "io", "ops", "linalg", "fft", "tools", "mpi", "init",
 }
 
 local rank = { core = 0 }

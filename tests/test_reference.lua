@@ -19,7 +19,7 @@ local CLASSES = {
   stream = { "stream", "Stream" },
   texture = { "texture", "Texture" },
 }
-local IS_PRIVATE = { code = true, entry = true }
+local IS_PRIVATE = { code = true, entry = true, plan = true }
 
 local function set_of(text, pattern)
   local set = {}
@@ -67,7 +67,7 @@ end
 
 tests["the module and its namespaces are described"] = function()
   local top = listed(REFERENCE, "cuda%.")
-  for _, name in ipairs { "atomic", "math", "random" } do
+  for _, name in ipairs { "atomic", "math", "random", "linalg", "fft" } do
     expect_members(cuda[name], listed(section("cuda." .. name)), "cudalua." .. name)
     top[name] = true
   end

@@ -98,6 +98,15 @@ export(atomic, "ops.atomics", table.concat(require("cudalua.base.atomic_rules").
 export(mathematics, "ops.math", table.concat(check.sorted_keys(require "cudalua.base.math_rules"), " "))
 cuda.atomic, cuda.math = namespace("cuda.atomic", atomic), namespace("cuda.math", mathematics)
 
+local linalg, fft = {}, {}
+export(linalg, "linalg.systems", "solve inv det slogdet")
+export(linalg, "linalg.factors", "cholesky qr svd eigh")
+export(linalg, "linalg.least_squares", "lstsq")
+export(linalg, "linalg.norms", "norm")
+export(fft, "fft.transforms", "fft ifft rfft irfft")
+export(fft, "fft.frequencies", "fftfreq rfftfreq fftshift ifftshift")
+cuda.linalg, cuda.fft = namespace("cuda.linalg", linalg), namespace("cuda.fft", fft)
+
 local classes = core.classes
 export(classes.array.methods, "arrays.copy", "copy astype fill assign to_table to_bytes to to_host")
 export(classes.array.methods, "arrays.views", "flip squeeze unsqueeze diagonal broadcast_to reinterpret")

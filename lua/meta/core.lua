@@ -39,6 +39,10 @@
 ---@class cudalua.Handle
 ---@field free fun(self: cudalua.Handle)
 
+--- Something that an outside library has made, and must destroy.
+---@class cudalua.LibraryPlan
+---@field free fun(self: cudalua.LibraryPlan)
+
 --- A row of a profile's running totals. Times are in nanoseconds.
 ---@class cudalua.Total
 ---@field kind string
@@ -123,7 +127,11 @@
 ---@field nvrtc fun(): integer, string its major version and path
 ---@field routine fun(conventions: table, name: string, address: lightuserdata, result: string, ...: string): userdata
 ---@field call fun(routine: userdata, device: cudalua.Device, repeats: integer, ...: any): boolean false if declined
----@field call_now fun(routine: userdata, device: cudalua.Device, ...: any): boolean, string?
+---@field call_now fun(routine: userdata, device: cudalua.Device, ...: any): boolean, ...
+---@field plan fun(make: userdata, device: cudalua.Device, destroy: userdata, ...: any): cudalua.LibraryPlan?
+---@field plans table<string, cudalua.CachedPlan> emptied when memory is short
+---@field padded fun(device: cudalua.Device, shape: cudalua.Shape, dtype: cudalua.DType, spare: integer): cudalua.Array
+---@field is_aligned fun(array: cudalua.Array, bytes: integer): boolean
 ---@field driver_version fun(): integer
 ---
 --- Streams and graphs

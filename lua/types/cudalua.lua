@@ -488,11 +488,49 @@
 ---@field integers fun(low: integer, high: integer, shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
 ---@field permutation fun(n: integer): cudalua.Array # 1 to n, in a random order.
 
+--- A matrix is an array's last two axes, and any before them make a stack.
+---@class cudalua.linalg
+--- The x for which a x = b. A `b` with one axis is a vector.
+---@field solve fun(a: cudalua.Array|table, b: cudalua.Array|table): cudalua.Array
+--- The least-squares solution of a x = b for one matrix, and of those the shortest.
+---@field lstsq fun(a: cudalua.Array|table, b: cudalua.Array|table): cudalua.Array
+---@field inv fun(a: cudalua.Array|table): cudalua.Array # The inverse.
+---@field det fun(a: cudalua.Array|table): any # The determinant; a Lua value for one matrix.
+--- The determinant's sign, and the logarithm of its magnitude.
+---@field slogdet fun(a: cudalua.Array|table): sign: any, logarithm: any
+---@field cholesky fun(a: cudalua.Array|table): cudalua.Array # The lower factor of a positive definite matrix.
+--- Orthonormal columns and an upper triangle, whose product is the matrix.
+---@field qr fun(a: cudalua.Array|table): q: cudalua.Array, r: cudalua.Array
+--- The reduced singular value decomposition. The values descend.
+---@field svd fun(a: cudalua.Array|table): u: cudalua.Array, s: cudalua.Array, vh: cudalua.Array
+--- The ascending eigenvalues of a symmetric or Hermitian matrix, from its lower triangle, and their vectors as columns.
+---@field eigh fun(a: cudalua.Array|table): values: cudalua.Array, vectors: cudalua.Array
+--- The length of all the values, or along some axes. For one axis, `ord` is 2, 1 or math.huge.
+---@field norm fun(a: cudalua.Array|table, axes?: integer|{[integer]: integer, ord?: number, keepdims?: boolean}): any
+
+--- An axis, or a table of axes and options. Only `irfft` takes `n`, the length of the last of them.
+---@alias cudalua.TransformAxes integer|{[integer]: integer, norm?: "backward"|"ortho"|"forward", n?: integer}
+
+---@class cudalua.fft
+--- The discrete Fourier transform, along the last axis by default.
+---@field fft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array
+---@field ifft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array # The inverse of `fft`.
+--- The transform of real values, with no negative frequencies along the last named axis.
+---@field rfft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array
+---@field irfft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array # The inverse of `rfft`.
+---@field fftfreq fun(n: integer, step?: number): cudalua.Array # The frequencies of `fft`, for samples a step apart.
+---@field rfftfreq fun(n: integer, step?: number): cudalua.Array # The frequencies of `rfft`.
+--- A copy with the frequency 0 moved to the middle, of all axes by default.
+---@field fftshift fun(a: cudalua.Array|table, axes?: integer|integer[]): cudalua.Array
+---@field ifftshift fun(a: cudalua.Array|table, axes?: integer|integer[]): cudalua.Array # The inverse of `fftshift`.
+
 --- GPU programming for Lua 5.4.
 ---@class cudalua
 ---@field version string # The library's version.
 ---@field atomic cudalua.atomic # Atomic operations, for kernels and the host.
 ---@field math cudalua.math # C's math functions, and a few more.
+---@field linalg cudalua.linalg # Solving, factorisations and norms.
+---@field fft cudalua.fft # Fourier transforms.
 ---@field random cudalua.random # Random arrays, and the seed.
 ---@field devices fun(): cudalua.Device[] # The GPUs, and then the CPU.
 ---@field device fun(name?: string|cudalua.Device): cudalua.Device # The current device, or "cpu", "cuda" or "cuda:N".

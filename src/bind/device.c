@@ -1,6 +1,7 @@
 /* Devices as Lua sees them, the current one, and the end of a Lua state. */
 #include "bind/device.h"
 
+#include "bind/plan.h"
 #include "core/process.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
@@ -156,6 +157,7 @@ static int device_trim(lua_State *L) {
   cudalua_context *context = cudalua_context_of(L, self(L));
   cudalua_error error;
   CUDALUA_INSIST(L, cudalua_context_drain(cudalua_attend(L, context), &error), &error);
+  cudalua_drop_plans(L);
   cudalua_pool_trim(context);
   return 0;
 }

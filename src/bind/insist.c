@@ -3,6 +3,7 @@
 
 #include "bind/compute.h"
 #include "bind/conflict.h"
+#include "bind/plan.h"
 
 #include <signal.h>
 
@@ -17,6 +18,7 @@ bool cudalua_catch_interrupts(const cudalua_state *state) {
 }
 
 void cudalua_make_room(lua_State *L) {
+  cudalua_drop_plans(L);
   lua_gc(L, LUA_GCCOLLECT);
   cudalua_compute_to_release(L, cudalua_state_of(L));
   cudalua_client_trim(&cudalua_state_of(L)->client);

@@ -5,6 +5,7 @@
 #include "bind/device.h"
 
 #include "bind/compute.h"
+#include "bind/plan.h"
 #include "core/process.h"
 
 static size_t slack(const cudalua_context *context) {
@@ -95,6 +96,7 @@ cudalua_buffer *cudalua_allocate(lua_State *L, cudalua_device_object *object, si
   cudalua_error error;
   cudalua_buffer *buffer = attempt(L, context, bytes, pinner, &error);
   if (!buffer && error.kind == CUDALUA_ERROR_MEMORY && bytes <= context->total_memory) {
+    cudalua_drop_plans(L);
     collect_fully(L, object, bytes);
     cudalua_client_trim(context->client);
     buffer = attempt(L, context, bytes, pinner, &error);

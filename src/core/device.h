@@ -66,6 +66,7 @@ typedef struct cudalua_call {
   const char *name; /* for people, such as "cblas_sgemm"; it outlasts the call */
   bool (*run)(const void *arguments, void *stream, cudalua_error *);
   cudalua_span arguments;
+  bool gives_back; /* it frees something, so it is worth making even if the device is failing */
 } cudalua_call;
 
 /* Points the call at a copy of its arguments, which it makes in `room`. */

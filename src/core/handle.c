@@ -2,7 +2,9 @@
 #include "core/handle.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct cudalua_handle {
   LIST_ENTRY(cudalua_handle) link;
@@ -16,13 +18,25 @@ typedef struct cudalua_handle {
 static struct cudalua_handles spares;
 static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static void append_status(const cudalua_conventions *library, int status, cudalua_error *error) {
+  char start[16];
+  int length = snprintf(start, sizeof start, "\n%d ", status);
+  const char *line = strstr(library->statuses, start);
+  if (library->status_name)
+    cudalua_error_append(error, "%s (%s)", library->status_text(status), library->status_name(status));
+  else if (line)
+    cudalua_error_append(error, "status %d (%.*s)", status, (int)strcspn(line + length, "\n"), line + length);
+  else cudalua_error_append(error, "status %d", status);
+}
+
 /* NVIDIA's libraries load their kernels as they need them, and report a lack of memory for that under several
    statuses. So any failure but a refusal is worth another try. */
 bool cudalua_check_status(const cudalua_conventions *library, int status, cudalua_error *error) {
   if (status == 0) return true;
   bool is_refusal = status > 0 && status < 64 && (library->refusals >> status & 1);
-  return cudalua_fail_as(error, is_refusal ? CUDALUA_ERROR_DECLINED : CUDALUA_ERROR_MEMORY, "%s failed: %s (%s)",
-                         library->name, library->status_text(status), library->status_name(status));
+  cudalua_error_set(error, is_refusal ? CUDALUA_ERROR_DECLINED : CUDALUA_ERROR_MEMORY, "%s failed: ", library->name);
+  append_status(library, status, error);
+  return false;
 }
 
 static cudalua_handle *find(const struct cudalua_handles *list, const cudalua_device *device,
@@ -57,7 +71,8 @@ static cudalua_handle *create(cudalua_device *device, const cudalua_conventions 
   if (!handle) return (void)cudalua_fail_memory(error), NULL;
   *handle = (cudalua_handle){.device = device, .create = library->create};
   creation wanted = {library, &handle->value};
-  if (device->ops->call_now(device, &(cudalua_call){library->name, run_creation, {&wanted, sizeof wanted}}, error))
+  if (device->ops->call_now(device, &(cudalua_call){library->name, run_creation, {&wanted, sizeof wanted}, false},
+                            error))
     return handle;
   free(handle);
   return NULL;

@@ -9,8 +9,10 @@ typedef struct cudalua_conventions {
   char name[32];
   int (*create)(void **handle);
   int (*set_stream)(void *handle, void *stream);
+  int (*set_plan_stream)(int plan, void *stream), (*set_plan_work)(int plan, void *work);
   const char *(*status_name)(int), *(*status_text)(int);
-  uint64_t refusals; /* a bit for each status that means "not on this device" or "not for these arguments" */
+  const char *statuses; /* in place of those two: each name, after a line break, its number and a space */
+  uint64_t refusals;    /* a bit for each status that means "not on this device" or "not for these arguments" */
 } cudalua_conventions;
 
 /* 0 is success, and a refusal is an error of the kind DECLINED. */

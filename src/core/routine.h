@@ -8,19 +8,39 @@
 
 #define CUDALUA_MOST_PARAMETERS 32
 
-/* What a parameter is. */
+/* What a parameter is. lua/cudalua/libraries/library.lua describes each. */
 typedef enum cudalua_role {
   CUDALUA_ROLE_INT,
   CUDALUA_ROLE_INT64,
+  CUDALUA_ROLE_SIZE,
   CUDALUA_ROLE_FLOAT,
   CUDALUA_ROLE_DOUBLE,
-  CUDALUA_ROLE_BYTES, /* the address of a small value in host memory, which the call keeps a copy of */
-  CUDALUA_ROLE_READ,  /* the address of an array's first element */
+  CUDALUA_ROLE_LETTER,
+  CUDALUA_ROLE_ADDRESS,
+  CUDALUA_ROLE_NULL,
+  CUDALUA_ROLE_BYTES,
+  CUDALUA_ROLE_INT_AT,
+  CUDALUA_ROLE_OUT,
+  CUDALUA_ROLE_LIST,
+  CUDALUA_ROLE_HANDLE,
+  CUDALUA_ROLE_PLAN,
+  CUDALUA_ROLE_INT_PLAN,
+  /* From here on, each is an array. */
+  CUDALUA_ROLE_READ,
   CUDALUA_ROLE_WRITE,
-  CUDALUA_ROLE_HANDLE
+  CUDALUA_ROLE_UPDATE,
+  CUDALUA_ROLE_WORK,
+  /* These come last in a routine, which is not passed them. */
+  CUDALUA_ROLE_REACHED,
+  CUDALUA_ROLE_PLAN_WORK
 } cudalua_role;
 
-typedef enum cudalua_result { CUDALUA_RESULT_VOID, CUDALUA_RESULT_STATUS, CUDALUA_RESULT_TEXT } cudalua_result;
+typedef enum cudalua_result {
+  CUDALUA_RESULT_VOID,
+  CUDALUA_RESULT_STATUS,
+  CUDALUA_RESULT_TEXT,
+  CUDALUA_RESULT_POINTER
+} cudalua_result;
 
 /* It must outlast the calls that are made of it, queued and recorded ones included. */
 typedef struct cudalua_routine {
@@ -30,16 +50,19 @@ typedef struct cudalua_routine {
   cudalua_result result;
   int count;
   cudalua_role roles[CUDALUA_MOST_PARAMETERS];
+  bool overwrites_input; /* so a call that has failed cannot be made again */
   ffi_type *types[CUDALUA_MOST_PARAMETERS];
   ffi_cif interface;
 } cudalua_routine;
 
-/* For a routine with all but its last two fields filled in. */
+/* For a routine with all but its last three fields filled in. */
 bool cudalua_routine_prepare(cudalua_routine *routine, cudalua_error *error);
 
 typedef union cudalua_argument {
   int integer;
   long long wide_integer;
+  signed char letter;
+  const void *pointer;
   float real;
   double wide_real;
   char bytes[CUDALUA_LARGEST_SCALAR];
@@ -49,12 +72,20 @@ typedef union cudalua_argument {
   } array;
 } cudalua_argument;
 
+/* What a call that is made at once gives back. */
+typedef struct cudalua_outcome {
+  const void *result; /* text or a pointer */
+  int count;
+  cudalua_argument outs[CUDALUA_MOST_PARAMETERS];
+} cudalua_outcome;
+
 /* A routine with its arguments. Repeats serve a stack of problems, where a routine takes only one. */
 typedef struct cudalua_invocation {
   const cudalua_routine *routine;
   void *handle;
   int64_t repeats;
-  const char **text; /* where that kind of result goes; only for a call that is made at once */
+  uint32_t outs;            /* a bit for each parameter that is given a few bytes of host memory to write to */
+  cudalua_outcome *outcome; /* null for a call that is queued */
   cudalua_argument arguments[CUDALUA_MOST_PARAMETERS];
 } cudalua_invocation;
 

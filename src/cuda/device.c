@@ -170,7 +170,7 @@ static bool gpu_find_variable(cudalua_device *device, const cudalua_lookup *look
 
 static bool gpu_call(cudalua_device *device, void *stream, const cudalua_call *call, cudalua_error *error) {
   visit at = enter(device);
-  bool ok = at.result != CUDA_SUCCESS || call->run(call->arguments.data, stream, error);
+  bool ok = (at.result != CUDA_SUCCESS && !call->gives_back) || call->run(call->arguments.data, stream, error);
   return leave(&at, "calling a library", error) && ok;
 }
 

@@ -108,5 +108,5 @@ static const char *name_of(const cudalua_nccl_call *call) {
 }
 
 cudalua_call cudalua_nccl_as_call(const cudalua_nccl_call *call) {
-  return (cudalua_call){name_of(call), run, {call, sizeof *call}};
+  return (cudalua_call){name_of(call), run, {call, sizeof *call}, false};
 }

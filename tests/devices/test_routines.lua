@@ -8,31 +8,44 @@ local tests = {}
 local TYPES = { void = "void", status = "int", text = "const char *", int = "int", int64 = "long long" }
 TYPES.float, TYPES.double, TYPES.handle = "float", "double", "void *"
 TYPES.bytes, TYPES.read, TYPES.write = "read_only *", "read_only *", "writable *"
+TYPES.update, TYPES.work, TYPES.out, TYPES.int_at = "writable *", "writable *", "writable *", "const int *"
+TYPES.size, TYPES.letter, TYPES.int_plan = "size_t", "signed char", "int"
+for _, role in ipairs { "pointer", "address", "null", "list", "plan" } do
+  TYPES[role] = "void *"
+end
 
 -- As in src/core/handle.h.
 local CONVENTIONS = {
   create = "int (*)(void **)",
   set_stream = "int (*)(void *, void *)",
+  set_plan_stream = "int (*)(int, void *)",
+  set_plan_work = "int (*)(int, void *)",
   status_name = "const char *(*)(int)",
   status_text = "const char *(*)(int)",
 }
 
--- What the C++ compiler says of a library's declarations, after a preamble that opens a namespace.
-local function complaints(library, preamble, flags)
+-- What the C++ compiler says of a library's declarations, after a preamble that opens a namespace. `others`
+-- replaces some of the types.
+local function complaints(library, preamble, flags, others)
   local lines = { '#include "agree.h"', preamble }
   local function expect(name, pointer)
     table.insert(lines, ('static_assert(same((%s)nullptr, (decltype(&%s))nullptr), "%s");'):format(pointer, name, name))
   end
   for name, row in pairs(library.routines) do
     local words = Library.parse(row)
-    local types = t.list(#words, function(i) return TYPES[words[i]] end)
+    local types = {}
+    for _, role in ipairs(words) do
+      if role ~= "reached" and role ~= "plan_work" then table.insert(types, (others or {})[role] or TYPES[role]) end
+    end
     expect(name, ("%s (*)(%s)"):format(types[1], table.concat(types, ", ", 2)))
   end
   for purpose, name in pairs(library.conventions) do
     expect(name, CONVENTIONS[purpose])
   end
-  for name, number in pairs(library.constants) do
-    table.insert(lines, ('static_assert(%s == %d, "%s");'):format(name, number, name))
+  for _, numbers in ipairs { library.constants, library.statuses } do
+    for name, number in pairs(numbers) do
+      table.insert(lines, ('static_assert(%s == %d, "%s");'):format(name, number, name))
+    end
   end
   local source = t.quote(t.write("check.cc", table.concat(lines, "\n") .. "}\n"))
   local command = "env -u LD_PRELOAD c++ -std=c++17 -fsyntax-only -I%s %s %s"
@@ -72,6 +85,36 @@ tests["OpenBLAS's declarations agree with its header, and wrong ones would not"]
   wrong.routines.cblas_dscal = "void: int double read int"
   wrong.routines.cblas_cscal = "void: int bytes write"
   t.equal(select(2, complaints(wrong, preamble, flags):gsub("error: static.assert", "")), 4)
+end
+
+-- These headers do not mark a transform's input as const.
+local UNMARKED = { read = "void *" }
+
+tests["the declarations of cuSOLVER and cuFFT agree with their headers"] = function()
+  local include = t.need_toolkit()
+  if not (io.open(include .. "/cusolverDn.h") and io.open(include .. "/cufft.h")) then
+    t.skip "the toolkit's headers are not all there"
+  end
+  local cusolver, flags = t.private "cudalua.libraries.cusolver", "-w -I" .. t.quote(include)
+  local preamble = "#include <cusolverDn.h>\nnamespace check {"
+  t.equal(complaints(cusolver.library, preamble, flags), "")
+  t.equal(complaints(cusolver.batched, preamble, flags), "")
+  local cufft = t.private "cudalua.libraries.cufft"
+  t.equal(complaints(cufft.library, "#include <cufft.h>\nnamespace check {", flags, UNMARKED), "")
+end
+
+tests["the declarations of LAPACK and FFTW agree with their headers"] = function()
+  local _, status = t.shell "env -u LD_PRELOAD c++ -E -xc++ -include lapack.h -include fftw3.h /dev/null >/dev/null"
+  assert(status == 0 or not os.getenv "CI", "CI needs the headers of LAPACK and FFTW")
+  if status ~= 0 then t.skip "the headers of LAPACK and FFTW are not installed" end
+  t.equal(complaints(t.private("cudalua.libraries.lapack").library, "#include <lapack.h>\nnamespace check {", ""), "")
+  -- A plan's last int is unsigned there.
+  local preamble = [[template <> constexpr bool agree<int, unsigned>() { return true; }
+    #include <fftw3.h>
+    namespace check {]]
+  for _, library in ipairs(t.private("cudalua.libraries.fftw").libraries) do
+    t.equal(complaints(library, preamble, "", UNMARKED), "")
+  end
 end
 
 tests["a new routine is one row"] = function()

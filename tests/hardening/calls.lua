@@ -154,6 +154,7 @@ for name in ("abs arg erfinv frexp ldexp nextafter pow reverse_bits sign"):gmatc
   sample[name] = cuda.math[name]
 end
 local functions = sorted_values(sorted_values(sorted_values({}, cuda), cuda.random), sample)
+sorted_values(sorted_values(functions, cuda.linalg), cuda.fft)
 
 local operators = {
   function(a, b) return a[b] end,

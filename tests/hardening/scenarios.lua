@@ -127,6 +127,21 @@ return {
     computed(cuda.histogram(a, 2, 1, 5, a)[2], 8)
     computed(select(2, a:unique { counts = true }):sum(), 4)]],
 
+  linalg = [[
+    local a, inverses = cuda.to_device { { 2.0, 0 }, { 0, 4 } }, nil
+    computed(cuda.linalg.solve(a, a[2])[2], 1)
+    cuda.graph(function() inverses = cuda.linalg.inv(a:broadcast_to { 2, 2, 2 }) end):launch()
+    computed(inverses[2][1][1], 0.5)
+    computed(cuda.linalg.eigh(a)[2], 4)]],
+
+  fft = [[
+    local a, spectrum = cuda.ones(4), nil
+    computed(cuda.fft.irfft(cuda.fft.rfft(a), { norm = "forward" })[4], 4)
+    local graph <close> = cuda.graph(function() spectrum = cuda.fft.fft(a) end)
+    cuda.device():trim()
+    graph:launch()
+    computed(spectrum[1].real, 4)]],
+
   fusion = [[
     local a, kept = cuda.ones(4), nil
     local thrice = a * 3

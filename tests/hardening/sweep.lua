@@ -21,14 +21,14 @@ code = code .. TAKE_LATE_FAULT:gsub("\n", " ") .. dofile(folder .. "/scenarios.l
 
 -- What the message must hold for each kind of failure: the cause that was injected, in that library's words.
 local CAUSES = {
-  driver = { " failed: [^\n]+ %([%w_ ]+, 999%)", "cuBLAS failed: [^\n]+ %([%u_<> %l]+%)" },
+  driver = { " failed: [^\n]+ %([%w_ ]+, 999%)", "cuBLAS failed: [^\n]+ %([%u_<> %l]+%)", "cu%u+ failed: status 999" },
   compiler = {
     "nvrtc%a+ failed: %a",
     "reading NVRTC's output failed: %a",
     "nvJitLink failed with status 999",
     "failed to say what it supports",
   },
-  malloc = { "out of [%a ]*memory", "cannot start a thread", "Cannot allocate memory" },
+  malloc = { "out of [%a ]*memory", "cannot start a thread", "Cannot allocate memory", "MiB of address space" },
   lua = { "not enough memory" },
 }
 

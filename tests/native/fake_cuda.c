@@ -5,8 +5,9 @@
      FAKE_ARCH     their architecture (90)                 FAKE_MEMORY   their bytes (1 GiB)
      FAKE_NVRTC    its major version, or "none"; if unset, the real one is used
      FAKE_CUBLAS   "none" hides it; "float32" multiplies those; any other value gives one that computes nothing
-     FAKE_OPENBLAS "none" hides it
-     FAKE_LOG      if set, launches and products are printed
+                   cuSOLVER and cuFFT are hidden or faked with it
+     FAKE_OPENBLAS "none" hides it, and LAPACK         FAKE_FFTW     "none" hides it
+     FAKE_LOG      if set, launches, products and the lives of plans are printed
      FAKE_ONLY     a folder: NVIDIA's libraries elsewhere are hidden, but for the driver. A copy of this file
                    there stands for the library that it is named after
      FAKE_LOCAL    the bytes of local memory that every kernel needs
@@ -50,7 +51,7 @@ static bool setting_is(const char *name, const char *wanted) {
 static bool lacks_room(const char *function) {
   static const char needy[] = "cuLaunchKernel cuStreamCreate cuEventCreate cuModuleLoadDataEx cuModuleGetFunction "
                               "cuGraphInstantiateWithFlags cuGraphLaunch cuMemsetD8Async cuMemsetD32Async "
-                              "cublasCreate_v2 cublasGemmStridedBatchedEx";
+                              "cublasCreate_v2 cublasGemmStridedBatchedEx cusolverDnDgetrf";
   return strstr(needy, function) && setting("FAKE_MEMORY", 1 << 30) - (long)gpus[0].allocated < setting("FAKE_ROOM", 0);
 }
 
@@ -68,9 +69,12 @@ void *dlopen(const char *file, int mode) {
                          : strstr(file, "libcuda.so")  ? "FAKE_DRIVER"
                          : strstr(file, "libnvrtc.so") ? "FAKE_NVRTC"
                                                        : NULL;
-  if (file && strstr(file, "libcublas.so")) variable = "FAKE_CUBLAS";
+  if (file && (strstr(file, "libcublas.so") || strstr(file, "libcusolver.so") || strstr(file, "libcufft.so")))
+    variable = "FAKE_CUBLAS";
   if (file && strstr(file, "libnccl.so")) variable = "FAKE_NCCL";
-  if (file && strstr(file, "libopenblas") && setting_is("FAKE_OPENBLAS", "none")) return real("libhidden.so", mode);
+  if (file && (strstr(file, "libopenblas") || strstr(file, "liblapack")) && setting_is("FAKE_OPENBLAS", "none"))
+    return real("libhidden.so", mode);
+  if (file && strstr(file, "libfftw3") && setting_is("FAKE_FFTW", "none")) return real("libhidden.so", mode);
   const char *only = getenv("FAKE_ONLY");
   if (only && variable && !getenv(variable) && !strstr(file, only)) return real("libhidden.so", mode);
   Dl_info self;
@@ -428,5 +432,48 @@ const char *cublasGetStatusString(int status) { return status == 13 ? "the funct
 EXPORTED_STUB(cublasSetMathMode, )
 EXPORTED_STUB(cublasSetStream_v2, )
 CUDALUA_NCCL_FUNCTIONS(EXPORTED_STUB)
+
+int cusolverDnCreate(void **handle) {
+  *handle = gpus;
+  return outcome("cusolverDnCreate");
+}
+
+#define SOLVER(name) EXPORTED_STUB(cusolverDn##name, )
+#define SIZED(name) SOLVER(name) SOLVER(name##_bufferSize)
+/* clang-format off */
+#define FORMS(T, expand, eigen)                                                                                        \
+  SIZED(T##getrf) SIZED(T##potrf) SIZED(T##geqrf) SIZED(T##gesvd) SIZED(T##gesvdjBatched) SIZED(T##expand)             \
+  SIZED(T##eigen##d) SIZED(T##eigen##jBatched) SOLVER(T##getrs) SOLVER(T##potrfBatched)                                \
+  EXPORTED_STUB(cublas##T##getrfBatched, ) EXPORTED_STUB(cublas##T##getrsBatched, )                                    \
+  EXPORTED_STUB(cublas##T##geqrfBatched, )
+FORMS(S, orgqr, syev) FORMS(D, orgqr, syev) FORMS(C, ungqr, heev) FORMS(Z, ungqr, heev)
+SOLVER(SetStream) SOLVER(CreateSyevjInfo) SOLVER(DestroySyevjInfo) SOLVER(CreateGesvdjInfo) SOLVER(DestroyGesvdjInfo)
+
+#define FFT(name) EXPORTED_STUB(cufft##name, )
+FFT(SetStream) FFT(SetWorkArea) FFT(SetAutoAllocation)
+FFT(ExecC2C) FFT(ExecZ2Z) FFT(ExecR2C) FFT(ExecD2Z) FFT(ExecC2R) FFT(ExecZ2D)
+    /* clang-format on */
+
+    /* Each plan takes a mebibyte of the first GPU's memory. */
+    enum {
+      PLAN_BYTES = 1 << 20
+    };
+
+int cufftCreate(int *plan) {
+  static int count;
+  if (outcome("cufftCreate")) return outcome("cufftCreate");
+  *plan = ++count;
+  gpus[0].allocated += PLAN_BYTES;
+  if (getenv("FAKE_LOG")) printf("made plan %d\n", *plan);
+  return 0;
+}
+
+int cufftMakePlanMany64(void) { return outcome("cufftMakePlanMany64"); }
+
+int cufftDestroy(int plan) {
+  gpus[0].allocated -= PLAN_BYTES;
+  if (getenv("FAKE_LOG")) printf("destroyed plan %d\n", plan);
+  return 0;
+}
 
 const char *ncclGetErrorString(int code) { return nvrtcGetErrorString(code); }

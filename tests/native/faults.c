@@ -19,7 +19,7 @@
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
-/* A shortage is the driver or cuBLAS having no memory for a call that allocates. */
+/* A shortage is the driver or one of NVIDIA's libraries having no memory for a call that allocates. */
 enum kind { NONE, DRIVER, COMPILER, MALLOC, LUA, SHORTAGE };
 static const char *const kinds[] = {"none", "driver", "compiler", "malloc", "lua", "shortage", NULL};
 
@@ -89,23 +89,33 @@ static bool has_word(const char *name, const char *const *words) {
 static int intercept(const char *name, int (*real)(WORDS), WORDS) {
   static const char *const makers[] = {"Alloc", "Create", "ModuleLoad", "Instantiate", "Push", "BeginCapture", NULL};
   static const char *const undoers[] = {"Free", "Destroy", "Unload", "Pop", "EndCapture", NULL};
-  static const char *const allocators[] = {"Alloc",  "Create",      "ModuleLoad", "ModuleGet", "Instantiate",
-                                           "Launch", "EventRecord", "Memset",     "Gemm",      NULL};
+  static const char *const allocators[] = {"Alloc",    "Create",      "ModuleLoad", "ModuleGet", "Instantiate",
+                                           "Launch",   "EventRecord", "Memset",     "Gemm",      "getr",
+                                           "MakePlan", "cufftExec",   NULL};
   enum { INJECTED = 999, OUT_OF_MEMORY = 2 };
   if (strncmp(name, "cu", 2) == 0 && has_word(name, allocators) && fails(SHORTAGE)) return OUT_OF_MEMORY;
   bool undoes = has_word(name, undoers), fail = fails(strncmp(name, "cu", 2) == 0 ? DRIVER : COMPILER);
   if (strncmp(name, "cuGetError", strlen("cuGetError")) == 0) fail = false;
   int result = fail && !undoes ? INJECTED : real(PASSED);
-  /* cuBLAS's handles are kept for later Lua states. */
-  if (strcmp(name, "cuGraphDestroy") != 0 && !strstr(name, "cublas"))
+  /* The handles of cuBLAS and cuSOLVER are kept for later Lua states. */
+  if (strcmp(name, "cuGraphDestroy") != 0 && !strstr(name, "cublas") && !strstr(name, "cusolver"))
     handles += undoes ? -1 : result == 0 && has_word(name, makers);
   return fail ? INJECTED : result;
 }
 
 #define CUBLAS_FUNCTIONS(X)                                                                                            \
   X(cublasCreate_v2, ) X(cublasSetMathMode, ) X(cublasSetStream_v2, ) X(cublasGemmStridedBatchedEx, )
+/* clang-format off */
+#define SOLVER_FUNCTIONS(X)                                                                                            \
+  X(cusolverDnCreate, ) X(cusolverDnSetStream, ) X(cusolverDnDgetrf_bufferSize, ) X(cusolverDnDgetrf, )                \
+  X(cusolverDnDgetrs, ) X(cublasDgetrfBatched, ) X(cublasDgetrsBatched, ) X(cusolverDnDsyevd, )
+#define FFT_FUNCTIONS(X)                                                                                               \
+  X(cufftCreate, ) X(cufftDestroy, ) X(cufftMakePlanMany64, ) X(cufftSetStream, ) X(cufftExecZ2Z, ) X(cufftExecD2Z, )  \
+  X(cufftExecZ2D, )
+/* clang-format on */
 #define FUNCTIONS(X)                                                                                                   \
-  CUDALUA_DRIVER_FUNCTIONS(X) CUDALUA_NVRTC_FUNCTIONS(X) CUDALUA_LINKER_FUNCTIONS(X) CUBLAS_FUNCTIONS(X)
+  CUDALUA_DRIVER_FUNCTIONS(X)                                                                                          \
+  CUDALUA_NVRTC_FUNCTIONS(X) CUDALUA_LINKER_FUNCTIONS(X) CUBLAS_FUNCTIONS(X) SOLVER_FUNCTIONS(X) FFT_FUNCTIONS(X)
 #define WRAP(name, parameters)                                                                                         \
   static void *real_##name;                                                                                            \
   static int wrap_##name(WORDS) { return intercept(#name, (int (*)(WORDS))real_##name, PASSED); }

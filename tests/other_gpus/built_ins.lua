@@ -76,6 +76,13 @@ cuda.random.uniform(10)
 cuda.random.normal(10, "float32")
 cuda.random.integers(1, 6, 10)
 
+-- These go around calls of libraries that are hidden here, so they are only compiled.
+local builtin = debug.getregistry()["cudalua.require"] "cudalua.toolchain.builtin"
+for name, dtype in pairs { report_codes = cuda.int32, screen = cuda.float64, list_addresses = cuda.uint8 } do
+  builtin.entry("linalg.cu", name .. "<%s>", { dtype }, cuda.device())
+end
+builtin.entry("fft.cu", "symmetrise<%s>", { cuda.complex64 }, cuda.device())
+
 local sources <close> = assert(io.popen(("cat '%s'/../../kernels/*.cu"):format(arg[0]:match "^(.*)/")))
 for name in sources:read("a"):gsub("__launch_bounds__%b()", ""):gmatch "__global__[^(]-([%w_]+)%(" do
   assert(names:find("cudalua::" .. name .. "<", 1, true), "no call here compiles the kernel " .. name)

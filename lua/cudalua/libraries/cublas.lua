@@ -1,31 +1,12 @@
 --- cuBLAS, for a GPU's matrix products.
 
-local core = require "cudalua.core"
 local Library = require "cudalua.libraries.library"
 local matrices = require "cudalua.libraries.matrices"
-
-local OLDEST_GPU_FOR_13 = 75
-
----@return boolean
-local function can_run_13()
-  for _, gpu in ipairs((core.gpus())) do
-    local capability = gpu.compute_capability or {}
-    if capability[1] * 10 + capability[2] < OLDEST_GPU_FOR_13 then return false end
-  end
-  return core.driver_version() >= 13000
-end
-
---- NVRTC is known to suit the GPUs and the driver, so the cuBLAS of its version is tried first.
----@return string[], string
-local function files()
-  local major, nvrtc = core.nvrtc()
-  if major > 12 then return { "libcublas.so.13", "libcublas.so.12" }, nvrtc end
-  return { "libcublas.so.12", can_run_13() and "libcublas.so.13" or nil }, nvrtc
-end
+local nvidia = require "cudalua.libraries.nvidia"
 
 local library = Library.declare {
   name = "cuBLAS",
-  files = files,
+  files = nvidia.files("libcublas.so.12", "libcublas.so.13"),
   conventions = {
     create = "cublasCreate_v2",
     set_stream = "cublasSetStream_v2",

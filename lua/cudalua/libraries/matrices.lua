@@ -8,6 +8,10 @@ matrices.LIMIT = (1 << 31) - 1
 matrices.ONE = { [4] = string.pack("ff", 1, 0), [8] = string.pack("dd", 1, 0) }
 matrices.ZERO = string.rep("\0", 16)
 
+--- By dtype, the letter that starts the name of a routine, and the dtype of a real part.
+matrices.LETTERS = { float32 = "s", float64 = "d", complex64 = "c", complex128 = "z" }
+matrices.REALS = { float32 = "float32", float64 = "float64", complex64 = "float32", complex128 = "float64" }
+
 --- out = x y, for stacks of one dtype.
 ---@class cudalua.Product
 ---@field out cudalua.Array {count, rows, columns}, contiguous

@@ -41,13 +41,19 @@ local configuration
 --- It maps about this much for each of its threads and for its caller. If that fails, it tries again for ever.
 local BYTES_PER_THREAD = 200 << 20
 
+--- Why it would not be safe to load, if so.
+---@return string?
+function openblas.lack_of_room()
+  local bytes = (core.cpu().attributes.multiprocessor_count + 1) * BYTES_PER_THREAD
+  if library.path or core.can_map(bytes) then return nil end
+  return string.format("not loaded: it needs %d MiB of address space; see ulimit -v", bytes >> 20)
+end
+
 --- Returns whether it can be used; and its path and version, or else why not.
 ---@return boolean, string
 function openblas.find()
-  local bytes = (core.cpu().attributes.multiprocessor_count + 1) * BYTES_PER_THREAD
-  if library.path == nil and not core.can_map(bytes) then
-    return false, string.format("not loaded: it needs %d MiB of address space; see ulimit -v", bytes >> 20)
-  end
+  local lack = library.path == nil and openblas.lack_of_room()
+  if lack then return false, lack end
   local path = library:load()
   if not path then return false, "not found: for speed, install libopenblas.so.0" end
   configuration = configuration or select(2, library:call_now("openblas_get_config", core.cpu())) or ""

@@ -6,6 +6,7 @@ local cublas = require "cudalua.libraries.cublas"
 local devices = require "cudalua.runtime.devices"
 local dtypes = require "cudalua.base.dtypes"
 local matrices = require "cudalua.libraries.matrices"
+local needs = require "cudalua.libraries.needs"
 local openblas = require "cudalua.libraries.openblas"
 
 local doctor = {}
@@ -91,6 +92,16 @@ local function cpu_products()
   return text .. "\nmatrix products use the built-in kernel, which is slower"
 end
 
+---@param module string of libraries/
+---@param user string the namespace that needs it
+---@return string
+local function needed(module, user)
+  local library = require("cudalua.libraries." .. module)
+  local ok, found, text = check.attempt(needs.find, library)
+  if not ok then return row(library.name, "unusable: " .. found) end
+  return row(library.name, found and text or string.format("%s\nonly %s needs it", text, user))
+end
+
 ---@param name string
 ---@param purpose string
 ---@return string
@@ -111,12 +122,16 @@ function doctor.doctor()
     rows[#rows + 1] = row("GPUs", "none")
   elseif core.toolchain "cuda" then
     rows[#rows + 1] = row("cuBLAS", gpu_products(default))
+    rows[#rows + 1] = needed("cusolver", "cuda.linalg")
+    rows[#rows + 1] = needed("cufft", "cuda.fft")
     rows[#rows + 1] = optional("nvJitLink", "the option 'link'")
     rows[#rows + 1] = optional("NCCL", "sending straight between the GPUs of an MPI job")
   end
   rows[#rows + 1] = row("cpu", string.format("%s, %d cores", cpu.name, cpu.attributes.multiprocessor_count))
   rows[#rows + 1] = row("C++ compiler", toolchain "cpu")
   rows[#rows + 1] = row("OpenBLAS", cpu_products())
+  rows[#rows + 1] = needed("lapack", "cuda.linalg")
+  rows[#rows + 1] = needed("fftw", "cuda.fft")
   local usable, cache = core.cache()
   rows[#rows + 1] =
     row("cache", usable and cache or "not in use: " .. cache .. "\nset CUDALUA_CACHE to a folder of yours")

@@ -15,6 +15,7 @@ local TRAITS = {
   ["cpu/take.cu"] = "fault_at_caller",
   ["gather.cu"] = "fault_at_caller",
   ["cpu/gather.cu"] = "fault_at_caller",
+  ["linalg.cu"] = "fault_at_caller",
 }
 
 ---@type table<string, cudalua.Entry>
