@@ -118,6 +118,16 @@ provide_nvrtc() {
 # Usage: use_build FOLDER
 use_build() { export LUA_CPATH_5_4="$1/.libs/?.so;${LUA_CPATH_5_4:-${LUA_CPATH:-;}}"; }
 
+# Lets cudalua find what scripts/fetch has unpacked, and name that command when a library is missing.
+use_fetched_libraries() {
+  local folder
+  for folder in "$build"/nvidia/*/; do
+    [[ ! -d $folder ]] || export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}${folder%/}
+  done
+  CUDALUA_FETCH=$(printf %q "$root/scripts/fetch")
+  export CUDALUA_FETCH
+}
+
 # Usage: set_up always|if-needed, as for provide_nvrtc. A lock lets several scripts start at once.
 set_up() {
   mkdir -p "$build"
@@ -130,6 +140,7 @@ set_up() {
     build_in "$build"
     use_build "$build"
     provide_nvrtc "$1"
+    use_fetched_libraries
   } 9>"$build/lock"
 }
 
@@ -155,6 +166,8 @@ set_up_tests() {
   lua5.4 -e 'require "luaunit"' 2>/dev/null || install_packages lua-unit
   provide_numpy
   pkg-config --exists openblas || install_packages libopenblas-dev
+  pkg-config --exists fftw3 fftw3f || install_packages libfftw3-dev
+  [[ -z ${CI:-} || -f /usr/include/lapack.h ]] || install_packages liblapacke-dev
   [[ -z ${CI:-} || -f /usr/include/dlpack/dlpack.h ]] || install_packages libdlpack-dev
 }
 
