@@ -81,6 +81,31 @@ tests["matmul agrees with three nested loops"] = function()
   t.same(result_of("matmul", ".npy"), want, 1e-5)
 end
 
+tests["burgers agrees with Cole and Hopf's exact solution"] = function()
+  require("numerics").need "fft"
+  -- The mean of (x - y) / t over the line, weighted by a heat kernel and the start's potential. Here t is 1.
+  local function exact(x)
+    local total, weights = 0, 0
+    for y = x - 5, x + 5, 0.01 do
+      local weight = math.exp((math.cos(y) - (x - y) ^ 2 / 2) / (2 * 0.1))
+      total, weights = total + (x - y) * weight, weights + weight
+    end
+    return total / weights
+  end
+  t.same(result_of("burgers", ".npy"), t.list(256, function(i) return exact((i - 1) * 2 * math.pi / 256) end), 1e-5)
+end
+
+tests["fit finds each parameter within the error that it gives"] = function()
+  require("numerics").need "linalg"
+  local output = run "fit"
+  for name, value in pairs { height = 2, damping = 0.3, frequency = 3, phase = 0.5 } do
+    local found, margin = output:match(name .. " +(%S+) %+%- (%S+)")
+    near(margin, 0.0015, 0.0014, name .. "'s error")
+    near(found, value, 4 * margin, name)
+  end
+  near(output:match "noise +(%S+)", 0.1, 0.001, "noise")
+end
+
 tests["nbody shrinks a ring evenly"] = function()
   -- By symmetry each body falls toward the centre. A body a chord away lies chord^2 / 2 further that way.
   local count, dt, pull = 300, 0.01, 0
