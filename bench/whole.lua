@@ -20,8 +20,8 @@ local SETS = {
   -- For cases that are written after the tuning.
   { name = "untuned", device = "cuda", files = { "untuned" } },
   { name = "cpu", device = "cpu", files = { "cpu" } },
-  { name = "library", device = "cuda", files = { "shapes", "statistics" } },
-  { name = "cpu library", device = "cpu", files = { "cpu_shapes", "cpu_statistics" } },
+  { name = "library", device = "cuda", files = { "shapes", "statistics", "numerics" } },
+  { name = "cpu library", device = "cpu", files = { "cpu_shapes", "cpu_statistics", "cpu_numerics" } },
 }
 -- whole/peer.py times its side in the same way.
 local ROUNDS, BATCH_SECONDS, MOST_REPEATS, SLOW_SECONDS = 5, 0.005, 2000, 0.05
