@@ -88,6 +88,7 @@ tests["a name that lacks its header says which"] = function()
     "'FLT_MAX' needs #include <float.h>"
   )
   refused("__global__ void k(__half *p) { p[1] = p[0]; }", "'__half' needs #include <cuda_fp16.h>")
+  refused("typedef __nv_bfloat16 real;\n__global__ void k(real *p) { p[1] = p[0]; }", "<cuda_bf16.h>")
   refused("__global__ void k(int *p) { *p = std::numeric_limits<int>::max(); }", "needs #include <limits>")
 end
 

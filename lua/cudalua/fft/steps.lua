@@ -29,7 +29,8 @@ local dtypes = require "cudalua.base.dtypes"
 ---@field needs_symmetry? boolean "irfft" takes only the spectrum of real values
 ---@field alignment fun(is_single: boolean): integer the bytes that an input must be aligned to
 ---@field suits fun(step: cudalua.TransformStep): boolean true at least if `inner` is 1
----@field transform fun(step: cudalua.TransformStep, input: cudalua.Array, output: cudalua.Array) "irfft" spoils its input
+--- "irfft" spoils its input.
+---@field transform fun(step: cudalua.TransformStep, input: cudalua.Array, output: cudalua.Array)
 
 local named = dtypes.named
 

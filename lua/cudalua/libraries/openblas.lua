@@ -98,9 +98,11 @@ end
 ---@param b cudalua.Matrices its y
 ---@return boolean
 function openblas.multiply(product, a, b)
-  if product.columns == 1 then return multiply_vector(product, a, b, true) end
-  if product.rows == 1 then return multiply_vector(product, b, a, false) end
   local kind = TYPES[product.dtype.name]
+  -- Some versions read past the end of a complex vector, unless the matrix runs along the depth.
+  local is_real = kind.zero ~= matrices.ZERO
+  if product.columns == 1 and (is_real or a.by_rows) then return multiply_vector(product, a, b, true) end
+  if product.rows == 1 and (is_real or not b.by_rows) then return multiply_vector(product, b, a, false) end
   return library:call(kind.gemm, product.device, product.count,
     C.CblasRowMajor, a.by_rows and C.CblasNoTrans or C.CblasTrans, b.by_rows and C.CblasNoTrans or C.CblasTrans,
     product.rows, product.columns, product.depth,

@@ -90,6 +90,9 @@ function advice.on_error(found, quoted, kind)
   for _, row in ipairs(DECLARED) do
     if is_among(name, row[2]) then return string.format("'%s' needs #include <%s>", name, row[1]) end
   end
+  if string.find(message, "pointer to a complete object type", 1, true) then
+    return "if it points to __half or __nv_bfloat16, those need #include <cuda_fp16.h> or <cuda_bf16.h>"
+  end
   for _, row in ipairs(kind == "cpu" and GPU_ONLY or {}) do
     if is_among(name, row[2]) then return row[1] .. " need a GPU: the cpu device has none" end
   end
