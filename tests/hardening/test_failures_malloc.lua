@@ -1,0 +1,12 @@
+local failures = require "hardening.failures"
+local sweep, tests = failures.sweep, {}
+
+for name in pairs(failures.SCENARIOS) do
+  tests["each of our allocations fails in " .. name] = function()
+    sweep("malloc", name, name == "linking" and 2 or 10)
+  end
+end
+
+tests["each allocation fails while threads start"] = function() sweep("malloc", "cuda_c", 4, nil, true) end
+
+return tests
