@@ -26,7 +26,7 @@ static void plan_along(cudalua_folding *self, size_t size) {
   share_out(self, runs, CUDALUA_WALK_THREADS);
   /* Neighbours take neighbouring runs, so a team is wide enough to use what is fetched. But sharing out a few runs
      takes longer than folding them. */
-  while (runs > FEWEST_ROUNDS && self->team < 8 && self->team * 2 <= runs) self->team *= 2;
+  while (runs > FEWEST_ROUNDS && self->team < 8 && self->team <= runs / 2) self->team *= 2;
   self->blocks = cudalua_divide_up(self->results * self->chunks, CUDALUA_WALK_THREADS / self->team);
 }
 
