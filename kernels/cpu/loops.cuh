@@ -3,3 +3,8 @@
 #pragma once
 
 typedef void cudalua_kernel_has_loops;
+
+// Such a kernel is called once for each block, so inlining it there would only have it compiled twice.
+#ifndef __CUDACC_RTC__
+#define __global__ __attribute__((noinline)) __global__
+#endif

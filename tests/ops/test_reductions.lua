@@ -40,7 +40,7 @@ local function folding(start, step)
 end
 
 -- For each reduction: plain Lua's answer, the dtypes to try, and whether with NaNs and extremes.
-local ORDERED = "bool int8 uint64 float16 float32"
+local ORDERED, OTHER_ORDERED = "bool uint64 float32", "int8 float16 float32"
 local REDUCTIONS = {
   sum = { folding(0, function(sum, x) return sum + x end), "bool int8 uint64 float32 float64 complex128", true },
   prod = { folding(1, function(product, x) return product * (x | 0) end), "int32" },
@@ -48,8 +48,8 @@ local REDUCTIONS = {
   any = { folding(false, function(found, x) return found or x ~= 0 end), "bool float32", true },
   all = { folding(true, function(every, x) return every and x ~= 0 end), "int16" },
   min = { best(-1), ORDERED, true },
-  max = { best(1), ORDERED, true },
-  argmin = { function(...) return select(2, best(-1)(...)) end, ORDERED, true },
+  max = { best(1), OTHER_ORDERED, true },
+  argmin = { function(...) return select(2, best(-1)(...)) end, OTHER_ORDERED, true },
   argmax = { function(...) return select(2, best(1)(...)) end, ORDERED, true },
 }
 
