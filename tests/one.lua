@@ -51,13 +51,24 @@ for name, test in pairs(dofile(folder .. "/" .. arg[1])) do
     or nil
 end
 
+-- A GPU would have the same functions in one of its own engines.
+local function for_gpu(program)
+  local source, count = program.source:gsub('#include "cpu/(%a+%.cuh)"', '#include "%1"')
+  if count == 0 or not program.is_generated then return program end
+  source = source:gsub("walk<%d+,", "walk<2,"):gsub("map_loops%b<>", "map_runs<int, 1>")
+  local twin = Program.generated(source:gsub("::loop_(%a+)%(", "::reduce_%1<int, 1, 1>("), program.options)
+  twin.declarations = program.declarations
+  return twin
+end
+
 local mirror = {}
 mirror["test NVRTC compiles the same programs"] = function()
   t.need_nvrtc()
   if os.getenv "TEST_REQUESTS" then require("other_gpus.requests").keep(os.getenv "TEST_REQUESTS", arg[1]) end
   for _, request in ipairs(compiled) do
-    local image = try_build(request[1], { kind = "cuda", architecture = 80, output = "ptx" }, request[2], request[3])
-    lu.assertNil(image.failure, image.log .. request[1].source)
+    local program = for_gpu(request[1])
+    local image = try_build(program, { kind = "cuda", architecture = 80, output = "ptx" }, request[2], request[3])
+    lu.assertNil(image.failure, image.log .. program.source)
   end
 end
 
