@@ -9,7 +9,7 @@ local distinct = shuffled("float32", 1 << 24, 1, 2 ^ -23)
 
 return {
   {
-    name = "statistics",
+    name = "spreads",
     cases.var("var", long),
     cases.std_of_rows("std of each row", matrix),
     cases.mean_of_columns("mean of each column, skipping NaN", matrix),
