@@ -15,20 +15,15 @@ static bool handles_interrupts(void) {
   return sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
+/* The handler also goes when a script ends, and closing its state may wait. So one call must span both looks at it. */
 static void *watch(void *unused) {
-  bool had_handler = true;
-  unsigned long last_ended = cudalua_stalls_ended;
-  while (nanosleep(&(struct timespec){.tv_nsec = 250000000}, NULL) == 0) {
-    bool has_handler = handles_interrupts();
-    unsigned long begun = cudalua_stalls_begun, ended = cudalua_stalls_ended;
-    bool is_waiting = begun > ended, stands_still = is_waiting && ended == last_ended;
-    if (stands_still && had_handler && !has_handler)
+  for (;;) {
+    unsigned long ended = cudalua_stalls_ended;
+    bool may_be_interrupted = cudalua_stalls_begun > ended && handles_interrupts();
+    if (nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL) != 0) return unused;
+    if (may_be_interrupted && !handles_interrupts() && cudalua_stalls_ended == ended)
       fputs("cudalua: this wait for the device cannot be interrupted; a second Ctrl-C ends the process\n", stderr);
-    /* A call that has only just begun is given another turn. */
-    had_handler = has_handler || (had_handler && is_waiting && !stands_still);
-    last_ended = ended;
   }
-  return unused;
 }
 
 void cudalua_watch_stalls(void) {

@@ -161,6 +161,22 @@ tests["so it does when a GPU's queue is full"] = function()
   t.contains(interrupted "while true do idle[{ 1, 1 }]() end", "a second Ctrl-C ends the process")
 end
 
+tests["a slow exit is not taken for Ctrl-C"] = function()
+  local script = [[
+    local slow = cuda.kernel "__global__ void k(double *a, long n) { for (n += clock64(); clock64() < n;) *a = 1; }"
+    local function stall(ticks)
+      local a = cuda.zeros(1)
+      slow[{ 1, 1 }](a, ticks)
+      a:free()
+      cuda.device():memory()
+      pcall(cuda.zeros, 1 << 45, "uint8")
+    end
+    stall(400000000)
+    at_exit = setmetatable({}, { __gc = function() stall(1500000000) end })
+    print "ended"]]
+  t.equal(t.run(script), "ended\n")
+end
+
 local SANDBOX = [[
   for _, library in ipairs { string, table, math, debug, io, os, utf8, coroutine, getmetatable "" } do
     for name in next, library do library[name] = nil end
