@@ -11,9 +11,10 @@ core_sources = \
   src/bind/embed.h src/bind/embedded.h src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/file.h \
   src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h src/bind/launch.c \
   src/bind/libm.c src/bind/nccl.c src/bind/numbers.c src/bind/object.c src/bind/object.h src/bind/open.c \
-  src/bind/passes.c src/bind/plan.c src/bind/plan.h src/bind/pointers.c src/bind/pressure.c src/bind/profile.c \
-  src/bind/raise.c src/bind/routine.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c \
-  src/bind/texture.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/vectors.c src/bind/views.c \
+  src/bind/operation.c src/bind/operation.h src/bind/passes.c src/bind/plan.c src/bind/plan.h src/bind/pointers.c \
+  src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/routine.c src/bind/stream.c src/bind/struct.c \
+  src/bind/struct.h src/bind/table.c src/bind/texture.c src/bind/transfer.c src/bind/value.c src/bind/value.h \
+  src/bind/vectors.c src/bind/views.c \
   src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
   src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h src/core/context.c src/core/context.h \
   src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c src/core/error.h src/core/event.c \
@@ -23,11 +24,11 @@ core_sources = \
   src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c src/core/parameter.h \
   src/core/pending.c src/core/pending.h src/core/places.c src/core/places.h src/core/process.c src/core/process.h \
   src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/residence.c \
-  src/core/residence.h src/core/routine.c src/core/routine.h src/core/stall.c src/core/stall.h src/core/storage.c \
-  src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c src/core/strided.h src/core/tally.c \
-  src/core/tally.h src/core/text.c src/core/text.h src/core/texture.c src/core/texture.h src/core/toolchain.c \
-  src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c src/core/type.h src/core/usage.c \
-  src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
+  src/core/residence.h src/core/routine.c src/core/routine.h src/core/rows.c src/core/rows.h src/core/stall.c \
+  src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c \
+  src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h src/core/texture.c \
+  src/core/texture.h src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c \
+  src/core/type.h src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
   src/cpu/call.c src/cpu/call.h src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cooperative.c \
   src/cpu/cooperative.h src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h \
   src/cpu/fiber.c src/cpu/fiber.h src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h \
@@ -46,10 +47,10 @@ embedded_files = \
   kernels/fft.cu kernels/filter.cu kernels/folds.cuh kernels/gather.cu kernels/grid.cuh kernels/half.h \
   kernels/heap.cuh kernels/keys.cuh kernels/layout.cuh kernels/linalg.cu kernels/lua.cuh kernels/maps.cuh \
   kernels/matmul.cu kernels/mend.cu kernels/moves.cuh kernels/pack.cuh kernels/prefix.cuh kernels/prelude.cuh \
-  kernels/products.cuh kernels/random.cuh kernels/reduce.cuh kernels/running.cuh kernels/runs.cuh kernels/scan.cu \
-  kernels/search.cu kernels/search.cuh kernels/select.cuh kernels/sort.cu kernels/sort_short.cu kernels/special.h \
-  kernels/stretches.cuh kernels/strings.cuh kernels/tables.cuh kernels/take.cu kernels/team.cuh kernels/types.cuh \
-  kernels/walk.cuh kernels/walk_abi.h kernels/weigh.cu \
+  kernels/products.cuh kernels/random.cuh kernels/reduce.cuh kernels/rows.cuh kernels/running.cuh kernels/runs.cuh \
+  kernels/scan.cu kernels/search.cu kernels/search.cuh kernels/select.cuh kernels/sort.cu kernels/sort_short.cu \
+  kernels/special.h kernels/stretches.cuh kernels/strings.cuh kernels/tables.cuh kernels/take.cu kernels/team.cuh \
+  kernels/types.cuh kernels/walk.cuh kernels/walk_abi.h kernels/weigh.cu \
   kernels/cpu/atomics.cuh kernels/cpu/count.cu kernels/cpu/cuda.cuh kernels/cpu/draw.cu kernels/cpu/elementwise.cuh \
   kernels/cpu/filter.cu kernels/cpu/gather.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh \
   kernels/cpu/matmul.cu kernels/cpu/radix.cuh kernels/cpu/rare_intrinsics.cuh kernels/cpu/reduce.cuh \
@@ -119,7 +120,7 @@ embedded_files = \
   lua/cudalua/compiler/wrappers/inputs.lua lua/cudalua/compiler/wrappers/kernel.lua \
   lua/cudalua/compiler/wrappers/loop.lua lua/cudalua/compiler/wrappers/text.lua \
   lua/cudalua/engines/formulas.lua lua/cudalua/engines/functors.lua lua/cudalua/engines/machine.lua \
-  lua/cudalua/engines/steps.lua \
+  lua/cudalua/engines/rows.lua lua/cudalua/engines/steps.lua \
   lua/cudalua/fft/frequencies.lua lua/cudalua/fft/recipes.lua lua/cudalua/fft/steps.lua lua/cudalua/fft/transforms.lua \
   lua/cudalua/io/colormaps.lua lua/cudalua/io/descr.lua lua/cudalua/io/files.lua lua/cudalua/io/image.lua \
   lua/cudalua/io/literal.lua lua/cudalua/io/npy.lua lua/cudalua/io/npz.lua lua/cudalua/io/terminal.lua \

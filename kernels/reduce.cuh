@@ -11,7 +11,7 @@ namespace cudalua {
 
 // How many runs a thread loads before it folds any.
 template <int Bytes, class... Input>
-constexpr int BATCH = sizeof...(Input) > 2 ? 1 : (Bytes < 16 ? 8 : 4) / sizeof...(Input);
+constexpr int BATCH = sizeof...(Input) > 2 ? 1 : (Bytes < 16 ? 8 : 4) / (sizeof...(Input) == 2 ? 2 : 1);
 
 template <int N, int First, class Load, class Index, class Outer, class Walk, class... Input>
 __forceinline__ auto load_run(Load load, const Walk &walk, const Outer &outer, Index first, Input... inputs) {
@@ -23,11 +23,12 @@ __forceinline__ auto load_run(Load load, const Walk &walk, const Outer &outer, I
   }(fetch<N, First>(walk, inputs, outer.offset(walk, inputs), first)...);
 }
 
-template <class T> __forceinline__ T shuffled_down(T value, int distance) {
+// `move` is a shuffle of one word.
+template <class T, class Move> __forceinline__ T shuffled(T value, Move move) {
   unsigned words[(sizeof(T) + 3) / 4] = {};
   memcpy(words, &value, sizeof value);
 #pragma unroll
-  for (unsigned &word : words) word = __shfl_down_sync(~0U, word, distance);
+  for (unsigned &word : words) word = move(word);
   memcpy(&value, words, sizeof value);
   return value;
 }
@@ -37,7 +38,7 @@ template <class Fold, class Item> __forceinline__ Item fold_team(const Fold &fol
   __shared__ Item of_warp[CUDALUA_WALK_THREADS / 32];
   const int member = threadIdx.x & (team - 1), warp = threadIdx.x / 32;
   for (int distance = min(team, 32) / 2; distance > 0; distance /= 2) {
-    const Item other = shuffled_down(own, distance);
+    const Item other = shuffled(own, [=](unsigned word) { return __shfl_down_sync(~0U, word, distance); });
     if (member % 32 < distance && member + distance < active) own = fold(own, other);
   }
   if (team <= 32) return own;
@@ -47,47 +48,75 @@ template <class Fold, class Item> __forceinline__ Item fold_team(const Fold &fol
   return own;
 }
 
-// The inner axes are folded. The members of a team take runs in turn, and the first also takes what is left over.
+// A thread's share of a chunk of the inner axes. The members of a team take runs in turn, and the first also takes what
+// is left over.
+template <class Index, int N, int Outer, class Walk> struct share {
+  const Walk &walk;
+  const int team = walk.settings.team, team_bits = __ffs(team) - 1, member = threadIdx.x & (team - 1);
+  const Index job = (Index)blockIdx.x * (CUDALUA_WALK_THREADS >> team_bits) + (Index)(threadIdx.x >> team_bits);
+  const Index chunks = walk.settings.chunks, result = chunks == 1 ? job : job / chunks, chunk = job - result * chunks;
+  const bool has_work = result < (Index)walk.settings.outer;
+  const Index count = walk.settings.inner, first_run = chunk * team * walk.settings.rounds;
+  const int runs = has_work ? min(count / N - first_run, (Index)(team *walk.settings.rounds)) : 0;
+  const position<Index, 0, Outer> outer = {walk, has_work ? result : 0};
+
+  template <class Fold, class Values>
+  __forceinline__ auto fold_run(const Fold &fold, const Values &values, int at) const {
+    const Index first = (first_run + at) * N;
+    auto folded = fold.lift(values.item[0], first);
+#pragma unroll
+    for (int i = 1; i < N; i++) folded = fold(folded, fold.lift(values.item[i], first + i));
+    return folded;
+  }
+
+  template <class Operand> __forceinline__ decltype(auto) element_at(Operand of, Index flat) const {
+    return element(walk, of, outer.offset(walk, of) + position<Index, Outer, Walk::RANK>(walk, flat).offset(walk, of));
+  }
+
+  template <class Visit> __forceinline__ void each_left_over(Visit visit) const {
+    if (N == 1 || !has_work || member > 0 || chunk < chunks - 1) return;
+#pragma unroll 1
+    for (Index flat = count / N * N; flat < count; flat++) visit(flat);
+  }
+
+  // Takes what this thread has made of its runs. The team's first member gets the chunk's item.
+  template <class Fold, class Load, class... Input>
+  __forceinline__ auto complete(const Fold &fold, typename Fold::item own, Load load, Input... inputs) const {
+    each_left_over([&](Index flat) {
+      const auto item = fold.lift(load(element_at(inputs, flat)...), flat);
+      own = flat == 0 ? item : fold(own, item);
+    });
+    return fold_team(fold, own, team, min(runs, team));
+  }
+
+  template <class Fold, class Load, class... Input>
+  __forceinline__ auto fold_chunk(const Fold &fold, Load load, Input... inputs) const {
+    using values = decltype(load_run<N, Outer>(load, walk, outer, count, inputs...));
+    constexpr int MANY = BATCH<sizeof(values), Input...>;
+    typename Fold::item own = {};
+    for (int next = member; next < runs; next += MANY * team) {
+      values batch[MANY];
+#pragma unroll
+      for (int k = 0; k < MANY; k++)
+        batch[k] = load_run<N, Outer>(load, walk, outer, (first_run + min(next + k * team, runs - 1)) * N, inputs...);
+#pragma unroll
+      for (int k = 0; k < MANY; k++) {
+        if (next + k * team >= runs) break;
+        const auto folded = fold_run(fold, batch[k], next + k * team);
+        own = k == 0 && next == member ? folded : fold(own, folded);
+      }
+    }
+    return complete(fold, own, load, inputs...);
+  }
+};
+
+// The inner axes are folded.
 template <class Index, int N, int Outer, class Fold, class Load, class Walk, class... Input>
 __forceinline__ void reduce_along(Fold fold, Load load, const Walk &walk, Input... inputs) {
-  const cudalua_walk_settings &settings = walk.settings;
-  const int team = settings.team, team_bits = __ffs(team) - 1, member = threadIdx.x & (team - 1);
-  const Index job = (Index)blockIdx.x * (CUDALUA_WALK_THREADS >> team_bits) + (Index)(threadIdx.x >> team_bits);
-  const Index chunks = settings.chunks, result = chunks == 1 ? job : job / chunks, chunk = job - result * chunks;
-  const bool has_work = result < (Index)settings.outer;
-  const Index count = settings.inner, first_run = chunk * team * settings.rounds;
-  const int runs = has_work ? min(count / N - first_run, (Index)(team * settings.rounds)) : 0;
-  const position<Index, 0, Outer> outer(walk, has_work ? result : 0);
-
-  using values = decltype(load_run<N, Outer>(load, walk, outer, count, inputs...));
-  constexpr int MANY = BATCH<sizeof(values), Input...>;
-  typename Fold::item own = {};
-  for (int next = member; next < runs; next += MANY * team) {
-    values batch[MANY];
-#pragma unroll
-    for (int k = 0; k < MANY; k++)
-      batch[k] = load_run<N, Outer>(load, walk, outer, (first_run + min(next + k * team, runs - 1)) * N, inputs...);
-#pragma unroll
-    for (int k = 0; k < MANY; k++) {
-      if (next + k * team >= runs) break;
-      const Index first = (first_run + next + k * team) * N;
-      auto folded = fold.lift(batch[k].item[0], first);
-#pragma unroll
-      for (int i = 1; i < N; i++) folded = fold(folded, fold.lift(batch[k].item[i], first + i));
-      own = k == 0 && next == member ? folded : fold(own, folded);
-    }
-  }
-  if (N > 1 && has_work && member == 0 && chunk == chunks - 1) {
-#pragma unroll 1
-    for (Index flat = count / N * N; flat < count; flat++) {
-      const position<Index, Outer, Walk::RANK> at(walk, flat);
-      const auto item =
-          fold.lift(load(element(walk, inputs, outer.offset(walk, inputs) + at.offset(walk, inputs))...), flat);
-      own = flat == 0 ? item : fold(own, item);
-    }
-  }
-  own = fold_team(fold, own, team, min(runs, team));
-  if (has_work && member == 0) deliver(fold, walk, chunk * settings.outer, outer.offset(walk, fold_output()), own);
+  const share<Index, N, Outer, Walk> own = {walk};
+  const auto item = own.fold_chunk(fold, load, inputs...);
+  if (own.has_work && own.member == 0)
+    deliver(fold, walk, own.chunk * walk.settings.outer, own.outer.offset(walk, fold_output()), item);
 }
 
 // The outer axes are folded. A thread takes a run of results, and the members of its team take rows in turn.

@@ -98,6 +98,7 @@ __forceinline__ run<T, N> fetch(const Walk &walk, operand<const T, Lie, At> from
   using place = position<Index, First, Walk::RANK>;
   if constexpr (Lie == CUDALUA_DENSE) return load_aligned<N>(&element(walk, from, base + first));
   else if constexpr (Lie == CUDALUA_DENSE_SHIFTED) return load_shifted<N>(&element(walk, from, base + first));
+  else if constexpr (Lie == CUDALUA_REPEATED && First == LAST) return load_spaced<N>(&element(walk, from, base), 0);
   else {
     if constexpr (Lie != CUDALUA_COUNTER) {
       const place at(walk, first);

@@ -1,9 +1,12 @@
--- Usage: lua5.4 fusion_programs.lua FIRST LAST [stepwise|fused]
+-- Usage: lua5.4 fusion_programs.lua FIRST LAST [stepwise|fused] [gpu]
 -- Runs seeded random programs of whole-array code, and prints all that each can see. That must not depend on
--- CUDALUA_FUSION. The last argument has every formula run in that way, whatever its size and however often it is seen.
+-- CUDALUA_FUSION. The third argument has every formula run in that way, whatever its size and however often it is seen.
+-- With the fourth, the CPU device uses a GPU's engines, and so fuses through the reductions of rows.
 
 local cuda, lend = require "cudalua", require "lend"
 local Machine = debug.getregistry()["cudalua.require"] "cudalua.engines.machine"
+
+if arg[4] then debug.getregistry()["cudalua.require"]("cudalua.core").imitate_gpu(cuda.device(), true) end
 
 local provide, way = Machine.provide, arg[3]
 function Machine:provide(key, order)
@@ -67,6 +70,8 @@ OPERATIONS = {
     local a = expression(depth) * 0.25
     return a + (a:sum(2):reshape { SIDE, 1 } * 0.125)
   end,
+  function(depth) return expression(depth) - expression(depth):max { 2, keepdims = true } end,
+  function(depth) return expression(depth) + expression(depth):sum(2) * 0.125 end,
 }
 
 -- Which NaN an operation gives is the compiler's choice.
@@ -102,6 +107,7 @@ local WORK = {
     a:slice(2, -2):assign(a:slice(1, -3) * 0.5 + a:slice(3) * 0.25)
   end,
   function() pick(arrays)[random(SIDE)]:assign(expression(2)[random(SIDE)] * 0.5) end,
+  function() variable():view({}, random(SIDE)):assign(expression(1):sum(2) * 0.125) end,
   function() variable()[random(SIDE)][random(SIDE)] = random(9) end,
   function() variable():slice(random(SIDE)):fill(random(9) / 4) end,
   function() bump[{ 1, SIDE }](variable(), random(SIDE)) end,

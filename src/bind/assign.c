@@ -17,7 +17,8 @@ typedef struct assignment {
    of `a`. That needs each element of the target to be read only for its own sake, and the two to have the same values.
  */
 static bool can_follow(const cudalua_view *to, const cudalua_view *from, const cudalua_formula *formula) {
-  if (!from->buffer->pending || from->type != to->type || cudalua_view_bytes(from) != cudalua_view_bytes(to))
+  if (!from->buffer->pending || from->type != to->type || cudalua_view_bytes(from) != cudalua_view_bytes(to) ||
+      formula->rows.are_reduced)
     return false;
   bool reads_target = false;
   for (const cudalua_view *leaf = formula->leaves; leaf < formula->leaves + formula->leaf_count; leaf++) {
@@ -84,19 +85,27 @@ static bool try_storing(lua_State *L, assignment *self, const cudalua_view *to, 
   return true;
 }
 
+/* A team that folds a row also stores it, which is slow if that has gaps. */
+static bool takes_in(const cudalua_view *to, const cudalua_view *from) {
+  cudalua_rows rows = cudalua_pending_rows(from, &to->layout);
+  bool has_gaps = rows.length > 0 && !rows.are_reduced && to->layout.strides[to->layout.ndim - 1] != 1;
+  return !has_gaps && cudalua_pending_suits(from, &to->layout);
+}
+
 static bool try_assigning(lua_State *L, assignment *self, cudalua_error *error) {
   const cudalua_view *to = cudalua_check_layout(L, TARGET), *from = cudalua_check_layout(L, SOURCE);
   cudalua_pending *pending = from->buffer->pending;
   cudalua_fusion *fusion = &to->buffer->context->client->fusion;
   self->job.stream = cudalua_stream_near(L, to);
   if (cudalua_compute_roots_unless_on(L, self->job.stream)) return cudalua_again(error);
-  if (to->buffer->pending || (pending && !cudalua_pending_suits(from, &to->layout))) {
+  if (to->buffer->pending || (pending && !takes_in(to, from))) {
     cudalua_compute(L, to->buffer->pending ? to->buffer : from->buffer, CUDALUA_AS_USUAL);
     return cudalua_again(error);
   }
   self->job.is_cut |= pending && cudalua_pending_is_leftover(pending);
   if (pending) cudalua_pending_take(pending, self->serial);
-  cudalua_formula *formula = cudalua_draft_begin(&self->draft, &to->layout);
+  cudalua_formula *formula =
+      cudalua_draft_begin_rows(&self->draft, &to->layout, cudalua_pending_rows(from, &to->layout));
   cudalua_formula_add_operand(formula, from);
   self->job.formula = formula;
   self->job.may_decline = formula->step_count > 0;

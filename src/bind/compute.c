@@ -12,6 +12,7 @@ typedef struct computation {
   cudalua_manner manner;
   cudalua_job job;
   int step_count;                            /* once it has gone stepwise */
+  bool is_reduced[CUDALUA_MOST_STEPS];       /* which steps then give one value for each row */
   cudalua_buffer *parts[CUDALUA_MOST_STEPS]; /* the steps' results, for as long as later ones need them */
 } computation;
 
@@ -51,8 +52,9 @@ static bool provide_storage(lua_State *L, const computation *self, cudalua_buffe
   return false;
 }
 
-static cudalua_view view_of(cudalua_buffer *buffer, const cudalua_type *type, const cudalua_layout *shape) {
-  cudalua_view view = {buffer, type, *shape, CUDALUA_WRITABLE};
+static cudalua_view view_of(cudalua_buffer *buffer, const cudalua_type *type, const cudalua_formula *formula,
+                            bool is_reduced) {
+  cudalua_view view = {buffer, type, cudalua_formula_shape(formula, is_reduced), CUDALUA_WRITABLE};
   cudalua_layout_pack(&view.layout, type->size);
   return view;
 }
@@ -70,32 +72,44 @@ static bool try_fused(lua_State *L, computation *self, cudalua_error *error) {
   attend(L, self);
   self->job.formula = &pending->formula;
   self->job.may_decline = pending->formula.step_count > 1;
-  cudalua_view to = view_of(self->buffer, pending->type, &pending->formula.shape);
+  cudalua_view to = view_of(self->buffer, pending->type, &pending->formula, pending->formula.rows.are_reduced);
   if (!provide_storage(L, self, self->buffer, error)) return false;
   if (!cudalua_engine_store(L, &self->job, &to, error)) return error->kind == CUDALUA_ERROR_DECLINED;
   finish(pending);
   return true;
 }
 
-static const cudalua_type *type_of_step(const cudalua_formula *formula, int index) {
-  return &cudalua_types[formula->steps[index].element];
+static cudalua_view view_of_step(const computation *self, cudalua_buffer *buffer, int index) {
+  const cudalua_formula *whole = &self->buffer->pending->formula;
+  return view_of(buffer, &cudalua_types[whole->steps[index].element], whole, self->is_reduced[index]);
+}
+
+/* Adds an input of a step to a formula of that step alone, which may have only the first element of each row. */
+static cudalua_term add_input(const computation *self, cudalua_formula *formula, cudalua_term term) {
+  const cudalua_formula *whole = &self->buffer->pending->formula;
+  if (term >= CUDALUA_FIRST_STEP) {
+    cudalua_view part = view_of_step(self, self->parts[term - CUDALUA_FIRST_STEP], term - CUDALUA_FIRST_STEP);
+    cudalua_formula_add_leaf(formula, &part);
+  } else if (term >= CUDALUA_FIRST_LITERAL) {
+    cudalua_formula_add_literal(formula, &whole->literals[term - CUDALUA_FIRST_LITERAL]);
+  } else {
+    cudalua_view leaf = whole->leaves[term - CUDALUA_FIRST_LEAF];
+    leaf.layout.shape[leaf.layout.ndim - 1] = formula->shape.shape[leaf.layout.ndim - 1];
+    cudalua_formula_add_leaf(formula, &leaf);
+  }
+  return formula->result;
 }
 
 /* One step, as a formula that reads the results of earlier ones. */
 static const cudalua_formula *draft_step(const computation *self, int index, cudalua_draft *draft) {
   const cudalua_formula *whole = &self->buffer->pending->formula;
-  cudalua_formula *formula = cudalua_draft_begin(draft, &whole->shape);
   cudalua_step step = whole->steps[index];
-  for (cudalua_term *term = step.inputs; term < step.inputs + CUDALUA_MOST_INPUTS && *term != CUDALUA_NO_TERM; term++) {
-    if (*term >= CUDALUA_FIRST_STEP) {
-      int earlier = *term - CUDALUA_FIRST_STEP;
-      cudalua_view part = view_of(self->parts[earlier], type_of_step(whole, earlier), &whole->shape);
-      cudalua_formula_add_leaf(formula, &part);
-    } else if (*term >= CUDALUA_FIRST_LITERAL)
-      cudalua_formula_add_literal(formula, &whole->literals[*term - CUDALUA_FIRST_LITERAL]);
-    else cudalua_formula_add_leaf(formula, &whole->leaves[*term - CUDALUA_FIRST_LEAF]);
-    *term = formula->result;
-  }
+  bool folds = cudalua_step_folds(&step);
+  cudalua_layout shape = cudalua_formula_shape(whole, self->is_reduced[index] && !folds);
+  cudalua_formula *formula = cudalua_draft_begin(draft, &shape);
+  if (folds) formula->rows = (cudalua_rows){whole->rows.length, whole->rows.items, true};
+  for (int i = 0; i < CUDALUA_MOST_INPUTS && step.inputs[i] != CUDALUA_NO_TERM; i++)
+    step.inputs[i] = add_input(self, formula, step.inputs[i]);
   cudalua_formula_add_step(formula, step);
   formula->is_slow = whole->is_slow;
   return formula;
@@ -121,7 +135,7 @@ static bool try_step(lua_State *L, computation *self, int index, cudalua_error *
   attend(L, self);
   const cudalua_formula *whole = &pending->formula;
   bool is_last = index == whole->step_count - 1;
-  cudalua_view to = view_of(is_last ? self->buffer : self->parts[index], type_of_step(whole, index), &whole->shape);
+  cudalua_view to = view_of_step(self, is_last ? self->buffer : self->parts[index], index);
   if (!to.buffer)
     to.buffer = self->parts[index] = cudalua_buffer_promise(self->buffer->context, cudalua_view_bytes(&to), error);
   cudalua_draft draft;
@@ -136,6 +150,7 @@ static bool try_step(lua_State *L, computation *self, int index, cudalua_error *
 static void run_stepwise(lua_State *L, computation *self) {
   cudalua_error error;
   self->step_count = self->buffer->pending->formula.step_count;
+  if (self->step_count > 0) cudalua_rows_find_reduced(&self->buffer->pending->formula, self->is_reduced);
   for (int index = 0; index < self->step_count; index++) {
     self->job = (cudalua_job){0};
     CUDALUA_RETRY(L, try_step(L, self, index, &error), &error);

@@ -12,7 +12,7 @@ typedef struct cudalua_device_object {
   cudalua_device *device;
   cudalua_context *context;   /* null until first needed */
   size_t step_at, collect_at; /* the bytes in use at which Lua's collector is next run */
-  size_t allocations;         /* since it was last run to spare the pool from growing */
+  size_t allocated;           /* bytes, since it was last run to spare the pool from growing */
   int live_code;              /* how many modules were loaded after the last collection for them */
 } cudalua_device_object;
 

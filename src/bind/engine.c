@@ -32,8 +32,8 @@ static void push_item(lua_State *L) {
 }
 
 static void describe_walk(lua_State *L, const cudalua_walk *walk) {
-  static const char *const engines[] = {"map_runs",     "map_spread",    "map_tiles",  "map_loops",
-                                        "reduce_along", "reduce_across", "loop_along", "loop_across"};
+  static const char *const engines[] = {"map_runs",      "map_spread", "map_tiles",   "map_loops", "reduce_along",
+                                        "reduce_across", "loop_along", "loop_across", "fold_rows"};
   const cudalua_walk_class *class = &walk->class;
   lua_pushstring(L, engines[class->engine]);
   lua_setfield(L, -2, "engine");
@@ -41,6 +41,7 @@ static void describe_walk(lua_State *L, const cudalua_walk *walk) {
   set_integer(L, "rank", class->rank);
   set_integer(L, "outer_rank", class->outer_rank);
   set_integer(L, "items", class->items);
+  set_integer(L, "held_runs", class->held_runs);
   set_integer(L, "size", walk->settings.inner * walk->settings.outer);
   lua_newtable(L);
   for (const struct cudalua_operand_class *each = class->operands; each < class->operands + class->count; each++) {
@@ -73,7 +74,7 @@ static void describe_formula(lua_State *L, const cudalua_formula *formula) {
   lua_newtable(L);
   for (const cudalua_step *step = formula->steps; step < formula->steps + formula->step_count; step++) {
     push_item(L);
-    set_integer(L, "number", step->function);
+    set_integer(L, "number", step->function % CUDALUA_FOLD);
     set_dtype(L, step->element);
     for (int i = 0; i < CUDALUA_MOST_INPUTS && step->inputs[i] != CUDALUA_NO_TERM; i++) {
       push_term(L, step->inputs[i]);
@@ -170,11 +171,15 @@ static bool moves_with_no_kernel(const cudalua_job *job, const cudalua_view *to)
 
 static bool launch_store(lua_State *L, const cudalua_job *job, const cudalua_view *to, cudalua_error *error) {
   const cudalua_formula *formula = job->formula;
+  cudalua_view output = *to;
+  if (to->layout.ndim < formula->shape.ndim) output.layout = cudalua_rows_align(formula->rows, &to->layout, NULL);
+  if (formula->rows.are_reduced) cudalua_layout_broadcast(&output.layout, &formula->shape);
   cudalua_walk walk;
-  cudalua_walk_begin(&walk, to->buffer->context, &to->layout);
-  cudalua_walk_add(&walk, to, true);
+  cudalua_walk_begin(&walk, to->buffer->context, &output.layout);
+  cudalua_walk_add(&walk, &output, true);
   for (int i = 0; i < formula->leaf_count; i++) cudalua_walk_add(&walk, &formula->leaves[i], false);
-  cudalua_walk_plan_map(&walk, !formula->is_slow);
+  if (formula->rows.length > 0) cudalua_walk_plan_rows(&walk, formula->rows.items, cudalua_rows_count_passes(formula));
+  else cudalua_walk_plan_map(&walk, !formula->is_slow);
   return cudalua_engine_launch(L, job, &walk, error);
 }
 

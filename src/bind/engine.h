@@ -23,7 +23,7 @@ typedef struct cudalua_job {
 } cudalua_job;
 
 bool cudalua_engine_launch(lua_State *L, const cudalua_job *job, const cudalua_walk *walk, cudalua_error *error);
-/* Writes the job's formula to a view of its shape, converting if need be. It finds the machine itself. */
+/* Writes the job's formula to a view of its result's shape, converting if need be. It finds the machine itself. */
 bool cudalua_engine_store(lua_State *L, cudalua_job *job, const cudalua_view *to, cudalua_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /* One pass over whole arrays, for Lua: a map by a function of the user's, or a fold. */
 #include "bind/compute.h"
 #include "bind/engine.h"
+#include "bind/operation.h"
 #include "bind/value.h"
 
 enum { MACHINE = 1 };
@@ -61,7 +62,8 @@ static bool try_folding(lua_State *L, fold *self, cudalua_error *error) {
   cudalua_fusion *fusion = &input->buffer->context->client->fusion;
   self->job.stream = cudalua_stream_near(L, input);
   if (cudalua_compute_roots_unless_on(L, self->job.stream)) return cudalua_again(error);
-  if (pending && (self->job.was_declined || !cudalua_pending_suits(input, &input->layout))) {
+  if (pending &&
+      (self->job.was_declined || pending->formula.rows.length > 0 || !cudalua_pending_suits(input, &input->layout))) {
     cudalua_compute(L, input->buffer, self->job.was_declined ? CUDALUA_STEPWISE : CUDALUA_AS_USUAL);
     return cudalua_again(error);
   }
@@ -106,6 +108,30 @@ static cudalua_layout reduced_shape(const cudalua_layout *layout, unsigned axes)
   return rest;
 }
 
+/* Makes the fold a step of a formula, if its machine has one for that. Pushes the result. */
+static bool defer_fold(lua_State *L, const cudalua_folding *folding) {
+  lua_getfield(L, MACHINE, "step");
+  uint32_t number = (uint32_t)lua_tointeger(L, -1);
+  lua_pop(L, 1);
+  if (number == 0 || !folding->is_of_rows || cudalua_test(L, OUTPUT, &cudalua_array_class)) return false;
+  cudalua_operation self;
+  self.function = number | CUDALUA_FOLD;
+  self.result = cudalua_check_type(L, OUTPUT);
+  self.is_slow = self.may_fault = false;
+  self.folded = (cudalua_rows){folding->count, folding->items, false};
+  self.count = 1;
+  cudalua_array_object *array = cudalua_new(L, &cudalua_array_class);
+  do {
+    self.arrays[0] = cudalua_check_layout(L, INPUT);
+    self.context = self.arrays[0]->buffer->context;
+    self.shape = self.arrays[0]->layout;
+  } while (!cudalua_operation_prepare(L, &self));
+  cudalua_layout layout = reduced_shape(&self.shape, folding->axes);
+  cudalua_layout_pack(&layout, self.result->size);
+  cudalua_operation_defer(L, &self, array, &layout);
+  return true;
+}
+
 /* Takes a machine, an input that is not empty, and a bit for each axis to fold; then the output or its dtype, and the
    dtype of an item; then the population, or nil in the first pass; then any guard's results, as `map` does.
    Gives the output. If that needs more passes, it also gives the items, as {chunks, results}, and the population. */
@@ -117,6 +143,7 @@ static int core_fold(lua_State *L) {
   self.folding = cudalua_folding_of(input, axes, machine_says(L, "keeps_order"));
   if (!self.job.spare) lua_settop(L, POPULATION);
   if (lua_isnil(L, POPULATION)) {
+    if (defer_fold(L, &self.folding)) return 1;
     lua_pushinteger(L, self.folding.count);
     lua_replace(L, POPULATION);
   }

@@ -73,14 +73,24 @@ bool cudalua_collect_if_cheaper(lua_State *L, cudalua_state *state, double other
   return true;
 }
 
-/* In a large Lua heap, thousands of small arrays die between two steps, and the pool would grow to hold them all. On
-   the host, first touching a large one's pages takes several times as long as computing it. */
+/* Roughly how long new memory takes. The host pays as it first touches each page, and a GPU's driver for each 2 MB that
+   it maps, or for one large piece. */
+static double allocation_seconds(const cudalua_device *device, size_t bytes) {
+  const double least = 5e-6, most_on_gpu = 2e-4;
+  double seconds = least + (double)bytes / (device->is_host ? 2e9 : 2e10);
+  return device->is_host || seconds < most_on_gpu ? seconds : most_on_gpu;
+}
+
+/* Many arrays can die between two steps, and the pool would grow to hold them all. So once a batch has been allocated,
+   a step may come before new memory. A batch is large enough that computing it takes longer than a step usually does.
+ */
 static void keep_pool_small(lua_State *L, cudalua_device_object *object, size_t bytes) {
-  enum { BATCH = 128, LARGE = 256 << 10 };
-  bool is_paged = object->device->is_host && bytes >= LARGE;
-  if ((++object->allocations < BATCH && !is_paged) || cudalua_pool_has(object->context, bytes)) return;
-  double allocation_seconds = is_paged ? (double)bytes / 2e9 : 5e-6;
-  if (cudalua_collect_if_cheaper(L, object->header.state, allocation_seconds)) object->allocations = 0;
+  enum { MOST_ARRAYS = 128, HOST_BATCH = 256 << 10, GPU_BATCH = 32 << 20 };
+  size_t batch = object->device->is_host ? HOST_BATCH : GPU_BATCH;
+  object->allocated += bytes > batch / MOST_ARRAYS ? bytes : batch / MOST_ARRAYS;
+  if (object->allocated < batch || cudalua_pool_has(object->context, bytes)) return;
+  if (cudalua_collect_if_cheaper(L, object->header.state, allocation_seconds(object->device, bytes)))
+    object->allocated = 0;
 }
 
 void cudalua_anticipate(lua_State *L, cudalua_device_object *object, size_t bytes) {

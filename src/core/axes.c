@@ -102,9 +102,11 @@ static bool is_wide(const cudalua_walk *walk) {
 
 void cudalua_axes_classify(cudalua_walk *walk, cudalua_engine engine, int items) {
   cudalua_walk_class *class = &walk->class;
-  bool has_runs = engine == CUDALUA_MAP_RUNS || engine == CUDALUA_REDUCE_ALONG || engine == CUDALUA_REDUCE_ACROSS;
+  bool has_runs = engine == CUDALUA_MAP_RUNS || engine == CUDALUA_REDUCE_ALONG || engine == CUDALUA_REDUCE_ACROSS ||
+                  engine == CUDALUA_FOLD_ROWS;
   class->engine = (uint8_t)engine;
-  class->items = (uint16_t)items;
+  class->items = (uint8_t)items;
+  class->held_runs = 0;
   class->is_wide = !walk->is_looped && is_wide(walk);
   class->rank = (uint8_t)(walk->is_looped ? CUDALUA_WALK_AXES : walk->settings.rank);
   class->outer_rank = (uint8_t)(walk->is_looped ? 0 : walk->settings.outer_rank);

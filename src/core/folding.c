@@ -7,6 +7,9 @@
 /* A GPU is kept busy by so many threads. One thread folds no more rounds than this, which bounds a float sum's error.
  */
 enum { BUSY_THREADS = 1 << 19, FEWEST_ROUNDS = 4, MOST_ROUNDS = 32, WARP = 32 };
+/* A team is wide enough to give each thread no more runs than this, if it can be. A thread's registers hold a row's
+   runs up to those limits. */
+enum { USUAL_RUNS = 8, MOST_HELD_RUNS = 16, MOST_HELD_BYTES = 256 };
 enum { LOOP_VALUES = 32 * CUDALUA_LOOP_STRETCH, LOOP_ROWS = 64, SHORTEST_LOOP = 16 };
 
 static int rounds_for(int64_t runs) { return (int)cudalua_clamp(runs / BUSY_THREADS, FEWEST_ROUNDS, MOST_ROUNDS); }
@@ -20,10 +23,11 @@ static void share_out(cudalua_folding *self, int64_t runs, int largest_team) {
   self->chunks = runs > 0 ? cudalua_divide_up(runs, (int64_t)self->team * self->rounds) : 1;
 }
 
-static void plan_along(cudalua_folding *self, size_t size) {
-  self->items = size == 1 ? 8 : size < 16 ? 16 / (int)size : 1;
+/* If one team takes all of a result's values, its members get few enough to hold. */
+static void plan_along(cudalua_folding *self) {
   int64_t runs = self->count / self->items;
   share_out(self, runs, CUDALUA_WALK_THREADS);
+  while (self->team < CUDALUA_WALK_THREADS && (int64_t)self->team * USUAL_RUNS < runs) self->team *= 2;
   /* Neighbours take neighbouring runs, so a team is wide enough to use what is fetched. But sharing out a few runs
      takes longer than folding them. */
   while (runs > FEWEST_ROUNDS && self->team < 8 && self->team <= runs / 2) self->team *= 2;
@@ -57,6 +61,16 @@ static bool is_closest_axis_kept(const cudalua_layout *layout, unsigned axes) {
   return count > 0 && !(axes >> order[count - 1] & 1);
 }
 
+static bool is_row_major(const cudalua_layout *layout) {
+  int64_t above = INT64_MAX;
+  for (int axis = 0; axis < layout->ndim; axis++) {
+    if (layout->shape[axis] == 1) continue;
+    if (llabs(layout->strides[axis]) > above) return false;
+    above = llabs(layout->strides[axis]);
+  }
+  return true;
+}
+
 /* Lists the axes that are folded, or those that are not. Returns how many there are. */
 static int list_axes(const cudalua_layout *layout, unsigned axes, bool are_folded, bool keeps_order, int *order) {
   int count = 0;
@@ -75,7 +89,13 @@ cudalua_folding cudalua_folding_of(const cudalua_view *view, unsigned axes, bool
     self.is_across = self.results >= SHORTEST_LOOP && (self.is_across || self.count < SHORTEST_LOOP);
     plan_loops(&self);
   } else if (self.is_across) plan_across(&self, view->type->size);
-  else plan_along(&self, view->type->size);
+  else {
+    size_t size = view->type->size;
+    self.items = size == 1 ? 8 : size < 16 ? 16 / (int)size : 1;
+    plan_along(&self);
+    self.is_of_rows = self.chunks == 1 && self.count > 1 && self.count == layout->shape[layout->ndim - 1] &&
+                      axes >> (layout->ndim - 1) & 1 && is_row_major(layout);
+  }
   self.outer_rank = list_axes(layout, axes, self.is_across, keeps_order, self.order);
   list_axes(layout, axes, !self.is_across, keeps_order, self.order + self.outer_rank);
   return self;
@@ -102,4 +122,30 @@ void cudalua_walk_plan_reduction(cudalua_walk *walk, const cudalua_folding *fold
   walk->settings.team = folding->team;
   walk->settings.rounds = folding->rounds;
   walk->blocks = folding->blocks;
+}
+
+/* The registers that a run of each input takes. A small value takes one as it is stored, and one as it is computed. */
+static int64_t bytes_to_hold(const cudalua_walk *walk) {
+  int64_t bytes = 0;
+  for (const struct cudalua_operand_class *each = walk->class.operands + 1;
+       each < walk->class.operands + walk->class.count; each++)
+    if (each->lie != CUDALUA_REPEATED) bytes += each->size < 4 ? 8 : each->size;
+  return bytes * walk->class.items;
+}
+
+void cudalua_walk_plan_rows(cudalua_walk *walk, int items, int passes) {
+  static const int order[CUDALUA_ABI_MAX_DIMS] = {0, 1, 2, 3, 4, 5, 6, 7};
+  cudalua_walk_settings *settings = &walk->settings;
+  cudalua_axes_arrange(walk, order, settings->rank - 1, true);
+  cudalua_axes_classify(walk, CUDALUA_FOLD_ROWS, items);
+  cudalua_folding folding = {.items = items, .results = settings->outer, .count = settings->inner};
+  plan_along(&folding);
+  settings->chunks = 1;
+  settings->population = folding.count;
+  settings->team = folding.team;
+  settings->rounds = folding.rounds;
+  walk->blocks = folding.blocks;
+  int64_t runs = cudalua_divide_up(folding.count / items, folding.team);
+  if (passes > 1 && runs <= MOST_HELD_RUNS && runs * bytes_to_hold(walk) <= MOST_HELD_BYTES)
+    walk->class.held_runs = (uint8_t)runs;
 }

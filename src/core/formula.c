@@ -13,6 +13,19 @@ cudalua_formula *cudalua_draft_begin(cudalua_draft *draft, const cudalua_layout 
   return &draft->formula;
 }
 
+cudalua_formula *cudalua_draft_begin_rows(cudalua_draft *draft, const cudalua_layout *shape, cudalua_rows rows) {
+  cudalua_formula *formula = cudalua_draft_begin(draft, shape);
+  formula->rows = rows;
+  if (rows.are_reduced) formula->shape.shape[formula->shape.ndim++] = rows.length;
+  return formula;
+}
+
+cudalua_layout cudalua_formula_shape(const cudalua_formula *formula, bool is_reduced) {
+  cudalua_layout shape = formula->shape;
+  if (is_reduced) shape.shape[shape.ndim - 1] = 1;
+  return shape;
+}
+
 bool cudalua_formula_add_leaf(cudalua_formula *formula, const cudalua_view *view) {
   cudalua_view leaf = *view;
   cudalua_layout_broadcast(&leaf.layout, &formula->shape);

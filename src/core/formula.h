@@ -23,11 +23,20 @@ enum {
 
 /* It has no padding, since it is compared and hashed. */
 typedef struct cudalua_step {
-  uint32_t function; /* its number in lua/cudalua/engines/steps.lua, or CUDALUA_CAST */
+  uint32_t function; /* its number in lua/cudalua/engines/steps.lua, or CUDALUA_CAST; a fold adds CUDALUA_FOLD */
   uint8_t element;   /* its result's dtype */
   cudalua_term inputs[CUDALUA_MOST_INPUTS];
 } cudalua_step;
-enum { CUDALUA_CAST };
+enum { CUDALUA_CAST, CUDALUA_FOLD = 1 << 30 };
+
+static inline bool cudalua_step_folds(const cudalua_step *step) { return step->function & CUDALUA_FOLD; }
+
+/* What all of a formula's folds share; see core/rows.h. */
+typedef struct cudalua_rows {
+  int64_t length;   /* over 1; or 0 if no step is a fold */
+  int items;        /* in a thread's run, which decides the order of folding */
+  bool are_reduced; /* the result has one value for each row */
+} cudalua_rows;
 
 /* Literals with one serial are one parameter of the kernel. Their values never decide which kernel runs. */
 typedef struct cudalua_literal {
@@ -43,6 +52,7 @@ typedef struct cudalua_formula {
   cudalua_literal *literals;
   cudalua_step *steps;
   cudalua_term result;
+  cudalua_rows rows;
   bool is_slow; /* some step takes far longer than loading its operands does */
 } cudalua_formula;
 
@@ -56,6 +66,10 @@ typedef struct cudalua_draft {
 
 /* Returns its formula, which is empty. */
 cudalua_formula *cudalua_draft_begin(cudalua_draft *draft, const cudalua_layout *shape);
+/* The same for one with folds, whose result has that shape. */
+cudalua_formula *cudalua_draft_begin_rows(cudalua_draft *draft, const cudalua_layout *shape, cudalua_rows rows);
+/* Its own shape, with a last extent of 1 if `is_reduced`. */
+cudalua_layout cudalua_formula_shape(const cudalua_formula *formula, bool is_reduced);
 
 /* Each adds to a draft's formula what it does not have yet, and makes that its result. False if there is no room. */
 

@@ -46,8 +46,8 @@ cudalua_buffer *cudalua_pending_open(cudalua_context *context, const cudalua_for
   cudalua_client *client = context->client;
   cudalua_pending *pending = new_pending(formula);
   if (!pending) return (void)cudalua_fail_memory(error), NULL;
-  cudalua_buffer *buffer =
-      cudalua_buffer_promise(context, (size_t)cudalua_layout_size(&formula->shape) * type->size, error);
+  cudalua_layout shape = cudalua_formula_shape(formula, formula->rows.are_reduced);
+  cudalua_buffer *buffer = cudalua_buffer_promise(context, (size_t)cudalua_layout_size(&shape) * type->size, error);
   if (!buffer) return free(pending), NULL;
   buffer->pending = pending;
   pending->buffer = buffer;
@@ -103,17 +103,26 @@ static bool has_aged(const cudalua_pending *pending) {
   return pending->taker && pending->taker <= pending->buffer->context->client->fusion.launched;
 }
 
-/* Doing a formula's work twice is cheaper than storing its result, as in a softmax. What is used more often than that,
-   or carried round a loop, is stored. So is what a broadcast would repeat, unless that takes next to nothing. */
+cudalua_rows cudalua_pending_rows(const cudalua_view *view, const cudalua_layout *shape) {
+  const cudalua_pending *pending = view->buffer->pending;
+  bool has_folds = pending && pending->formula.rows.length > 0;
+  return has_folds ? cudalua_rows_for(&pending->formula, &view->layout, shape) : (cudalua_rows){0};
+}
+
+/* Doing a formula's work twice is cheaper than storing its result, unless it has folds. What is used more often than
+   that, or carried round a loop, is stored. So is what a broadcast would repeat, unless that takes next to nothing. */
 bool cudalua_pending_suits(const cudalua_view *view, const cudalua_layout *shape) {
   enum { OLDEST = 1, MOST_REPEATED_STEPS = 8 };
   const cudalua_buffer *buffer = view->buffer;
   const cudalua_pending *pending = buffer->pending;
   const cudalua_formula *formula = &pending->formula;
+  if (pending->graph != buffer->context->client->recording || pending->age + has_aged(pending) > OLDEST ||
+      view->type != pending->type || !cudalua_view_is_whole(view))
+    return false;
+  if (formula->rows.length > 0) return !has_aged(pending) && cudalua_pending_rows(view, shape).length > 0;
   bool is_repeated = cudalua_layout_size(shape) > cudalua_layout_size(&view->layout);
   if (is_repeated && (formula->is_slow || formula->step_count > MOST_REPEATED_STEPS)) return false;
-  return pending->graph == buffer->context->client->recording && pending->age + has_aged(pending) <= OLDEST &&
-         view->type == pending->type && cudalua_view_is_whole(view) && cudalua_formula_reshapes(formula, &view->layout);
+  return cudalua_formula_reshapes(formula, &view->layout);
 }
 
 bool cudalua_pending_is_leftover(const cudalua_pending *pending) {
@@ -123,8 +132,11 @@ bool cudalua_pending_is_leftover(const cudalua_pending *pending) {
 
 bool cudalua_formula_add_operand(cudalua_formula *formula, const cudalua_view *view) {
   const cudalua_pending *pending = view->buffer->pending;
-  return pending ? cudalua_formula_add_all(formula, &pending->formula, &view->layout)
-                 : cudalua_formula_add_leaf(formula, view);
+  cudalua_view aligned = *view;
+  if (formula->rows.length > 0)
+    aligned.layout = cudalua_rows_align(formula->rows, &view->layout, pending ? &pending->formula : NULL);
+  return pending ? cudalua_formula_add_all(formula, &pending->formula, &aligned.layout)
+                 : cudalua_formula_add_leaf(formula, &aligned);
 }
 
 void cudalua_pending_take(cudalua_pending *pending, uint64_t taker) {

@@ -6,7 +6,7 @@
 #ifndef CUDALUA_PENDING_H
 #define CUDALUA_PENDING_H
 
-#include "core/formula.h"
+#include "core/rows.h"
 
 /* One for each leaf, in a list on that leaf's buffer, to which it holds a reference. */
 typedef struct cudalua_reader {
@@ -44,6 +44,8 @@ void cudalua_pendings_destroy(cudalua_client *client);
 
 /* Should an operation over `shape` take in the formula of this view's buffer, rather than read the result? */
 bool cudalua_pending_suits(const cudalua_view *view, const cudalua_layout *shape);
+/* How that operation would then run. The length is 0 unless the view is pending, with folds. */
+cudalua_rows cudalua_pending_rows(const cudalua_view *view, const cudalua_layout *shape);
 /* Is it a long beginning of a formula that has been launched? A loop that keeps its results leaves one for each turn.
  */
 bool cudalua_pending_is_leftover(const cudalua_pending *pending);

@@ -17,14 +17,16 @@ typedef enum cudalua_engine {
   CUDALUA_REDUCE_ALONG,
   CUDALUA_REDUCE_ACROSS,
   CUDALUA_LOOP_ALONG,
-  CUDALUA_LOOP_ACROSS
+  CUDALUA_LOOP_ACROSS,
+  CUDALUA_FOLD_ROWS
 } cudalua_engine;
 
 /* All that a kernel is compiled for. It has no padding, since it is hashed as far as its last operand. */
 typedef struct cudalua_walk_class {
   uint8_t engine, is_wide; /* a wide walk has offsets of 64 bits */
   uint8_t rank, outer_rank;
-  uint16_t items; /* in a thread's run, or along a tile's side */
+  uint8_t items;     /* in a thread's run, or along a tile's side */
+  uint8_t held_runs; /* how many of its row's runs a thread keeps in registers: all of them, or 0 */
   uint16_t count;
   struct cudalua_operand_class {
     uint8_t lie, writes;
@@ -50,6 +52,7 @@ typedef struct cudalua_walk {
 typedef struct cudalua_folding {
   unsigned axes; /* a bit for each that is folded */
   bool is_across;
+  bool is_of_rows;                 /* a team of a GPU's threads folds each whole row, as it could in a formula */
   int order[CUDALUA_ABI_MAX_DIMS]; /* the outer axes, and then the inner ones */
   int outer_rank, items, team, rounds;
   int64_t results, count, chunks, blocks;
@@ -70,6 +73,8 @@ cudalua_folding cudalua_folding_of(const cudalua_view *view, unsigned axes, bool
 /* Adds a reduction's output, which is contiguous, as the first operand. */
 void cudalua_walk_add_results(cudalua_walk *walk, const cudalua_view *output, unsigned axes);
 void cudalua_walk_plan_reduction(cudalua_walk *walk, const cudalua_folding *folding, int64_t population);
+/* Completes a walk for a formula with folds, whose output is the first operand. See core/rows.h. */
+void cudalua_walk_plan_rows(cudalua_walk *walk, int items, int passes);
 
 uint64_t cudalua_walk_hash(const cudalua_walk_class *class, uint64_t seed);
 /* Packs it as the entry's last parameter, and adds its accesses. */

@@ -52,7 +52,9 @@ matrix:cumsum(2)
 cuda.zeros({ 2, 4096 }, "float64"):sorted()
 cuda.zeros(1 << 21, "float32"):sorted()
 cuda.zeros(1 << 21, "float64"):argsort()
-matrix:min(2)
+for _, rows in ipairs { cuda.zeros({ 1024, 1024 }, "float32"), cuda.zeros({ 128, 8192 }, "float64") } do
+  rows:assign(rows - rows:min { 2, keepdims = true })
+end
 a:filter(a:gt(0))
 matrix:filter(matrix[1]:gt(0))
 a:take(indices)

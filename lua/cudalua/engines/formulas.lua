@@ -11,10 +11,12 @@
 ---   map_runs([=](float &out, auto... leaves) { out = value(leaves...); }, walk, ...);
 
 local core = require "cudalua.core"
+local check = require "cudalua.base.check"
 local dtypes = require "cudalua.base.dtypes"
 local Machine = require "cudalua.engines.machine"
 local Module = require "cudalua.toolchain.module"
 local Program = require "cudalua.toolchain.program"
+local rows = require "cudalua.engines.rows"
 local steps = require "cudalua.engines.steps"
 
 local facts = dtypes.facts
@@ -24,11 +26,7 @@ local SOURCE = [[
 ${includes}#include "cast.cuh"
 #include "${header}"
 ${definitions}extern "C" __global__ void ${symbol}(${parameters}) {
-  const auto value = [=](${leaves}) {
-${steps}    return ${result};
-  };
-  ${statement};
-}
+${body}}
 ]]
 
 local formulas = {}
@@ -45,10 +43,7 @@ local formulas = {}
 ---@param list string[]
 ---@param item string
 local function add_once(list, item)
-  for _, other in ipairs(list) do
-    if other == item then return end
-  end
-  table.insert(list, item)
+  if not check.contains(list, item) then table.insert(list, item) end
 end
 
 ---@param dtype cudalua.DType
@@ -74,7 +69,9 @@ end
 local function write_step(text, ordered)
   local name, c_type, step = "step" .. #text.lines + 1, facts[ordered.dtype].c_element, steps.numbered[ordered.number]
   local line
-  if step then
+  if step and step.fold then
+    line = ""
+  elseif step then
     local arguments = {}
     for i, term in ipairs(ordered) do
       arguments[i] = converted(step.takes[i], term)
@@ -88,7 +85,7 @@ local function write_step(text, ordered)
   add_once(text.names, step and step.name or "astype")
 end
 
---- For profiles: "operator +", or else such as "* + cuda.math.sqrt sum".
+--- For profiles: "operator +", or else such as "fused * + sqrt sum".
 ---@param names string[]
 ---@return string
 local function title_of(names)
@@ -96,8 +93,24 @@ local function title_of(names)
   return "fused " .. string.gsub(string.gsub(table.concat(names, " "), "operator ", ""), "cuda%.math%.", "")
 end
 
+--- For the engines that take a function of the leaves.
 ---@param order cudalua.Order
+---@param lines string[]
 ---@param use cudalua.EngineUse
+---@return string body
+---@return string header
+local function body_with_value(order, lines, use)
+  local call, leaves = Machine.engine_call(order, use), {}
+  for i = 2, #order.operands do
+    table.insert(leaves, string.format("%s leaf%d", use.input_type or Machine.c_type(order.operands[i]), i - 1))
+  end
+  local template = "  const auto value = [=](%s) {\n%s    return %s;\n  };\n  %s;\n"
+  return string.format(template, table.concat(leaves, ", "), table.concat(lines), order.result, call.statement),
+    call.header
+end
+
+---@param order cudalua.Order
+---@param use? cudalua.EngineUse none for a formula with folds
 ---@param ending? string the name of what is done with the formula's values
 ---@return cudalua.Entry
 local function compile(order, use, ending)
@@ -109,24 +122,21 @@ local function compile(order, use, ending)
   end
   table.insert(text.names, ending or not text.names[1] and (order.literals[1] and "fill" or "copy") or nil)
 
-  local call, leaves, parameters = Machine.engine_call(order, use), {}, { "cudalua_launch_info info" }
-  for i = 2, #order.operands do
-    table.insert(leaves, string.format("%s leaf%d", use.input_type or Machine.c_type(order.operands[i]), i - 1))
-  end
+  local parameters, body, header = { "cudalua_launch_info info" }, nil, "rows.cuh"
   for i, dtype in ipairs(order.literals) do
     table.insert(parameters, string.format("%s literal%d", facts[dtype].c_element, i))
   end
-  table.insert(parameters, call.parameter)
+  table.insert(parameters, Machine.walk_parameter(order))
+  if use then
+    body, header = body_with_value(order, text.lines, use)
+  end
   local source = string.gsub(SOURCE, "%${([%w_]+)}", {
     includes = table.concat(text.includes),
-    header = call.header,
+    header = header,
     definitions = table.concat(text.definitions),
     symbol = SYMBOL,
     parameters = table.concat(parameters, ", "),
-    leaves = table.concat(leaves, ", "),
-    steps = table.concat(text.lines),
-    result = order.result,
-    statement = call.statement,
+    body = body or rows.body(order, text.lines),
   })
 
   local title = title_of(text.names)
@@ -177,6 +187,7 @@ function formulas.store_machine()
     local is_worth_it = only_moves and is_worth_moving(order, sightings)
       or not only_moves and (#order.steps <= 1 or is_worth_fusing(order, sightings))
     if declines(order, is_worth_it) then return nil end
+    if order.engine == "fold_rows" then return compile(order) end
     local output = Machine.c_type(order.operands[1])
     local apply = "[=](%s &out, auto... leaves) { out = cudalua::convert<%s>(value(leaves...)); }"
     return compile(order, { functions = string.format(apply, output, output), is_pure = true })

@@ -13,6 +13,7 @@ local MOST_KEYS = 4096
 ---@field rank integer
 ---@field outer_rank integer
 ---@field items integer
+---@field held_runs integer
 ---@field operands cudalua.WalkedArray[] the outputs, and then the inputs
 ---@field size integer
 ---@field may_decline boolean
@@ -40,6 +41,7 @@ local MOST_KEYS = 4096
 ---@field key_count integer
 ---@field compile fun(order: cudalua.Order, sightings: integer): cudalua.Entry? nil declines
 ---@field counts? boolean a map's function also takes its element's number
+---@field step? integer the number of a step that folds rows as this machine does
 ---@field keeps_order? boolean a fold's values are numbered in the order of their shape
 local Machine = {}
 Machine.__index = Machine
@@ -68,6 +70,28 @@ end
 function Machine.c_type(operand)
   if operand.dtype then return dtypes.facts[operand.dtype].c_element end
   return string.format("cudalua::record<%d, %d>", operand.size, operand.alignment)
+end
+
+---@param order cudalua.Order
+---@return string
+function Machine.index_type(order) return order.is_wide and "long long" or "int" end
+
+--- C++ that names one of the order's arrays.
+---@param order cudalua.Order
+---@param number integer
+---@param input_type? string replaces that of an input
+---@return string
+function Machine.operand(order, number, input_type)
+  local operand = order.operands[number]
+  local c_type = operand.writes and Machine.c_type(operand) or "const " .. (input_type or Machine.c_type(operand))
+  return string.format("cudalua::operand<%s, '%s', %d>()", c_type, operand.lie, number - 1)
+end
+
+--- A kernel's last parameter.
+---@param order cudalua.Order
+---@return string
+function Machine.walk_parameter(order)
+  return string.format("cudalua::walk<%d, %d> walk", order.rank, #order.operands)
 end
 
 --- Each engine's header, and the arguments of its template.
@@ -101,20 +125,17 @@ function Machine.engine_call(order, use)
   local arguments, engine = { use.functions, "walk" }, ENGINES[order.engine]
   for i, operand in ipairs(order.operands) do
     local is_fold_output = operand.writes and operand.size == 0
-    local c_type = operand.writes and Machine.c_type(operand) or "const " .. (use.input_type or Machine.c_type(operand))
-    if not is_fold_output then
-      table.insert(arguments, string.format("cudalua::operand<%s, '%s', %d>()", c_type, operand.lie, i - 1))
-    end
+    if not is_fold_output then table.insert(arguments, Machine.operand(order, i, use.input_type)) end
   end
   local template = string.gsub(engine[2], "%${([%w_]+)}", {
-    index = order.is_wide and "long long" or "int",
+    index = Machine.index_type(order),
     items = order.items,
     outer_rank = order.outer_rank,
     is_pure = tostring(use.is_pure == true),
   })
   return {
     header = engine[1],
-    parameter = string.format("cudalua::walk<%d, %d> walk", order.rank, #order.operands),
+    parameter = Machine.walk_parameter(order),
     statement = string.format("cudalua::%s%s(%s)", order.engine, template, table.concat(arguments, ",\n    ")),
   }
 end

@@ -2,10 +2,11 @@
 
 local core = require "cudalua.core"
 
---- A function that captures only constants, and the dtypes that it is called with.
+--- A function that captures only constants, and the dtypes that it is called with; or else a fold of rows.
 ---@class cudalua.Step
 ---@field name string
 ---@field number integer by which C knows it
+---@field fold? string C++: one of kernels/folds.cuh. A fold has none of the following
 ---@field takes cudalua.DType[]
 ---@field translation cudalua.Functor
 ---@field on_cpu? cudalua.Functor gives the same results, in a way that suits the CPU
@@ -50,6 +51,15 @@ function steps.of(name, fn, takes, result, on_cpu)
   step.on_cpu = on_cpu and translate(name, on_cpu, takes, result)
   steps.numbered[step.number], known[fn][key] = step, step
   return step
+end
+
+---@param name string
+---@param fold string C++: one of kernels/folds.cuh
+---@return integer number
+function steps.add_fold(name, fold)
+  local number = core.serial()
+  steps.numbered[number] = { name = name, number = number, fold = fold } --[[@as cudalua.Step]]
+  return number
 end
 
 return steps

@@ -8,6 +8,7 @@ local copy = require "cudalua.arrays.copy"
 local dtypes = require "cudalua.base.dtypes"
 local formulas = require "cudalua.engines.formulas"
 local operands = require "cudalua.ops.operands"
+local steps = require "cudalua.engines.steps"
 
 local named, facts = dtypes.named, dtypes.facts
 local FIRST_AXIS, ALL_AXES = axis_sets.FIRST, axis_sets.ALL
@@ -160,7 +161,7 @@ local function named_reduction(name, device, plan)
   local c_type =
     string.format("cudalua::%s<%s, %s>", plan.template, facts[plan.folded].c_element, facts[plan.result].c_element)
   local first = formulas.fold_machine(name, c_type)
-  first.keeps_order = plan.item ~= nil
+  first.keeps_order, first.step = plan.item ~= nil, steps.add_fold(name, c_type)
   return {
     name = name,
     device = device,
