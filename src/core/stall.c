@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <time.h>
 
-atomic_ulong cudalua_stalls_begun, cudalua_stalls_ended;
+atomic_ulong cudalua_stalls;
 
 static bool handles_interrupts(void) {
   struct sigaction action;
@@ -18,10 +18,10 @@ static bool handles_interrupts(void) {
 /* The handler also goes when a script ends, and closing its state may wait. So one call must span both looks at it. */
 static void *watch(void *unused) {
   for (;;) {
-    unsigned long ended = cudalua_stalls_ended;
-    bool may_be_interrupted = cudalua_stalls_begun > ended && handles_interrupts();
+    unsigned long count = cudalua_stalls;
+    bool may_be_interrupted = count % 2 == 1 && handles_interrupts();
     if (nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL) != 0) return unused;
-    if (may_be_interrupted && !handles_interrupts() && cudalua_stalls_ended == ended)
+    if (may_be_interrupted && !handles_interrupts() && cudalua_stalls == count)
       fputs("cudalua: this wait for the device cannot be interrupted; a second Ctrl-C ends the process\n", stderr);
   }
 }

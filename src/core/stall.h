@@ -5,14 +5,17 @@
 
 #include <stdatomic.h>
 
-/* How many such calls have begun in the process, and how many have ended. */
-extern atomic_ulong cudalua_stalls_begun, cudalua_stalls_ended;
+/* Counts each start and end of such a call, and so is odd during one. Every launch is one, so the count is not kept with
+   a locked instruction: if threads meet here, the worst is a line that is not printed. */
+extern atomic_ulong cudalua_stalls;
 
 static inline void cudalua_stall_begin(void) {
-  atomic_fetch_add_explicit(&cudalua_stalls_begun, 1, memory_order_relaxed);
+  unsigned long count = atomic_load_explicit(&cudalua_stalls, memory_order_relaxed);
+  atomic_store_explicit(&cudalua_stalls, count | 1, memory_order_relaxed);
 }
 static inline void cudalua_stall_end(void) {
-  atomic_fetch_add_explicit(&cudalua_stalls_ended, 1, memory_order_relaxed);
+  unsigned long count = atomic_load_explicit(&cudalua_stalls, memory_order_relaxed);
+  atomic_store_explicit(&cudalua_stalls, (count | 1) + 1, memory_order_relaxed);
 }
 
 /* Starts that thread, if the program handles Ctrl-C. Harmless twice. */
