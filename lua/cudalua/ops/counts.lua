@@ -23,6 +23,10 @@ local counting = {}
 ---@type table<string, fun(counts: cudalua.Array, values: cudalua.Array, rule: string, low: number, high: number)>
 counting.methods = {}
 
+--- A device makes its table anew each time, which takes a tenth as long as a short count.
+---@type table<cudalua.Device, cudalua.DeviceAttributes>
+local attributes_of = {}
+
 --- Chooses one of the tallies of kernels/count.cu, for a block with that much shared memory.
 ---@param bins integer
 ---@param room integer in bytes
@@ -43,7 +47,8 @@ end
 --- The blocks fill the device once, or several times if each then still has far more values than counters.
 function counting.methods.cuda(counts, values, rule, low, high)
   local device, bins = counts.device, #counts
-  local attributes = device.attributes
+  attributes_of[device] = attributes_of[device] or device.attributes
+  local attributes = attributes_of[device]
   local room = attributes.max_shared_memory_per_block
   local tally, pages, slots, bytes = tally_for(bins, room)
   local resident = max(attributes.multiprocessor_count * (2 * bytes < room and 2 or 1) // pages, 1)

@@ -8,6 +8,7 @@ local dtypes = require "cudalua.base.dtypes"
 local operands = require "cudalua.ops.operands"
 local operators = require "cudalua.ops.operators"
 local options = require "cudalua.base.options"
+local views = require "cudalua.arrays.views"
 
 local abs, isfinite = operators.math.abs, operators.math.isfinite
 
@@ -27,14 +28,8 @@ local differences = {}
 function differences.diff(array, given)
   check.receiver("diff", "array", array)
   local dtype = dtypes.numeric("'diff'", array.dtype)
-  local axis, ranges = given == nil and array.ndim or axes.one("diff", array.ndim, given), {}
-  for i = 1, axis - 1 do
-    ranges[i] = {}
-  end
-  ranges[axis] = { 2 }
-  local later = array:view(table.unpack(ranges))
-  ranges[axis] = { 1, -2 }
-  local earlier = array:view(table.unpack(ranges))
+  local axis = given == nil and array.ndim or axes.one("diff", array.ndim, given)
+  local later, earlier = views.along(array, axis, { 2 }), views.along(array, axis, { 1, -2 })
   return dtype == dtypes.named.bool and later:ne(earlier) or later - earlier
 end
 

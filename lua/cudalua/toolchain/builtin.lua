@@ -18,8 +18,38 @@ local TRAITS = {
   ["linalg.cu"] = "fault_at_caller",
 }
 
----@type table<string, cudalua.Entry>
+--- By device, then by pattern, and then by each dtype in turn. The last table has the `entry`.
+---@type table<cudalua.Device, table>
 local entries = {}
+
+---@param parent table
+---@param key any
+---@return table
+local function branch(parent, key)
+  local child = parent[key]
+  if not child then
+    child = {}
+    parent[key] = child
+  end
+  return child
+end
+
+---@param file string
+---@param pattern string
+---@param types cudalua.DType[]
+---@param device cudalua.Device
+---@return cudalua.Entry
+local function compile(file, pattern, types, device)
+  local names = {}
+  for i, dtype in ipairs(types) do
+    names[i] = dtypes.facts[dtype].c_element
+  end
+  local name = "cudalua::" .. string.format(pattern, table.unpack(names))
+  local module = Module.open(Program.generated(string.format('#include "%s"', file), {}), device, { name })
+  local entry = module:entry(name, string.match(name, "^cudalua::([%w_]+)"))
+  if TRAITS[file] then entry[TRAITS[file]](entry) end
+  return entry
+end
 
 --- A kernel of kernels/, for `core.launch`.
 ---@param file string
@@ -28,19 +58,12 @@ local entries = {}
 ---@param device cudalua.Device
 ---@return cudalua.Entry
 function builtin.entry(file, pattern, types, device)
-  local names = {}
-  for i, dtype in ipairs(types) do
-    names[i] = dtypes.facts[dtype].c_element
+  local known = branch(branch(entries, device), pattern)
+  for i = 1, #types do
+    known = branch(known, types[i])
   end
-  local name = "cudalua::" .. string.format(pattern, table.unpack(names))
-  local key = tostring(device) .. name
-  if not entries[key] then
-    local module = Module.open(Program.generated(string.format('#include "%s"', file), {}), device, { name })
-    local entry = module:entry(name, string.match(name, "^cudalua::([%w_]+)"))
-    if TRAITS[file] then entry[TRAITS[file]](entry) end
-    entries[key] = entry
-  end
-  return entries[key]
+  known.entry = known.entry or compile(file, pattern, types, device)
+  return known.entry
 end
 
 --- Launches one on at least that many threads, in blocks of 256.
