@@ -152,7 +152,14 @@ embedded_files = \
   lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua lua/cudalua/toolchain/module.lua \
   lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/ptx.lua lua/cudalua/toolchain/scan.lua \
   lua/cudalua/toolchain/stand_ins.lua lua/cudalua/toolchain/texture_reads.lua lua/cudalua/toolchain/verify.lua \
-  lua/cudalua/tools/profile.lua lua/cudalua/tools/report.lua lua/cudalua/tools/trace.lua
+  lua/cudalua/tools/profile.lua lua/cudalua/tools/report.lua lua/cudalua/tools/trace.lua \
+  lua/cudalua/tools/help/catalogue.lua lua/cudalua/tools/help/counterparts.lua lua/cudalua/tools/help/definitions.lua \
+  lua/cudalua/tools/help/init.lua lua/cudalua/tools/help/layout.lua lua/cudalua/tools/help/pages.lua
+
+# What cuda.help reads, and so is embedded too.
+type_files = lua/types/arrays.lua lua/types/cudalua.lua lua/types/devices.lua lua/types/kernels.lua lua/types/mpi.lua \
+  lua/types/numerics.lua
+help_files = $(type_files) docs/from-numba.md docs/from-numpy.md
 
 EXTRA_LTLIBRARIES = bench/bare.la
 noinst_LTLIBRARIES = libcore.la
@@ -197,7 +204,7 @@ dist_man_MANS = docs/cudalua.1
 pkgconfigdir = $(libdir)/pkgconfig
 nodist_pkgconfig_DATA = cudalua.pc
 luatypesdir = $(pkgdatadir)/types
-dist_luatypes_DATA = lua/types/cudalua.lua lua/types/mpi.lua
+dist_luatypes_DATA = $(type_files)
 
 fill_in = sed -e 's|@LUA[@]|$(LUA)|; s|@luaexecdir[@]|$(luaexecdir)|; s|@prefix[@]|$(prefix)|; s|@libdir[@]|$(libdir)|' \
   -e 's|@includedir[@]|$(includedir)|; s|@VERSION[@]|$(VERSION)|; s|@lua_package[@]|$(lua_package)|'
@@ -211,8 +218,8 @@ install-exec-hook:
 uninstall-hook:
 	rm -f "$(DESTDIR)$(luaexecdir)/cudalua.so" "$(DESTDIR)$(luampiexecdir)/mpi.so"
 
-embedded.c: $(embedded_files) build-aux/embed Makefile
-	$(AM_V_GEN)$(srcdir)/build-aux/embed $(srcdir) $(embedded_files) >$@.new && mv $@.new $@
+embedded.c: $(embedded_files) $(help_files) build-aux/embed Makefile
+	$(AM_V_GEN)$(srcdir)/build-aux/embed $(srcdir) $(embedded_files) $(help_files) >$@.new && mv $@.new $@
 CLEANFILES = embedded.c mpi.stamp .libs/cudalua/mpi.so cudalua cudalua.pc $(EXTRA_LTLIBRARIES)
 
 # What the tests load: a driver and an NVRTC that only inject faults, C hosts, and a few system calls.

@@ -13,7 +13,7 @@ local function export(target, module, names)
   end
 end
 
---- Makes a table print as its name, and lets the compiler recognise what is in it.
+--- Makes a table print as its name, and lets the compiler and help recognise what is in it.
 ---@param name string
 ---@param members table<string, any>
 ---@return table<string, any>
@@ -21,6 +21,7 @@ local function namespace(name, members)
   for key, value in pairs(members) do
     if type(value) == "function" then public_names.of[value] = name .. "." .. key end
   end
+  public_names.namespaces[name] = members
   return setmetatable(
     members,
     { __tostring = function() return name == "cuda" and "cudalua " .. core.version or name end }
@@ -53,6 +54,8 @@ end
 export(cuda, "runtime.devices", "devices device use is_available synchronize")
 export(cuda, "runtime.doctor", "doctor")
 export(cuda, "runtime.streams", "stream current_stream graph benchmark")
+export(cuda, "tools.help.init", "help")
+export(cuda, "tools.plot", "plot")
 export(cuda, "tools.profile", "profile")
 export(cuda, "base.structs", "struct pointer")
 export(cuda, "base.patterns", "bitcast")

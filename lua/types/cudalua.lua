@@ -1,544 +1,28 @@
 ---@meta cudalua
---- cudalua's public interface, for the Lua language server.
+--- cudalua's public interface, for the Lua language server. `cuda.help` reads this folder too: a description's first
+--- sentence is its summary, and each class `cudalua.functions.NAME` or `cudalua.methods.NAME` is part of a topic.
 
----@alias cudalua.Shape integer|integer[]
----@alias cudalua.Scalar number|boolean|cudalua.Complex
----@alias cudalua.ArrayLike cudalua.Array|cudalua.Scalar|any[]
----@alias cudalua.DTypeLike cudalua.DType|string
----@alias cudalua.Launcher fun(...: any)
----@alias cudalua.Index integer|integer[]|cudalua.Array
-
---- The type of an array's elements. Calling it casts a value, or makes a struct value from a table.
----@class cudalua.DType
----@field name string # Its name, such as "float32".
----@field size integer # The bytes of one element.
----@overload fun(value: any): any
-
----@class cudalua.Complex
----@field real number # The real part.
----@field imag number # The imaginary part.
----@operator add(cudalua.Complex|number): cudalua.Complex
----@operator sub(cudalua.Complex|number): cudalua.Complex
----@operator mul(cudalua.Complex|number): cudalua.Complex
----@operator div(cudalua.Complex|number): cudalua.Complex
----@operator pow(cudalua.Complex|number): cudalua.Complex
----@operator unm: cudalua.Complex
-
----@class cudalua.DeviceAttributes
----@field max_threads_per_block integer # The most threads in a block.
----@field max_block_dim integer[] # The most threads along x, y and z.
----@field max_grid_dim integer[] # The most blocks along x, y and z.
----@field max_shared_memory_per_block integer # Bytes, static and dynamic together.
----@field multiprocessor_count integer # A GPU's multiprocessors, or the CPU's cores.
----@field warp_size integer # The lanes in a warp.
-
----@class cudalua.DeviceMemory
----@field total integer # The device's bytes.
----@field free integer # Those that no process holds.
----@field in_use integer # Those in this Lua state's arrays.
----@field pooled integer # Those that this Lua state keeps for reuse.
-
---- A GPU, or the CPU.
----@class cudalua.Device
----@field kind "cuda"|"cpu" # Which of the two it is.
----@field name string # The model.
----@field compute_capability? integer[] # A GPU's major and minor version.
----@field attributes cudalua.DeviceAttributes # Its limits.
----@field memory fun(self: cudalua.Device): cudalua.DeviceMemory # How its memory is used, in bytes.
----@field trim fun(self: cudalua.Device) # Waits, and gives pooled memory back.
-
---- Elements of one dtype, on one device. Indices and axes count from 1.
----@class cudalua.Array
----@field [integer] any # An element, or a view of a row.
----@field [cudalua.Array] any # A copy of what a mask or some indices choose; it can be assigned to.
----@field shape integer[] # The extent of each axis.
----@field strides integer[] # The step along each axis, in elements.
----@field ndim integer # The number of axes.
----@field size integer # The number of elements.
----@field dtype cudalua.DType # The elements' type.
----@field nbytes integer # The elements' bytes.
----@field device cudalua.Device # Where it is.
----@field is_contiguous boolean # Whether it is row-major with no gaps.
----@field ptr integer # The first element's address.
---- A view of part of the first axis, both ends included.
----@field slice fun(self: cudalua.Array, first: integer, last?: integer, step?: integer): cudalua.Array
---- A view, from an index or a {first, last, step} for each axis.
----@field view fun(self: cudalua.Array, ...: integer|integer[]): cudalua.Array
---- A view in another shape; one extent may be -1.
----@field reshape fun(self: cudalua.Array, shape: cudalua.Shape): cudalua.Array
---- A view with the axes in that order, or reversed.
----@field transpose fun(self: cudalua.Array, ...: integer|integer[]): cudalua.Array
----@field T cudalua.Array # A view with all the axes reversed.
----@field mT cudalua.Array # A view with the last two axes swapped.
----@field real cudalua.Array # A view of the real parts; for a real array, itself.
----@field imag cudalua.Array # A view of the imaginary parts; for a real array, read-only zeros.
---- A view that runs backwards along some axes, by default all.
----@field flip fun(self: cudalua.Array, axes?: integer|integer[]): cudalua.Array
---- A view without some axes of extent 1, by default all of them.
----@field squeeze fun(self: cudalua.Array, axes?: integer|integer[]): cudalua.Array
----@field unsqueeze fun(self: cudalua.Array, axis: integer): cudalua.Array # A view with a new axis of extent 1 there.
---- A view of the last two axes' diagonal, or of the one `offset` above it.
----@field diagonal fun(self: cudalua.Array, offset?: integer): cudalua.Array
---- A read-only view that repeats it to a shape.
----@field broadcast_to fun(self: cudalua.Array, shape: cudalua.Shape): cudalua.Array
---- A view of the same bytes as another dtype; the last axis is rescaled if the sizes differ.
----@field reinterpret fun(self: cudalua.Array, dtype: cudalua.DTypeLike): cudalua.Array
---- A view of a struct's field; further names go into nested structs.
----@field field fun(self: cudalua.Array, name: string, ...: string): cudalua.Array
----@field copy fun(self: cudalua.Array): cudalua.Array # A contiguous copy.
----@field astype fun(self: cudalua.Array, dtype: cudalua.DTypeLike): cudalua.Array # A copy, cast to a dtype.
----@field fill fun(self: cudalua.Array, value: any): cudalua.Array # Sets every element.
---- Copies a table or an array into it.
----@field assign fun(self: cudalua.Array, source: cudalua.Array|any[]): cudalua.Array
----@field to_table fun(self: cudalua.Array): table # The elements, as nested lists.
----@field to_bytes fun(self: cudalua.Array): string # The elements' bytes, in row-major order.
----@field to fun(self: cudalua.Array, device: cudalua.Device|string): cudalua.Array # A copy on a device.
----@field to_host fun(self: cudalua.Array): cudalua.Array # A copy on the CPU.
----@field save fun(self: cudalua.Array, path: string, options?: cudalua.SaveOptions) # Writes a .npy, .png or .jpg file.
----@field show fun(self: cudalua.Array, options?: cudalua.PictureOptions) # Draws it in the terminal.
----@field eq fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it equals the other.
----@field ne fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it differs.
----@field lt fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is less.
----@field le fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is less or equal.
----@field gt fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is greater.
----@field ge fun(self: cudalua.Array, other: cudalua.ArrayLike): cudalua.Array # A mask of where it is greater or equal.
---- Applies a function to each element, in one kernel.
----@field map fun(self: cudalua.Array, fn: function, options?: cudalua.VectorizeOptions): cudalua.Array, ...
----@field sum fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The sum, or an array of them.
----@field prod fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The product, or an array of them.
----@field mean fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The mean, or an array of them.
----@field min fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The least element, or an array of them.
----@field max fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The greatest element, or an array of them.
----@field argmin fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The first index of the least element.
----@field argmax fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The first index of the greatest element.
----@field any fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # Whether any element is true, or not zero.
----@field all fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # Whether every element is true, or not zero.
----@field cumsum fun(self: cudalua.Array, axis?: integer): cudalua.Array # Running sums, by default along the last axis.
---- Running products, by default along the last axis.
----@field cumprod fun(self: cudalua.Array, axis?: integer): cudalua.Array
---- Each element less the one before, by default along the last axis.
----@field diff fun(self: cudalua.Array, axis?: integer): cudalua.Array
----@field var fun(self: cudalua.Array, axes?: integer|cudalua.SpreadAxisTable): any # The variance, or an array of them.
---- The standard deviation, or an array of them.
----@field std fun(self: cudalua.Array, axes?: integer|cudalua.SpreadAxisTable): any
----@field median fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The middle value, or an array of them.
---- The value a share q, from 0 to 1, of the way through the sorted ones.
----@field quantile fun(self: cudalua.Array, q: number, axes?: cudalua.ReducedAxes): any
---- A copy, sorted along an axis, by default the last.
----@field sorted fun(self: cudalua.Array, axes?: integer|cudalua.SortAxisTable): cudalua.Array
---- The indices that sort an axis, by default the last.
----@field argsort fun(self: cudalua.Array, axes?: integer|cudalua.SortAxisTable): cudalua.Array
---- The k largest values along an axis, largest first, and their indices.
----@field top_k fun(self: cudalua.Array, k: integer, axes?: integer|cudalua.TopAxisTable): cudalua.Array, cudalua.Array
---- The distinct values, ascending; with the option, also how often each occurs.
----@field unique fun(self: cudalua.Array, options?: { counts?: boolean }): cudalua.Array, cudalua.Array?
---- The elements or rows at some indices along an axis, by default the first.
----@field take fun(self: cudalua.Array, indices: cudalua.Array|any[], axis?: integer): cudalua.Array
---- Each line along an axis, by default the last, at its own indices.
----@field take_along fun(self: cudalua.Array, indices: cudalua.Array|any[], axis?: integer): cudalua.Array
---- The indices of what is not zero: {n} for a vector, otherwise {n, ndim}.
----@field nonzero fun(self: cudalua.Array): cudalua.Array
---- A copy that is moved forwards along an axis, and wrapped round.
----@field roll fun(self: cudalua.Array, shift: integer, axis?: integer): cudalua.Array
---- A copy with each element repeated along an axis.
----@field repeated fun(self: cudalua.Array, count: integer, axis?: integer): cudalua.Array
---- The whole array repeated along its last axes.
----@field tile fun(self: cudalua.Array, counts: integer|integer[]): cudalua.Array
----@field tril fun(self: cudalua.Array, offset?: integer): cudalua.Array # A copy with zeros above a diagonal.
----@field triu fun(self: cudalua.Array, offset?: integer): cudalua.Array # A copy with zeros below a diagonal.
---- A copy with borders: of one width, or of a {before, after} for each axis.
----@field pad fun(self: cudalua.Array, widths: integer|integer[][], options?: cudalua.Padding): cudalua.Array
---- The elements or rows where a mask is true.
----@field filter fun(self: cudalua.Array, mask: cudalua.Array|boolean[]): cudalua.Array
----@field free fun(self: cudalua.Array) # Releases it now.
----@operator add(cudalua.ArrayLike): cudalua.Array
----@operator sub(cudalua.ArrayLike): cudalua.Array
----@operator mul(cudalua.ArrayLike): cudalua.Array
----@operator div(cudalua.ArrayLike): cudalua.Array
----@operator idiv(cudalua.ArrayLike): cudalua.Array
----@operator mod(cudalua.ArrayLike): cudalua.Array
----@operator pow(cudalua.ArrayLike): cudalua.Array
----@operator band(cudalua.ArrayLike): cudalua.Array
----@operator bor(cudalua.ArrayLike): cudalua.Array
----@operator bxor(cudalua.ArrayLike): cudalua.Array
----@operator shl(cudalua.ArrayLike): cudalua.Array
----@operator shr(cudalua.ArrayLike): cudalua.Array
----@operator unm: cudalua.Array
----@operator bnot: cudalua.Array
----@operator len: integer
-
---- A grid and a block, each an integer or {x, y, z}.
----@class cudalua.LaunchConfiguration
----@field [1] cudalua.Shape # The blocks in the grid.
----@field [2] cudalua.Shape # The threads in a block.
----@field shared? integer # Bytes of dynamic shared memory.
----@field stream? cudalua.Stream # Where to queue the launch.
-
----@class cudalua.Inspection
----@field source string # The CUDA C++.
----@field signature string # The parameters' types.
----@field notes string[] # What costs a Lua kernel time, each starting with a file and a line.
----@field shared_bytes integer # A block's static shared memory.
----@field ptx? string # On a GPU, the PTX.
----@field registers? integer # On a GPU, a thread's registers.
----@field local_bytes? integer # On a GPU, a thread's local memory.
-
----@class cudalua.BlockRequest
----@field [1] integer|integer[] # The block.
----@field shared? integer # Its bytes of dynamic shared memory.
-
---- One of these, in place of CUDA C++ text.
----@class cudalua.Code
----@field source? string # CUDA C++.
----@field file? string # A path that ends in .cu, .cuh, .ptx or .cubin.
----@field ptx? string # PTX, for a GPU.
----@field cubin? string # A CUBIN's bytes, for a GPU.
-
---- Launch it as kernel[{grid, block}](...).
----@class cudalua.Kernel
----@field [cudalua.LaunchConfiguration] cudalua.Launcher # A launcher, which can be called many times.
---- A launcher with at least one thread for each index; the last extent is x.
----@field forall fun(self: cudalua.Kernel, shape: cudalua.Shape): cudalua.Launcher
---- Compiles for some arguments, and launches nothing.
----@field inspect fun(self: cudalua.Kernel, ...: any): cudalua.Inspection
---- The most blocks that the device holds at once. Only a Lua kernel needs its arguments.
----@field max_blocks fun(self: cudalua.Kernel, block: cudalua.BlockRequest, ...: any): integer
----@field free fun(self: cudalua.Kernel) # Releases its code.
-
---- Kernels and variables from one source.
----@class cudalua.Module
---- One of its kernels. Compiled code needs a signature, such as "void(float32*, int32)".
----@field kernel fun(self: cudalua.Module, name: string, signature?: string): cudalua.Kernel
---- A device variable, as an array. One that holds structs needs their dtype.
----@field global fun(self: cudalua.Module, name: string, dtype?: cudalua.DTypeLike): cudalua.Array
----@field free fun(self: cudalua.Module) # Releases it, with its kernels and variables.
-
---- A read-only copy of an array, for a cudaTextureObject_t parameter.
----@class cudalua.Texture
----@field assign fun(self: cudalua.Texture, array: cudalua.Array): cudalua.Texture # Refills it.
----@field free fun(self: cudalua.Texture) # Releases it, once no work and no graph needs it.
-
---- A function of arrays, from cuda.vectorize or cuda.guvectorize.
----@class cudalua.Vectorized: function
---- Takes the outputs and then the inputs, and writes in place.
----@field into fun(self: cudalua.Vectorized, ...: cudalua.ArrayLike): ...
----@field free fun(self: cudalua.Vectorized) # Releases it.
----@overload fun(...: cudalua.ArrayLike): ...
-
---- A C function that Lua kernels can call.
----@class cudalua.DeviceFunction
----@overload fun(...: any): any
-
---- A queue of work for one device.
----@class cudalua.Stream
----@field synchronize fun(self: cudalua.Stream) # Waits for its work.
----@field is_done fun(self: cudalua.Stream): boolean # Whether its work has finished.
----@field record fun(self: cudalua.Stream): cudalua.Event # An event after its work so far.
----@field wait fun(self: cudalua.Stream, event: cudalua.Event) # Holds its later work back until an event.
----@field free fun(self: cudalua.Stream) # Gives it up; queued work still runs.
-
---- A point in a stream's work.
----@class cudalua.Event
----@field synchronize fun(self: cudalua.Event) # Waits until it is reached.
----@field is_done fun(self: cudalua.Event): boolean # Whether it has been reached.
---- Waits for both, and gives the seconds between.
----@field since fun(self: cudalua.Event, earlier: cudalua.Event): number
----@field free fun(self: cudalua.Event) # Releases it.
-
---- Recorded work.
----@class cudalua.Graph
----@field launch fun(self: cudalua.Graph) # Queues the work on the current stream.
----@field free fun(self: cudalua.Graph) # Releases it, and its hold on arrays and kernels.
-
----@class cudalua.Timing
----@field median number # The median run's seconds.
----@field min number # The shortest run's seconds.
----@field max number # The longest run's seconds.
----@field runs integer # How many runs were timed.
-
----@class cudalua.ProfileRow
----@field kind "kernel"|"copy"|"library"|"graph"|"compile"|"wait" # The last two are in the host's time.
----@field name string # Such as the kernel's, or the device that was waited for.
----@field place string # The `file:line` that asked for the work.
----@field count integer # How often it did.
----@field seconds number # The time of them all.
-
---- Slowest first. It prints as a table.
----@alias cudalua.Profile cudalua.ProfileRow[]
-
---- Code to link with. Give one of the fields.
----@class cudalua.LinkItem
----@field source? string # CUDA C++ text.
----@field ptx? string # PTX text.
----@field cubin? string # A relocatable CUBIN's bytes.
----@field ltoir? string # LTO-IR's bytes.
----@field file? string # The path of a .cu, .cuh, .ptx, .cubin, .ltoir, .fatbin, .o or .a file.
-
----@class cudalua.KernelOptions
----@field target? "cuda"|"cpu" # The kind of device that it always runs on.
----@field name? string # The kernel to take from a source; else its name in messages.
----@field fastmath? boolean # Use a GPU's faster, less exact math.
----@field fma? boolean # If false, a product and a sum are never fused.
----@field lineinfo? boolean # Add line numbers for NVIDIA's tools.
----@field max_threads? integer # The largest block, 1 to 1024.
----@field max_registers? integer # A thread's registers, 16 to 255.
----@field link? cudalua.LinkItem|cudalua.LinkItem[] # Other code to link with.
-
----@class cudalua.SourceOptions: cudalua.KernelOptions
----@field signature? string # The types of a kernel in compiled code, such as "void(float32*, int32)".
----@field defines? table<string, string|number|boolean> # Macros, by name.
----@field headers? table<string, string> # The text of headers, by name.
----@field include_dirs? string[] # Folders to look for headers in.
----@field flags? string[] # Further NVRTC flags.
-
----@class cudalua.FunctionOptions: cudalua.KernelOptions
----@field float? "float32"|"float64" # The width of Lua floats.
----@field checks? boolean # If false, indices and divisors are not checked.
----@field heap? integer # Each thread's bytes for tables, strings and recursion; 16 KiB by default.
----@field scratch? boolean # If true, each thread has its own copy of the captures that it assigns.
-
----@class cudalua.JitOptions: cudalua.FunctionOptions
----@field signature? string # The types, such as "void(float32[:], int32)".
-
----@class cudalua.VectorizeOptions: cudalua.FunctionOptions
----@field dtype? cudalua.DTypeLike # The dtype of the results.
-
----@class cudalua.CompileOptions: cudalua.SourceOptions, cudalua.JitOptions
----@field arch? string # The architecture, such as "sm_80".
----@field output? "ptx"|"cubin"|"ltoir"|"cuda" # The kind of code; by default PTX.
-
----@class cudalua.StructOptions
----@field align? integer # Its alignment in bytes, as with alignas.
-
----@class cudalua.TextureOptions
----@field channels? 1|2|4 # With 2 or 4, the array has a further last axis of that extent.
----@field filter? "nearest"|"linear" # How it is read between elements.
----@field address? "clamp"|"wrap"|"mirror"|"border" # What is read outside it.
----@field normalized? boolean # If true, coordinates run from 0 to 1.
----@field as_float? boolean # If true, integers are read as fractions of their largest value.
-
----@class cudalua.DeclareOptions
----@field link? cudalua.LinkItem|cudalua.LinkItem[] # The code that defines the function.
----@field abi? "c"|"numba" # Under "numba", it returns a status and takes its result's address first.
-
----@class cudalua.ReduceOptions: cudalua.FunctionOptions
----@field init? cudalua.Scalar # A value that joins each result once.
-
---- Its list part names axes. With none, all are reduced.
----@class cudalua.ReducedAxisTable
----@field [integer] integer
----@field keepdims? boolean # If true, the axes stay in the result, with the extent 1.
----@field skip_nan? boolean # If true, NaNs are left out.
-
----@class cudalua.SpreadAxisTable: cudalua.ReducedAxisTable
----@field ddof? number # What is taken from the count before dividing by it; by default 0.
-
----@class cudalua.SortAxisTable
----@field [1] integer? # The axis.
----@field descending? boolean # If true, the largest come first. NaN is still last.
-
----@class cudalua.TopAxisTable
----@field [1] integer? # The axis.
----@field smallest? boolean # If true, the smallest are taken, smallest first.
-
----@class cudalua.Closeness
----@field rtol? number # The relative tolerance; by default 1e-5.
----@field atol? number # The absolute tolerance; by default 1e-8.
----@field equal_nan? boolean # If true, a NaN is close to a NaN.
-
----@alias cudalua.Bulk cudalua.Array|any[]
----@alias cudalua.ReducedAxes integer|cudalua.ReducedAxisTable
----@alias cudalua.Reducer fun(a: cudalua.Array|any[], axes?: cudalua.ReducedAxes): any
-
----@class cudalua.PictureOptions
----@field colormap? "gray"|"heat"|"viridis"|"diverging" # The colours for one channel.
----@field min? number # The value drawn darkest.
----@field max? number # The value drawn brightest.
-
----@class cudalua.Padding
----@field mode? "constant"|"edge"|"reflect"|"wrap" # What the borders hold; by default a constant.
----@field value? any # The constant; by default zero.
-
----@class cudalua.GridIndexing
----@field indexing? "xy"|"ij" # "xy", the default, swaps the first two axes.
-
----@class cudalua.SaveOptions: cudalua.PictureOptions
----@field quality? integer # For a JPEG: from 1 to 100; by default 90.
-
----@class cudalua.ArchiveOptions
----@field compress? boolean # Whether to deflate the arrays; by default not.
-
----@class cudalua.BenchmarkOptions
----@field runs? integer # How many calls to time; by default 20.
-
----@class cudalua.ProfileOptions
----@field trace? string # A file for a timeline that Perfetto opens.
-
----@class cudalua.Dim3
----@field x integer # Along x, the axis of neighbouring threads.
----@field y integer # Along y.
----@field z integer # Along z.
-
----@alias cudalua.AtomicUpdate fun(array: cudalua.Array, index: cudalua.Index, value: number|cudalua.Array): any
-
---- Each updates an element, and returns its old value.
----@class cudalua.atomic
----@field add cudalua.AtomicUpdate # Adds the value.
----@field sub cudalua.AtomicUpdate # Subtracts the value.
----@field min cudalua.AtomicUpdate # Keeps the lesser, or a NaN.
----@field max cudalua.AtomicUpdate # Keeps the greater, or a NaN.
----@field nanmin cudalua.AtomicUpdate # Keeps the lesser, skipping a NaN.
----@field nanmax cudalua.AtomicUpdate # Keeps the greater, skipping a NaN.
----@field band cudalua.AtomicUpdate # Bitwise and.
----@field bor cudalua.AtomicUpdate # Bitwise or.
----@field bxor cudalua.AtomicUpdate # Bitwise exclusive or.
----@field inc cudalua.AtomicUpdate # Counts up, and from the value round to 0.
----@field dec cudalua.AtomicUpdate # Counts down, and from 0 round to the value.
----@field exch cudalua.AtomicUpdate # Replaces the element.
----@field store cudalua.AtomicUpdate # Writes the element.
----@field load fun(array: cudalua.Array, index: integer|integer[]): any # Reads the element.
---- Replaces the element if it is the expected one.
----@field cas fun(array: cudalua.Array, index: cudalua.Index, expected: any, new: any): any
---- The same as cas, on the first element.
----@field compare_and_swap fun(array: cudalua.Array, expected: number, new: number): any
-
----@alias cudalua.MathOperand number|cudalua.Complex|cudalua.Array
----@alias cudalua.Math1 fun(x: cudalua.MathOperand): any
----@alias cudalua.Math2 fun(x: cudalua.MathOperand, y: cudalua.MathOperand): any
-
---- Functions of numbers or whole arrays, which also work in kernels.
----@class cudalua.math
----@field sin cudalua.Math1 # The sine.
----@field cos cudalua.Math1 # The cosine.
----@field tan cudalua.Math1 # The tangent.
----@field sinpi cudalua.Math1 # The sine of pi times x, exact at whole and half turns.
----@field cospi cudalua.Math1 # The cosine of pi times x, exact at whole and half turns.
----@field asin cudalua.Math1 # The arc sine.
----@field acos cudalua.Math1 # The arc cosine.
----@field atan cudalua.Math1 # The arc tangent.
----@field sinh cudalua.Math1 # The hyperbolic sine.
----@field cosh cudalua.Math1 # The hyperbolic cosine.
----@field tanh cudalua.Math1 # The hyperbolic tangent.
----@field asinh cudalua.Math1 # The inverse of sinh.
----@field acosh cudalua.Math1 # The inverse of cosh.
----@field atanh cudalua.Math1 # The inverse of tanh.
----@field exp cudalua.Math1 # Raises e to x.
----@field exp2 cudalua.Math1 # Raises 2 to x.
----@field exp10 cudalua.Math1 # Raises 10 to x.
----@field expm1 cudalua.Math1 # Gives exp(x) - 1, accurately near 0.
----@field log cudalua.Math1 # The natural logarithm.
----@field log2 cudalua.Math1 # The logarithm to base 2.
----@field log10 cudalua.Math1 # The logarithm to base 10.
----@field log1p cudalua.Math1 # Gives log(1 + x), accurately near 0.
----@field logb cudalua.Math1 # The binary exponent.
----@field sqrt cudalua.Math1 # The square root.
----@field rsqrt cudalua.Math1 # The reciprocal of the square root.
----@field cbrt cudalua.Math1 # The cube root.
----@field erf cudalua.Math1 # The error function.
----@field erfc cudalua.Math1 # Gives 1 - erf(x).
----@field erfinv cudalua.Math1 # The inverse of erf.
----@field tgamma cudalua.Math1 # The gamma function.
----@field lgamma cudalua.Math1 # The logarithm of the gamma function's magnitude.
----@field floor cudalua.Math1 # Rounds down, to a float.
----@field ceil cudalua.Math1 # Rounds up, to a float.
----@field trunc cudalua.Math1 # Rounds toward zero, to a float.
----@field round cudalua.Math1 # Rounds to nearest, with halves away from zero.
----@field rint cudalua.Math1 # Rounds to nearest, with halves to even.
----@field nearbyint cudalua.Math1 # The same as rint.
----@field fabs cudalua.Math1 # The magnitude, as a float.
----@field abs cudalua.Math1 # The magnitude.
----@field sign cudalua.Math1 # Gives -1, 0 or 1; for a complex value, z / abs(z).
----@field arg cudalua.Math1 # The angle of a complex value or a number, from -pi to pi.
----@field conj cudalua.Math1 # The complex conjugate.
----@field isnan cudalua.Math1 # Whether it is a NaN.
----@field isinf cudalua.Math1 # Whether it is infinite.
----@field isfinite cudalua.Math1 # Whether it is neither infinite nor a NaN.
----@field signbit cudalua.Math1 # Whether its sign bit is set.
----@field popcount cudalua.Math1 # The ones among an integer's 64 bits.
----@field clz cudalua.Math1 # The leading zeros of an integer's 64 bits.
----@field ctz cudalua.Math1 # The trailing zeros of an integer's 64 bits.
----@field reverse_bits cudalua.Math1 # An integer's 64 bits in the opposite order.
----@field pow cudalua.Math2 # Raises x to y.
----@field hypot cudalua.Math2 # The length of the vector (x, y).
----@field fmod cudalua.Math2 # The remainder of a quotient rounded toward zero.
----@field remainder cudalua.Math2 # The remainder of a quotient rounded to nearest.
----@field fmin cudalua.Math2 # The lesser, skipping a NaN.
----@field fmax cudalua.Math2 # The greater, skipping a NaN.
----@field fdim cudalua.Math2 # Gives x - y, or 0 if that is negative.
----@field copysign cudalua.Math2 # The magnitude of x with the sign of y.
----@field nextafter cudalua.Math2 # The float next to x, in the direction of y.
---- A fraction whose magnitude is from 0.5 up to 1, and the exponent of 2 that scales it to x.
----@field frexp fun(x: number|cudalua.Array): any, any
----@field ldexp fun(x: number|cudalua.Array, exponent: integer|cudalua.Array): any # Gives x * 2 ^ exponent.
----@field min cudalua.Math2 # The lesser, or a NaN.
----@field max cudalua.Math2 # The greater, or a NaN.
----@field atan2 fun(y: cudalua.MathOperand, x: cudalua.MathOperand): any # The angle of the point (x, y).
---- Gives x * y + z, rounded once.
----@field fma fun(x: cudalua.MathOperand, y: cudalua.MathOperand, z: cudalua.MathOperand): any
---- Keeps x between low and high.
----@field clamp fun(x: cudalua.MathOperand, low: cudalua.MathOperand, high: cudalua.MathOperand): any
-
----@class cudalua.random
----@field seed fun(seed: integer) # Makes later draws repeatable, in kernels too.
---- Floats from 0 up to, but not including, 1. In a kernel it takes only a dtype, and draws one.
----@field uniform fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
---- Standard normal floats. In a kernel it takes only a dtype, and draws one.
----@field normal fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
---- Integers, with both ends included.
----@field integers fun(low: integer, high: integer, shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
----@field permutation fun(n: integer): cudalua.Array # 1 to n, in a random order.
-
---- A matrix is an array's last two axes, and any before them make a stack.
----@class cudalua.linalg
---- The x for which a x = b. A `b` with one axis is a vector.
----@field solve fun(a: cudalua.Array|table, b: cudalua.Array|table): cudalua.Array
---- The least-squares solution of a x = b for one matrix, and of those the shortest.
----@field lstsq fun(a: cudalua.Array|table, b: cudalua.Array|table): cudalua.Array
----@field inv fun(a: cudalua.Array|table): cudalua.Array # The inverse.
----@field det fun(a: cudalua.Array|table): any # The determinant; a Lua value for one matrix.
---- The determinant's sign, and the logarithm of its magnitude.
----@field slogdet fun(a: cudalua.Array|table): sign: any, logarithm: any
----@field cholesky fun(a: cudalua.Array|table): cudalua.Array # The lower factor of a positive definite matrix.
---- Orthonormal columns and an upper triangle, whose product is the matrix.
----@field qr fun(a: cudalua.Array|table): q: cudalua.Array, r: cudalua.Array
---- The reduced singular value decomposition. The values descend.
----@field svd fun(a: cudalua.Array|table): u: cudalua.Array, s: cudalua.Array, vh: cudalua.Array
---- The ascending eigenvalues of a symmetric or Hermitian matrix, from its lower triangle, and their vectors as columns.
----@field eigh fun(a: cudalua.Array|table): values: cudalua.Array, vectors: cudalua.Array
---- The length of all the values, or along some axes. For one axis, `ord` is 2, 1 or math.huge.
----@field norm fun(a: cudalua.Array|table, axes?: integer|{[integer]: integer, ord?: number, keepdims?: boolean}): any
-
---- An axis, or a table of axes and options. Only `irfft` takes `n`, the length of the last of them.
----@alias cudalua.TransformAxes integer|{[integer]: integer, norm?: "backward"|"ortho"|"forward", n?: integer}
-
----@class cudalua.fft
---- The discrete Fourier transform, along the last axis by default.
----@field fft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array
----@field ifft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array # The inverse of `fft`.
---- The transform of real values, with no negative frequencies along the last named axis.
----@field rfft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array
----@field irfft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array # The inverse of `rfft`.
----@field fftfreq fun(n: integer, step?: number): cudalua.Array # The frequencies of `fft`, for samples a step apart.
----@field rfftfreq fun(n: integer, step?: number): cudalua.Array # The frequencies of `rfft`.
---- A copy with the frequency 0 moved to the middle, of all axes by default.
----@field fftshift fun(a: cudalua.Array|table, axes?: integer|integer[]): cudalua.Array
----@field ifftshift fun(a: cudalua.Array|table, axes?: integer|integer[]): cudalua.Array # The inverse of `fftshift`.
-
---- GPU programming for Lua 5.4.
----@class cudalua
----@field version string # The library's version.
----@field atomic cudalua.atomic # Atomic operations, for kernels and the host.
----@field math cudalua.math # C's math functions, and a few more.
----@field linalg cudalua.linalg # Solving, factorisations and norms.
----@field fft cudalua.fft # Fourier transforms.
----@field random cudalua.random # Random arrays, and the seed.
+--- GPUs and the CPU: choosing one, and waiting for it.
+---@class cudalua.functions.devices
 ---@field devices fun(): cudalua.Device[] # The GPUs, and then the CPU.
----@field device fun(name?: string|cudalua.Device): cudalua.Device # The current device, or "cpu", "cuda" or "cuda:N".
---- Makes a device or a stream current, until the returned guard is closed.
+--- The current device, or the one called "cpu", "cuda" or "cuda:N". At first, the first GPU is current if there is one.
+---@field device fun(name?: string|cudalua.Device): cudalua.Device
+--- Makes a device or a stream current. New arrays are made there.
+--- To go back at the end of a block, keep the guard that it returns in a <close> variable.
+--- ```lua
+--- local _ <close> = cuda.use "cpu"
+--- print(cuda.zeros(2).device) --> cpu
+--- ```
 ---@field use fun(choice: string|cudalua.Device|cudalua.Stream): table
 ---@field is_available fun(): boolean # Whether a GPU is usable.
----@field synchronize fun() # Waits for the current device, and raises a pending fault.
+--- Waits for the current device, and raises a kernel's pending fault. Reading a value waits too, so this is mostly for
+--- timing and for what kernels print.
+---@field synchronize fun()
 ---@field doctor fun(): string # A report on the driver, the compilers, the devices and the cache.
+---@field version string # The library's version.
+
+--- The types of elements. A function that takes one accepts `cuda.float32` or "float32".
+---@class cudalua.functions.dtypes
 ---@field bool cudalua.DType # Booleans, a byte each.
 ---@field int8 cudalua.DType # Signed integers of 8 bits.
 ---@field int16 cudalua.DType # Signed integers of 16 bits.
@@ -557,82 +41,164 @@
 ---@field complex fun(real: number, imag?: number): cudalua.Complex # Makes a complex value.
 --- Reads the bits that a value has in one dtype as another dtype of that size.
 ---@field bitcast fun(value: cudalua.Scalar, from: cudalua.DTypeLike, to: cudalua.DTypeLike): any
---- A dtype with C's layout; a field is {name, dtype} or {name, dtype, count}.
+--- A dtype with named fields, in C's layout. A field is {name, dtype} or {name, dtype, count}.
+--- Calling the dtype makes a value, and an element of an array of them is a reference to its place.
+--- ```lua
+--- local Point = cuda.struct("Point", { { "x", "float32" }, { "y", "float32" } })
+--- local points = cuda.zeros(3, Point)
+--- points[2].x = 5
+--- print(points[2].x) --> 5.0
+--- ```
 ---@field struct fun(name: string, fields: table[], options?: cudalua.StructOptions): cudalua.DType
----@field opaque fun(a: cudalua.Array): userdata # A contiguous array's address, for a CUDA C pointer to any type.
----@field texture fun(a: cudalua.Array, options?: cudalua.TextureOptions): cudalua.Texture # A read-only copy, on a GPU.
 ---@field pointer fun(dtype: cudalua.DTypeLike): cudalua.DType # The dtype of a struct's field that points to an array.
 ---@field null userdata # A null pointer, for a CUDA C parameter or a pointer field.
---- Copies nested lists, or an array, to the current device.
+
+--- Making arrays, on the current device.
+---@class cudalua.functions.creating
+--- Copies nested lists, or an array, to the current device. By default, lists give `int64` if they hold only integers,
+--- `bool` for booleans, `complex128` if there is a complex value, and otherwise `float64`.
+--- ```lua
+--- print(cuda.to_device({ { 1, 2, 3 }, { 4, 5, 6 } }, "float32").shape) --> {2, 3}
+--- ```
 ---@field to_device fun(source: any[]|cudalua.Array, dtype?: cudalua.DTypeLike): cudalua.Array
----@field empty fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array # An array that is not initialised.
----@field zeros fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array # An array of zeros.
----@field ones fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array # An array of ones.
----@field full fun(shape: cudalua.Shape, value: any, dtype?: cudalua.DTypeLike): cudalua.Array # An array of one value.
+--- An array that is not initialised, by default of `float64`.
+---@field empty fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+--- An array of zeros, by default of `float64`.
+--- ```lua
+--- print(cuda.zeros({ 2, 3 }, "int32"):to_table()) --> {{0, 0, 0}, {0, 0, 0}}
+--- ```
+---@field zeros fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+--- An array of ones, by default of `float64`.
+---@field ones fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+--- An array of one value. By default, the dtype follows the value, as in `cuda.to_device`.
+---@field full fun(shape: cudalua.Shape, value: any, dtype?: cudalua.DTypeLike): cudalua.Array
 ---@field empty_like fun(a: cudalua.Array): cudalua.Array # Not initialised, with an array's shape, dtype and device.
 ---@field zeros_like fun(a: cudalua.Array): cudalua.Array # Zeros, with an array's shape, dtype and device.
 ---@field ones_like fun(a: cudalua.Array): cudalua.Array # Ones, with an array's shape, dtype and device.
 --- One value, with an array's shape, dtype and device.
 ---@field full_like fun(a: cudalua.Array, value: any): cudalua.Array
----@field eye fun(n: integer, dtype?: cudalua.DTypeLike): cudalua.Array # The identity matrix.
+--- The values of a numeric for loop, so both ends are included. The dtype is `int64` by default if `first` and `step`
+--- are integers, and otherwise `float64`.
+--- ```lua
+--- print(cuda.range(10, 1, -4):to_table()) --> {10, 6, 2}
+--- ```
+---@field range fun(first: number, last: number, step?: number, dtype?: cudalua.DTypeLike): cudalua.Array
+--- Evenly spaced values, with both ends included, by default of `float64`.
+---@field linspace fun(first: number, last: number, count: integer, dtype?: cudalua.DTypeLike): cudalua.Array
+---@field eye fun(n: integer, dtype?: cudalua.DTypeLike): cudalua.Array # The identity matrix, by default of `float64`.
 --- A read-only view of each vector, repeated over the grid of them all. Options may follow the vectors.
 ---@field meshgrid fun(...: cudalua.Array|cudalua.GridIndexing): cudalua.Array, ...
+--- An array of a string's bytes, in the machine's byte order.
+---@field from_bytes fun(bytes: string, dtype: cudalua.DTypeLike, shape?: cudalua.Shape): cudalua.Array
+--- A `cpu` array in page-locked memory, not initialised. A copy between it and a GPU is only queued, so it can overlap
+--- with other streams' work.
+---@field pinned fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+
+--- Files, pictures and plots.
+---@class cudalua.functions.files
+--- Reads a .npy, .npz, PNG or JPEG file onto the current device. A .npz file gives a table of arrays by name, and a
+--- picture has the shape {height, width} or {height, width, channels}.
+---@field load fun(path: string): cudalua.Array|table<string, cudalua.Array>
+--- Writes arrays by name as a .npz file, whole or not at all. For one array, see `a:save`.
+---@field save fun(path: string, arrays: table<string, cudalua.Array>, options?: cudalua.ArchiveOptions)
+--- Draws curves, points or bars with gnuplot, in the terminal or to a file. For a matrix as a picture, see `a:show`.
+---@field plot fun(series: cudalua.Plotted, options?: cudalua.PlotOptions)
+
+--- Joining, repeating and padding arrays.
+---@class cudalua.functions.joining
 --- Arrays end to end along an axis, by default the first.
 ---@field concatenate fun(list: (cudalua.Array|any[])[], axis?: integer): cudalua.Array
 --- Arrays of one shape along a new axis, by default the first.
 ---@field stack fun(list: (cudalua.Array|any[])[], axis?: integer): cudalua.Array
---- The values of a numeric for loop.
----@field range fun(first: number, last: number, step?: number, dtype?: cudalua.DTypeLike): cudalua.Array
---- Evenly spaced values, with both ends included.
----@field linspace fun(first: number, last: number, count: integer, dtype?: cudalua.DTypeLike): cudalua.Array
---- An array of a string's bytes.
----@field from_bytes fun(bytes: string, dtype: cudalua.DTypeLike, shape?: cudalua.Shape): cudalua.Array
----@field load fun(path: string): cudalua.Array|table<string, cudalua.Array> # Reads a .npy, .npz, PNG or JPEG file.
---- Writes arrays by name as a .npz file, whole or not at all.
----@field save fun(path: string, arrays: table<string, cudalua.Array>, options?: cudalua.ArchiveOptions)
---- A cpu array in page-locked memory, not initialised.
----@field pinned fun(shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
---- Takes a where the mask is true, and b elsewhere.
+
+--- Computing each element by itself. The operators + - * / // % ^ & | ~ << >> work on arrays too, and shapes broadcast.
+---@class cudalua.functions.elementwise
+--- Takes `a` where the mask is true, and `b` elsewhere. Either may be a number.
 ---@field where fun(mask: cudalua.ArrayLike, a: cudalua.ArrayLike, b: cudalua.ArrayLike): cudalua.Array
---- Turns a function of single values into one of arrays.
+--- Turns a function of single values into one of arrays, which runs as one kernel. The arguments broadcast, and there
+--- is a new array for each result of `fn`.
+--- ```lua
+--- local blend = cuda.vectorize(function(a, b, share) return a + share * (b - a) end)
+--- print(blend({ 0, 10 }, 20, 0.5):to_table()) --> {10.0, 15.0}
+--- ```
 ---@field vectorize fun(fn: function, options?: cudalua.VectorizeOptions): cudalua.Vectorized
---- Turns a function of rows or blocks into one of arrays, by a layout such as "(n),(n)->()".
+--- Turns a function of rows or blocks into one of arrays. A layout such as "(m,n),(n)->(m)" names the last axes of each
+--- input and output, and the axes before them broadcast. One thread makes each call, `fn(inputs..., outputs...)`, and
+--- writes an output of "()" as `out[1]`.
 ---@field guvectorize fun(fn: function, layout: string, options?: cudalua.VectorizeOptions): cudalua.Vectorized
---- Calls fn(i, j, ...) on the device, for each index of a shape.
+--- Calls `fn(i, j, ...)` on the device, for each index of a shape, in no set order. It captures the arrays it uses.
+--- ```lua
+--- local products = cuda.empty({ 2, 3 }, "int32")
+--- cuda.parallel_for(products.shape, function(i, j) products[i][j] = i * j end)
+--- print(products:to_table()) --> {{1, 2, 3}, {2, 4, 6}}
+--- ```
 ---@field parallel_for fun(shape: cudalua.Shape, fn: function, options?: cudalua.FunctionOptions)
---- Makes a reduction from an associative, commutative function.
+
+--- Sums, extremes, statistics and counts.
+---@class cudalua.functions.reductions
+--- Makes a reduction from an associative, commutative function `fn(x, y)`. Call the result as `r(a [, axes])`.
 ---@field reduce fun(fn: function, options?: cudalua.ReduceOptions): cudalua.Reducer
---- Counts each integer from first to last, or sums their weights.
+--- Counts each integer from `first` to `last`, or sums their weights. Other values are left out.
 ---@field bincount fun(a: cudalua.Bulk, first: integer, last: integer, weights?: cudalua.Bulk): cudalua.Array
---- Counts the elements in bins of equal width, or sums their weights.
+--- Counts the elements in bins of equal width, or sums their weights. A bin includes its lower edge, and the last also
+--- `max`. Values beyond the range are left out.
 ---@field histogram fun(a: cudalua.Bulk, bins: integer, min: number, max: number, weights?: cudalua.Bulk): cudalua.Array
---- The index that each value would get in an ascending vector.
----@field searchsorted fun(sorted: cudalua.Bulk, values: cudalua.ArrayLike, options?: { side?: "left"|"right" }): any
 --- Whether abs(a - b) <= atol + rtol * abs(b) everywhere.
 ---@field allclose fun(a: cudalua.ArrayLike, b: cudalua.ArrayLike, options?: cudalua.Closeness): boolean
---- Multiplies the matrices in the last two axes.
+
+--- Sorting, searching, and running results.
+---@class cudalua.functions.order
+--- The index that each value would get in an ascending vector. It is an integer for a Lua number.
+---@field searchsorted fun(sorted: cudalua.Bulk, values: cudalua.ArrayLike, options?: cudalua.Search): any
+
+--- Matrix products.
+---@class cudalua.functions.products
+--- Multiplies the matrices in the last two axes, and broadcasts any axes before them. A vector counts as a row on the
+--- left and as a column on the right, and two vectors give a Lua value.
 ---@field matmul fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any
----@field dot fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any # Multiplies vectors or matrices.
----@field jit fun(fn: function, options?: cudalua.JitOptions): cudalua.Kernel # Makes a kernel from a Lua function.
---- Compiles a kernel from CUDA C++, or loads one from compiled code.
----@field kernel fun(source: string|cudalua.Code, options?: cudalua.SourceOptions): cudalua.Kernel
+--- The same as `cuda.matmul`, for vectors and matrices only.
+---@field dot fun(a: cudalua.Array|any[], b: cudalua.Array|any[]): any
+
+--- Making kernels, from Lua functions or from CUDA C++.
+---@class cudalua.functions.kernels
+--- Makes a kernel from a Lua function. It returns nothing, and writes to arrays. It is compiled at the first launch
+--- with each set of argument types. The topic "threads" has what it can call.
+--- ```lua
+--- local square = cuda.jit(function(a)
+---   local i = cuda.grid(1)
+---   if i <= #a then a[i] = a[i] * a[i] end
+--- end)
+--- local a = cuda.range(1, 4)
+--- square:forall(#a)(a)
+--- print(a:to_table()) --> {1, 4, 9, 16}
+--- ```
+---@field jit fun(fn: function, options?: cudalua.JitOptions): cudalua.Kernel
+--- Compiles a kernel from CUDA C++, or loads one from compiled code. An array goes to a pointer to its dtype.
+--- ```lua
+--- local count = cuda.kernel [[
+---   __global__ void count(int *p) { p[threadIdx.x] = threadIdx.x; }]]
+--- local a = cuda.empty(4, "int32")
+--- count[{ 1, 4 }](a)
+--- print(a:to_table()) --> {0, 1, 2, 3}
+--- ```
+---@field kernel fun(source: string|cudalua.Code, options?: cudalua.SingleKernelOptions): cudalua.Kernel
 --- Compiles CUDA C++ that has several kernels, or variables.
 ---@field module fun(source: string|cudalua.Code, options?: cudalua.SourceOptions): cudalua.Module
 --- Gives code for a GPU, and the compiler's log. It needs no GPU.
 ---@field compile fun(source: string|function, options?: cudalua.CompileOptions): string, string
 --- Declares a C function for Lua kernels, with a signature such as "float32(const float32*, int32)".
 ---@field declare_device fun(name: string, signature: string, options?: cudalua.DeclareOptions): cudalua.DeviceFunction
----@field stream fun(): cudalua.Stream # A new stream on the current device.
----@field current_stream fun(): cudalua.Stream # The stream that takes work now.
----@field graph fun(fn: function): cudalua.Graph # Records the work that a function issues, and runs none of it.
---- Warms up, and then times the device's work for a function.
----@field benchmark fun(fn: function, options?: cudalua.BenchmarkOptions): cudalua.Timing
---- Runs a function once, and lists where its time went, by kernel and by line.
----@field profile fun(fn: function, options?: cudalua.ProfileOptions): cudalua.Profile
----@field clock fun(): number # Monotonic wall-clock seconds; it does not wait for the device.
---- In kernels: the thread's place in the grid, from 1, with x first.
+---@field opaque fun(a: cudalua.Array): userdata # A contiguous array's address, for a CUDA C pointer to any type.
+--- A read-only copy of an array, for a cudaTextureObject_t parameter on a GPU. Of its one to three axes, the last is x.
+---@field texture fun(a: cudalua.Array, options?: cudalua.TextureOptions): cudalua.Texture
+
+--- Inside a Lua kernel: positions, shared memory, barriers and warps.
+---@class cudalua.functions.threads
+--- In kernels: the thread's place in the grid, from 1. There is a result for each of the axes, with x first.
+--- Neighbouring threads differ in x, so use it for an array's last axis: `local column, row = cuda.grid(2)`.
 ---@field grid fun(axes: 1|2|3): integer, integer, integer
---- In kernels: the number of threads along each axis of the grid.
+--- In kernels: the number of threads along each axis of the grid. The loop `for i = cuda.grid(1), #a, cuda.gridsize(1)`
+--- covers an array with a grid of any size.
 ---@field gridsize fun(axes: 1|2|3): integer, integer, integer
 ---@field threadIdx cudalua.Dim3 # In kernels: the thread's place in its block, from 1.
 ---@field blockIdx cudalua.Dim3 # In kernels: the block's place in the grid, from 1.
@@ -640,41 +206,82 @@
 ---@field gridDim cudalua.Dim3 # In kernels: the blocks in the grid.
 ---@field laneid integer # In kernels: the thread's place in its warp, 1 to 32.
 ---@field warpsize integer # The lanes in a warp: 32.
---- In kernels: a block's array, not initialised.
+--- In kernels: an array that a block's threads share, not initialised. Its shape must come from literals and captures.
+--- Call `cuda.syncthreads` between writing an element and reading it in another thread.
 ---@field shared_array fun(shape: cudalua.Shape, dtype: cudalua.DTypeLike): cudalua.Array
---- In kernels: a thread's array, not initialised.
+--- In kernels: a new array of the thread's own, not initialised. Its shape must come from literals and captures.
 ---@field local_array fun(shape: cudalua.Shape, dtype: cudalua.DTypeLike): cudalua.Array
---- In kernels: an array on the launch's shared memory, from an offset in bytes.
+--- In kernels: an array on the launch's `shared` bytes, from an offset in bytes. With no shape, it takes all the rest.
 ---@field dynamic_shared_array fun(dtype: cudalua.DTypeLike, shape?: cudalua.Shape, offset?: integer): cudalua.Array
----@field syncthreads fun() # In kernels: waits for the block's threads.
+--- In kernels: a barrier for the block. It waits for the block's threads, other than those that have returned.
+---@field syncthreads fun()
 ---@field syncthreads_count fun(test: boolean): integer # In kernels: a barrier that counts those passing true.
 ---@field syncthreads_and fun(test: boolean): boolean # In kernels: a barrier that tells whether all passed true.
 ---@field syncthreads_or fun(test: boolean): boolean # In kernels: a barrier that tells whether any passed true.
----@field syncwarp fun(mask?: integer) # In kernels: waits for the warp's lanes.
----@field syncgrid fun() # In kernels: waits for the whole grid, which must fit on the device at once.
+--- In kernels: a barrier for the warp's lanes.
+---@field syncwarp fun(mask?: cudalua.Lanes)
+---@field syncgrid fun() # In kernels: a barrier for the whole grid, which must fit on the device at once.
 ---@field threadfence fun() # In kernels: orders this thread's writes for the device.
 ---@field threadfence_block fun() # In kernels: orders this thread's writes for its block.
 ---@field threadfence_system fun() # In kernels: orders this thread's writes for the system.
----@field shfl_sync fun(mask: integer, value: any, lane: integer): any # In kernels: the value of a lane, 1 to 32.
----@field shfl_up_sync fun(mask: integer, value: any, distance: integer): any # In kernels: a lower lane's value.
----@field shfl_down_sync fun(mask: integer, value: any, distance: integer): any # In kernels: a higher lane's value.
+---@field shfl_sync fun(mask: cudalua.Lanes, value: any, lane: integer): any # In kernels: the value of a lane, 1 to 32.
+---@field shfl_up_sync fun(mask: cudalua.Lanes, value: any, distance: integer): any # In kernels: a lower lane's value.
+--- In kernels: a higher lane's value.
+---@field shfl_down_sync fun(mask: cudalua.Lanes, value: any, distance: integer): any
 --- In kernels: the value of the lane whose number from 0 differs in those bits.
----@field shfl_xor_sync fun(mask: integer, value: any, bits: integer): any
----@field ballot_sync fun(mask: integer, test: boolean): integer # In kernels: the mask of the lanes that passed true.
----@field all_sync fun(mask: integer, test: boolean): boolean # In kernels: whether all the lanes passed true.
----@field any_sync fun(mask: integer, test: boolean): boolean # In kernels: whether any lane passed true.
+---@field shfl_xor_sync fun(mask: cudalua.Lanes, value: any, bits: integer): any
+--- In kernels: the mask of the lanes that passed true.
+---@field ballot_sync fun(mask: cudalua.Lanes, test: boolean): integer
+---@field all_sync fun(mask: cudalua.Lanes, test: boolean): boolean # In kernels: whether all the lanes passed true.
+---@field any_sync fun(mask: cudalua.Lanes, test: boolean): boolean # In kernels: whether any lane passed true.
 --- In kernels: the mask of the lanes that passed the same number.
----@field match_any_sync fun(mask: integer, value: number): integer
+---@field match_any_sync fun(mask: cudalua.Lanes, value: number): integer
 --- In kernels: whether all the lanes passed the same number.
----@field match_all_sync fun(mask: integer, value: number): boolean
---- In kernels: combines the values of the warp's live threads, in order, by an associative function.
+---@field match_all_sync fun(mask: cudalua.Lanes, value: number): boolean
+---@field activemask fun(): integer # In kernels: the mask of the lanes that are running together.
+--- In kernels: combines the values of the warp's live threads, in order. Each of them makes the call, and gets the
+--- result. `value` is a number or a table of them, and `fn(x, y)` is associative.
 ---@field warp_reduce fun(value: any, fn: function): any
---- In kernels: combines the values of the block's live threads, in order, by an associative function.
+--- In kernels: combines the values of the block's live threads, in order. Each of them makes the call, and gets the
+--- result. `value` is a number or a table of them, and `fn(x, y)` is associative.
 ---@field block_reduce fun(value: any, fn: function): any
---- In kernels: combines the values of the block's live threads up to and including this one.
+--- In kernels: as `cuda.block_reduce`, but over the threads up to and including this one.
 ---@field block_scan fun(value: any, fn: function): any
 ---@field nanosleep fun(nanoseconds: integer) # In kernels: lets other threads run for about that long.
----@field activemask fun(): integer # In kernels: the mask of the lanes that are running together.
+
+--- Queues of work that can overlap, and recorded work.
+---@class cudalua.functions.streams
+--- A new stream on the current device. Give it work with `cuda.use`, or with the key `stream` of a launch. Work on the
+--- same bytes keeps its order across streams, with no events needed.
+---@field stream fun(): cudalua.Stream
+---@field current_stream fun(): cudalua.Stream # The stream that takes work now.
+--- Records the work that a function issues, and runs none of it. `graph:launch()` then queues it all at once.
+--- The function cannot wait for a value, and should update arrays in place, as `x:assign(x + 1)` does.
+---@field graph fun(fn: function): cudalua.Graph
+
+--- Timing, profiling and help.
+---@class cudalua.functions.tools
+--- Warms up, and then times the device's work for a function.
+---@field benchmark fun(fn: function, options?: cudalua.BenchmarkOptions): cudalua.Timing
+--- Runs a function once, and lists where its time went, by kernel and by line. The slowest rows come first, and the
+--- list prints as a table. `cudalua --profile script.lua` does the same for a whole script.
+---@field profile fun(fn: function, options?: cudalua.ProfileOptions): cudalua.Profile
+---@field clock fun(): number # Monotonic wall-clock seconds; it does not wait for the device.
+--- The call forms, a description and the options of something, or with no subject the topics. The subject is a
+--- function, an object or a name, which may be NumPy's or Numba's.
+---@field help fun(subject?: any): string
+
+--- GPU programming for Lua 5.4.
+---@class cudalua: cudalua.functions.devices, cudalua.functions.dtypes, cudalua.functions.creating
+---@class cudalua: cudalua.functions.files, cudalua.functions.joining, cudalua.functions.elementwise
+---@class cudalua: cudalua.functions.reductions, cudalua.functions.order, cudalua.functions.products
+---@class cudalua: cudalua.functions.kernels, cudalua.functions.threads, cudalua.functions.streams
+---@class cudalua: cudalua.functions.tools
+---@field math cudalua.math # C's math functions, and a few more.
+---@field random cudalua.random # Random arrays, and the seed.
+---@field linalg cudalua.linalg # Solving, factorisations and norms.
+---@field fft cudalua.fft # Fourier transforms.
+---@field atomic cudalua.atomic # Atomic operations, for kernels and the host.
 local cuda = {}
 
 return cuda

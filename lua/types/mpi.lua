@@ -1,11 +1,12 @@
 ---@meta cudalua.mpi
 --- The interface of cudalua.mpi, for the Lua language server.
 
+--- Arrays between processes, from `local mpi = require "cudalua.mpi"`. Start them with `mpirun`.
 ---@class cudalua.mpi
 ---@field rank integer # This process, from 0.
 ---@field size integer # The number of processes.
 ---@field transport "nccl"|"mpi" # What carries the arrays on a GPU.
----@field barrier fun() # Waits for every rank.
+---@field barrier fun() # Waits for every rank. For a kernel's threads, see `cuda.syncthreads`.
 ---@field send fun(a: cudalua.Array, to: integer) # Sends an array to a rank.
 ---@field recv fun(a: cudalua.Array, from: integer): cudalua.Array # Fills an array from a rank.
 --- Sends one array and fills another, at once. A rank that is nil leaves its half out.

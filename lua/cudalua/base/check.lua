@@ -174,12 +174,12 @@ local function abbreviates(word, other)
   return true
 end
 
---- "; did you mean 'x'?" if one of the choices is near the word, else "".
+--- The choice that is nearest to the word, if any is near.
 ---@param word any
 ---@param choices string[]
----@return string
-function check.suggestion(word, choices)
-  if type(word) ~= "string" or #word > 64 then return "" end
+---@return string?
+function check.nearest(word, choices)
+  if type(word) ~= "string" or #word > 64 then return nil end
   local best, least = nil, #word // 3 + 1.5
   for _, choice in ipairs(choices) do
     local edits = distance(string.lower(word), string.lower(choice)) + 0.0
@@ -191,6 +191,15 @@ function check.suggestion(word, choices)
       best, least = choice, edits
     end
   end
+  return best
+end
+
+--- "; did you mean 'x'?" if one of the choices is near the word, else "".
+---@param word any
+---@param choices string[]
+---@return string
+function check.suggestion(word, choices)
+  local best = check.nearest(word, choices)
   return best and string.format("; did you mean '%s'?", best) or ""
 end
 

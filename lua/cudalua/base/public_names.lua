@@ -7,6 +7,9 @@ local public_names = {
   --- Such as "cuda.grid".
   ---@type table<any, string>
   of = {},
+  --- The public tables, by names such as "cuda.math". Help knows them by identity too.
+  ---@type table<string, table>
+  namespaces = {},
 }
 
 --- Makes a value that kernels take for the public one of that name, and that the host cannot call. The library's own

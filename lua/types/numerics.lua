@@ -1,0 +1,155 @@
+---@meta _
+--- The namespaces of numerical functions.
+
+---@alias cudalua.MathOperand number|cudalua.Complex|cudalua.Array
+
+--- It takes a number, in a kernel too, or a whole array.
+---@alias cudalua.Math1 fun(x: cudalua.MathOperand): any
+
+--- It takes numbers, in a kernel too, or whole arrays.
+---@alias cudalua.Math2 fun(x: cudalua.MathOperand, y: cudalua.MathOperand): any
+
+--- Functions of numbers or whole arrays, which also work in kernels.
+---@class cudalua.math
+---@field sin cudalua.Math1 # The sine.
+---@field cos cudalua.Math1 # The cosine.
+---@field tan cudalua.Math1 # The tangent.
+---@field sinpi cudalua.Math1 # The sine of pi times x, exact at whole and half turns.
+---@field cospi cudalua.Math1 # The cosine of pi times x, exact at whole and half turns.
+---@field asin cudalua.Math1 # The arc sine.
+---@field acos cudalua.Math1 # The arc cosine.
+---@field atan cudalua.Math1 # The arc tangent.
+---@field sinh cudalua.Math1 # The hyperbolic sine.
+---@field cosh cudalua.Math1 # The hyperbolic cosine.
+---@field tanh cudalua.Math1 # The hyperbolic tangent.
+---@field asinh cudalua.Math1 # The inverse of sinh.
+---@field acosh cudalua.Math1 # The inverse of cosh.
+---@field atanh cudalua.Math1 # The inverse of tanh.
+---@field exp cudalua.Math1 # Raises e to x.
+---@field exp2 cudalua.Math1 # Raises 2 to x.
+---@field exp10 cudalua.Math1 # Raises 10 to x.
+---@field expm1 cudalua.Math1 # Gives exp(x) - 1, accurately near 0.
+---@field log cudalua.Math1 # The natural logarithm.
+---@field log2 cudalua.Math1 # The logarithm to base 2.
+---@field log10 cudalua.Math1 # The logarithm to base 10.
+---@field log1p cudalua.Math1 # Gives log(1 + x), accurately near 0.
+---@field logb cudalua.Math1 # The binary exponent.
+---@field sqrt cudalua.Math1 # The square root.
+---@field rsqrt cudalua.Math1 # The reciprocal of the square root.
+---@field cbrt cudalua.Math1 # The cube root.
+---@field erf cudalua.Math1 # The error function.
+---@field erfc cudalua.Math1 # Gives 1 - erf(x).
+---@field erfinv cudalua.Math1 # The inverse of erf.
+---@field tgamma cudalua.Math1 # The gamma function.
+---@field lgamma cudalua.Math1 # The logarithm of the gamma function's magnitude.
+---@field floor cudalua.Math1 # Rounds down, to a float.
+---@field ceil cudalua.Math1 # Rounds up, to a float.
+---@field trunc cudalua.Math1 # Rounds toward zero, to a float.
+---@field round cudalua.Math1 # Rounds to nearest, with halves away from zero.
+---@field rint cudalua.Math1 # Rounds to nearest, with halves to even.
+---@field nearbyint cudalua.Math1 # The same as rint.
+---@field fabs cudalua.Math1 # The magnitude, as a float.
+---@field abs cudalua.Math1 # The magnitude.
+---@field sign cudalua.Math1 # Gives -1, 0 or 1; for a complex value, z / abs(z).
+---@field arg cudalua.Math1 # The angle of a complex value or a number, from -pi to pi.
+---@field conj cudalua.Math1 # The complex conjugate.
+---@field isnan cudalua.Math1 # Whether it is a NaN.
+---@field isinf cudalua.Math1 # Whether it is infinite.
+---@field isfinite cudalua.Math1 # Whether it is neither infinite nor a NaN.
+---@field signbit cudalua.Math1 # Whether its sign bit is set.
+---@field popcount cudalua.Math1 # The ones among an integer's 64 bits.
+---@field clz cudalua.Math1 # The leading zeros of an integer's 64 bits.
+---@field ctz cudalua.Math1 # The trailing zeros of an integer's 64 bits.
+---@field reverse_bits cudalua.Math1 # An integer's 64 bits in the opposite order.
+---@field pow cudalua.Math2 # Raises x to y.
+---@field hypot cudalua.Math2 # The length of the vector (x, y).
+---@field fmod cudalua.Math2 # The remainder of a quotient rounded toward zero.
+---@field remainder cudalua.Math2 # The remainder of a quotient rounded to nearest.
+---@field fmin cudalua.Math2 # The lesser, skipping a NaN.
+---@field fmax cudalua.Math2 # The greater, skipping a NaN.
+---@field fdim cudalua.Math2 # Gives x - y, or 0 if that is negative.
+---@field copysign cudalua.Math2 # The magnitude of x with the sign of y.
+---@field nextafter cudalua.Math2 # The float next to x, in the direction of y.
+--- A fraction whose magnitude is from 0.5 up to 1, and the exponent of 2 that scales it to x.
+---@field frexp fun(x: number|cudalua.Array): fraction: any, exponent: any
+---@field ldexp fun(x: number|cudalua.Array, exponent: integer|cudalua.Array): any # Gives x * 2 ^ exponent.
+---@field min cudalua.Math2 # The lesser, or a NaN.
+---@field max cudalua.Math2 # The greater, or a NaN.
+---@field atan2 fun(y: cudalua.MathOperand, x: cudalua.MathOperand): any # The angle of the point (x, y).
+--- Gives x * y + z, rounded once.
+---@field fma fun(x: cudalua.MathOperand, y: cudalua.MathOperand, z: cudalua.MathOperand): any
+--- Keeps x between low and high.
+---@field clamp fun(x: cudalua.MathOperand, low: cudalua.MathOperand, high: cudalua.MathOperand): any
+
+--- Random arrays, and the seed. In a kernel, `math.random` draws too.
+---@class cudalua.random
+---@field seed fun(seed: integer) # Makes later draws repeatable, in kernels too.
+--- Floats from 0 up to, but not including, 1. They are `float64` by default. In a kernel it takes only a dtype, and
+--- draws one.
+---@field uniform fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
+--- Floats of mean 0 and standard deviation 1. They are `float64` by default. In a kernel it takes only a dtype, and
+--- draws one.
+---@field normal fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
+--- Integers, with both ends included. They are `int64` by default.
+---@field integers fun(low: integer, high: integer, shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
+---@field permutation fun(n: integer): cudalua.Array # 1 to n, in a random order.
+
+--- An axis, or a table of axes and options, as in {2, ord = 1}. With none, the result is one Lua number.
+---@alias cudalua.NormAxes integer|cudalua.NormAxisTable
+
+---@class cudalua.NormAxisTable
+---@field [integer] integer
+---@field ord? number # For one axis: 2, the default; 1, for the sum of the magnitudes; or math.huge, for the greatest.
+---@field keepdims? boolean # If true, the axes stay in the result, with the extent 1.
+
+--- Solving, factorisations and norms. A matrix is an array's last two axes, and any before them make a stack.
+---@class cudalua.linalg
+--- The x for which a x = b, where `a` is square. A `b` with one axis is a vector. A singular matrix is an error by the
+--- next wait.
+---@field solve fun(a: cudalua.Array|table, b: cudalua.Array|table): cudalua.Array
+--- The least-squares solution of a x = b for one matrix, and of those the shortest.
+---@field lstsq fun(a: cudalua.Array|table, b: cudalua.Array|table): cudalua.Array
+--- The inverse of a matrix. A singular one is an error by the next wait.
+---@field inv fun(a: cudalua.Array|table): cudalua.Array
+---@field det fun(a: cudalua.Array|table): any # The determinant; a Lua value for one matrix.
+--- The determinant's sign, and the logarithm of its magnitude.
+---@field slogdet fun(a: cudalua.Array|table): sign: any, logarithm: any
+---@field cholesky fun(a: cudalua.Array|table): cudalua.Array # The lower factor of a positive definite matrix.
+--- Orthonormal columns and an upper triangle, whose product is the matrix.
+---@field qr fun(a: cudalua.Array|table): q: cudalua.Array, r: cudalua.Array
+--- The reduced singular value decomposition. The values descend.
+---@field svd fun(a: cudalua.Array|table): u: cudalua.Array, s: cudalua.Array, vh: cudalua.Array
+--- The eigenvalues and eigenvectors of a symmetric or Hermitian matrix. The values ascend, and the vectors are columns.
+--- Only the lower triangle is read.
+---@field eigh fun(a: cudalua.Array|table): values: cudalua.Array, vectors: cudalua.Array
+--- The length of all the values, or the lengths along some axes.
+---@field norm fun(a: cudalua.Array|table, axes?: cudalua.NormAxes): any
+
+--- An axis, by default the last, or a table of axes and options, as in {1, 2, norm = "ortho"}.
+---@alias cudalua.TransformAxes integer|cudalua.TransformAxisTable
+
+--- An axis, by default the last, or a table of axes and options, as in {n = 5}.
+---@alias cudalua.RealTransformAxes integer|cudalua.RealTransformAxisTable
+
+---@class cudalua.TransformAxisTable
+---@field [integer] integer
+--- Which transform is divided by the number of points: the inverse, by default; both, by its root; or the forward one.
+---@field norm? "backward"|"ortho"|"forward"
+
+---@class cudalua.RealTransformAxisTable: cudalua.TransformAxisTable
+---@field n? integer # The result's length along the last named axis; by default 2 * (m - 1), for m frequencies.
+
+--- Fourier transforms of any length, with NumPy's signs and scaling.
+---@class cudalua.fft
+--- The discrete Fourier transform. `cuda.fft.fft(a, { 1, 2 })` is two-dimensional.
+---@field fft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array
+---@field ifft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array # The inverse of `fft`.
+--- The transform of real values, with no negative frequencies along the last named axis.
+---@field rfft fun(a: cudalua.Array|table, axes?: cudalua.TransformAxes): cudalua.Array
+--- The inverse of `rfft`, which is real.
+---@field irfft fun(a: cudalua.Array|table, axes?: cudalua.RealTransformAxes): cudalua.Array
+---@field fftfreq fun(n: integer, step?: number): cudalua.Array # The frequencies of `fft`, for samples a step apart.
+---@field rfftfreq fun(n: integer, step?: number): cudalua.Array # The frequencies of `rfft`.
+--- A copy with the frequency 0 moved to the middle, of all axes by default.
+---@field fftshift fun(a: cudalua.Array|table, axes?: cudalua.Axes): cudalua.Array
+---@field ifftshift fun(a: cudalua.Array|table, axes?: cudalua.Axes): cudalua.Array # The inverse of `fftshift`.
