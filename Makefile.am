@@ -10,11 +10,11 @@ core_sources = \
   src/bind/conflict.h src/bind/device.c src/bind/device.h src/bind/dlpack.c src/bind/dlpack.h src/bind/embed.c \
   src/bind/embed.h src/bind/embedded.h src/bind/engine.c src/bind/engine.h src/bind/file.c src/bind/file.h \
   src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h src/bind/launch.c \
-  src/bind/libm.c src/bind/nccl.c src/bind/numbers.c src/bind/object.c src/bind/object.h src/bind/open.c \
-  src/bind/operation.c src/bind/operation.h src/bind/passes.c src/bind/plan.c src/bind/plan.h src/bind/pointers.c \
-  src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/routine.c src/bind/stream.c src/bind/struct.c \
-  src/bind/struct.h src/bind/table.c src/bind/texture.c src/bind/transfer.c src/bind/value.c src/bind/value.h \
-  src/bind/vectors.c src/bind/views.c \
+  src/bind/libm.c src/bind/nccl.c src/bind/notice.c src/bind/numbers.c src/bind/object.c src/bind/object.h \
+  src/bind/open.c src/bind/operation.c src/bind/operation.h src/bind/passes.c src/bind/plan.c src/bind/plan.h \
+  src/bind/pointers.c src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/readline.c src/bind/routine.c \
+  src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/texture.c src/bind/transfer.c \
+  src/bind/value.c src/bind/value.h src/bind/vectors.c src/bind/views.c \
   src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
   src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h src/core/context.c src/core/context.h \
   src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c src/core/error.h src/core/event.c \
@@ -145,14 +145,14 @@ embedded_files = \
   lua/cudalua/ops/ranking.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua \
   lua/cudalua/ops/search.lua lua/cudalua/ops/select.lua lua/cudalua/ops/skipping.lua lua/cudalua/ops/statistics.lua \
   lua/cudalua/ops/vectorize.lua lua/cudalua/ops/weights.lua \
-  lua/cudalua/runtime/command.lua lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua \
-  lua/cudalua/runtime/streams.lua \
+  lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/advice.lua lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua \
   lua/cudalua/toolchain/cubin.lua lua/cudalua/toolchain/diagnostics.lua lua/cudalua/toolchain/flags.lua \
   lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua lua/cudalua/toolchain/module.lua \
   lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/ptx.lua lua/cudalua/toolchain/scan.lua \
   lua/cudalua/toolchain/stand_ins.lua lua/cudalua/toolchain/texture_reads.lua lua/cudalua/toolchain/verify.lua \
-  lua/cudalua/tools/profile.lua lua/cudalua/tools/report.lua lua/cudalua/tools/trace.lua \
+  lua/cudalua/tools/command.lua lua/cudalua/tools/completion.lua lua/cudalua/tools/profile.lua \
+  lua/cudalua/tools/report.lua lua/cudalua/tools/tokens.lua lua/cudalua/tools/trace.lua \
   lua/cudalua/tools/help/catalogue.lua lua/cudalua/tools/help/counterparts.lua lua/cudalua/tools/help/definitions.lua \
   lua/cudalua/tools/help/init.lua lua/cudalua/tools/help/layout.lua lua/cudalua/tools/help/pages.lua
 

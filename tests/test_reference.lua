@@ -3,7 +3,8 @@
 local t, cuda = require "support", require "cudalua"
 local tests = {}
 
-local REFERENCE, TYPES = t.read(t.root .. "/docs/reference.md"), t.shell(("cat %s/lua/types/*"):format(t.quote(t.root)))
+local REFERENCE = t.read(t.root .. "/docs/reference.md")
+local TYPES = t.shell(('for file in %s/lua/types/*; do cat "$file"; echo; done'):format(t.quote(t.root)))
 
 -- For each class with members: what the reference calls such an object, and its class in the definitions.
 local CLASSES = {
@@ -39,11 +40,11 @@ local function section(title)
   error("the reference has no section " .. title)
 end
 
--- The fields of the classes whose names match the pattern.
+-- The fields of the classes whose names match the pattern. The module and arrays have most of theirs in topics.
 local function defined(pattern)
-  local bodies = {}
+  local bodies, topics = {}, ({ cudalua = "^cudalua%.functions%.", ["cudalua.Array"] = "^cudalua%.methods%." })[pattern]
   for name, body in TYPES:gmatch "%-%-%-@class ([%w_.]+)(.-)\n\n" do
-    if name:find("^" .. pattern .. "$") then bodies[#bodies + 1] = body end
+    if name:find("^" .. pattern .. "$") or topics and name:find(topics) then bodies[#bodies + 1] = body end
   end
   return set_of(table.concat(bodies), "@field ([%w_]+)")
 end
@@ -117,6 +118,9 @@ tests["options are described"] = function()
   for key in pairs(readers_of { texture.OPTIONS, structs.OPTIONS }) do
     readers[key] = true
   end
+  for key in select(2, pcall(cuda.plot, { y = { 1 } }, { unknown = 1 })):match("valid here:(.*)"):gmatch "%w+" do
+    readers[key] = true
+  end
   local first_column = section("Options"):gsub("\n(|[^|]*)[^\n]*", "\n%1"):match "\n|.*"
   expect_members(readers, listed(first_column), "cudalua.%a+Options")
 end
@@ -136,7 +140,7 @@ tests["the C interface is described"] = function()
 end
 
 tests["commands are described"] = function()
-  local usage = t.read(t.root .. "/lua/cudalua/runtime/command.lua"):match "USAGE = %[%[(.-)%]%]"
+  local usage = t.read(t.root .. "/lua/cudalua/tools/command.lua"):match "USAGE = %[%[(.-)%]%]"
   local commands = set_of(usage, "cudalua ([%l-]+)")
   expect_all(commands, listed(section "Commands", "cudalua "), "the reference")
   expect_all(commands, set_of(t.read(t.root .. "/docs/cudalua.1"):gsub("\\%-", "-"), "[%l-]+"), "the manual page")

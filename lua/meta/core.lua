@@ -105,6 +105,10 @@
 ---@field describe fun(value: any): string
 ---@field warn fun(message: string, is_once?: boolean)
 ---
+--- The cudalua command's terminal
+---@field notice fun(text: string): any prints it after two seconds, unless the result has been closed
+---@field complete_with fun(complete: fun(line: string): string[]?, integer?) for Tab, if the interpreter has readline
+---
 --- Devices
 ---@field gpus fun(): cudalua.Device[], string?, boolean? with none, also why, and whether they are simply absent
 ---@field cpu fun(): cudalua.Device

@@ -173,6 +173,8 @@ static void push_core(lua_State *L) {
   cudalua_open_nccl(L);
   cudalua_open_routines(L);
   cudalua_open_embedding(L);
+  cudalua_open_notices(L);
+  cudalua_open_readline(L);
 }
 
 /* The base functions are C functions with no upvalues, so those of a scratch state serve this one. */

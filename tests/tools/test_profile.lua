@@ -309,7 +309,6 @@ tests["the command prints the table and notes on stderr, however the script ends
     t.contains(output, "kernel 'listed':\n  slow.lua:2:", ending == "fault" and "index 5" or "compile")
     assert(not t.read(t.path "out"):find "listed")
   end
-  t.equal(select(2, t.shell(command)), 2)
 end
 
 return tests

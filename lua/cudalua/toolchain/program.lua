@@ -91,6 +91,18 @@ function Program.goal_for(device)
   return { kind = device.kind, architecture = capability and 10 * capability[1] + capability[2] }
 end
 
+--- What a terminal is told if a compile is slow.
+---@param title string
+---@param goal cudalua.Goal
+---@return string
+function Program:describe_compile(title, goal)
+  local _, file, line = core.caller()
+  local name = self.is_generated and (string.match(title, "^lua_(.+)") or string.match(title, "^cudalua::([%w_:]+)"))
+  local place = file and string.format(" (%s:%d)", file, line) or ""
+  local target = goal.kind == "cpu" and "the CPU" or "a GPU"
+  return (string.gsub(string.format("compiling '%s' for %s%s ...", name or title, target, place), "%c", "?"))
+end
+
 --- Compiles, or reads the cache. If the source is rejected, the image has a `failure`.
 ---@param goal cudalua.Goal
 ---@param kernels string[]
@@ -106,7 +118,8 @@ function Program:try_build(goal, kernels, variables)
   local is_linked = (self.options.link or self.declarations) and not goal.is_unlinked
   local inputs = is_linked and require("cudalua.toolchain.links").inputs(self, goal) or {}
   if goal.kind == "cpu" and (inputs[1] or goal.output == "object") then spelled[#spelled + 1] = "-DCUDALUA_LINKED" end
-  local start = core.clock()
+  local title, start = self.title or self.options.name or kernels[1] or "CUDA C", core.clock()
+  local _ <close> = core.notice(self:describe_compile(title, goal))
   local image = core.build(goal.kind, {
     source = string.format(
       '#include "cudalua/prelude.cuh"\n%s%s%s\n%s\n\n%s%s',
@@ -130,7 +143,6 @@ function Program:try_build(goal, kernels, variables)
     uncached = self.is_open,
     is_generated = self.is_generated,
   })
-  local title = self.title or self.options.name or kernels[1] or "CUDA C"
   if not self.is_specialisation then core.note_compile(title, start) end
   return image
 end

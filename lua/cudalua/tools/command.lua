@@ -5,7 +5,9 @@ local core = require "cudalua.core"
 local USAGE = [[
 Usage: cudalua                        open Lua's REPL, with `cuda` set
        cudalua SCRIPT [ARGUMENT...]   run a script the same way; Lua's own options may come first
-       cudalua --profile SCRIPT ...   run it, and then say on stderr where its time went
+       cudalua --profile ...          either of those, and then say on stderr where the time went
+       cudalua --races ...            either of those on the CPU, with Lua kernels checked for races
+       cudalua help [NAME]            explain a function, an object or an option, or list the topics
        cudalua doctor                 report what was found, and run a small kernel
        cudalua cache [clear]          show, or empty, the cache of compiled code
        cudalua --version | --help
@@ -47,6 +49,7 @@ end
 function command.start(globals)
   local exit = globals.os.exit
   core.own_process()
+  core.complete_with(function(line) return require("cudalua.tools.completion").complete(globals, line) end)
   function globals.os.exit(status, closes)
     local succeeds = status == nil or status == true or status == 0
     local has_waited, ok = pcall(finish_and_report)
@@ -57,10 +60,9 @@ end
 
 --- The interpreter closes its state when the script ends or fails, and the profile is printed then.
 ---@param globals table
----@param describe fun(): string from tools/profile.lua, a later layer
-function command.profile(globals, describe)
+function command.profile(globals)
   local exit = globals.os.exit
-  describe_profile = describe
+  describe_profile = require("cudalua.tools.profile").start()
   command.at_close = setmetatable({}, {
     __gc = function()
       if describe_profile and not finish_and_report() then exit(1) end
@@ -68,10 +70,10 @@ function command.profile(globals, describe)
   })
 end
 
+function command.races() require("cudalua.tools.races").start() end
+
 function command.greet()
-  core.output(
-    string.format("cudalua %s: `cuda` is set. Try cuda.range(1, 5) ^ 2, or print(cuda.doctor()).\n", core.version)
-  )
+  core.output(string.format("cudalua %s: `cuda` is set. Try cuda.range(1, 5) ^ 2, or cuda.help().\n", core.version))
 end
 
 ---@param cuda table
@@ -105,6 +107,11 @@ local actions = {
     end
     return ok and 0 or 1
   end,
+  help = function(globals, ...)
+    core.output(globals.cuda.help(table.concat({ ... }, " ")) .. "\n")
+    if not ... then core.output "\n`cudalua --help` gives the command's usage.\n" end
+    return 0
+  end,
   ["--version"] = function()
     core.output(string.format("cudalua %s\n", core.version))
     return 0
@@ -114,7 +121,7 @@ local actions = {
     return 0
   end,
 }
-actions["-h"], actions.help = actions["--help"], actions["--help"]
+actions["-h"] = actions["--help"]
 
 ---@param globals table
 function command.run(globals)
