@@ -112,6 +112,8 @@
 ---@field stack fun(list: (cudalua.Array|any[])[], axis?: integer): cudalua.Array
 
 --- Computing each element by itself. The operators + - * / // % ^ & | ~ << >> work on arrays too, and shapes broadcast.
+--- A chain of them runs as one kernel. Lua's comparisons give only one boolean, so use `a:lt(b)` and its kin for masks,
+--- and combine those with &, | and ~.
 ---@class cudalua.functions.elementwise
 --- Takes `a` where the mask is true, and `b` elsewhere. Either may be a number.
 ---@field where fun(mask: cudalua.ArrayLike, a: cudalua.ArrayLike, b: cudalua.ArrayLike): cudalua.Array

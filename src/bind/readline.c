@@ -1,18 +1,26 @@
-/* Gives Tab to a Lua function, through the readline that the interpreter has loaded: GNU's, or libedit's imitation.
-   Neither is linked with, so their variables are looked up by name. */
+/* Gives Tab to a Lua function, and keeps Ctrl-C from ending the REPL. That is done through the readline that the
+   interpreter has loaded: GNU's, or libedit's imitation. Neither is linked with, so their names are looked up. */
 #include "bind/object.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <termios.h>
+#include <unistd.h>
 
 typedef char **attempt_function(const char *text, int start, int end);
 typedef char *break_function(void);
+typedef int hook_function(void);
+typedef int key_function(int count, int key);
 
 static struct {
   const char **name; /* of the program that is reading */
   char **line;
   int *point, *is_over, *append_character;
+  int (*bind_key)(int key, key_function *function);
+  key_function *kill_line;
+  hook_function *on_new_line;
 } readline;
 
 /* Its stack holds the function. It is a thread of its own, so that no hook of a script's runs in it. */
@@ -97,10 +105,34 @@ static char *choose_breaks(void) {
   return found == WANTS_FILES ? file_breaks : breaks;
 }
 
-/* It calls the hook for breaks before it has brought the line up to date. */
-static bool is_libedit(void) {
+static int clear_line(int count, int key) {
+  if (**readline.line) return readline.kill_line(count, key);
+  fputs("\n(Ctrl-D ends the session)\n", stdout);
+  return readline.on_new_line();
+}
+
+/* Lua handles the signal only while it runs a line, so at the prompt Ctrl-C becomes a key like any other. Readline puts
+   the terminal's settings back before it returns the line. */
+static int start_line(void) {
+  struct termios settings;
+  if (!is_at_prompt() || tcgetattr(STDIN_FILENO, &settings) != 0 || settings.c_lflag & ICANON) return 0;
+  if (settings.c_cc[VINTR] == _POSIX_VDISABLE || readline.bind_key(settings.c_cc[VINTR], clear_line) != 0) return 0;
+  settings.c_cc[VINTR] = _POSIX_VDISABLE;
+  tcsetattr(STDIN_FILENO, TCSANOW, &settings);
+  return 0;
+}
+
+/* libedit calls these hooks too early: before it has brought the line up to date, or set the terminal up. */
+static void set_gnu_hooks(void) {
   const char **version = dlsym(RTLD_DEFAULT, "rl_library_version");
-  return !version || strstr(*version, "EditLine");
+  if (!version || strstr(*version, "EditLine")) return;
+  break_function **breaks = dlsym(RTLD_DEFAULT, "rl_completion_word_break_hook");
+  if (breaks) *breaks = choose_breaks;
+  hook_function **start = dlsym(RTLD_DEFAULT, "rl_startup_hook");
+  readline.bind_key = dlsym(RTLD_DEFAULT, "rl_bind_key");
+  readline.kill_line = dlsym(RTLD_DEFAULT, "rl_kill_full_line");
+  readline.on_new_line = dlsym(RTLD_DEFAULT, "rl_on_new_line");
+  if (start && readline.bind_key && readline.kill_line && readline.on_new_line) *start = start_line;
 }
 
 /* Takes the function. It is given the line up to the cursor, and returns what tools/completion.lua does. */
@@ -118,8 +150,7 @@ static int core_complete_with(lua_State *L) {
   lua_settop(L, 1);
   lua_xmove(L, completer, 1);
   *attempt = attempt_completion;
-  break_function **breaks = dlsym(RTLD_DEFAULT, "rl_completion_word_break_hook");
-  if (breaks && !is_libedit()) *breaks = choose_breaks;
+  set_gnu_hooks();
   return 0;
 }
 

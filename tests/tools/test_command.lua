@@ -31,7 +31,7 @@ tests["--races reports a race that nothing waited for, with --profile too"] = fu
 end
 
 tests["the flags go with the REPL too"] = function()
-  local steps = { "> ", RACY .. " cuda.synchronize()\n", "> ", "os.exit(7)\n" }
+  local steps = { "> ", RACY .. " cuda.synchronize()\n", "> ", "os.exit(7, true)\n" }
   local shown, status = terminal.run(terminal.COMMAND .. " --profile --races", table.unpack(steps))
   t.contains(shown, "cuda.help()", "cudalua: profile")
   t.equal({ status, shown:find "stdin:1:[^\n]*race" ~= nil }, { 7, true }, shown)

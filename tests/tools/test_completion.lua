@@ -104,9 +104,10 @@ tests["any line will do"] = function()
   expect(globals, { ["loop.x"] = "", ["freed:su"] = "sum", [("cuda."):rep(5000)] = "" })
 end
 
+-- Tells whether it is GNU's.
 local function need_readline()
-  local _, status = t.shell(("ldd $(command -v %s) | grep -E 'libreadline|libedit'"):format(t.quote(arg[-1])))
-  if status ~= 0 then t.skip "the interpreter has no readline" end
+  local loaded = t.shell(terminal.COMMAND .. [[ -e 'io.write(io.open("/proc/self/maps"):read "a")']])
+  return loaded:find "/libreadline" or not loaded:find "/libedit" and t.skip "the interpreter has no readline"
 end
 
 local NUMBERED_PROMPTS = [[local count = 0
@@ -117,7 +118,7 @@ local function type_lines(prefix, lines)
   local steps = {}
   for i = 1, #lines + 1 do
     table.insert(steps, i .. "> ")
-    table.insert(steps, (lines[i] or "os.exit(7)") .. "\n")
+    table.insert(steps, (lines[i] or "os.exit(7, true)") .. "\n")
   end
   local command = ("%sLUA_INIT_5_4=%s %s"):format(prefix, t.quote(NUMBERED_PROMPTS), terminal.COMMAND)
   local shown, status = terminal.run(command, table.unpack(steps))
@@ -151,7 +152,7 @@ end
 tests["and with libedit in place of readline"] = function()
   need_readline()
   if t.shell "LD_PRELOAD=libedit.so.2 sh -c :" ~= "" then t.skip "there is no libedit" end
-  expect_tab 'LD_PRELOAD="$LD_PRELOAD libedit.so.2" '
+  expect_tab 'LSAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$LD_PRELOAD libedit.so.2" '
 end
 
 tests["Tab runs no finalizer or hook, and outlives its own errors"] = function()
@@ -166,6 +167,22 @@ tests["Tab runs no finalizer or hook, and outlives its own errors"] = function()
     "'out' .. 'li\t' .. 'ved'",
   })
   t.contains(shown, "\n" .. cuda.version .. "\n", "ran 0\n", "outlived\n")
+end
+
+tests["Ctrl-C at the prompt clears the line, and still interrupts one that runs"] = function()
+  if not need_readline() then t.skip "the interpreter's readline is not GNU's" end
+  local steps = {
+    "> ", "kept = 40 + 2; print('rea' .. 'dy')\n",
+    "ready", "",
+    "> ", "kept = nil\3\3",
+    "Ctrl-D ends", "print('busy' .. '!'); while true do end\n",
+    "busy!", "\3",
+    "interrupted!", "",
+    "> ", "kept\n",
+    "42", "",
+    "> ", "\4",
+  }
+  t.equal(select(2, terminal.run("exec " .. terminal.COMMAND, table.unpack(steps))), 0)
 end
 
 tests["an interpreter with no readline has no completion, and no trouble"] = function()

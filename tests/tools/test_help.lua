@@ -133,6 +133,7 @@ tests["a name may be spelt in any natural way"] = function()
   t.equal(cuda.help "cuda.fft.fft", cuda.help(cuda.fft.fft))
   t.equal(cuda.help "cuda.fft", cuda.help(cuda.fft))
   t.contains(cuda.help "max", "a:max(", "cuda.math.max(", "cuda.atomic.max(", "The option `max`")
+  t.equal({ cuda.help "+", cuda.help "<=" }, { cuda.help "operators", cuda.help "elementwise" })
   assert(not cuda.help("x:max"):find "cuda%.")
 end
 
@@ -247,7 +248,7 @@ tests["any text will do, and other values are refused"] = function()
   end
   local trap = setmetatable({}, { __index = error, __eq = error, __tostring = error })
   for _, value in ipairs { 32, true, print, trap, io.stdout } do
-    t.refuses(function() cuda.help(value) end, "bad argument #1 to 'help' (a name, or one of cudalua's functions")
+    t.refuses(function() cuda.help(value) end, "help takes a name, or one of cudalua's functions", "in quotes")
   end
 end
 

@@ -1,5 +1,6 @@
 --- `cuda.help`: finds what a subject means.
 
+local core = require "cudalua.core"
 local check = require "cudalua.base.check"
 local catalogue = require "cudalua.tools.help.catalogue"
 local counterparts = require "cudalua.tools.help.counterparts"
@@ -167,7 +168,10 @@ local function value_pages(value)
   if owner then table.insert(found, pages.owner(owner)) end
   if found[1] then return found end
   local name = EXPLAINED_BY[check.kind(value)]
-  if not name then check.refuse(1, "help", "a name, or one of cudalua's functions or objects,", value) end
+  if not name then
+    local expected, hint = "a name, or one of cudalua's functions or objects", 'cuda.help "a.shape"'
+    check.fail("help takes %s, got %s\n  put a property's name in quotes: %s", expected, core.describe(value), hint)
+  end
   return catalogue.owner[name] and { pages.owner(catalogue.owner[name]) } or member_pages(name)
 end
 
@@ -177,6 +181,7 @@ function help.help(subject)
   if subject ~= nil and type(subject) ~= "string" then return table.concat(value_pages(subject), "\n\n") end
   local name = tidy(subject or "")
   if name == "" or name == "topics" then return pages.index() end
+  if name == "operators" or string.find(name, "^[-+*/%%^&|~<>=]+$") then name = "elementwise" end
   local found = named_pages(counterparts.unprefixed(name))
   return table.concat(found[1] and found or nearest_pages(name), "\n\n")
 end
