@@ -50,7 +50,9 @@ static bool follow_up(cudalua_stream *stream, const cudalua_command *command, cu
 }
 
 bool cudalua_submit(cudalua_stream *stream, const cudalua_command *command, cudalua_error *error) {
-  return cudalua_readers_allow(&command->accesses, stream->context->client->recording, error) &&
+  cudalua_client *client = stream->context->client;
+  return (LIST_EMPTY(&client->fusion.pendings) ||
+          cudalua_readers_allow(&command->accesses, client->recording, error)) &&
          cudalua_stream_await_room(stream, error) && cudalua_submit_next(stream, command, error);
 }
 
