@@ -57,7 +57,9 @@ tests["1000 Lua states leave no memory behind"] = function()
   t.equal(status, 0, output)
   local early, early_threads, early_used, late, late_threads, late_used = output:match(("(%d+)%s+"):rep(6))
   -- A stream's thread starts only if work has to wait.
-  assert(late_threads - early_threads <= 2 and late_used - early_used <= 0, output)
+  assert(late_threads - early_threads <= 2, output)
+  -- The driver counts the memory of all processes together.
+  assert(not os.getenv "TEST_WHOLE_GPU" or late_used - early_used <= 0, output)
   -- The sanitizers hold freed memory back, and AddressSanitizer finds leaks itself.
   assert(os.getenv "ASAN_OPTIONS" or os.getenv "TSAN_OPTIONS" or late - early < 8 << 20, output)
 end
