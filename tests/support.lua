@@ -7,6 +7,9 @@ t.root = debug.getinfo(1, "S").source:match "^@(.*)/support.lua$" .. "/.."
 t.build = os.getenv "TEST_BUILD" or t.root .. "/build"
 t.on_gpu = cuda.device().kind == "cuda"
 t.under_sanitizer = (os.getenv "TEST_WRAPPER" or "") ~= ""
+-- scripts/test-races runs tests as `cudalua --races` would, and with them the programs that they start.
+t.under_races = os.getenv "TEST_RACES" ~= nil
+if t.under_races then t.private("cudalua.tools.races").start() end
 t.NAN = 0 / 0
 -- The LD_PRELOAD that gives a process the fake driver.
 t.fake_preload = (os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so"

@@ -14,6 +14,8 @@ enum cudalua_cpu_wait {
 /* As a barrier's `source`, it makes the block wait for all the others too. */
 enum { CUDALUA_CPU_WHOLE_GRID = 1 };
 
+struct cudalua_race_plan;
+struct cudalua_race_array;
 typedef struct cudalua_cpu_block cudalua_cpu_block;
 typedef void cudalua_cpu_call(void (*kernel)(void), void *const *arguments);
 typedef void cudalua_cpu_run(cudalua_cpu_block *block);
@@ -32,6 +34,10 @@ struct cudalua_cpu_block {
   unsigned long long (*wait)(cudalua_cpu_block *, int what, unsigned mask, unsigned long long value, unsigned source);
   /* Ends the current thread, as a fault if `why` is not null. Does not return. */
   void (*stop)(cudalua_cpu_block *, const char *why);
+
+  /* For a kernel that looks for races; see cpu/races.h. `races` is null until a thread has called `watch`. */
+  struct cudalua_races *races;
+  void (*watch)(cudalua_cpu_block *, const struct cudalua_race_plan *, const struct cudalua_race_array *);
 };
 
 /* A module exports `cudalua_cpu_symbols`, with one of these for each name that was asked for. */

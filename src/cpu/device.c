@@ -5,6 +5,7 @@
 #include "cpu/event.h"
 #include "cpu/object.h"
 #include "cpu/queue.h"
+#include "cpu/races/detector.h"
 #include "cpu/references.h"
 #include "cpu/rendezvous.h"
 #include "cpu/team.h"
@@ -209,11 +210,15 @@ typedef struct launch_task {
 } launch_task;
 
 static void run_launch(cudalua_task *task, cudalua_worker *worker) {
-  cudalua_team_run(worker, &((launch_task *)task)->grid);
+  cudalua_grid *grid = &((launch_task *)task)->grid;
+  cudalua_team_run(worker, grid);
+  if (grid->races) cudalua_races_close(grid);
 }
 
 static void run_cooperative_launch(cudalua_task *task, cudalua_worker *worker) {
-  cudalua_cooperative_run(worker, &((launch_task *)task)->grid);
+  cudalua_grid *grid = &((launch_task *)task)->grid;
+  cudalua_cooperative_run(worker, grid);
+  if (grid->races) cudalua_races_close(grid);
 }
 
 static void describe_grid(const cudalua_launch *launch, cudalua_grid *grid) {

@@ -3,6 +3,7 @@
 
 #include "cpu/crash.h"
 #include "cpu/fiber.h"
+#include "cpu/races/detector.h"
 #include "cpu/rendezvous.h"
 
 #include <sched.h>
@@ -85,6 +86,11 @@ static unsigned long long wait_for_others(cudalua_cpu_block *block, int what, un
   return self->rendezvous.waiters[thread].result;
 }
 
+static void watch_for_races(cudalua_cpu_block *block, const cudalua_race_plan *plan, const cudalua_race_array *arrays) {
+  const char *problem = cudalua_races_open(block, ((cudalua_worker *)block)->grid, plan, arrays);
+  if (problem) stop_thread(block, problem);
+}
+
 static void run_threads(void *worker) {
   cudalua_worker *self = worker;
   self->grid->run(&self->block);
@@ -135,9 +141,14 @@ static void consider_other_blocks(cudalua_worker *self) {
   const cudalua_waiter *first = &self->rendezvous.waiters[self->rendezvous.ready[0]];
   cudalua_meeting *meeting = self->grid->meeting;
   if (meeting && first->what == CUDALUA_WAIT_POLL) sched_yield();
-  if (first->what != CUDALUA_WAIT_BARRIER || first->source != CUDALUA_CPU_WHOLE_GRID) return;
+  if (first->what != CUDALUA_WAIT_BARRIER) return;
+  cudalua_races *races = self->block.races;
+  if (races) cudalua_races_pass_barrier(races);
+  if (first->source != CUDALUA_CPU_WHOLE_GRID) return;
+  if (races) cudalua_races_enter_grid_barrier(races);
   if (meeting) cudalua_meeting_wait(meeting);
   else abandon(self, "the grid was synchronised in a launch that does not have cooperative = true");
+  if (races) cudalua_races_leave_grid_barrier(races);
 }
 
 static void run_block(cudalua_worker *self, uint64_t number) {
@@ -147,6 +158,7 @@ static void run_block(cudalua_worker *self, uint64_t number) {
     number /= block->grid[axis];
   }
   block->started = 0;
+  if (block->races) cudalua_races_start_block(block->races);
   start_threads(self);
   while (!self->grid->abandoned) {
     if (!cudalua_rendezvous_release(&self->rendezvous))
@@ -164,9 +176,13 @@ void cudalua_worker_run(cudalua_worker *self, cudalua_grid *grid) {
   self->block.dynamic_shared = self->dynamic_shared;
   self->block.wait = wait_for_others;
   self->block.stop = stop_thread;
+  self->block.watch = watch_for_races;
   for (uint64_t first;
        !grid->abandoned && (first = atomic_fetch_add(&grid->next_block, grid->blocks_per_turn)) < grid->block_count;)
-    for (uint64_t i = first; i < first + grid->blocks_per_turn && i < grid->block_count; i++) run_block(self, i);
+    for (uint64_t i = first; i < first + grid->blocks_per_turn && i < grid->block_count; i++) {
+      run_block(self, i);
+      if (self->block.races) cudalua_races_end_block(self->block.races);
+    }
   cudalua_fiber_give_back(self->idle);
   if (self->fibers_reserved > 0) cudalua_fiber_unreserve(self->fibers_reserved);
   self->idle = NULL;

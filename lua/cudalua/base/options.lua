@@ -20,6 +20,7 @@ local dtypes = require "cudalua.base.dtypes"
 ---@field float? "float32"|"float64"
 ---@field checks? boolean
 ---@field scratch? boolean
+---@field races? boolean
 ---@field heap? integer
 ---@field dtype? cudalua.DType
 ---@field init? cudalua.Scalar
@@ -130,6 +131,7 @@ local readers = {
   float = one_of("float32", "float64"),
   checks = boolean,
   scratch = boolean,
+  races = boolean,
   heap = integer(256, 1 << 30),
   dtype = function(value) return dtypes.check(value) end,
   init = function(value)
@@ -151,7 +153,7 @@ local readers = {
 
 local options = {
   KERNEL = "target name fastmath lineinfo fma max_threads max_registers",
-  LUA = "float checks scratch heap",
+  LUA = "float checks scratch heap races",
   CUDA_C = "defines include_dirs headers flags",
   -- For options that have their readers elsewhere.
   boolean = boolean,

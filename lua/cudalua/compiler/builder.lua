@@ -56,6 +56,7 @@ local MOST_NODES, MOST_FAULT_TEXT, MOST_FAULT_VALUES = 200000, 800, 12
 ---@field late_mistake? cudalua.Mistake one in a routine's body
 ---@field depth integer how many `try`s this is inside, each of which takes some of the C stack
 ---@field is_exported? boolean it runs in other programs, which give it no heap
+---@field finds_races? boolean
 ---@field data cudalua.Data
 ---@field cells cudalua.Cell[] see infer/scratch.lua
 ---@field spare_bytes integer of heap, for local arrays

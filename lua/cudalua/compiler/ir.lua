@@ -35,6 +35,8 @@
 ---@field needs_frame? boolean
 ---@field is_tail? boolean and whether it never comes back
 ---@field escape? cudalua.Escape what to do if a check cannot be proved; see infer/escapes.lua
+---@field accesses? cudalua.Access[] what the option `races` checks; see infer/accesses.lua
+---@field array_name? string a name of the array that a pointer leads into, for the same
 ---@field replacement? cudalua.Node
 ---@field uses? integer
 ---@field known? boolean range analysis found that a condition always has this value
@@ -96,7 +98,7 @@ ir.ops = {
   data = "floating", -- (descriptor)
   extent = "floating", -- (descriptor) detail: the axis
   stride = "floating", -- (descriptor) detail: the axis
-  storage = "floating", -- a pointer; detail: {space = "shared"|"local"|"dynamic", count =}
+  storage = "floating", -- a pointer; detail: {space = "shared"|"local"|"dynamic", count =, is_users =}
   shared_bytes = "floating",
 
   merge = "pure", -- a block's parameter

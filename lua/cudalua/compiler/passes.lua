@@ -4,6 +4,7 @@
 --- and the whole compile starts again with a new builder. What it learns of the heap and of recursion only adds up, so
 --- the same builder makes passes until one learns nothing, and only that one's mistakes count.
 
+local accesses = require "cudalua.compiler.infer.accesses"
 local block_shapes = require "cudalua.compiler.back.block_shapes"
 local Builder = require "cudalua.compiler.builder"
 local call = require "cudalua.compiler.infer.calls"
@@ -42,6 +43,8 @@ local DECIDE = {}
 ---@field enter fun(b: cudalua.Builder): cudalua.Node[], string[]? makes the call; gives the results and their places
 ---@field is_exported? boolean other programs call it, so its parameters' types do not depend on what it does
 ---@field forbids_threads? string what the function is, if it cannot use barriers, warps and shared memory
+---@field actors? "LOOP"|"ELEMENTS"|"CALLS" what races are between, if not threads
+---@field stores_results? boolean they go to arrays of the user's, which it may also have captured
 
 local passes = {
   --- The operations of all passes together, which bounds the time that a compile takes.
@@ -143,6 +146,17 @@ local function analyse(b, wrapping, observe)
 end
 
 ---@param b cudalua.Builder
+---@param wrapping cudalua.Wrapping
+---@return cudalua.RaceSetting?
+local function race_setting(b, wrapping)
+  if not b.finds_races then return nil end
+  b:point_at(b.captures.sources[1].expected)
+  local setting = { actors = wrapping.actors or "THREADS", title = wrapping.title, place = accesses.place(b) }
+  setting.stores_results = wrapping.stores_results == true
+  return setting
+end
+
+---@param b cudalua.Builder
 ---@param request cudalua.Request
 ---@param wrapping cudalua.Wrapping
 ---@return cudalua.Body
@@ -163,9 +177,10 @@ local function run_once(b, request, wrapping)
   local is_for_cpu = b.device_kind == "cpu"
   schedule(blocks, is_for_cpu)
   observe("schedule", blocks)
-  find_versions(blocks, b.options.checks ~= false)
+  -- A loop's second copy may load what the first would not.
+  if not b.finds_races then find_versions(blocks, b.options.checks ~= false) end
   find_unrolling(blocks)
-  local body = emit(blocks, floating, is_for_cpu, places)
+  local body = emit(blocks, floating, is_for_cpu, places, race_setting(b, wrapping))
   body.title, body.captures, body.notes = wrapping.title, b.captures, find_notes(blocks, floating)
   body.heap_bytes = body.needs.heap and ((b.options.heap or ir.HEAP_BYTES) + b.spare_bytes + 7) // 8 * 8 or nil
   body.packing = body.needs.memory and Packer.plan(b) or nil
@@ -186,7 +201,7 @@ local function attempt(request, wrapping, knowledge)
   while true do
     local b = Builder.new(request, call)
     b.forbids_threads, b.is_exported, b.decides = wrapping.forbids_threads, wrapping.is_exported, decides
-    b.memory = memories.new()
+    b.memory, b.finds_races = memories.new(), request.options.races and not wrapping.is_exported
     for proto in pairs(knowledge.boxed) do
       b.boxes[proto] = classes.new()
     end
@@ -203,6 +218,12 @@ end
 ---@param wrapping cudalua.Wrapping
 ---@return cudalua.Body
 function passes.run(request, wrapping)
+  if request.options.races and request.device_kind == "cuda" then
+    core.raise(
+      string.format("%s has the option 'races', which works only on the CPU device, and this is a GPU", wrapping.title)
+        .. '\n  choose the CPU with cuda.use "cpu" before making its arrays, or set races = false'
+    )
+  end
   local ok, result, captures = attempt(request, wrapping, request.knowledge or Captures.new_knowledge())
   -- A capture that has changed is no longer a constant, so code that it used to rule out is now compiled too.
   if not ok and captures.has_variables then

@@ -80,6 +80,8 @@ local function read_item(caller, item)
   return code
 end
 
+local has_warned_of_races = false
+
 ---@param caller string
 ---@param source any
 ---@param given any
@@ -98,6 +100,10 @@ local function open_module(caller, source, given)
     self.guesses = scan.kernels(self.program.source)
   end
   self.target = kernel.target(self.options)
+  if kernel.finds_races and not has_warned_of_races then
+    has_warned_of_races = true
+    core.warn "CUDA C kernels are not checked for races; only Lua kernels are"
+  end
   return self
 end
 

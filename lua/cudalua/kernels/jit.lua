@@ -5,7 +5,6 @@ local check = require "cudalua.base.check"
 local compiler = require "cudalua.compiler.init"
 local kernel = require "cudalua.kernels.kernel"
 local Dispatcher = require "cudalua.kernels.dispatcher"
-local options = require "cudalua.base.options"
 local signature = require "cudalua.kernels.signature"
 local stand_ins = require "cudalua.base.stand_ins"
 local translations = require "cudalua.kernels.translations"
@@ -143,7 +142,7 @@ end
 ---@param given? cudalua.Options
 ---@return cudalua.Kernel
 function jit.jit(given_fn, given)
-  local fn, chosen = jit.check_function(1, "jit", given_fn), kernel.read_options(given, options.LUA, "signature")
+  local fn, chosen = jit.check_function(1, "jit", given_fn), kernel.read_lua_options(given, "signature")
   local name = chosen.name or core.name_of(fn) or "anonymous"
   local self = setmetatable({ fn = fn, options = chosen, name = name, target = kernel.target(chosen) }, LuaKernel)
   self.signature = chosen.signature

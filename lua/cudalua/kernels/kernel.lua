@@ -18,6 +18,8 @@ local options = require "cudalua.base.options"
 local kernel = {
   --- The option `link`, for `options.read`.
   LINK = { link = function(...) return require("cudalua.toolchain.links").read(...) end },
+  --- The default of the option `races`, which tools/races.lua turns on.
+  finds_races = false,
 }
 
 --- Reads the options that every kernel takes, and those of some more groups.
@@ -25,6 +27,16 @@ local kernel = {
 ---@param ... string
 ---@return cudalua.Options
 function kernel.read_options(given, ...) return options.read(given, options.KERNEL, kernel.LINK, ...) end
+
+--- The same for a Lua function that is to run.
+---@param given any
+---@param ... string
+---@return cudalua.Options
+function kernel.read_lua_options(given, ...)
+  local chosen = kernel.read_options(given, options.LUA, ...)
+  if chosen.races == nil and kernel.finds_races then chosen.races = true end
+  return chosen
+end
 
 ---@param chosen cudalua.Options
 ---@return cudalua.Device?

@@ -7,7 +7,6 @@ local Dispatcher = require "cudalua.kernels.dispatcher"
 local jit = require "cudalua.kernels.jit"
 local kernel = require "cudalua.kernels.kernel"
 local operands = require "cudalua.ops.operands"
-local options = require "cudalua.base.options"
 local read_layout = require "cudalua.ops.layouts"
 
 local PARALLEL_FOR = { caller = "cuda.parallel_for", arrays = 0, inputs = 0 }
@@ -35,7 +34,7 @@ end
 ---@param given? cudalua.Options
 function loops.parallel_for(shape, given_fn, given)
   local extents = core.shape(shape)
-  local fn, chosen = jit.check_function(2, "parallel_for", given_fn), kernel.read_options(given, options.LUA)
+  local fn, chosen = jit.check_function(2, "parallel_for", given_fn), kernel.read_lua_options(given)
   local dispatcher = Dispatcher.of_loop(chosen.name or "parallel_for", chosen, PARALLEL_FOR)
   run(dispatcher, fn, core.device_for(kernel.target(chosen)), extents, {})
 end
@@ -122,7 +121,7 @@ end
 ---@param given? cudalua.Options
 ---@return userdata
 function loops.guvectorize(given_fn, text, given)
-  local fn, chosen = jit.check_function(1, "guvectorize", given_fn), kernel.read_options(given, options.LUA, "dtype")
+  local fn, chosen = jit.check_function(1, "guvectorize", given_fn), kernel.read_lua_options(given, "dtype")
   local layout, parameters = read_layout(text), debug.getinfo(fn, "u").nparams
   local blocks, count = layout.blocks, layout.inputs
   if parameters ~= #blocks then

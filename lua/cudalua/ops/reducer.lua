@@ -9,7 +9,6 @@ local functors = require "cudalua.engines.functors"
 local jit = require "cudalua.kernels.jit"
 local kernel = require "cudalua.kernels.kernel"
 local operands = require "cudalua.ops.operands"
-local options = require "cudalua.base.options"
 local reduce = require "cudalua.ops.reduce"
 local structs = require "cudalua.base.structs"
 
@@ -31,7 +30,7 @@ local function specialise(operation, device, input, init, skips_nan)
   local none = core.empty(device, 0, input)
   local sample = elementwise.specialise(operation, device, table.pack(none, none), {})
   local dtype = operands.common { core.empty(device, 0, sample.results[1]), init }
-  local call = { count = 2, stored = { dtype, dtype }, given = {}, store_in = { dtype } }
+  local call = { count = 2, stored = { dtype, dtype }, given = {}, store_in = { dtype }, is_fold = true }
   local fold = skips_nan and "folding_numbers_with<%s, function>{apply}" or "folding_with<%s, function>{{}, apply}"
   local functions = "cudalua::" .. fold .. ", [](auto value) { return value; }"
   local function use() return { functions = string.format(functions, dtypes.facts[dtype].c_element) } end
@@ -56,7 +55,7 @@ end
 ---@param given? cudalua.Options
 ---@return userdata
 function reducer.reduce(given_fn, given)
-  local fn, chosen = jit.check_operation("reduce", 2, given_fn), kernel.read_options(given, options.LUA, "init")
+  local fn, chosen = jit.check_operation("reduce", 2, given_fn), kernel.read_lua_options(given, "init")
   local init, target = chosen.init, kernel.target(chosen)
   -- The compiled code does not depend on it.
   chosen.init = nil

@@ -7,7 +7,6 @@ local functors = require "cudalua.engines.functors"
 local jit = require "cudalua.kernels.jit"
 local kernel = require "cudalua.kernels.kernel"
 local operands = require "cudalua.ops.operands"
-local options = require "cudalua.base.options"
 local stand_ins = require "cudalua.base.stand_ins"
 
 --- What such an object holds.
@@ -48,7 +47,7 @@ vectorize.__close = vectorize.free
 ---@param given? cudalua.Options
 ---@return userdata
 function vectorize.vectorize(given_fn, given)
-  local fn, chosen = jit.check_function(1, "vectorize", given_fn), kernel.read_options(given, options.LUA, "dtype")
+  local fn, chosen = jit.check_function(1, "vectorize", given_fn), kernel.read_lua_options(given, "dtype")
   local name, target, arity =
     chosen.name or core.name_of(fn) or "vectorized function", kernel.target(chosen), debug.getinfo(fn, "u").nparams
   local operation = functors.operation(name, fn, chosen)

@@ -18,6 +18,7 @@ local format = require "cudalua.base.format"
 local graph = require "cudalua.compiler.back.graph"
 local ir = require "cudalua.compiler.ir"
 local operands = require "cudalua.compiler.back.operands"
+local Races = require "cudalua.compiler.back.races"
 local write_faults = require "cudalua.compiler.back.faults"
 
 local name, variable, c_type = operands.name, operands.variable, operands.c_type
@@ -41,7 +42,7 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@field parameters cudalua.Node[] each is the variable that `operands.name` gives
 ---@field spilled cudalua.Node[] parameters that it reads from `const long long *spilled`, in this order
 ---@field needs table<string, true> among "info", "caller", "random", "atomic", "exact", "grid_barrier", "routines",
---- "memory" (the variable `heap`) and "heap" (with words of its own)
+--- "races", "memory" (the variable `heap`) and "heap" (with words of its own)
 ---@field heap_bytes? integer
 ---@field depends_on_block? boolean
 ---@field packing? cudalua.Packing what it reads from `const long long *packed`
@@ -58,6 +59,7 @@ local MAY_TRAP = { idiv = true, mod = true, pick = true, call = true }
 ---@field unchecked cudalua.Node[] the run of checks that has not been tested yet
 ---@field faults cudalua.Node[][] the runs that have
 ---@field frames cudalua.Frames
+---@field races? cudalua.Races
 ---@field path? string
 ---@field line? integer
 local Emitter = {}
@@ -204,6 +206,7 @@ function Emitter:operation(node)
   if deferral and node.op == "check" then return self:write("  passed = passed && %s;", name(node[1])) end
   if node.op ~= "check" and (ir.ops[node.op] ~= "pure" or MAY_TRAP[node.op]) then self:end_checks() end
   self:place(node)
+  if self.races and self.races:before(node) then return end
   if statements[node.op] then return statements[node.op](self, node) end
   local offset = deferral and deferral.clamped[node] and deferrals.offset(node) or nil
   local expression = expressions.rules[node.op](node, offset)
@@ -217,6 +220,7 @@ function Emitter:operation(node)
   if node.foreign and not check.contains(self.foreign, node.foreign) then table.insert(self.foreign, node.foreign) end
   if node.op ~= "atomic" then return end
   self.needs.atomic = true
+  if self.races then self.races:after_atomic(node) end
   if node.uses and node.detail.in_loop then
     self.needs.info = true
     self:write("  cudalua::stop_after_fault(info.status%s);", self.needs.heap and ", [&] { claim.leave(); }" or "")
@@ -260,6 +264,7 @@ function Emitter:exit(block)
   if not exit then return self:write "  cudalua::stop();" end
   if not exit.target then
     for i, result in ipairs(self.results or {}) do
+      if self.races then self.races:result(result, name(exit[i])) end
       self:write("  %s = %s;", result, name(exit[i]))
     end
     return self:write("  return%s;", not self.results and exit[1] and " " .. name(exit[1]) or "")
@@ -400,12 +405,14 @@ end
 ---@param floating cudalua.Node[]
 ---@param is_for_cpu boolean
 ---@param results? string[] where the function's results go; with none, it returns its one result
+---@param race_setting? cudalua.RaceSetting given for the option `races`
 ---@return cudalua.Body
-return function(blocks, floating, is_for_cpu, results)
+return function(blocks, floating, is_for_cpu, results, race_setting)
   local self = { lines = {}, parameters = {}, slots = {}, needs = {}, foreign = {}, versions = {}, results = results }
   self.storage, self.unchecked, self.faults, self.is_for_cpu = { shared = 0, ["local"] = 0 }, {}, {}, is_for_cpu
   setmetatable(self, Emitter):choose_parameters(floating)
   self:declare_floating(floating)
+  self.races = race_setting and Races.new(self, race_setting, blocks, floating)
   self:declare_variables(blocks)
   self.frames = frames.of(self, blocks)
   for _, block in ipairs(blocks) do
@@ -424,6 +431,7 @@ return function(blocks, floating, is_for_cpu, results)
     end
     self:block(block, {})
   end
+  if self.races then self.races:finish() end
   write_faults(self)
   local is_large = graph.count_operations(blocks) > LARGE_KERNEL
   if is_for_cpu and is_large then self:write "  typedef void cudalua_kernel_is_large;" end

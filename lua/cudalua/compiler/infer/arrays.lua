@@ -6,6 +6,7 @@
 --- value with no axes, and perhaps with extra (a list of nodes; see infer/moves.lua).
 
 local core = require "cudalua.core"
+local accesses = require "cudalua.compiler.infer.accesses"
 local bits = require "cudalua.base.bits"
 local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
@@ -160,6 +161,7 @@ end
 ---@return cudalua.Value
 function arrays.row(b, array, index, name)
   local whole = array.whole or { name = name, shape = array.shape }
+  accesses.name(b, array, whole.name)
   local text = string.format(
     "index %%d is out of range for axis %d of %s (%s[%s])",
     #whole.shape - #array.shape + 1,
@@ -181,7 +183,8 @@ function arrays.load(b, place)
     return arrays.with(place, { kind = "element", extra = moves.watch(b, place) })
   end
   local function part(detail)
-    return b:add("load", arrays.element_type(place.dtype), { place.pointer, place.offset, detail = detail })
+    local node = b:add("load", arrays.element_type(place.dtype), { place.pointer, place.offset, detail = detail })
+    return accesses.mark(b, node, "load", place)
   end
   if dtypes.facts[place.dtype].kind == "complex" then
     return { kind = "complex", real = part "real", imag = part "imag" }
@@ -278,8 +281,11 @@ end
 ---@param role string as for `storable`
 function arrays.store_at(b, place, value, name, role)
   local first, imag = arrays.storable(b, place.dtype, value, name, role)
-  b:add("store", nil, { place.pointer, place.offset, first, detail = imag and "real" })
-  if imag then b:add("store", nil, { place.pointer, place.offset, imag, detail = "imag" }) end
+  local function store(part, detail)
+    accesses.mark(b, b:add("store", nil, { place.pointer, place.offset, part, detail = detail }), "store", place)
+  end
+  store(first, imag and "real")
+  if imag then store(imag, "imag") end
 end
 
 ---@param b cudalua.Builder

@@ -9,6 +9,7 @@
 --- it can be joined or stored anywhere. No dtype has a tracker until a reference to it is found that may be held across
 --- a move and then assigned from. The compile then starts again.
 
+local accesses = require "cudalua.compiler.infer.accesses"
 local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
 
@@ -162,7 +163,7 @@ function moves.fetch(b, reference, name)
   local watch = tracker.watch_of[ticket]
   tracker.has_log = tracker.has_log or not watch
   local method = string.format("%s.fetch<%d, %s>", tracker.name, watch or new_site(b, tracker.watches), watch ~= nil)
-  local outcome = b:add("effect", "int", { place, ticket, detail = method })
+  local outcome = accesses.mark(b, b:add("effect", "int", { place, ticket, detail = method }), "copy from", reference)
   check_outcome(b, outcome, dtype, name)
   local value = b:add("effect", "pointer", { place, detail = tracker.name .. ".fetched", dtype = dtype })
   return { value = value, place = place, outcome = outcome }

@@ -1,6 +1,7 @@
 --- Structs inside kernels. An array's element is a reference to memory; a struct that is made or passed by value is
 --- a table whose fields have their dtypes' types. One that is made here has its dtype in `struct`, until it is joined.
 
+local accesses = require "cudalua.compiler.infer.accesses"
 local arrays = require "cudalua.compiler.infer.arrays"
 local casts = require "cudalua.compiler.infer.casts"
 local dtypes = require "cudalua.base.dtypes"
@@ -129,13 +130,22 @@ function structs.address(b, place)
   return moves.address(b, place)
 end
 
+---@param b cudalua.Builder
+---@param to cudalua.Node a pointer, as `from` is
+---@param from cudalua.Node
+---@param target cudalua.Value the place that `to` points to
+---@param source cudalua.Value
+local function copy_bytes(b, to, from, target, source)
+  local node = b:add("effect", nil, { to, from, detail = COPY })
+  accesses.mark(b, node, "copy from", source, 2)
+  accesses.mark(b, node, "copy to", target)
+end
+
 --- Copies the bytes of one place to another. References take no notice, as of a write to each field.
 ---@param b cudalua.Builder
 ---@param to cudalua.Value
 ---@param from cudalua.Value
-function structs.copy(b, to, from)
-  b:add("effect", nil, { structs.address(b, to), structs.address(b, from), detail = COPY })
-end
+function structs.copy(b, to, from) copy_bytes(b, structs.address(b, to), structs.address(b, from), to, from) end
 
 --- Reads a table or an element once, and gives a function that writes it to places.
 ---@param b cudalua.Builder
@@ -167,7 +177,7 @@ local function store_whole(b, place, value, name, role)
   local to = moves.address(b, place)
   local moved = moves.fetch(b, value, name)
   moves.overwrite(b, to, moved)
-  b:add("effect", nil, { to, moved.value, detail = COPY })
+  copy_bytes(b, to, moved.value, place, value)
 end
 
 --- Stores a value of any dtype.

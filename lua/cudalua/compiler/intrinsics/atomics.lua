@@ -1,5 +1,6 @@
 --- `cuda.atomic` inside kernels.
 
+local accesses = require "cudalua.compiler.infer.accesses"
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local arrays = require "cudalua.compiler.infer.arrays"
 local rules = require "cudalua.base.atomic_rules"
@@ -70,7 +71,8 @@ for operation, rule in pairs(rules.of) do
     end
     table.insert(node, 1, place.offset)
     table.insert(node, 1, place.pointer)
-    return { arrays.bounded(b:add("atomic", arrays.element_type(array.dtype), node), array.dtype) }
+    accesses.mark(b, b:add("atomic", arrays.element_type(array.dtype), node), "atomic", place)
+    return { arrays.bounded(node, array.dtype) }
   end
 end
 

@@ -1,6 +1,7 @@
 --- Shared and local arrays.
 
 local core = require "cudalua.core"
+local accesses = require "cudalua.compiler.infer.accesses"
 local arguments = require "cudalua.compiler.intrinsics.arguments"
 local arrays = require "cudalua.compiler.infer.arrays"
 local dtypes = require "cudalua.base.dtypes"
@@ -16,6 +17,15 @@ local MOST_AXES, DYNAMIC_SHARED_BOUND, DYNAMIC_SHARED_ALIGNMENT = core.most_axes
 local functions = {}
 
 local define = arguments.definer(functions)
+
+---@param b cudalua.Builder
+---@param dtype cudalua.DType
+---@param space "shared"|"local"|"dynamic"
+---@param count? integer
+---@return cudalua.Node
+local function new_storage(b, dtype, space, count)
+  return b:node("storage", "pointer", { dtype = dtype, detail = { space = space, count = count, is_users = true } })
+end
 
 ---@param b cudalua.Builder
 ---@param shape cudalua.Value
@@ -63,11 +73,11 @@ end
 
 define("shared_array", 2, 2, function(b, given, name)
   local shape, dtype, count = read_request(b, given, name, "shared")
-  local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "shared", count = count } })
-  return { arrays.packed(b, storage, shape, "shared") }
+  return { arrays.packed(b, new_storage(b, dtype, "shared", count), shape, "shared") }
 end)
 
 --- An array in the heap. The words of neighbouring threads alternate there, so each element has one to itself.
+--- The race detector adds a second, for what has been written of it.
 ---@param b cudalua.Builder
 ---@param shape cudalua.Node[]
 ---@param dtype cudalua.DType
@@ -78,13 +88,15 @@ local function heap_array(b, shape, dtype, count)
     local problem = "a local array of %s cannot be made in a recursion, or kept in the heap: its elements must "
     b:fail(problem .. "take 1, 2, 4 or 8 bytes\n  make it once, outside", dtype)
   end
-  local owner = heap.allocate(b, math.max(count, 1))
+  local words = b.finds_races and 2 or 1
+  local owner = heap.allocate(b, math.max(words * count, 1))
   local array = arrays.packed(b, heap.consult(b, "heap.elements<$>(@)", dtype, owner), shape, "local")
-  local spacing = heap.consult(b, string.format("cudalua::HEAP_LANES * %d", 8 // dtype.size), "short")
+  local spacing = heap.consult(b, string.format("cudalua::HEAP_LANES * %d", words * 8 // dtype.size), "short")
   for axis, stride in ipairs(array.strides) do
     array.strides[axis] = b:compute("mul", "int", stride, spacing)
   end
-  array.owner, array.is_spaced, b.spare_bytes = owner, true, b.spare_bytes + 8 * count
+  array.owner, array.is_spaced, b.spare_bytes = owner, true, b.spare_bytes + 8 * words * count
+  accesses.renew(b, array, 8 * words * count)
   return array
 end
 
@@ -117,11 +129,11 @@ functions["cuda.local_array"] = function(b, given, name)
   local maker = store.maker(b)
   if maker.class or b.routine then return { heap_array(b, shape, dtype, count) } end
   local place, places = free_place(b, maker)
-  local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "local", count = count * places } })
-  local array = arrays.packed(b, storage, shape, "local")
+  local array = arrays.packed(b, new_storage(b, dtype, "local", count * places), shape, "local")
   array.offset, array.owner =
     b:compute("mul", "int", place, b:constant(count)), b:compute("sub", "int", b:constant(-1), place)
   maker.time, maker.repeats, array.makers = b.count, b:is_in_loop(), { [maker] = true }
+  accesses.renew(b, array, count * dtype.size)
   return { array }
 end
 
@@ -165,7 +177,7 @@ define("dynamic_shared_array", 1, 3, function(b, given, name)
     offset,
     total
   )
-  local storage = b:node("storage", "pointer", { dtype = dtype, detail = { space = "dynamic" } })
+  local storage = new_storage(b, dtype, "dynamic")
   return { arrays.packed(b, b:add("displace", "pointer", { storage, offset, dtype = dtype }), shape, "shared") }
 end)
 

@@ -34,11 +34,13 @@ ${claim}  const function apply = {${names}};
 ---@field cast_to? cudalua.DType every result is cast to this
 ---@field store_in? cudalua.DType[] or each must be storable in these
 ---@field gives_structs? boolean a result may be one
+---@field is_fold? boolean it is a reduction's, whose calls have no numbers
 
 --- A translation whose source is yet to be put together. Its struct holds the launch's info and the guard's results.
 ---@class cudalua.Functor: cudalua.Translation
 ---@field results cudalua.DType[]
 ---@field includes string
+---@field is_numbered boolean it must be given its element's number
 ---@field definition fun(name: string): string
 ---@field in_kernel fun(call: cudalua.EngineCall): cudalua.Translation in which it is `apply`, of the type `function`
 
@@ -155,6 +157,8 @@ return function(request, call)
     title = string.format("'%s'", request.name),
     enter = entrance(request, call, results),
     forbids_threads = "a function that runs on elements",
+    actors = call.is_fold and "CALLS" or "ELEMENTS",
+    stores_results = call.store_in ~= nil and not call.is_fold,
   })
   -- A function that always faults has no results to take dtypes from.
   if not results[1] then results = call.store_in or { call.cast_to or named.float64 } end
@@ -174,6 +178,7 @@ return function(request, call)
 
   local functor = text.translation("", symbol, body) --[[@as cudalua.Functor]]
   functor.results, functor.includes = results, pieces.includes
+  functor.is_numbered = body.needs.random or body.needs.races and not call.is_fold or false
   function functor.definition(name) return fill(STRUCT, { name = name }) end
   function functor.in_kernel(engine)
     local more = { header = engine.header, engine_parameter = engine.parameter, statement = engine.statement }

@@ -79,5 +79,6 @@ return function(request, arguments, loop)
     return {}
   end
   local title = string.format("kernel '%s'", request.name)
-  return text.kernel(request.name, passes.run(request, { title = title, enter = enter, forbids_threads = loop.caller }))
+  local wrapping = { title = title, enter = enter, forbids_threads = loop.caller, actors = "LOOP" }
+  return text.kernel(request.name, passes.run(request, wrapping))
 end

@@ -31,6 +31,7 @@ function text.includes(body, ...)
   if body.needs.memory or body.needs.routines then table.insert(files, "tables.cuh") end
   if body.trackers then table.insert(files, "moves.cuh") end
   if body.needs.grid_barrier then table.insert(files, "grid.cuh") end
+  if body.needs.races then table.insert(files, "cpu/races.cuh") end
   local lines = '#include "' .. table.concat(files, '"\n#include "') .. '"\n'
   for _, declared in ipairs(body.foreign) do
     if not string.find(lines, declared.wrapper, 1, true) then lines = lines .. declared.wrapper end

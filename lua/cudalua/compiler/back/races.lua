@@ -1,0 +1,337 @@
+--- Writes the calls into kernels/cpu/races.cuh that the option `races` adds. Each access gets a site, which is a row in
+--- a table that the kernel hands to the detector, with its arrays, when a worker first runs it.
+---
+---     out[i] = held[j]              if (!races.read(0, &v5[v9], sizeof(v5[v9]))) goto raced;
+---                                   v10 = v5[v9];
+---                                   if (!races.write(1, v3[v7], v10)) goto raced;
+
+local expressions = require "cudalua.compiler.back.expressions"
+local format = require "cudalua.base.format"
+local operands = require "cudalua.compiler.back.operands"
+local regions = require "cudalua.compiler.back.regions"
+
+local name, variable = operands.name, operands.variable
+
+local LONGEST_NAME = 80
+local FENCES = { __threadfence_block = "BLOCK", __threadfence = "DEVICE", __threadfence_system = "DEVICE" }
+
+--- What a wrapper tells of the function.
+---@class cudalua.RaceSetting
+---@field actors "THREADS"|"LOOP"|"ELEMENTS"|"CALLS" see kernels/cpu/races.h
+---@field title string
+---@field place? string the function's
+---@field stores_results boolean they go to arrays that it may also have captured
+
+--- Where an access may land.
+---@class cudalua.Target
+---@field site integer
+---@field is_common boolean other threads may reach it
+---@field locals string[] the variables that know what is written of the local arrays that it may be in
+
+---@class cudalua.Races
+---@field emitter cudalua.Emitter
+---@field setting cudalua.RaceSetting
+---@field arrays string[] C++ for each
+---@field array_of table<cudalua.Node, integer>
+---@field locals string[]
+---@field local_of table<cudalua.Node, string>
+---@field declarations string[] of those variables
+---@field sites string[] C++ for each
+---@field site_of table<string, integer>
+---@field is_guess table<cudalua.Node, boolean> see `regions.leads_to_atomic`
+---@field has_fences boolean some atomic may publish
+---@field has_warp_syncs boolean
+---@field has_heap_arrays? boolean
+---@field opening_line integer where the declarations go
+---@field is_used? boolean
+local Races = {}
+Races.__index = Races
+
+---@param node cudalua.Node a floating one
+function Races:add_array(node)
+  local storage, array = node.op == "storage" and node.detail.is_users and node.detail, nil
+  if not storage and node.type ~= "descriptor" then return end
+  local own, grain = variable(node), regions.grain(node.dtype)
+  if not storage then
+    local is_written = not node.is_read_only or self.setting.stores_results
+    array = string.format("cudalua::races::global(%s, %d, %s)", own, grain, is_written)
+  elseif storage.space == "local" then
+    self.local_of[node] = own .. "_written"
+    table.insert(self.locals, self.local_of[node])
+    local bytes = storage.count * node.dtype.size
+    table.insert(self.declarations, string.format("cudalua::races::local<%d, %d> %s_written(%s);", bytes, grain, own, own))
+    return
+  else
+    local bytes = storage.space == "dynamic" and "info.shared_bytes" or storage.count * node.dtype.size
+    array = string.format("cudalua::races::shared(%s, %s, %d)", own, bytes, grain)
+  end
+  self.array_of[node] = #self.arrays
+  table.insert(self.arrays, array)
+end
+
+---@param blocks cudalua.Block[]
+function Races:survey(blocks)
+  local has_atomics, has_fences, loads = false, false, {}
+  for _, block in ipairs(blocks) do
+    for position, node in ipairs(block.code) do
+      local effect, atomic = node.op == "effect" and node.detail, node.op == "atomic" and node.detail.name
+      has_atomics = has_atomics or atomic ~= false
+      has_fences = has_fences or FENCES[effect] ~= nil or atomic == "load" or atomic == "store"
+      self.has_warp_syncs = self.has_warp_syncs or effect == "__syncwarp"
+      if node.op == "load" then loads[node] = { block, position } end
+      if effect == "renew" and not self.local_of[node[1]] then self.has_heap_arrays = true end
+    end
+  end
+  self.has_fences = has_atomics and has_fences
+  for load, where in pairs(has_atomics and loads or {}) do
+    local root = regions.root(load[1])
+    self.is_guess[load] = not (root and root.type == "descriptor") and regions.leads_to_atomic(where[1], where[2])
+  end
+end
+
+--- Comes just after the floating nodes have been declared.
+---@param emitter cudalua.Emitter
+---@param setting cudalua.RaceSetting
+---@param blocks cudalua.Block[]
+---@param floating cudalua.Node[]
+---@return cudalua.Races
+function Races.new(emitter, setting, blocks, floating)
+  local self = { emitter = emitter, setting = setting, sites = {}, site_of = {}, is_guess = {}, has_warp_syncs = false }
+  self.arrays, self.array_of, self.locals, self.local_of, self.declarations = {}, {}, {}, {}, {}
+  self.opening_line = #emitter.lines + 1
+  setmetatable(self, Races)
+  for _, node in ipairs(floating) do
+    self:add_array(node)
+  end
+  self:survey(blocks)
+  if self.has_heap_arrays then
+    table.insert(self.locals, "heap_written")
+    table.insert(self.declarations, "cudalua::races::heaped heap_written(heap.own, heap.limit);")
+  end
+  return self
+end
+
+--- Equal sites are one.
+---@param place? string
+---@param array string as messages name it
+---@param verb string
+---@param use string
+---@param root? cudalua.Node
+---@param needs_value boolean
+---@return integer
+function Races:site(place, array, verb, use, root, needs_value)
+  local row = string.format(
+    '{%s, %s, "%s", CUDALUA_USE_%s, %d, %s}',
+    place and format.c_string(place) or "nullptr",
+    format.c_string(array),
+    verb,
+    use,
+    self.array_of[root] or -1,
+    needs_value
+  )
+  if not self.site_of[row] then
+    self.site_of[row] = #self.sites
+    table.insert(self.sites, row)
+  end
+  return self.site_of[row]
+end
+
+--- Nothing for memory that the compiler has made for its own use.
+---@param node cudalua.Node
+---@param access cudalua.Access
+---@param verb string
+---@param use string
+---@param needs_value boolean
+---@return cudalua.Target?
+function Races:target(node, access, verb, use, needs_value)
+  local root, root_name = regions.root(node[access.operand])
+  local known = access.name or root_name
+  local array = known and "'" .. string.sub(known, 1, LONGEST_NAME) .. "'" or "an array"
+  if root and root.op == "input" and string.find(root.input, "^&r") and self.setting.stores_results then
+    root, array = nil, "the output"
+  end
+  local is_common = not root or self.array_of[root] ~= nil
+  if not (is_common or self.local_of[root]) then return nil end
+  local site = self:site(access.place, array, verb, use, root, needs_value)
+  return { site = site, is_common = is_common, locals = root and { self.local_of[root] } or self.locals }
+end
+
+---@param template string a C++ condition, which is false once a fault has been reported
+---@param ... any
+function Races:insist(template, ...)
+  self.is_used = true
+  self.emitter:write("  if (__builtin_expect(!(%s), 0)) goto raced;", string.format(template, ...))
+end
+
+---@param target? cudalua.Target
+---@param bytes string C++ for their address and their count
+function Races:read(target, bytes)
+  if not target then return end
+  for _, written in ipairs(target.locals) do
+    self:insist("%s.is_written(%s) || races.report_unwritten(%d)", written, bytes, target.site)
+  end
+  if target.is_common then self:insist("races.read(%d, %s)", target.site, bytes) end
+end
+
+---@param target? cudalua.Target
+---@param bytes string
+function Races:mark(target, bytes)
+  for _, written in ipairs(target and target.locals or {}) do
+    self.emitter:write("  %s.mark(%s);", written, bytes)
+  end
+end
+
+---@param element string
+---@return string
+local function bytes_of(element) return string.format("&%s, sizeof(%s)", element, element) end
+
+--- What comes before an operation, for each kind of access. It returns true if it has done the operation too.
+---@type table<string, fun(self: cudalua.Races, node: cudalua.Node, access: cudalua.Access): boolean?>
+local checks = {}
+
+function checks.load(self, node, access)
+  local use = self.is_guess[node] and "LOOK" or "READ"
+  self:read(self:target(node, access, "reads", use, true), bytes_of(expressions.element(node)))
+end
+
+function checks.store(self, node, access)
+  local target, element = self:target(node, access, "writes", "WRITE", false), expressions.element(node)
+  self:mark(target, bytes_of(element))
+  if not (target and target.is_common) then return false end
+  self:insist("races.write(%d, %s, %s)", target.site, element, name(node[3]))
+  return true
+end
+
+--- Opens a loop over the struct's bytes, and gives those of one turn.
+---@param pointer cudalua.Node
+---@return string
+function Races:each_run(pointer)
+  local rows = {}
+  for i, run in ipairs(regions.runs(pointer.dtype)) do
+    rows[i] = string.format("{%d, %d}", run.offset, run.size)
+  end
+  local text = "  { static const cudalua::races::run runs[] = {%s}; for (const auto &run : runs) {"
+  self.emitter:write(text, table.concat(rows, ", "))
+  return string.format("(char *)%s + run.offset", name(pointer))
+end
+
+checks["copy from"] = function(self, node, access)
+  local target = self:target(node, access, "reads", "READ", true)
+  self:read(target, self:each_run(node[access.operand]) .. ", run.size")
+  self.emitter:write "  } }"
+end
+
+checks["copy to"] = function(self, node, access)
+  local target, to = self:target(node, access, "writes", "WRITE", false), self:each_run(node[1])
+  self:mark(target, to .. ", run.size")
+  if target and target.is_common then
+    self:insist("races.copy(%d, %s, (char *)%s + run.offset, run.size)", target.site, to, name(node[2]))
+  end
+  self.emitter:write "  } }"
+end
+
+function checks.renew(self, node, access)
+  local written = self.local_of[node[1]] or "heap_written"
+  self.emitter:write("  %s.renew(%s + %s, %d);", written, name(node[1]), name(node[2]), access.bytes)
+  return true
+end
+
+---@param node cudalua.Node
+---@return string
+local function address_of(node) return string.format("%s + %s", name(node[1]), name(node[2])) end
+
+--- kernels/atomic.cuh puts a fence before a store, and after a load.
+function checks.atomic(self, node, access)
+  local operation = node.detail.name
+  local is_load, replaces = operation == "load", operation == "store" or operation == "exch"
+  local verb, use = is_load and "atomically reads" or "atomically updates", is_load and "LOOK" or "UPDATE"
+  local target = self:target(node, access, verb, use, not replaces or node.uses ~= nil) --[[@as cudalua.Target]]
+  if operation == "store" then self:insist "races.fence(CUDALUA_SCOPE_DEVICE)" end
+  self:insist("races.read(%d, %s, %d)", target.site, address_of(node), node[1].dtype.size)
+  if self.has_fences then self:insist("races.start_atomic(%d, %s, %s)", target.site, address_of(node), not is_load) end
+end
+
+--- Linked code may fill any array that it is given.
+---@param call cudalua.Node
+function Races:trust_arguments(call)
+  for i = 2, #call do
+    local root = regions.root(call[i])
+    for _, written in ipairs(root and { self.local_of[root] } or self.locals) do
+      self.emitter:write("  %s.trust(%s);", written, name(call[i]))
+    end
+    if not root or root.op == "storage" and self.array_of[root] then
+      self.is_used = true
+      self.emitter:write("  races.trust(%s);", name(call[i]))
+    end
+  end
+end
+
+--- Writes what comes before an operation.
+---@param node cudalua.Node
+---@return boolean is_done the operation itself is not to be written
+function Races:before(node)
+  local is_done = false
+  for _, access in ipairs(node.accesses or {}) do
+    is_done = checks[access.kind](self, node, access) or is_done
+  end
+  if node.op ~= "effect" then return is_done end
+  if node.foreign then self:trust_arguments(node) end
+  if FENCES[node.detail] and self.has_fences then self:insist("races.fence(CUDALUA_SCOPE_%s)", FENCES[node.detail]) end
+  if node.detail ~= "__syncwarp" then return is_done end
+  self:insist("races.syncwarp(%s)", name(node[1]))
+  return true
+end
+
+---@param node cudalua.Node
+function Races:after_atomic(node)
+  if not self.has_fences then return end
+  self:insist("races.end_atomic(%s, %s)", address_of(node), node.uses ~= nil)
+  if node.detail.name == "load" then self:insist "races.fence(CUDALUA_SCOPE_DEVICE)" end
+end
+
+--- Comes before a result is stored.
+---@param place string C++
+---@param value string
+function Races:result(place, value)
+  if not (self.setting.stores_results and self.arrays[1]) then return end
+  local site = self:site(self.setting.place, "the output", "writes", "WRITE", nil, false)
+  self:insist("races.write(%d, %s, %s)", site, place, value)
+end
+
+local OPENING = [[
+  static const cudalua_race_site race_sites[] = {%s{}};
+  static const cudalua_race_plan race_plan = {%s, race_sites, %d, %d, CUDALUA_RACE_%s, %s, %s};
+  if (!cudalua::cpu::running->races) {
+    const cudalua_race_array arrays[] = {%s{}};
+    cudalua::cpu::running->watch(cudalua::cpu::running, &race_plan, arrays);
+  }
+  cudalua::races::watch races;%s]]
+
+---@param rows string[]
+---@return string
+local function listed(rows) return rows[1] and table.concat(rows, ",\n    ") .. ", " or "" end
+
+--- Writes the way out after a fault, and the declarations at the function's start.
+function Races:finish()
+  local emitter, actors, opening = self.emitter, self.setting.actors, ""
+  if self.is_used then
+    emitter:write("raced:\n%s  cudalua::stop();", emitter.needs.heap and "  claim.leave();\n" or "")
+    opening = string.format(
+      OPENING,
+      listed(self.sites),
+      format.c_string(string.sub(self.setting.title, 1, LONGEST_NAME)),
+      #self.sites,
+      #self.arrays,
+      actors,
+      self.has_fences,
+      self.has_warp_syncs,
+      listed(self.arrays),
+      (actors == "ELEMENTS" or actors == "CALLS") and "\n  races.start_call(number);" or ""
+    )
+  end
+  emitter.needs.races = self.is_used or self.declarations[1] ~= nil or nil
+  if not emitter.needs.races then return end
+  table.insert(emitter.lines, self.opening_line, opening .. "\n  " .. table.concat(self.declarations, "\n  "))
+end
+
+return Races

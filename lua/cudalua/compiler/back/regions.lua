@@ -1,0 +1,97 @@
+--- What the race detector needs to know of memory while compiling: which array a pointer leads into, how finely a dtype
+--- can be accessed, and which reads are only a first look before an atomic.
+
+local dtypes = require "cudalua.base.dtypes"
+local ir = require "cudalua.compiler.ir"
+
+local facts = dtypes.facts
+
+local regions = {}
+
+local DERIVED = { member = true, displace = true, data = true }
+
+--- The descriptor, storage or input that a pointer was made from, unless only a run can tell.
+---@param pointer cudalua.Node
+---@return cudalua.Node? root
+---@return string? name one that the array has gone by
+function regions.root(pointer)
+  local name = pointer.array_name
+  while DERIVED[pointer.op] do
+    pointer = pointer[1]
+    name = name or pointer.array_name
+  end
+  local source = pointer.source
+  return ir.ops[pointer.op] == "floating" and pointer or nil, name or source and source.name
+end
+
+--- The size of the smallest thing in an element that can be read by itself.
+---@param dtype cudalua.DType
+---@return integer
+function regions.grain(dtype)
+  if not facts[dtype].fields then return dtype.size // (facts[dtype].kind == "complex" and 2 or 1) end
+  local grain = 8
+  for _, field in ipairs(facts[dtype].fields) do
+    grain = math.min(grain, regions.grain(field.dtype))
+  end
+  return grain
+end
+
+---@param dtype cudalua.DType
+---@param offset integer
+---@param runs {offset: integer, size: integer}[]
+local function add_runs(dtype, offset, runs)
+  local last = runs[#runs]
+  if facts[dtype].fields then
+    for _, field in ipairs(facts[dtype].fields) do
+      for i = 0, (field.count or 1) - 1 do
+        add_runs(field.dtype, offset + field.offset + i * field.dtype.size, runs)
+      end
+    end
+  elseif last and last.offset + last.size == offset then
+    last.size = last.size + dtype.size
+  else
+    table.insert(runs, { offset = offset, size = dtype.size })
+  end
+end
+
+--- The stretches of a struct's bytes that are not padding.
+---@param dtype cudalua.DType
+---@return {offset: integer, size: integer}[]
+function regions.runs(dtype)
+  local runs = {}
+  add_runs(dtype, 0, runs)
+  return runs
+end
+
+---@param a? cudalua.Node
+---@param b? cudalua.Node
+---@return boolean
+local function may_be_one(a, b) return not a or not b or a == b end
+
+--- Can the thread go on from a load to an atomic on the same array, with no barrier between? The load is then a guess
+--- for a compare-and-swap, or a test that may save the atomic, and does not mind what other threads' atomics do.
+---@param block cudalua.Block
+---@param position integer the load's, in the block's code
+---@return boolean
+function regions.leads_to_atomic(block, position)
+  local root, pending, is_seen = regions.root(block.code[position][1]), {}, {}
+  local function follow(current, first)
+    for i = first, #current.code do
+      local node = current.code[i]
+      if node.op == "atomic" and may_be_one(root, (regions.root(node[1]))) then return true end
+      if node.op == "effect" and string.find(node.detail, "^__syncthreads") then return false end
+    end
+    for _, successor in ipairs { ir.successors(current) } do
+      if not is_seen[successor] then table.insert(pending, successor) end
+      is_seen[successor] = true
+    end
+    return false
+  end
+  local is_found = follow(block, position + 1)
+  while pending[1] and not is_found do
+    is_found = follow(table.remove(pending), 1)
+  end
+  return is_found
+end
+
+return regions

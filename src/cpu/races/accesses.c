@@ -1,0 +1,194 @@
+/* Checks each access against the histories of its grains, and adds it to them. */
+#include "cpu/races/lock.h"
+#include "cpu/races/watcher.h"
+
+#include <string.h>
+
+/* Workers share the cells of global memory. Each lock serves runs of neighbours, since a block mostly uses such. */
+enum { LOCK_COUNT = 1024, LOCKED_BYTES = 2048 };
+static struct {
+  _Alignas(64) int word;
+} locks[LOCK_COUNT];
+
+static bool claim_fault(cudalua_watcher *self) {
+  unsigned *claimed = &self->status->claimed;
+  return !__atomic_load_n(claimed, __ATOMIC_RELAXED) && !__atomic_exchange_n(claimed, 1, __ATOMIC_ACQ_REL);
+}
+
+static void show_fault(cudalua_watcher *self) {
+  self->unwritten = NULL;
+  __atomic_store_n(&self->status->fault->ready, 1, __ATOMIC_RELEASE);
+}
+
+void cudalua_watcher_settle(cudalua_watcher *self) {
+  if (self->unwritten) show_fault(self);
+}
+
+bool cudalua_watcher_give_up(cudalua_watcher *self) {
+  if (!claim_fault(self)) return false;
+  bool has_time = self->order.latest_time <= self->launch->timeline.last_time;
+  cudalua_report_limit(&self->reporter, has_time ? CUDALUA_RACES_NO_MEMORY
+                                                 : "a thread passed more barriers and fences than the race detector "
+                                                   "can count\n  launch fewer threads, or set races = false");
+  show_fault(self);
+  return false;
+}
+
+static bool report_race(cudalua_watcher *self, unsigned site, cudalua_stamp rival, const void *cell) {
+  if (cell != self->unwritten && !claim_fault(self)) return false;
+  cudalua_report_race(&self->reporter, site, rival);
+  show_fault(self);
+  return false;
+}
+
+static bool report_unwritten(cudalua_races *races, unsigned site) {
+  cudalua_watcher *self = (cudalua_watcher *)races;
+  if (!claim_fault(self)) return false;
+  cudalua_report_unwritten(&self->reporter, site);
+  show_fault(self);
+  return false;
+}
+
+/* A thread that has yet to run may write the element before the next barrier. That race is then reported instead. */
+static bool suspect_unwritten(cudalua_watcher *self, unsigned site, const cudalua_shared_cell *cell) {
+  if (!claim_fault(self)) return false;
+  cudalua_report_unwritten(&self->reporter, site);
+  self->unwritten = cell;
+  return false;
+}
+
+static inline bool remember(cudalua_watcher *self, cudalua_history *history, unsigned site) {
+  return cudalua_history_add(history, &self->order, &self->stock, cudalua_order_stamp(&self->order, site)) ||
+         cudalua_watcher_give_up(self);
+}
+
+/* Copies one grain, and tells whether that changed it. A size that is known makes this a few instructions. */
+static inline bool replace_bytes(char *to, const char *from, size_t size) {
+  if (memcmp(to, from, size) == 0) return false;
+  memcpy(to, from, size);
+  return true;
+}
+
+static inline bool replace_grain(char *to, const char *from, unsigned grain_bits) {
+  switch (grain_bits) {
+  case 0: return replace_bytes(to, from, 1);
+  case 1: return replace_bytes(to, from, 2);
+  case 2: return replace_bytes(to, from, 4);
+  default: return replace_bytes(to, from, 8);
+  }
+}
+
+/* `uses` are the histories of `cell`. Writes that leave the value as it is do not race with those that gave it. */
+static inline bool note_write(cudalua_watcher *self, unsigned site, const void *cell, cudalua_history *uses, int count,
+                              bool is_change) {
+  cudalua_history *writes = &uses[CUDALUA_USE_WRITE];
+  for (int use = is_change ? CUDALUA_USE_WRITE : CUDALUA_USE_LOOK; use < count; use++) {
+    cudalua_stamp rival = cudalua_history_rival(&uses[use], &self->order);
+    if (rival) return report_race(self, site, rival, cell);
+  }
+  if (is_change && writes->first &&
+      !cudalua_history_retire(writes, &uses[CUDALUA_USE_LOOK], &self->order, &self->stock, self->sites))
+    return cudalua_watcher_give_up(self);
+  return remember(self, writes, site);
+}
+
+static inline cudalua_shared_cell *shared_cell(cudalua_watcher *self, const cudalua_zone *zone, size_t grain) {
+  cudalua_shared_cell *cell = &zone->cells[grain];
+  if (cell->phase == self->phase) return cell;
+  cell->phase = self->phase;
+  for (int use = 0; use <= CUDALUA_USE_UPDATE; use++) cudalua_history_clear(&cell->uses[use]);
+  return cell;
+}
+
+static bool touch_shared(cudalua_watcher *self, unsigned site, const cudalua_zone *zone, size_t grain) {
+  cudalua_shared_cell *cell = shared_cell(self, zone, grain);
+  enum cudalua_race_use use = self->sites[site].use;
+  cudalua_stamp rival = cudalua_history_rival(&cell->uses[CUDALUA_USE_WRITE], &self->order);
+  if (!rival && use != CUDALUA_USE_LOOK) {
+    enum cudalua_race_use other = use == CUDALUA_USE_READ ? CUDALUA_USE_UPDATE : CUDALUA_USE_READ;
+    rival = cudalua_history_rival(&cell->uses[other], &self->order);
+  }
+  if (rival) return report_race(self, site, rival, cell);
+  if (!remember(self, &cell->uses[use], site)) return false;
+  if (cell->written_in >= self->first_phase) return true;
+  if (self->sites[site].needs_value) return suspect_unwritten(self, site, cell);
+  cell->written_in = self->phase;
+  return true;
+}
+
+static bool write_shared(cudalua_watcher *self, unsigned site, const cudalua_zone *zone, size_t grain, char *to,
+                         const char *from) {
+  cudalua_shared_cell *cell = shared_cell(self, zone, grain);
+  cell->written_in = self->phase;
+  return note_write(self, site, cell, cell->uses, CUDALUA_USE_UPDATE + 1, replace_grain(to, from, zone->grain_bits));
+}
+
+static inline int *lock_cell(const cudalua_global_cell *cell) {
+  int *lock = &locks[(uintptr_t)cell / LOCKED_BYTES % LOCK_COUNT].word;
+  cudalua_spin_lock(lock);
+  return lock;
+}
+
+static bool touch_global(cudalua_watcher *self, unsigned site, cudalua_zone *zone, size_t grain) {
+  cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
+  if (!cell) return cudalua_watcher_give_up(self);
+  int *lock = lock_cell(cell);
+  cudalua_stamp rival = cudalua_history_rival(&cell->uses[CUDALUA_USE_WRITE], &self->order);
+  bool ok = rival ? report_race(self, site, rival, cell) : remember(self, &cell->uses[CUDALUA_USE_LOOK], site);
+  cudalua_spin_unlock(lock);
+  return ok;
+}
+
+static bool write_global(cudalua_watcher *self, unsigned site, cudalua_zone *zone, size_t grain, char *to,
+                         const char *from) {
+  cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
+  if (!cell) return cudalua_watcher_give_up(self);
+  int *lock = lock_cell(cell);
+  bool ok = note_write(self, site, cell, cell->uses, CUDALUA_USE_LOOK + 1, replace_grain(to, from, zone->grain_bits));
+  cudalua_spin_unlock(lock);
+  return ok;
+}
+
+static inline cudalua_zone *zone_of(const cudalua_watcher *self, unsigned site, const void *address) {
+  cudalua_zone *zone = self->zones[site];
+  if (!zone) zone = cudalua_shadow_find(&self->shared, (uintptr_t)address);
+  return zone ? zone : cudalua_shadow_find(&self->launch->global, (uintptr_t)address);
+}
+
+static bool touch(cudalua_races *races, unsigned site, const void *address, unsigned long size) {
+  cudalua_watcher *self = (cudalua_watcher *)races;
+  cudalua_zone *zone = zone_of(self, site, address);
+  if (!zone) return true;
+  size_t first = ((uintptr_t)address - zone->low) >> zone->grain_bits, end = first + (size >> zone->grain_bits);
+  for (size_t grain = first; grain < end; grain++)
+    if (!(zone->cells ? touch_shared(self, site, zone, grain) : touch_global(self, site, zone, grain))) return false;
+  return true;
+}
+
+static bool write_value(cudalua_races *races, unsigned site, void *address, const void *value, unsigned long size) {
+  cudalua_watcher *self = (cudalua_watcher *)races;
+  cudalua_zone *zone = zone_of(self, site, address);
+  if (!zone) return memmove(address, value, size), true;
+  size_t grain = ((uintptr_t)address - zone->low) >> zone->grain_bits;
+  for (size_t done = 0; done < size; done += (size_t)1 << zone->grain_bits, grain++) {
+    char *to = (char *)address + done;
+    const char *from = (const char *)value + done;
+    if (!(zone->cells ? write_shared(self, site, zone, grain, to, from) : write_global(self, site, zone, grain, to, from)))
+      return false;
+  }
+  return true;
+}
+
+static void trust(cudalua_races *races, const void *address) {
+  cudalua_watcher *self = (cudalua_watcher *)races;
+  const cudalua_zone *zone = cudalua_shadow_find(&self->shared, (uintptr_t)address);
+  if (!zone) return;
+  for (size_t i = 0; i < (zone->high - zone->low) >> zone->grain_bits; i++) zone->cells[i].written_in = self->phase;
+}
+
+void cudalua_watcher_check_accesses(cudalua_watcher *self) {
+  self->races.touch = touch;
+  self->races.write = write_value;
+  self->races.report_unwritten = report_unwritten;
+  self->races.trust = trust;
+}

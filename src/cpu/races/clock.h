@@ -1,0 +1,30 @@
+/* A sparse vector clock: a map from keys to times, where a missing key has the time 0. Null is the empty clock.
+
+   A lock may pass through a million threads, and each then holds a clock with an entry for all those before it. So
+   clocks never change, and share their parts: joining two costs as much as they differ. */
+#ifndef CUDALUA_RACES_CLOCK_H
+#define CUDALUA_RACES_CLOCK_H
+
+#include "cpu/races/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct cudalua_clock cudalua_clock;
+
+/* Where clocks come from, for one user at a time. Once it has failed, they may lack entries. */
+typedef struct cudalua_clocks {
+  cudalua_stock stock;
+  cudalua_clock *spare;
+  bool has_failed;
+} cudalua_clocks;
+
+/* Any holder of a clock may call this, at any time. */
+uint64_t cudalua_clock_time(const cudalua_clock *clock, uint64_t key);
+
+/* These replace the reference in `held`. No time ever falls. */
+void cudalua_clock_raise(cudalua_clocks *pool, cudalua_clock **held, uint64_t key, uint64_t time);
+void cudalua_clock_join(cudalua_clocks *pool, cudalua_clock **held, cudalua_clock *other);
+void cudalua_clock_drop(cudalua_clocks *pool, cudalua_clock **held);
+
+#endif

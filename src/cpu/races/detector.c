@@ -1,0 +1,132 @@
+/* Sets the race detector up for a launch, and tells it where each block and thread has got to. */
+#include "cpu/races/detector.h"
+
+#include "cpu/races/watcher.h"
+
+#include <stdlib.h>
+
+enum { CALLS_TAKEN_AT_ONCE = 4096 };
+
+static cudalua_watcher *watcher_of(cudalua_races *races) { return (cudalua_watcher *)races; }
+static cudalua_order *order_of(cudalua_races *races) { return &watcher_of(races)->order; }
+static bool or_give_up(cudalua_races *races, bool ok) { return ok || cudalua_watcher_give_up(watcher_of(races)); }
+
+static bool fence(cudalua_races *races, enum cudalua_race_scope scope) {
+  return or_give_up(races, cudalua_order_fence(order_of(races), scope));
+}
+
+static bool publish(cudalua_races *races, unsigned site, const void *address) {
+  bool is_shared = cudalua_shadow_find(&watcher_of(races)->shared, (uintptr_t)address) != NULL;
+  return or_give_up(races, cudalua_order_publish(order_of(races), site, address, is_shared));
+}
+
+static bool acquire(cudalua_races *races, const void *address) {
+  return or_give_up(races, cudalua_order_acquire(order_of(races), address));
+}
+
+static void enter_warp(cudalua_races *races) { cudalua_order_enter_warp(order_of(races)); }
+
+static bool leave_warp(cudalua_races *races, unsigned mask) {
+  return or_give_up(races, cudalua_order_leave_warp(order_of(races), mask));
+}
+
+/* Each call counts as a block of one thread. */
+static void start_call(cudalua_races *races, long long number) {
+  cudalua_watcher *self = watcher_of(races);
+  bool has_number = self->reporter.plan->actors == CUDALUA_RACE_ELEMENTS;
+  if (!has_number && self->next_call % CALLS_TAKEN_AT_ONCE == 0)
+    self->next_call = atomic_fetch_add(&self->launch->calls, CALLS_TAKEN_AT_ONCE);
+  cudalua_order_start_block(&self->order, has_number ? (uint64_t)number : self->next_call++);
+}
+
+void cudalua_races_start_block(cudalua_races *races) {
+  cudalua_watcher *self = watcher_of(races);
+  const unsigned *index = self->order.block->index, *grid = self->order.block->grid;
+  self->first_phase = ++self->phase;
+  cudalua_order_start_block(&self->order, index[0] + grid[0] * (index[1] + (uint64_t)grid[1] * index[2]));
+}
+
+void cudalua_races_end_block(cudalua_races *races) {
+  cudalua_watcher_settle(watcher_of(races));
+  if (watcher_of(races)->is_cooperative) cudalua_races_enter_grid_barrier(races);
+}
+
+void cudalua_races_pass_barrier(cudalua_races *races) {
+  cudalua_watcher_settle(watcher_of(races));
+  watcher_of(races)->phase++;
+  or_give_up(races, cudalua_order_pass_barrier(order_of(races)));
+}
+
+void cudalua_races_enter_grid_barrier(cudalua_races *races) { cudalua_order_enter_grid_barrier(order_of(races)); }
+void cudalua_races_leave_grid_barrier(cudalua_races *races) { cudalua_order_leave_grid_barrier(order_of(races)); }
+
+static cudalua_race_launch *open_launch(const cudalua_grid *grid, const cudalua_race_plan *plan,
+                                        const cudalua_race_array *arrays) {
+  cudalua_race_launch *self = calloc(1, sizeof *self);
+  if (!self) return NULL;
+  cudalua_arena_open(&self->arena);
+  if (!cudalua_timeline_open(&self->timeline, &self->arena, plan, grid->block_count, grid->block.count))
+    self->problem = "the launch has more threads than the race detector can number\n"
+                    "  launch fewer threads, or set races = false";
+  else if (!cudalua_shadow_open(&self->global, &self->arena, arrays, plan->array_count, false))
+    self->problem = CUDALUA_RACES_NO_MEMORY;
+  return self;
+}
+
+void cudalua_races_close(cudalua_grid *grid) {
+  cudalua_arena_close(&grid->races->arena);
+  free(grid->races);
+  grid->races = NULL;
+}
+
+static bool find_zones(cudalua_watcher *self, const cudalua_race_plan *plan, const cudalua_race_array *arrays) {
+  bool *is_watched = cudalua_arena_take(&self->launch->arena, plan->site_count);
+  self->zones = cudalua_arena_take(&self->launch->arena, plan->site_count * sizeof(void *));
+  if (!is_watched || !self->zones) return false;
+  for (unsigned site = 0; site < plan->site_count; site++) {
+    const cudalua_race_array *array = plan->sites[site].array < 0 ? NULL : &arrays[plan->sites[site].array];
+    if (array) self->zones[site] = cudalua_shadow_find(array->is_shared ? &self->shared : &self->launch->global, array->low);
+    is_watched[site] = !array || self->zones[site];
+  }
+  self->races.is_watched = is_watched;
+  return true;
+}
+
+static cudalua_watcher *open_watcher(const cudalua_cpu_block *block, const cudalua_grid *grid,
+                                     const cudalua_race_plan *plan, const cudalua_race_array *arrays) {
+  cudalua_race_launch *launch = grid->races;
+  cudalua_watcher *self = cudalua_arena_take(&launch->arena, sizeof *self);
+  if (!self) return NULL;
+  self->races = (cudalua_races){.fence = fence,
+                                .publish = publish,
+                                .acquire = acquire,
+                                .enter_warp = enter_warp,
+                                .leave_warp = leave_warp,
+                                .start_call = start_call};
+  cudalua_watcher_check_accesses(self);
+  self->launch = launch;
+  self->sites = plan->sites;
+  self->is_cooperative = grid->meeting != NULL;
+  self->stock.arena = &launch->arena;
+  self->status = grid->status;
+  self->reporter = (cudalua_reporter){grid->status->fault, plan, &self->order};
+  bool ok = cudalua_order_open(&self->order, &launch->timeline, plan, block) &&
+            cudalua_shadow_open(&self->shared, &launch->arena, arrays, plan->array_count, true) &&
+            find_zones(self, plan, arrays);
+  return ok ? self : NULL;
+}
+
+const char *cudalua_races_open(cudalua_cpu_block *block, cudalua_grid *grid, const cudalua_race_plan *plan,
+                               const cudalua_race_array *arrays) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  if (!grid->races) grid->races = open_launch(grid, plan, arrays);
+  const char *problem = grid->races ? grid->races->problem : CUDALUA_RACES_NO_MEMORY;
+  pthread_mutex_unlock(&lock);
+  if (problem) return problem;
+  cudalua_watcher *watcher = open_watcher(block, grid, plan, arrays);
+  if (!watcher) return CUDALUA_RACES_NO_MEMORY;
+  block->races = &watcher->races;
+  cudalua_races_start_block(block->races);
+  return NULL;
+}

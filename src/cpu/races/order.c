@@ -1,0 +1,238 @@
+/* Keeps times and clocks up to date at each barrier, syncwarp, fence and atomic.
+
+   A clock's key is a stamp with no time. It covers the earlier accesses of one thread at one site, or, with one of two
+   site numbers that no code has, all those of the thread, or of the block that starts with it. */
+#include "cpu/races/order.h"
+
+#include "cpu/races/lock.h"
+
+#include <string.h>
+
+enum { CALL_BITS = 36, LEAST_TIME_BITS = 10, WHOLE_THREAD = 1, WHOLE_BLOCK = 2 };
+
+static unsigned bits_for(uint64_t count) { return count > 1 ? 64 - (unsigned)__builtin_clzll(count - 1) : 0; }
+
+bool cudalua_timeline_open(cudalua_timeline *self, cudalua_arena *arena, const cudalua_race_plan *plan,
+                           uint64_t block_count, unsigned block_size) {
+  cudalua_stamp_layout layout = {.site_bits = bits_for(plan->site_count + WHOLE_BLOCK),
+                                 .thread_bits = bits_for(block_size)};
+  unsigned block_bits = plan->actors >= CUDALUA_RACE_ELEMENTS ? CALL_BITS : bits_for(block_count);
+  layout.time_shift = layout.site_bits + layout.thread_bits + block_bits;
+  if (layout.time_shift > 64 - LEAST_TIME_BITS) return false;
+  *self = (cudalua_timeline){.layout = layout, .pool.stock.arena = arena};
+  self->last_time = (layout.time_shift > 32 ? UINT64_MAX >> layout.time_shift : UINT32_MAX) - 1;
+  return true;
+}
+
+bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, const cudalua_race_plan *plan,
+                        const cudalua_cpu_block *block) {
+  cudalua_arena *arena = timeline->pool.stock.arena;
+  *self = (cudalua_order){.timeline = timeline, .layout = timeline->layout, .block = block, .grid_time = 1};
+  if (!plan->has_fences && !plan->has_warp_syncs) return true;
+  self->threads = cudalua_arena_take(arena, block->count * sizeof *self->threads);
+  if (!plan->has_warp_syncs) return self->threads != NULL;
+  self->seen = cudalua_arena_take(arena, block->count * sizeof *self->seen);
+  return self->threads && self->seen;
+}
+
+static uint64_t key_of(const cudalua_order *self, uint64_t thread, unsigned site) {
+  return thread << self->layout.site_bits | site;
+}
+
+static uint64_t whole_key(const cudalua_order *self, uint64_t thread, unsigned whole) {
+  return key_of(self, thread, (1U << self->layout.site_bits) - whole);
+}
+
+static bool covers(const cudalua_order *self, const cudalua_clock *clock, cudalua_stamp stamp) {
+  uint64_t time = cudalua_stamp_time(self->layout, stamp), thread = cudalua_stamp_thread(self->layout, stamp);
+  uint64_t first = thread >> self->layout.thread_bits << self->layout.thread_bits;
+  return time < cudalua_clock_time(clock, whole_key(self, thread, WHOLE_THREAD)) ||
+         time < cudalua_clock_time(clock, whole_key(self, first, WHOLE_BLOCK)) ||
+         time < cudalua_clock_time(clock, key_of(self, thread, cudalua_stamp_site(self->layout, stamp)));
+}
+
+bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp) {
+  unsigned own = self->block->current;
+  uint64_t thread = cudalua_stamp_thread(self->layout, stamp) - self->first;
+  bool is_in_warp = self->seen && thread < self->block->count && thread / 32 == own / 32;
+  if (is_in_warp && cudalua_stamp_time(self->layout, stamp) < self->seen[own][thread % 32]) return true;
+  return self->has_clocks &&
+         (covers(self, self->threads[own].knows.acquired, stamp) || covers(self, self->common.acquired, stamp));
+}
+
+static cudalua_clocks *lock_clocks(cudalua_order *self) {
+  cudalua_spin_lock(&self->timeline->lock);
+  return &self->timeline->pool;
+}
+
+static bool unlock_clocks(cudalua_order *self) {
+  bool ok = !self->timeline->pool.has_failed;
+  cudalua_spin_unlock(&self->timeline->lock);
+  return ok;
+}
+
+static void teach(cudalua_clocks *pool, cudalua_knowledge *pupil, const cudalua_knowledge *teacher) {
+  cudalua_clock_join(pool, &pupil->acquired, teacher->acquired);
+  for (int scope = 0; scope < 2; scope++) cudalua_clock_join(pool, &pupil->fenced[scope], teacher->fenced[scope]);
+}
+
+static void forget(cudalua_clocks *pool, cudalua_knowledge *knowledge) {
+  cudalua_clock_drop(pool, &knowledge->acquired);
+  for (int scope = 0; scope < 2; scope++) cudalua_clock_drop(pool, &knowledge->fenced[scope]);
+}
+
+void cudalua_order_start_block(cudalua_order *self, uint64_t number) {
+  unsigned count = self->block->count;
+  self->first = number << self->layout.thread_bits;
+  self->block_time = self->latest_time = self->grid_time;
+  if (!self->threads) return;
+  if (self->has_clocks) {
+    cudalua_clocks *pool = lock_clocks(self);
+    for (unsigned thread = 0; thread < count; thread++) forget(pool, &self->threads[thread].knows);
+    forget(pool, &self->common);
+    cudalua_channels_clear(&self->channels, pool);
+    unlock_clocks(self);
+  }
+  self->has_clocks = self->threads_know_more = false;
+  memset(self->threads, 0, count * sizeof *self->threads);
+  memset(self->entered, 0, sizeof self->entered);
+  if (self->seen) memset(self->seen, 0, count * sizeof *self->seen);
+}
+
+static bool reach(cudalua_order *self, uint64_t time) {
+  if (time > self->latest_time) self->latest_time = time;
+  return time <= self->timeline->last_time;
+}
+
+bool cudalua_order_pass_barrier(cudalua_order *self) {
+  if (!reach(self, self->latest_time + 1)) return false;
+  self->block_time = self->latest_time;
+  if (!self->threads_know_more) return true;
+  self->threads_know_more = false;
+  cudalua_clocks *pool = lock_clocks(self);
+  for (unsigned thread = 0; thread < self->block->count; thread++) {
+    teach(pool, &self->common, &self->threads[thread].knows);
+    forget(pool, &self->threads[thread].knows);
+  }
+  return unlock_clocks(self);
+}
+
+void cudalua_order_enter_grid_barrier(cudalua_order *self) {
+  uint64_t *latest = &self->timeline->grid_times[self->grid_barriers % 2];
+  lock_clocks(self);
+  if (*latest <= self->latest_time) *latest = self->latest_time + 1;
+  unlock_clocks(self);
+}
+
+void cudalua_order_leave_grid_barrier(cudalua_order *self) {
+  lock_clocks(self);
+  self->grid_time = self->block_time = self->latest_time = self->timeline->grid_times[self->grid_barriers++ % 2];
+  unlock_clocks(self);
+}
+
+void cudalua_order_enter_warp(cudalua_order *self) {
+  self->entered[self->block->current / 32] |= 1U << self->block->current % 32;
+}
+
+static bool share_knowledge(cudalua_order *self, const unsigned *members, unsigned count) {
+  cudalua_knowledge all = {0};
+  cudalua_clocks *pool = lock_clocks(self);
+  for (unsigned i = 0; i < count; i++) teach(pool, &all, &self->threads[members[i]].knows);
+  for (unsigned i = 0; i < count; i++) teach(pool, &self->threads[members[i]].knows, &all);
+  forget(pool, &all);
+  return unlock_clocks(self);
+}
+
+/* The first lane to go on does this for all. The others in the mask are still waiting then, or have returned. */
+bool cudalua_order_leave_warp(cudalua_order *self, uint32_t mask) {
+  unsigned own = self->block->current, first = own / 32 * 32, members[32], count = 0;
+  if (!(self->entered[own / 32] >> own % 32 & 1)) return true;
+  mask |= 1U << own % 32;
+  self->entered[own / 32] &= ~mask;
+  for (unsigned lane = 0; lane < 32 && first + lane < self->block->count; lane++)
+    if (mask >> lane & 1) members[count++] = first + lane;
+  uint32_t seen[32] = {0};
+  for (unsigned i = 0; i < count; i++) {
+    const uint32_t *known = self->seen[members[i]];
+    for (unsigned lane = 0; lane < 32; lane++) seen[lane] = known[lane] > seen[lane] ? known[lane] : seen[lane];
+  }
+  for (unsigned i = 0; i < count; i++) {
+    uint64_t time = cudalua_order_time(self, members[i]) + 1;
+    if (!reach(self, time)) return false;
+    self->threads[members[i]].time = time;
+    seen[members[i] % 32] = (uint32_t)time;
+  }
+  for (unsigned i = 0; i < count; i++) memcpy(self->seen[members[i]], seen, sizeof seen);
+  return !self->threads_know_more || share_knowledge(self, members, count);
+}
+
+/* What comes before the thread without any atomic. It is small, and so quicker to build apart. */
+static cudalua_clock *own_past(cudalua_order *self, cudalua_clocks *pool, unsigned own) {
+  cudalua_clock *past = NULL;
+  cudalua_clock_raise(pool, &past, whole_key(self, self->first + own, WHOLE_THREAD), self->threads[own].time);
+  if (self->block_time > self->grid_time)
+    cudalua_clock_raise(pool, &past, whole_key(self, self->first, WHOLE_BLOCK), self->block_time);
+  for (unsigned lane = 0; self->seen && lane < 32; lane++) {
+    uint64_t key = whole_key(self, self->first + own - own % 32 + lane, WHOLE_THREAD);
+    if (self->seen[own][lane] > self->block_time) cudalua_clock_raise(pool, &past, key, self->seen[own][lane]);
+  }
+  return past;
+}
+
+bool cudalua_order_fence(cudalua_order *self, enum cudalua_race_scope scope) {
+  unsigned own = self->block->current;
+  uint64_t time = cudalua_order_time(self, own) + 1;
+  if (!reach(self, time)) return false;
+  self->threads[own].time = time;
+  self->has_clocks = self->threads_know_more = true;
+  cudalua_knowledge *knows = &self->threads[own].knows;
+  cudalua_clocks *pool = lock_clocks(self);
+  cudalua_clock *past = own_past(self, pool, own);
+  cudalua_clock_join(pool, &past, knows->acquired);
+  cudalua_clock_join(pool, &past, self->common.acquired);
+  cudalua_clock_join(pool, &knows->fenced[CUDALUA_SCOPE_BLOCK], past);
+  if (scope == CUDALUA_SCOPE_DEVICE) {
+    cudalua_clock_drop(pool, &knows->fenced[scope]);
+    cudalua_clock_join(pool, &knows->fenced[scope], knows->fenced[CUDALUA_SCOPE_BLOCK]);
+  }
+  cudalua_clock_drop(pool, &past);
+  return unlock_clocks(self);
+}
+
+/* The atomic itself comes before any that sees its result, though it follows the fence. So the last block may set a
+   counter back to 0. */
+static void publish_in(cudalua_order *self, cudalua_channels *channels, enum cudalua_race_scope scope, unsigned site,
+                       const void *address) {
+  unsigned own = self->block->current;
+  cudalua_clocks *pool = &self->timeline->pool;
+  cudalua_clock *clock = NULL;
+  cudalua_clock_join(pool, &clock, self->threads[own].knows.fenced[scope]);
+  cudalua_clock_join(pool, &clock, self->common.fenced[scope]);
+  if (!clock) return;
+  cudalua_clock_raise(pool, &clock, key_of(self, self->first + own, site), cudalua_order_time(self, own) + 1);
+  cudalua_channels_join(channels, pool, address, clock);
+  cudalua_clock_drop(pool, &clock);
+}
+
+static bool has_block_fence(const cudalua_knowledge *knowledge) {
+  return knowledge->fenced[CUDALUA_SCOPE_BLOCK] != knowledge->fenced[CUDALUA_SCOPE_DEVICE];
+}
+
+bool cudalua_order_publish(cudalua_order *self, unsigned site, const void *address, bool is_shared) {
+  const cudalua_knowledge *knows = &self->threads[self->block->current].knows;
+  if (!knows->fenced[CUDALUA_SCOPE_BLOCK] && !self->common.fenced[CUDALUA_SCOPE_BLOCK]) return true;
+  lock_clocks(self);
+  if (!is_shared) publish_in(self, &self->timeline->channels, CUDALUA_SCOPE_DEVICE, site, address);
+  if (is_shared || has_block_fence(knows) || has_block_fence(&self->common))
+    publish_in(self, &self->channels, CUDALUA_SCOPE_BLOCK, site, address);
+  return unlock_clocks(self);
+}
+
+bool cudalua_order_acquire(cudalua_order *self, const void *address) {
+  cudalua_clock **acquired = &self->threads[self->block->current].knows.acquired;
+  cudalua_clocks *pool = lock_clocks(self);
+  cudalua_clock_join(pool, acquired, cudalua_channels_read(&self->timeline->channels, address));
+  cudalua_clock_join(pool, acquired, cudalua_channels_read(&self->channels, address));
+  if (*acquired) self->has_clocks = self->threads_know_more = true;
+  return unlock_clocks(self);
+}

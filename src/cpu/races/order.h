@@ -1,0 +1,124 @@
+/* Which accesses happen before the running thread's present, whatever order the threads are run in.
+
+   An access has a stamp: from the highest bits down, its thread's time, its thread's number in the launch, and its
+   site. Times start at 1, and move on at each barrier, syncwarp and fence. An access comes before the present if
+
+     - it is the thread's own;
+     - it is older than the last grid barrier, or than the last barrier of its block, if that is the thread's block;
+     - a chain of syncwarps leads from it to the thread; or
+     - the thread has acquired a clock that covers it. A fence makes a clock of all that comes before it, the thread's
+       later atomics publish that clock at their addresses, and an atomic whose result is used acquires what is there.
+
+   A barrier waits for a thread to arrive or to return, so one that has returned counts as having arrived. */
+#ifndef CUDALUA_RACES_ORDER_H
+#define CUDALUA_RACES_ORDER_H
+
+#include "cpu/races/channels.h"
+#include "cpu/rendezvous.h"
+
+#include "cpu/races.h"
+
+typedef uint64_t cudalua_stamp;
+
+typedef struct cudalua_stamp_layout {
+  unsigned site_bits, thread_bits; /* the latter for a thread's number in its block */
+  unsigned time_shift;
+} cudalua_stamp_layout;
+
+/* What the blocks of a launch share. */
+typedef struct cudalua_timeline {
+  cudalua_stamp_layout layout;
+  uint64_t last_time;
+  int lock; /* over the rest, and over any change to a clock */
+  cudalua_clocks pool;
+  cudalua_channels channels;
+  uint64_t grid_times[2]; /* the latest at this grid barrier, and at the next, which some blocks may have reached */
+} cudalua_timeline;
+
+typedef struct cudalua_knowledge {
+  cudalua_clock *acquired;
+  cudalua_clock *fenced[2]; /* by scope. The block's includes the device's. */
+} cudalua_knowledge;
+
+typedef struct cudalua_thread_order {
+  uint64_t time; /* unless the block's is later */
+  cudalua_knowledge knows;
+} cudalua_thread_order;
+
+/* The state of the block that a worker is running. */
+typedef struct cudalua_order {
+  cudalua_timeline *timeline;
+  cudalua_stamp_layout layout;
+  const cudalua_cpu_block *block;
+  uint64_t first; /* the number of its first thread */
+  uint64_t grid_time, block_time, latest_time, grid_barriers;
+
+  /* The rest is only for kernels with fences or syncwarps. */
+  cudalua_thread_order *threads;
+  cudalua_knowledge common; /* what the last barrier gave every thread */
+  bool threads_know_more, has_clocks;
+  cudalua_channels channels; /* what only this block can acquire */
+  uint32_t (*seen)[32];      /* by thread and lane: that lane's accesses before this time come before the thread */
+  uint32_t entered[CUDALUA_CPU_WARPS]; /* the lanes in a syncwarp that has not been accounted for */
+} cudalua_order;
+
+/* False if the launch has too many threads for stamps. */
+bool cudalua_timeline_open(cudalua_timeline *self, cudalua_arena *arena, const cudalua_race_plan *plan,
+                           uint64_t block_count, unsigned block_size);
+/* False if there is no memory. */
+bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, const cudalua_race_plan *plan,
+                        const cudalua_cpu_block *block);
+
+/* These return false once memory has run out, or time. */
+bool cudalua_order_pass_barrier(cudalua_order *self);
+bool cudalua_order_leave_warp(cudalua_order *self, uint32_t mask);
+bool cudalua_order_fence(cudalua_order *self, enum cudalua_race_scope scope);
+bool cudalua_order_publish(cudalua_order *self, unsigned site, const void *address, bool is_shared);
+bool cudalua_order_acquire(cudalua_order *self, const void *address);
+
+void cudalua_order_start_block(cudalua_order *self, uint64_t number);
+void cudalua_order_enter_warp(cudalua_order *self);
+/* A block that ends enters the next grid barrier too. */
+void cudalua_order_enter_grid_barrier(cudalua_order *self);
+void cudalua_order_leave_grid_barrier(cudalua_order *self);
+
+/* The part of `cudalua_order_precedes` that needs syncwarps or fences. */
+bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp);
+
+static inline uint64_t cudalua_stamp_time(cudalua_stamp_layout layout, cudalua_stamp stamp) {
+  return stamp >> layout.time_shift;
+}
+
+static inline uint64_t cudalua_stamp_thread(cudalua_stamp_layout layout, cudalua_stamp stamp) {
+  return (stamp & ((1ULL << layout.time_shift) - 1)) >> layout.site_bits;
+}
+
+static inline uint64_t cudalua_stamp_block(cudalua_stamp_layout layout, cudalua_stamp stamp) {
+  return cudalua_stamp_thread(layout, stamp) >> layout.thread_bits;
+}
+
+static inline unsigned cudalua_stamp_site(cudalua_stamp_layout layout, cudalua_stamp stamp) {
+  return (unsigned)(stamp & ((1ULL << layout.site_bits) - 1));
+}
+
+static inline uint64_t cudalua_order_time(const cudalua_order *self, unsigned thread) {
+  return self->threads && self->threads[thread].time > self->block_time ? self->threads[thread].time : self->block_time;
+}
+
+/* The stamp of an access that the running thread makes now. */
+static inline cudalua_stamp cudalua_order_stamp(const cudalua_order *self, unsigned site) {
+  unsigned thread = self->block->current;
+  return cudalua_order_time(self, thread) << self->layout.time_shift | (self->first + thread) << self->layout.site_bits |
+         site;
+}
+
+/* Does the access come before the running thread's present? The stamp 0 does. */
+static inline bool cudalua_order_precedes(const cudalua_order *self, cudalua_stamp stamp) {
+  uint64_t time = cudalua_stamp_time(self->layout, stamp);
+  if (time < self->grid_time) return true;
+  uint64_t thread = cudalua_stamp_thread(self->layout, stamp) - self->first;
+  if (thread == self->block->current || (thread < self->block->count && time < self->block_time)) return true;
+  return self->threads && cudalua_order_has_learnt(self, stamp);
+}
+
+#endif
