@@ -91,7 +91,9 @@ public:
   bool read(unsigned site, const void *at, size_t size) {
     return !is_watched[site] || races->touch(races, site, at, size);
   }
-  bool copy(unsigned site, void *to, const void *from, size_t size) { return races->write(races, site, to, from, size); }
+  bool copy(unsigned site, void *to, const void *from, size_t size) {
+    return races->write(races, site, to, from, size);
+  }
   template <class T, class Value> bool write(unsigned site, T &element, Value value) {
     T stored;
     stored = value;

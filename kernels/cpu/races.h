@@ -23,6 +23,7 @@ typedef struct cudalua_race_site {
   enum cudalua_race_use use;
   int array; /* among the kernel's, or -1 if only the address can tell */
   bool needs_value;
+  int read; /* for a write to global memory, the site of a read of the same bytes that it also stands for, or -1 */
 } cudalua_race_site;
 
 /* No access to the array covers part of a grain, which is a power of two. */

@@ -179,7 +179,7 @@ void cudalua_worker_run(cudalua_worker *self, cudalua_grid *grid) {
   self->block.watch = watch_for_races;
   for (uint64_t first;
        !grid->abandoned && (first = atomic_fetch_add(&grid->next_block, grid->blocks_per_turn)) < grid->block_count;)
-    for (uint64_t i = first; i < first + grid->blocks_per_turn && i < grid->block_count; i++) {
+    for (uint64_t i = first; i < first + grid->blocks_per_turn && i < grid->block_count && !grid->abandoned; i++) {
       run_block(self, i);
       if (self->block.races) cudalua_races_end_block(self->block.races);
     }

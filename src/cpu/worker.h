@@ -21,7 +21,7 @@ typedef struct cudalua_grid {
   atomic_uint_fast64_t next_block;
   atomic_bool abandoned;
   int helpers;
-  cudalua_meeting *meeting; /* of a cooperative launch, which has also reserved its stacks */
+  cudalua_meeting *meeting;          /* of a cooperative launch, which has also reserved its stacks */
   struct cudalua_race_launch *races; /* made by the first thread that asks, and freed when the launch ends */
   struct cudalua_grid *next;
 } cudalua_grid;

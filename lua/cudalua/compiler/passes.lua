@@ -177,8 +177,8 @@ local function run_once(b, request, wrapping)
   local is_for_cpu = b.device_kind == "cpu"
   schedule(blocks, is_for_cpu)
   observe("schedule", blocks)
-  -- A loop's second copy may load what the first would not.
-  if not b.finds_races then find_versions(blocks, b.options.checks ~= false) end
+  -- A loop that puts off its checks may load what the source would not.
+  find_versions(blocks, b.options.checks ~= false and not b.finds_races)
   find_unrolling(blocks)
   local body = emit(blocks, floating, is_for_cpu, places, race_setting(b, wrapping))
   body.title, body.captures, body.notes = wrapping.title, b.captures, find_notes(blocks, floating)

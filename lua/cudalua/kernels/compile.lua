@@ -61,7 +61,9 @@ end
 local function compile_function(given_fn, given)
   local fn = require("cudalua.kernels.jit").check_function(1, "compile", given_fn)
   local chosen = kernel.read_options(given, options.LUA, "signature arch output")
-  if chosen.races then check.fail "cuda.compile makes code for a GPU, and the option 'races' works only on the CPU device" end
+  if chosen.races then
+    check.fail "cuda.compile makes code for a GPU, and the option 'races' works only on the CPU device"
+  end
   local architecture = (chosen.arch or chosen.output ~= "cuda") and goal_for(chosen).architecture or nil
   local translations = require "cudalua.kernels.translations"
   local translation, is_kernel = translations.export(fn, chosen, architecture)

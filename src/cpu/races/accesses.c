@@ -4,20 +4,21 @@
 
 #include <string.h>
 
+/* What is kept out of line does not cost the commonest accesses their registers. */
+#define SLOW_PATH __attribute__((noinline))
+
 /* Workers share the cells of global memory. Each lock serves runs of neighbours, since a block mostly uses such. */
-enum { LOCK_COUNT = 1024, LOCKED_BYTES = 2048 };
-static struct {
-  _Alignas(64) int word;
-} locks[LOCK_COUNT];
+enum { LOCK_COUNT = 1024, LOCKED_BYTES = 2048, CELLS_AHEAD = 16 };
+static struct { _Alignas(64) int word; } locks[LOCK_COUNT];
 
 static bool claim_fault(cudalua_watcher *self) {
-  unsigned *claimed = &self->status->claimed;
+  unsigned *claimed = &self->grid->status->claimed;
   return !__atomic_load_n(claimed, __ATOMIC_RELAXED) && !__atomic_exchange_n(claimed, 1, __ATOMIC_ACQ_REL);
 }
 
 static void show_fault(cudalua_watcher *self) {
   self->unwritten = NULL;
-  __atomic_store_n(&self->status->fault->ready, 1, __ATOMIC_RELEASE);
+  __atomic_store_n(&self->grid->status->fault->ready, 1, __ATOMIC_RELEASE);
 }
 
 void cudalua_watcher_settle(cudalua_watcher *self) {
@@ -25,6 +26,7 @@ void cudalua_watcher_settle(cudalua_watcher *self) {
 }
 
 bool cudalua_watcher_give_up(cudalua_watcher *self) {
+  self->grid->abandoned = true;
   if (!claim_fault(self)) return false;
   bool has_time = self->order.latest_time <= self->launch->timeline.last_time;
   cudalua_report_limit(&self->reporter, has_time ? CUDALUA_RACES_NO_MEMORY
@@ -58,7 +60,7 @@ static bool suspect_unwritten(cudalua_watcher *self, unsigned site, const cudalu
 }
 
 static inline bool remember(cudalua_watcher *self, cudalua_history *history, unsigned site) {
-  return cudalua_history_add(history, &self->order, &self->stock, cudalua_order_stamp(&self->order, site)) ||
+  return cudalua_history_add(history, &self->order, &self->spills, cudalua_order_stamp(&self->order, site)) ||
          cudalua_watcher_give_up(self);
 }
 
@@ -78,6 +80,13 @@ static inline bool replace_grain(char *to, const char *from, unsigned grain_bits
   }
 }
 
+/* Has the thread both written the grain and read or replaced it, at its present time? Any other thread's access then
+   races with those, so there is nothing to add. */
+static inline bool is_monopolised(const cudalua_watcher *self, const cudalua_history *uses) {
+  return cudalua_history_is_own(&uses[CUDALUA_USE_WRITE], &self->order) &&
+         cudalua_history_is_own(&uses[CUDALUA_USE_LOOK], &self->order);
+}
+
 /* `uses` are the histories of `cell`. Writes that leave the value as it is do not race with those that gave it. */
 static inline bool note_write(cudalua_watcher *self, unsigned site, const void *cell, cudalua_history *uses, int count,
                               bool is_change) {
@@ -87,7 +96,7 @@ static inline bool note_write(cudalua_watcher *self, unsigned site, const void *
     if (rival) return report_race(self, site, rival, cell);
   }
   if (is_change && writes->first &&
-      !cudalua_history_retire(writes, &uses[CUDALUA_USE_LOOK], &self->order, &self->stock, self->sites))
+      !cudalua_history_retire(writes, &uses[CUDALUA_USE_LOOK], &self->order, &self->spills, self->sites))
     return cudalua_watcher_give_up(self);
   return remember(self, writes, site);
 }
@@ -96,11 +105,11 @@ static inline cudalua_shared_cell *shared_cell(cudalua_watcher *self, const cuda
   cudalua_shared_cell *cell = &zone->cells[grain];
   if (cell->phase == self->phase) return cell;
   cell->phase = self->phase;
-  for (int use = 0; use <= CUDALUA_USE_UPDATE; use++) cudalua_history_clear(&cell->uses[use]);
+  for (int use = 0; use <= CUDALUA_USE_UPDATE; use++) cudalua_history_clear(&cell->uses[use], &self->spills);
   return cell;
 }
 
-static bool touch_shared(cudalua_watcher *self, unsigned site, const cudalua_zone *zone, size_t grain) {
+static SLOW_PATH bool check_shared(cudalua_watcher *self, unsigned site, const cudalua_zone *zone, size_t grain) {
   cudalua_shared_cell *cell = shared_cell(self, zone, grain);
   enum cudalua_race_use use = self->sites[site].use;
   cudalua_stamp rival = cudalua_history_rival(&cell->uses[CUDALUA_USE_WRITE], &self->order);
@@ -120,63 +129,89 @@ static bool write_shared(cudalua_watcher *self, unsigned site, const cudalua_zon
                          const char *from) {
   cudalua_shared_cell *cell = shared_cell(self, zone, grain);
   cell->written_in = self->phase;
+  if (is_monopolised(self, cell->uses)) return replace_grain(to, from, zone->grain_bits), true;
   return note_write(self, site, cell, cell->uses, CUDALUA_USE_UPDATE + 1, replace_grain(to, from, zone->grain_bits));
 }
 
 static inline int *lock_cell(const cudalua_global_cell *cell) {
   int *lock = &locks[(uintptr_t)cell / LOCKED_BYTES % LOCK_COUNT].word;
+  __builtin_prefetch(cell + CELLS_AHEAD, 1);
   cudalua_spin_lock(lock);
   return lock;
 }
 
-static bool touch_global(cudalua_watcher *self, unsigned site, cudalua_zone *zone, size_t grain) {
-  cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
-  if (!cell) return cudalua_watcher_give_up(self);
-  int *lock = lock_cell(cell);
+static inline bool note_look(cudalua_watcher *self, unsigned site, cudalua_global_cell *cell) {
   cudalua_stamp rival = cudalua_history_rival(&cell->uses[CUDALUA_USE_WRITE], &self->order);
-  bool ok = rival ? report_race(self, site, rival, cell) : remember(self, &cell->uses[CUDALUA_USE_LOOK], site);
-  cudalua_spin_unlock(lock);
-  return ok;
+  return rival ? report_race(self, site, rival, cell) : remember(self, &cell->uses[CUDALUA_USE_LOOK], site);
 }
 
-static bool write_global(cudalua_watcher *self, unsigned site, cudalua_zone *zone, size_t grain, char *to,
-                         const char *from) {
-  cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
+static SLOW_PATH bool check_global(cudalua_watcher *self, unsigned site, cudalua_global_cell *cell) {
   if (!cell) return cudalua_watcher_give_up(self);
   int *lock = lock_cell(cell);
-  bool ok = note_write(self, site, cell, cell->uses, CUDALUA_USE_LOOK + 1, replace_grain(to, from, zone->grain_bits));
+  bool ok = note_look(self, site, cell);
   cudalua_spin_unlock(lock);
   return ok;
 }
 
-static inline cudalua_zone *zone_of(const cudalua_watcher *self, unsigned site, const void *address) {
+static inline bool touch_grain(cudalua_watcher *self, unsigned site, cudalua_zone *zone, const char *address) {
+  size_t grain = ((uintptr_t)address - zone->low) >> zone->grain_bits;
+  if (zone->cells) {
+    const cudalua_shared_cell *cell = &zone->cells[grain];
+    bool is_current = cell->phase == self->phase && cell->written_in >= self->first_phase;
+    return (is_current && cudalua_history_covers(&cell->uses[self->sites[site].use], &self->order)) ||
+           check_shared(self, site, zone, grain);
+  }
+  cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
+  return (cell && cudalua_history_covers(&cell->uses[CUDALUA_USE_LOOK], &self->order)) ||
+         check_global(self, site, cell);
+}
+
+static inline bool write_grain(cudalua_watcher *self, unsigned site, cudalua_zone *zone, char *to, const char *from) {
+  size_t grain = ((uintptr_t)to - zone->low) >> zone->grain_bits;
+  if (zone->cells) return write_shared(self, site, zone, grain, to, from);
+  cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
+  if (!cell) return cudalua_watcher_give_up(self);
+  if (is_monopolised(self, cell->uses)) return replace_grain(to, from, zone->grain_bits), true;
+  int *lock = lock_cell(cell), read = self->sites[site].read;
+  bool ok = (read < 0 || note_look(self, (unsigned)read, cell)) &&
+            note_write(self, site, cell, cell->uses, CUDALUA_USE_LOOK + 1, replace_grain(to, from, zone->grain_bits));
+  cudalua_spin_unlock(lock);
+  return ok;
+}
+
+static cudalua_zone *zone_of(const cudalua_watcher *self, unsigned site, const void *address) {
   cudalua_zone *zone = self->zones[site];
   if (!zone) zone = cudalua_shadow_find(&self->shared, (uintptr_t)address);
   return zone ? zone : cudalua_shadow_find(&self->launch->global, (uintptr_t)address);
 }
 
+static SLOW_PATH bool touch_grains(cudalua_watcher *self, unsigned site, const char *address, size_t size) {
+  cudalua_zone *zone = zone_of(self, site, address);
+  for (size_t done = 0; zone && done < size; done += (size_t)1 << zone->grain_bits)
+    if (!touch_grain(self, site, zone, address + done)) return false;
+  return true;
+}
+
+static SLOW_PATH bool write_grains(cudalua_watcher *self, unsigned site, char *to, const char *from, size_t size) {
+  cudalua_zone *zone = zone_of(self, site, to);
+  if (!zone) memmove(to, from, size);
+  for (size_t done = 0; zone && done < size; done += (size_t)1 << zone->grain_bits)
+    if (!write_grain(self, site, zone, to + done, from + done)) return false;
+  return true;
+}
+
 static bool touch(cudalua_races *races, unsigned site, const void *address, unsigned long size) {
   cudalua_watcher *self = (cudalua_watcher *)races;
-  cudalua_zone *zone = zone_of(self, site, address);
-  if (!zone) return true;
-  size_t first = ((uintptr_t)address - zone->low) >> zone->grain_bits, end = first + (size >> zone->grain_bits);
-  for (size_t grain = first; grain < end; grain++)
-    if (!(zone->cells ? touch_shared(self, site, zone, grain) : touch_global(self, site, zone, grain))) return false;
-  return true;
+  cudalua_zone *zone = self->zones[site];
+  if (!zone || size >> zone->grain_bits != 1) return touch_grains(self, site, address, size);
+  return touch_grain(self, site, zone, address);
 }
 
 static bool write_value(cudalua_races *races, unsigned site, void *address, const void *value, unsigned long size) {
   cudalua_watcher *self = (cudalua_watcher *)races;
-  cudalua_zone *zone = zone_of(self, site, address);
-  if (!zone) return memmove(address, value, size), true;
-  size_t grain = ((uintptr_t)address - zone->low) >> zone->grain_bits;
-  for (size_t done = 0; done < size; done += (size_t)1 << zone->grain_bits, grain++) {
-    char *to = (char *)address + done;
-    const char *from = (const char *)value + done;
-    if (!(zone->cells ? write_shared(self, site, zone, grain, to, from) : write_global(self, site, zone, grain, to, from)))
-      return false;
-  }
-  return true;
+  cudalua_zone *zone = self->zones[site];
+  if (!zone || size >> zone->grain_bits != 1) return write_grains(self, site, address, value, size);
+  return write_grain(self, site, zone, address, value);
 }
 
 static void trust(cudalua_races *races, const void *address) {

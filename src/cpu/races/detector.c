@@ -48,7 +48,7 @@ void cudalua_races_start_block(cudalua_races *races) {
 
 void cudalua_races_end_block(cudalua_races *races) {
   cudalua_watcher_settle(watcher_of(races));
-  if (watcher_of(races)->is_cooperative) cudalua_races_enter_grid_barrier(races);
+  if (watcher_of(races)->grid->meeting) cudalua_races_enter_grid_barrier(races);
 }
 
 void cudalua_races_pass_barrier(cudalua_races *races) {
@@ -85,15 +85,16 @@ static bool find_zones(cudalua_watcher *self, const cudalua_race_plan *plan, con
   if (!is_watched || !self->zones) return false;
   for (unsigned site = 0; site < plan->site_count; site++) {
     const cudalua_race_array *array = plan->sites[site].array < 0 ? NULL : &arrays[plan->sites[site].array];
-    if (array) self->zones[site] = cudalua_shadow_find(array->is_shared ? &self->shared : &self->launch->global, array->low);
+    if (array)
+      self->zones[site] = cudalua_shadow_find(array->is_shared ? &self->shared : &self->launch->global, array->low);
     is_watched[site] = !array || self->zones[site];
   }
   self->races.is_watched = is_watched;
   return true;
 }
 
-static cudalua_watcher *open_watcher(const cudalua_cpu_block *block, const cudalua_grid *grid,
-                                     const cudalua_race_plan *plan, const cudalua_race_array *arrays) {
+static cudalua_watcher *open_watcher(const cudalua_cpu_block *block, cudalua_grid *grid, const cudalua_race_plan *plan,
+                                     const cudalua_race_array *arrays) {
   cudalua_race_launch *launch = grid->races;
   cudalua_watcher *self = cudalua_arena_take(&launch->arena, sizeof *self);
   if (!self) return NULL;
@@ -106,9 +107,8 @@ static cudalua_watcher *open_watcher(const cudalua_cpu_block *block, const cudal
   cudalua_watcher_check_accesses(self);
   self->launch = launch;
   self->sites = plan->sites;
-  self->is_cooperative = grid->meeting != NULL;
-  self->stock.arena = &launch->arena;
-  self->status = grid->status;
+  self->spills.stock.arena = &launch->arena;
+  self->grid = grid;
   self->reporter = (cudalua_reporter){grid->status->fault, plan, &self->order};
   bool ok = cudalua_order_open(&self->order, &launch->timeline, plan, block) &&
             cudalua_shadow_open(&self->shared, &launch->arena, arrays, plan->array_count, true) &&

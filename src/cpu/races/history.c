@@ -4,30 +4,66 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 6 };
+enum { FIRST_SIZE_BITS = 6 };
 
-cudalua_stamp cudalua_spill_rival(const cudalua_spill *self, const cudalua_order *order) {
-  for (size_t i = self->count; i > 0; i--)
-    if (!cudalua_order_precedes(order, self->stamps[i - 1])) return self->stamps[i - 1];
-  return 0;
+typedef struct cudalua_spill {
+  union {
+    size_t count;
+    struct cudalua_spill *next; /* while it is spare */
+  };
+  size_t size_bits; /* of its size in bytes */
+  cudalua_stamp stamps[];
+} spill;
+
+static size_t capacity_of(const spill *self) {
+  return (((size_t)1 << self->size_bits) - sizeof *self) / sizeof(cudalua_stamp);
 }
 
-/* Does the stamp have the running thread's number and time? */
-static bool is_present(const cudalua_order *order, cudalua_stamp stamp) {
-  return (stamp ^ cudalua_order_stamp(order, 0)) >> order->layout.site_bits == 0;
+/* Null unless it has one. */
+static spill *spill_of(const cudalua_history *history) {
+  uintptr_t address = history->first & CUDALUA_HISTORY_SPILLED ? history->first - CUDALUA_HISTORY_SPILLED : 0;
+  return (spill *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+void cudalua_history_drop_spill(cudalua_history *self, cudalua_spills *spills) {
+  spill *list = spill_of(self);
+  if (!list) return;
+  list->next = spills->spare[list->size_bits];
+  spills->spare[list->size_bits] = list;
+}
+
+/* Gives the history a new list of these stamps. */
+static bool move_to_spill(cudalua_history *self, cudalua_spills *spills, size_t size_bits, const cudalua_stamp *stamps,
+                          size_t count) {
+  spill *list = spills->spare[size_bits];
+  if (list) spills->spare[size_bits] = list->next;
+  else list = cudalua_stock_take(&spills->stock, (size_t)1 << size_bits);
+  if (!list) return false;
+  list->count = count;
+  list->size_bits = size_bits;
+  memcpy(list->stamps, stamps, count * sizeof *stamps);
+  cudalua_history_drop_spill(self, spills);
+  cudalua_history_set(self, CUDALUA_HISTORY_SPILLED + (uintptr_t)list, 0);
+  return true;
+}
+
+cudalua_stamp cudalua_history_spilled_rival(const cudalua_history *self, const cudalua_order *order) {
+  const spill *list = spill_of(self);
+  for (size_t i = list ? list->count : 0; i > 0; i--)
+    if (!cudalua_order_precedes(order, list->stamps[i - 1])) return list->stamps[i - 1];
+  return 0;
 }
 
 /* Do the stamps alone show that the first comes no later than the second? */
 static inline bool plainly_precedes(const cudalua_order *order, cudalua_stamp early, cudalua_stamp late) {
-  cudalua_stamp_layout layout = order->layout;
-  uint64_t time = cudalua_stamp_time(layout, early), late_time = cudalua_stamp_time(layout, late);
-  if (time < order->grid_time) return true;
-  if (cudalua_stamp_thread(layout, early) == cudalua_stamp_thread(layout, late)) return time <= late_time;
-  return !order->threads && time < late_time && cudalua_stamp_block(layout, early) == cudalua_stamp_block(layout, late);
+  if (early < order->grid_stamp) return true;
+  uint64_t time = cudalua_stamp_time(order->layout, early), late_time = cudalua_stamp_time(order->layout, late);
+  if (!((early ^ late) & order->layout.thread_mask)) return time <= late_time;
+  return !order->threads && time < late_time && !((early ^ late) & order->layout.block_mask);
 }
 
 static inline bool is_outdone(const cudalua_order *order, cudalua_stamp kept, cudalua_stamp added) {
-  if (order->threads && is_present(order, added)) return cudalua_order_precedes(order, kept);
+  if (order->threads && cudalua_order_is_present(order, added)) return cudalua_order_precedes(order, kept);
   return plainly_precedes(order, kept, added);
 }
 
@@ -39,7 +75,7 @@ static int compare_stamps(const void *a, const void *b) {
 static cudalua_stamp rotated(cudalua_stamp stamp, unsigned bits) { return stamp >> bits | stamp << (64 - bits); }
 
 /* Leaves the latest stamp of each thread and site. They are sorted with their times in the lowest bits. */
-static void drop_repeats(cudalua_spill *self, unsigned time_shift) {
+static void drop_repeats(spill *self, unsigned time_shift) {
   cudalua_stamp *stamps = self->stamps;
   size_t kept = 0;
   for (size_t i = 0; i < self->count; i++) stamps[i] = rotated(stamps[i], time_shift);
@@ -51,67 +87,79 @@ static void drop_repeats(cudalua_spill *self, unsigned time_shift) {
 }
 
 /* Threads mostly run in order, and then no two stamps are of one thread. */
-static bool has_rising_threads(const cudalua_spill *self, cudalua_stamp_layout layout) {
+static bool has_rising_threads(const spill *self, cudalua_stamp_layout layout) {
   for (size_t i = 1; i < self->count; i++)
     if (cudalua_stamp_thread(layout, self->stamps[i - 1]) >= cudalua_stamp_thread(layout, self->stamps[i]))
       return false;
   return true;
 }
 
-static cudalua_spill *new_spill(cudalua_stock *stock, size_t capacity, const cudalua_stamp *stamps, size_t count) {
-  cudalua_spill *spill = cudalua_stock_take(stock, sizeof *spill + capacity * sizeof *stamps);
-  if (!spill) return NULL;
-  spill->capacity = capacity;
-  spill->count = count;
-  memcpy(spill->stamps, stamps, count * sizeof *stamps);
-  return spill;
+/* 2 for stamps of different blocks, 1 for those that only a block's barrier could order, and otherwise 0. */
+static int distance(const cudalua_order *order, cudalua_stamp a, cudalua_stamp b) {
+  return (a ^ b) & order->layout.block_mask ? 2 : ((a ^ b) & order->layout.group_mask) != 0;
+}
+
+/* May two stamps stand for the rest, once this one has been compared with them? */
+static bool allows_pair(const cudalua_order *order, cudalua_stamp added) {
+  return !order->threads || (!order->has_fences && cudalua_order_is_present(order, added));
+}
+
+/* The stamp that stands for the whole list together with the one that is added, or 0. */
+static cudalua_stamp find_partner(const spill *self, const cudalua_order *order, cudalua_stamp added) {
+  cudalua_stamp partner = added;
+  for (size_t i = 0; i < self->count; i++) {
+    cudalua_stamp stamp = self->stamps[i];
+    if (distance(order, stamp, added) > distance(order, partner, added) && !cudalua_order_precedes(order, stamp))
+      partner = stamp;
+  }
+  return partner == added ? 0 : partner;
 }
 
 /* A full list is weeded, and doubled unless that frees half of it. So an addition takes constant time on average. */
-static bool make_room(cudalua_history *self, const cudalua_order *order, cudalua_stock *stock, cudalua_stamp added) {
-  cudalua_spill *spill = self->spill;
-  size_t kept = 0;
-  for (size_t i = 0; i < spill->count; i++)
-    if (!is_outdone(order, spill->stamps[i], added)) spill->stamps[kept++] = spill->stamps[i];
-  spill->count = kept;
-  if (2 * kept > spill->capacity && !has_rising_threads(spill, order->layout))
-    drop_repeats(spill, order->layout.time_shift);
-  if (2 * spill->count <= spill->capacity) return true;
-  spill = new_spill(stock, 2 * spill->capacity, spill->stamps, spill->count);
-  if (spill) self->spill = spill;
-  return spill != NULL;
+static bool make_room(cudalua_history *self, spill *list, const cudalua_order *order, cudalua_spills *spills,
+                      cudalua_stamp added) {
+  size_t kept = 0, half = capacity_of(list) / 2;
+  for (size_t i = 0; i < list->count; i++)
+    if (!is_outdone(order, list->stamps[i], added)) list->stamps[kept++] = list->stamps[i];
+  list->count = kept;
+  if (kept > half && !has_rising_threads(list, order->layout)) drop_repeats(list, order->layout.time_shift);
+  return list->count <= half || move_to_spill(self, spills, list->size_bits + 1, list->stamps, list->count);
 }
 
-static bool append(cudalua_history *self, const cudalua_order *order, cudalua_stock *stock, cudalua_stamp stamp) {
-  cudalua_spill *spill = self->spill;
-  if (spill->count > 0 && plainly_precedes(order, spill->stamps[spill->count - 1], stamp)) spill->count--;
-  if (spill->count == spill->capacity && !make_room(self, order, stock, stamp)) return false;
-  self->spill->stamps[self->spill->count++] = stamp;
+static bool append(cudalua_history *self, spill *list, const cudalua_order *order, cudalua_spills *spills,
+                   cudalua_stamp stamp) {
+  cudalua_stamp last = list->count > 0 ? list->stamps[list->count - 1] : stamp;
+  cudalua_stamp partner =
+      distance(order, last, stamp) > 0 && allows_pair(order, stamp) ? find_partner(list, order, stamp) : 0;
+  if (partner) {
+    cudalua_history_drop_spill(self, spills);
+    cudalua_history_set(self, partner, stamp);
+    return true;
+  }
+  if (list->count > 0 && plainly_precedes(order, last, stamp)) list->count--;
+  if (list->count == capacity_of(list) && !make_room(self, list, order, spills, stamp)) return false;
+  list = spill_of(self);
+  if (list) list->stamps[list->count++] = stamp;
   return true;
 }
 
-bool cudalua_history_keep(cudalua_history *self, const cudalua_order *order, cudalua_stock *stock,
+bool cudalua_history_keep(cudalua_history *self, const cudalua_order *order, cudalua_spills *spills,
                           cudalua_stamp stamp) {
-  if (self->first == CUDALUA_HISTORY_SPILLED) return append(self, order, stock, stamp);
-  if (self->second && is_outdone(order, self->second, stamp)) self->second = 0;
-  if (is_outdone(order, self->first, stamp)) *self = (cudalua_history){.first = self->second};
-  if (plainly_precedes(order, stamp, self->first) || plainly_precedes(order, stamp, self->second)) return true;
-  if (!self->second) {
-    *(self->first ? &self->second : &self->first) = stamp;
-    return true;
-  }
-  if (!order->threads) {
-    uint64_t block = cudalua_stamp_block(order->layout, self->first);
-    if (cudalua_stamp_block(order->layout, self->second) == block) self->second = stamp;
-    return true;
-  }
-  cudalua_spill *spill = new_spill(stock, FIRST_CAPACITY, (cudalua_stamp[]){self->first, self->second, stamp}, 3);
-  if (spill) *self = (cudalua_history){.first = CUDALUA_HISTORY_SPILLED, .spill = spill};
-  return spill != NULL;
+  spill *list = spill_of(self);
+  if (list) return append(self, list, order, spills, stamp);
+  cudalua_stamp a = is_outdone(order, self->first, stamp) ? 0 : self->first;
+  cudalua_stamp b = !self->second || is_outdone(order, self->second, stamp) ? 0 : self->second;
+  if ((a && plainly_precedes(order, stamp, a)) || (b && plainly_precedes(order, stamp, b))) return true;
+  if (!a && !b) cudalua_history_set(self, stamp, 0);
+  else if (!a || !b) cudalua_history_set(self, a | b, stamp);
+  else if (!allows_pair(order, stamp) || distance(order, a, b) + distance(order, a, stamp) == 0)
+    return move_to_spill(self, spills, FIRST_SIZE_BITS, (cudalua_stamp[]){a, b, stamp}, 3);
+  else if (distance(order, a, stamp) > distance(order, a, b)) cudalua_history_set(self, a, stamp);
+  return true;
 }
 
 /* The writes that were retired earlier come before those that are now. */
-static void drop_writes(cudalua_spill *self, cudalua_stamp_layout layout, const cudalua_race_site *sites) {
+static void drop_writes(spill *self, cudalua_stamp_layout layout, const cudalua_race_site *sites) {
   size_t kept = 0;
   for (size_t i = 0; i < self->count; i++)
     if (sites[cudalua_stamp_site(layout, self->stamps[i])].use != CUDALUA_USE_WRITE)
@@ -120,16 +168,15 @@ static void drop_writes(cudalua_spill *self, cudalua_stamp_layout layout, const 
 }
 
 bool cudalua_history_retire(cudalua_history *writes, cudalua_history *looks, const cudalua_order *order,
-                            cudalua_stock *stock, const cudalua_race_site *sites) {
-  bool is_spilled = writes->first == CUDALUA_HISTORY_SPILLED;
-  const cudalua_stamp *stamps = is_spilled ? writes->spill->stamps : (cudalua_stamp[]){writes->first, writes->second};
-  size_t count = is_spilled ? writes->spill->count : (size_t)(writes->first != 0) + (writes->second != 0);
-  if (count == 0) return true;
+                            cudalua_spills *spills, const cudalua_race_site *sites) {
+  spill *list = spill_of(writes), *earlier = spill_of(looks);
+  const cudalua_stamp *stamps = list ? list->stamps : (cudalua_stamp[]){writes->first, writes->second};
+  size_t count = list ? list->count : (size_t)(writes->first != 0) + (writes->second != 0);
   /* Every look has just been found to come before the present. */
-  if (is_present(order, stamps[0])) cudalua_history_clear(looks);
-  else if (looks->first == CUDALUA_HISTORY_SPILLED) drop_writes(looks->spill, order->layout, sites);
+  if (cudalua_history_is_own(writes, order)) cudalua_history_clear(looks, spills);
+  else if (earlier) drop_writes(earlier, order->layout, sites);
   for (size_t i = 0; i < count; i++)
-    if (!cudalua_history_add(looks, order, stock, stamps[i])) return false;
-  cudalua_history_clear(writes);
+    if (!cudalua_history_add(looks, order, spills, stamps[i])) return false;
+  cudalua_history_clear(writes, spills);
   return true;
 }

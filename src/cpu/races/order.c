@@ -18,9 +18,12 @@ bool cudalua_timeline_open(cudalua_timeline *self, cudalua_arena *arena, const c
                                  .thread_bits = bits_for(block_size)};
   unsigned block_bits = plan->actors >= CUDALUA_RACE_ELEMENTS ? CALL_BITS : bits_for(block_count);
   layout.time_shift = layout.site_bits + layout.thread_bits + block_bits;
-  if (layout.time_shift > 64 - LEAST_TIME_BITS) return false;
+  if (layout.time_shift > 63 - LEAST_TIME_BITS) return false;
+  layout.thread_mask = (1ULL << layout.time_shift) - (1ULL << layout.site_bits);
+  layout.block_mask = layout.thread_mask & layout.thread_mask << layout.thread_bits;
+  layout.group_mask = layout.block_mask | (layout.thread_mask & layout.thread_mask << (plan->has_warp_syncs ? 5 : 0));
   *self = (cudalua_timeline){.layout = layout, .pool.stock.arena = arena};
-  self->last_time = (layout.time_shift > 32 ? UINT64_MAX >> layout.time_shift : UINT32_MAX) - 1;
+  self->last_time = (layout.time_shift > 31 ? (uint64_t)INT64_MAX >> layout.time_shift : UINT32_MAX) - 1;
   return true;
 }
 
@@ -28,6 +31,7 @@ bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, const c
                         const cudalua_cpu_block *block) {
   cudalua_arena *arena = timeline->pool.stock.arena;
   *self = (cudalua_order){.timeline = timeline, .layout = timeline->layout, .block = block, .grid_time = 1};
+  self->has_fences = plan->has_fences;
   if (!plan->has_fences && !plan->has_warp_syncs) return true;
   self->threads = cudalua_arena_take(arena, block->count * sizeof *self->threads);
   if (!plan->has_warp_syncs) return self->threads != NULL;
@@ -81,10 +85,16 @@ static void forget(cudalua_clocks *pool, cudalua_knowledge *knowledge) {
   for (int scope = 0; scope < 2; scope++) cudalua_clock_drop(pool, &knowledge->fenced[scope]);
 }
 
+static void set_block_time(cudalua_order *self, uint64_t time) {
+  self->block_time = self->latest_time = time;
+  self->grid_stamp = self->grid_time << self->layout.time_shift;
+  self->block_stamp = time << self->layout.time_shift | key_of(self, self->first, 0);
+}
+
 void cudalua_order_start_block(cudalua_order *self, uint64_t number) {
   unsigned count = self->block->count;
   self->first = number << self->layout.thread_bits;
-  self->block_time = self->latest_time = self->grid_time;
+  set_block_time(self, self->grid_time);
   if (!self->threads) return;
   if (self->has_clocks) {
     cudalua_clocks *pool = lock_clocks(self);
@@ -106,7 +116,7 @@ static bool reach(cudalua_order *self, uint64_t time) {
 
 bool cudalua_order_pass_barrier(cudalua_order *self) {
   if (!reach(self, self->latest_time + 1)) return false;
-  self->block_time = self->latest_time;
+  set_block_time(self, self->latest_time);
   if (!self->threads_know_more) return true;
   self->threads_know_more = false;
   cudalua_clocks *pool = lock_clocks(self);
@@ -126,44 +136,46 @@ void cudalua_order_enter_grid_barrier(cudalua_order *self) {
 
 void cudalua_order_leave_grid_barrier(cudalua_order *self) {
   lock_clocks(self);
-  self->grid_time = self->block_time = self->latest_time = self->timeline->grid_times[self->grid_barriers++ % 2];
+  self->grid_time = self->timeline->grid_times[self->grid_barriers++ % 2];
   unlock_clocks(self);
+  set_block_time(self, self->grid_time);
 }
 
 void cudalua_order_enter_warp(cudalua_order *self) {
   self->entered[self->block->current / 32] |= 1U << self->block->current % 32;
 }
 
-static bool share_knowledge(cudalua_order *self, const unsigned *members, unsigned count) {
+static bool share_knowledge(cudalua_order *self, cudalua_thread_order *warp, uint32_t members, uint32_t live) {
   cudalua_knowledge all = {0};
   cudalua_clocks *pool = lock_clocks(self);
-  for (unsigned i = 0; i < count; i++) teach(pool, &all, &self->threads[members[i]].knows);
-  for (unsigned i = 0; i < count; i++) teach(pool, &self->threads[members[i]].knows, &all);
+  for (unsigned lane = 0; lane < 32; lane++)
+    if (members >> lane & 1) teach(pool, &all, &warp[lane].knows);
+  for (unsigned lane = 0; lane < 32; lane++)
+    if (live >> lane & 1) teach(pool, &warp[lane].knows, &all);
   forget(pool, &all);
   return unlock_clocks(self);
 }
 
-/* The first lane to go on does this for all. The others in the mask are still waiting then, or have returned. */
+/* The first lane to go on does this for all. The others in the mask are still waiting then, or have returned. Those
+   that have returned learn nothing, or they would pass it on at a later syncwarp. */
 bool cudalua_order_leave_warp(cudalua_order *self, uint32_t mask) {
-  unsigned own = self->block->current, first = own / 32 * 32, members[32], count = 0;
-  if (!(self->entered[own / 32] >> own % 32 & 1)) return true;
-  mask |= 1U << own % 32;
-  self->entered[own / 32] &= ~mask;
-  for (unsigned lane = 0; lane < 32 && first + lane < self->block->count; lane++)
-    if (mask >> lane & 1) members[count++] = first + lane;
-  uint32_t seen[32] = {0};
-  for (unsigned i = 0; i < count; i++) {
-    const uint32_t *known = self->seen[members[i]];
-    for (unsigned lane = 0; lane < 32; lane++) seen[lane] = known[lane] > seen[lane] ? known[lane] : seen[lane];
-  }
-  for (unsigned i = 0; i < count; i++) {
-    uint64_t time = cudalua_order_time(self, members[i]) + 1;
+  unsigned own = self->block->current, first = own / 32 * 32, lanes = self->block->count - first;
+  uint32_t members = (mask | 1U << own % 32) & (lanes < 32 ? (1U << lanes) - 1 : UINT32_MAX);
+  uint32_t live = self->entered[own / 32] & members, seen[32] = {0};
+  if (!(live >> own % 32 & 1)) return true;
+  self->entered[own / 32] &= ~live;
+  for (unsigned lane = 0; lane < 32; lane++) {
+    if (!(members >> lane & 1)) continue;
+    const uint32_t *known = self->seen[first + lane];
+    for (unsigned other = 0; other < 32; other++) seen[other] = known[other] > seen[other] ? known[other] : seen[other];
+    uint64_t time = cudalua_order_time(self, first + lane) + 1;
     if (!reach(self, time)) return false;
-    self->threads[members[i]].time = time;
-    seen[members[i] % 32] = (uint32_t)time;
+    seen[lane] = (uint32_t)time;
+    if (live >> lane & 1) self->threads[first + lane].time = time;
   }
-  for (unsigned i = 0; i < count; i++) memcpy(self->seen[members[i]], seen, sizeof seen);
-  return !self->threads_know_more || share_knowledge(self, members, count);
+  for (unsigned lane = 0; lane < 32; lane++)
+    if (live >> lane & 1) memcpy(self->seen[first + lane], seen, sizeof seen);
+  return !self->threads_know_more || share_knowledge(self, &self->threads[first], members, live);
 }
 
 /* What comes before the thread without any atomic. It is small, and so quicker to build apart. */

@@ -23,6 +23,9 @@ typedef uint64_t cudalua_stamp;
 typedef struct cudalua_stamp_layout {
   unsigned site_bits, thread_bits; /* the latter for a thread's number in its block */
   unsigned time_shift;
+  /* The bits of a stamp that hold its thread's number. Two stamps that differ in the second mask are of different
+     blocks. If they differ in the third, no syncwarp can order them. */
+  cudalua_stamp thread_mask, block_mask, group_mask;
 } cudalua_stamp_layout;
 
 /* What the blocks of a launch share. */
@@ -51,7 +54,9 @@ typedef struct cudalua_order {
   cudalua_stamp_layout layout;
   const cudalua_cpu_block *block;
   uint64_t first; /* the number of its first thread */
+  bool has_fences;
   uint64_t grid_time, block_time, latest_time, grid_barriers;
+  cudalua_stamp grid_stamp, block_stamp; /* the least at those times: of the launch, and of this block */
 
   /* The rest is only for kernels with fences or syncwarps. */
   cudalua_thread_order *threads;
@@ -90,7 +95,7 @@ static inline uint64_t cudalua_stamp_time(cudalua_stamp_layout layout, cudalua_s
 }
 
 static inline uint64_t cudalua_stamp_thread(cudalua_stamp_layout layout, cudalua_stamp stamp) {
-  return (stamp & ((1ULL << layout.time_shift) - 1)) >> layout.site_bits;
+  return (stamp & layout.thread_mask) >> layout.site_bits;
 }
 
 static inline uint64_t cudalua_stamp_block(cudalua_stamp_layout layout, cudalua_stamp stamp) {
@@ -108,16 +113,22 @@ static inline uint64_t cudalua_order_time(const cudalua_order *self, unsigned th
 /* The stamp of an access that the running thread makes now. */
 static inline cudalua_stamp cudalua_order_stamp(const cudalua_order *self, unsigned site) {
   unsigned thread = self->block->current;
-  return cudalua_order_time(self, thread) << self->layout.time_shift | (self->first + thread) << self->layout.site_bits |
-         site;
+  cudalua_stamp stamp = self->block_stamp | (uint64_t)thread << self->layout.site_bits | site;
+  if (!self->threads) return stamp;
+  return stamp + ((cudalua_order_time(self, thread) - self->block_time) << self->layout.time_shift);
+}
+
+/* Does the stamp have the running thread's number and time? */
+static inline bool cudalua_order_is_present(const cudalua_order *self, cudalua_stamp stamp) {
+  return (stamp ^ cudalua_order_stamp(self, 0)) >> self->layout.site_bits == 0;
 }
 
 /* Does the access come before the running thread's present? The stamp 0 does. */
 static inline bool cudalua_order_precedes(const cudalua_order *self, cudalua_stamp stamp) {
-  uint64_t time = cudalua_stamp_time(self->layout, stamp);
-  if (time < self->grid_time) return true;
-  uint64_t thread = cudalua_stamp_thread(self->layout, stamp) - self->first;
-  if (thread == self->block->current || (thread < self->block->count && time < self->block_time)) return true;
+  if (stamp < self->grid_stamp) return true;
+  cudalua_stamp apart = stamp ^ (self->block_stamp | (uint64_t)self->block->current << self->layout.site_bits);
+  if (!(apart & self->layout.thread_mask)) return true;
+  if (!(apart & self->layout.block_mask) && stamp < self->block_stamp) return true;
   return self->threads && cudalua_order_has_learnt(self, stamp);
 }
 

@@ -4,8 +4,7 @@
 
 #include "cpu/races/report.h"
 #include "cpu/races/shadow.h"
-
-#include <stdatomic.h>
+#include "cpu/worker.h"
 
 typedef struct cudalua_race_launch {
   cudalua_arena arena;
@@ -23,10 +22,9 @@ typedef struct cudalua_watcher {
   cudalua_shadow shared;
   uint64_t phase, first_phase; /* the latter is the block's */
   uint64_t next_call;
-  bool is_cooperative;
-  cudalua_stock stock;
+  cudalua_spills spills;
   cudalua_order order;
-  cudalua_status *status;
+  cudalua_grid *grid;
   cudalua_reporter reporter;
   const cudalua_shared_cell *unwritten; /* what has been reported, while that report may still change */
 } cudalua_watcher;
@@ -35,7 +33,7 @@ typedef struct cudalua_watcher {
 void cudalua_watcher_check_accesses(cudalua_watcher *self);
 /* Lets the host see the report of a read that was never written, if there is one. */
 void cudalua_watcher_settle(cudalua_watcher *self);
-/* Reports that memory or time has run out, and returns false. */
+/* Ends the launch, since memory or time has run out. Returns false. */
 bool cudalua_watcher_give_up(cudalua_watcher *self);
 
 #define CUDALUA_RACES_NO_MEMORY "the race detector ran out of memory\n  check a smaller problem, or set races = false"

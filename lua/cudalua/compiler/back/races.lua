@@ -22,6 +22,16 @@ local FENCES = { __threadfence_block = "BLOCK", __threadfence = "DEVICE", __thre
 ---@field place? string the function's
 ---@field stores_results boolean they go to arrays that it may also have captured
 
+--- See `cudalua_race_site`.
+---@class cudalua.RaceSite
+---@field use "WRITE"|"LOOK"|"READ"|"UPDATE"
+---@field verb? string
+---@field place? string
+---@field name? string
+---@field array? integer
+---@field ignores_value? boolean
+---@field read? integer
+
 --- Where an access may land.
 ---@class cudalua.Target
 ---@field site integer
@@ -39,6 +49,8 @@ local FENCES = { __threadfence_block = "BLOCK", __threadfence = "DEVICE", __thre
 ---@field sites string[] C++ for each
 ---@field site_of table<string, integer>
 ---@field is_guess table<cudalua.Node, boolean> see `regions.leads_to_atomic`
+---@field store_after table<cudalua.Node, cudalua.Node> see `regions.pair_updates`
+---@field read_before table<cudalua.Node, integer> the site of such a store's load
 ---@field has_fences boolean some atomic may publish
 ---@field has_warp_syncs boolean
 ---@field has_heap_arrays? boolean
@@ -47,32 +59,33 @@ local FENCES = { __threadfence_block = "BLOCK", __threadfence = "DEVICE", __thre
 local Races = {}
 Races.__index = Races
 
----@param node cudalua.Node a floating one
+---@param node cudalua.Node a storage
+function Races:add_local(node)
+  local written, bytes = variable(node) .. "_written", node.detail.count * node.dtype.size
+  local class = string.format("cudalua::races::local<%d, %d>", bytes, regions.grain(node.dtype))
+  self.local_of[node] = written
+  table.insert(self.locals, written)
+  table.insert(self.declarations, string.format("%s %s(%s);", class, written, variable(node)))
+end
+
+---@param node cudalua.Node a descriptor, or a storage in shared memory
 function Races:add_array(node)
-  local storage, array = node.op == "storage" and node.detail.is_users and node.detail, nil
-  if not storage and node.type ~= "descriptor" then return end
   local own, grain = variable(node), regions.grain(node.dtype)
-  if not storage then
-    local is_written = not node.is_read_only or self.setting.stores_results
-    array = string.format("cudalua::races::global(%s, %d, %s)", own, grain, is_written)
-  elseif storage.space == "local" then
-    self.local_of[node] = own .. "_written"
-    table.insert(self.locals, self.local_of[node])
-    local bytes = storage.count * node.dtype.size
-    table.insert(self.declarations, string.format("cudalua::races::local<%d, %d> %s_written(%s);", bytes, grain, own, own))
-    return
-  else
-    local bytes = storage.space == "dynamic" and "info.shared_bytes" or storage.count * node.dtype.size
-    array = string.format("cudalua::races::shared(%s, %s, %d)", own, bytes, grain)
-  end
   self.array_of[node] = #self.arrays
-  table.insert(self.arrays, array)
+  if node.type == "descriptor" then
+    local is_written = not node.is_read_only or self.setting.stores_results
+    table.insert(self.arrays, string.format("cudalua::races::global(%s, %d, %s)", own, grain, is_written))
+  else
+    local bytes = node.detail.space == "dynamic" and "info.shared_bytes" or node.detail.count * node.dtype.size
+    table.insert(self.arrays, string.format("cudalua::races::shared(%s, %s, %d)", own, bytes, grain))
+  end
 end
 
 ---@param blocks cudalua.Block[]
 function Races:survey(blocks)
   local has_atomics, has_fences, loads = false, false, {}
   for _, block in ipairs(blocks) do
+    regions.pair_updates(block, self.store_after)
     for position, node in ipairs(block.code) do
       local effect, atomic = node.op == "effect" and node.detail, node.op == "atomic" and node.detail.name
       has_atomics = has_atomics or atomic ~= false
@@ -98,10 +111,15 @@ end
 function Races.new(emitter, setting, blocks, floating)
   local self = { emitter = emitter, setting = setting, sites = {}, site_of = {}, is_guess = {}, has_warp_syncs = false }
   self.arrays, self.array_of, self.locals, self.local_of, self.declarations = {}, {}, {}, {}, {}
-  self.opening_line = #emitter.lines + 1
+  self.store_after, self.read_before, self.opening_line = {}, {}, #emitter.lines + 1
   setmetatable(self, Races)
   for _, node in ipairs(floating) do
-    self:add_array(node)
+    local space = node.op == "storage" and node.detail.is_users and node.detail.space
+    if space == "local" then
+      self:add_local(node)
+    elseif space or node.type == "descriptor" then
+      self:add_array(node)
+    end
   end
   self:survey(blocks)
   if self.has_heap_arrays then
@@ -112,22 +130,18 @@ function Races.new(emitter, setting, blocks, floating)
 end
 
 --- Equal sites are one.
----@param place? string
----@param array string as messages name it
----@param verb string
----@param use string
----@param root? cudalua.Node
----@param needs_value boolean
+---@param site cudalua.RaceSite
 ---@return integer
-function Races:site(place, array, verb, use, root, needs_value)
+function Races:site(site)
   local row = string.format(
-    '{%s, %s, "%s", CUDALUA_USE_%s, %d, %s}',
-    place and format.c_string(place) or "nullptr",
-    format.c_string(array),
-    verb,
-    use,
-    self.array_of[root] or -1,
-    needs_value
+    '{%s, %s, "%s", CUDALUA_USE_%s, %d, %s, %d}',
+    site.place and format.c_string(site.place) or "nullptr",
+    format.c_string(site.name),
+    site.verb or site.use == "WRITE" and "writes" or "reads",
+    site.use,
+    site.array or -1,
+    site.use ~= "WRITE" and not site.ignores_value,
+    site.read or -1
   )
   if not self.site_of[row] then
     self.site_of[row] = #self.sites
@@ -139,21 +153,20 @@ end
 --- Nothing for memory that the compiler has made for its own use.
 ---@param node cudalua.Node
 ---@param access cudalua.Access
----@param verb string
----@param use string
----@param needs_value boolean
+---@param site cudalua.RaceSite this adds its place, its name and its array
 ---@return cudalua.Target?
-function Races:target(node, access, verb, use, needs_value)
+function Races:target(node, access, site)
   local root, root_name = regions.root(node[access.operand])
   local known = access.name or root_name
-  local array = known and "'" .. string.sub(known, 1, LONGEST_NAME) .. "'" or "an array"
+  site.name = known and "'" .. string.sub(known, 1, LONGEST_NAME) .. "'" or "an array"
+  -- A struct result is written through the address of the variable r1, r2 and so on.
   if root and root.op == "input" and string.find(root.input, "^&r") and self.setting.stores_results then
-    root, array = nil, "the output"
+    root, site.name = nil, "the output"
   end
   local is_common = not root or self.array_of[root] ~= nil
   if not (is_common or self.local_of[root]) then return nil end
-  local site = self:site(access.place, array, verb, use, root, needs_value)
-  return { site = site, is_common = is_common, locals = root and { self.local_of[root] } or self.locals }
+  site.place, site.array = access.place or self.setting.place, self.array_of[root]
+  return { site = self:site(site), is_common = is_common, locals = root and { self.local_of[root] } or self.locals }
 end
 
 ---@param template string a C++ condition, which is false once a fault has been reported
@@ -190,12 +203,18 @@ local function bytes_of(element) return string.format("&%s, sizeof(%s)", element
 local checks = {}
 
 function checks.load(self, node, access)
-  local use = self.is_guess[node] and "LOOK" or "READ"
-  self:read(self:target(node, access, "reads", use, true), bytes_of(expressions.element(node)))
+  local target = self:target(node, access, { use = self.is_guess[node] and "LOOK" or "READ" })
+  local store = self.store_after[node]
+  if store and target then
+    self.read_before[store] = target.site
+  else
+    self:read(target, bytes_of(expressions.element(node)))
+  end
 end
 
 function checks.store(self, node, access)
-  local target, element = self:target(node, access, "writes", "WRITE", false), expressions.element(node)
+  local target = self:target(node, access, { use = "WRITE", read = self.read_before[node] })
+  local element = expressions.element(node)
   self:mark(target, bytes_of(element))
   if not (target and target.is_common) then return false end
   self:insist("races.write(%d, %s, %s)", target.site, element, name(node[3]))
@@ -216,13 +235,13 @@ function Races:each_run(pointer)
 end
 
 checks["copy from"] = function(self, node, access)
-  local target = self:target(node, access, "reads", "READ", true)
+  local target = self:target(node, access, { use = "READ" })
   self:read(target, self:each_run(node[access.operand]) .. ", run.size")
   self.emitter:write "  } }"
 end
 
 checks["copy to"] = function(self, node, access)
-  local target, to = self:target(node, access, "writes", "WRITE", false), self:each_run(node[1])
+  local target, to = self:target(node, access, { use = "WRITE" }), self:each_run(node[1])
   self:mark(target, to .. ", run.size")
   if target and target.is_common then
     self:insist("races.copy(%d, %s, (char *)%s + run.offset, run.size)", target.site, to, name(node[2]))
@@ -244,8 +263,9 @@ local function address_of(node) return string.format("%s + %s", name(node[1]), n
 function checks.atomic(self, node, access)
   local operation = node.detail.name
   local is_load, replaces = operation == "load", operation == "store" or operation == "exch"
-  local verb, use = is_load and "atomically reads" or "atomically updates", is_load and "LOOK" or "UPDATE"
-  local target = self:target(node, access, verb, use, not replaces or node.uses ~= nil) --[[@as cudalua.Target]]
+  local site = is_load and { use = "LOOK", verb = "atomically reads" }
+    or { use = "UPDATE", verb = "atomically updates", ignores_value = replaces and not node.uses }
+  local target = self:target(node, access, site) --[[@as cudalua.Target]]
   if operation == "store" then self:insist "races.fence(CUDALUA_SCOPE_DEVICE)" end
   self:insist("races.read(%d, %s, %d)", target.site, address_of(node), node[1].dtype.size)
   if self.has_fences then self:insist("races.start_atomic(%d, %s, %s)", target.site, address_of(node), not is_load) end
@@ -294,7 +314,7 @@ end
 ---@param value string
 function Races:result(place, value)
   if not (self.setting.stores_results and self.arrays[1]) then return end
-  local site = self:site(self.setting.place, "the output", "writes", "WRITE", nil, false)
+  local site = self:site { use = "WRITE", place = self.setting.place, name = "the output" }
   self:insist("races.write(%d, %s, %s)", site, place, value)
 end
 

@@ -1,5 +1,5 @@
 --- What the race detector needs to know of memory while compiling: which array a pointer leads into, how finely a dtype
---- can be accessed, and which reads are only a first look before an atomic.
+--- can be accessed, and which reads lead on to a store or to an atomic.
 
 local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
@@ -92,6 +92,26 @@ function regions.leads_to_atomic(block, position)
     is_found = follow(table.remove(pending), 1)
   end
   return is_found
+end
+
+--- Finds each load from global memory whose element the block goes on to store to, as in `a[i] = a[i] + 1`, with
+--- nothing between them that other threads could notice. The two can be checked at once.
+---@param block cudalua.Block
+---@param store_after table<cudalua.Node, cudalua.Node> filled in, by load
+function regions.pair_updates(block, store_after)
+  local loads = {}
+  for _, node in ipairs(block.code) do
+    local is_access = node.op == "load" or node.op == "store"
+    local key = is_access and string.format("%d %d %s", node[1].id, node[2].id, node.detail)
+    if node.op == "load" then
+      local root = regions.root(node[1])
+      loads[key] = loads[key] or root and root.type == "descriptor" and node or nil
+    elseif key and loads[key] then
+      store_after[loads[key]], loads[key] = node, nil
+    elseif not key and node.op ~= "check" and ir.ops[node.op] == "acts" then
+      loads = {}
+    end
+  end
 end
 
 return regions
