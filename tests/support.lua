@@ -7,9 +7,11 @@ t.root = debug.getinfo(1, "S").source:match "^@(.*)/support.lua$" .. "/.."
 t.build = os.getenv "TEST_BUILD" or t.root .. "/build"
 t.on_gpu = cuda.device().kind == "cuda"
 t.under_sanitizer = (os.getenv "TEST_WRAPPER" or "") ~= ""
--- scripts/test-races runs tests as `cudalua --races` would, and with them the programs that they start.
+-- scripts/test-races runs tests as `cudalua --races` would.
 t.under_races = os.getenv "TEST_RACES" ~= nil
 if t.under_races then t.private("cudalua.tools.races").start() end
+-- Options for a kernel whose generated code is read, since the race detector would add to it.
+t.AS_GENERATED = { races = false }
 t.NAN = 0 / 0
 -- The LD_PRELOAD that gives a process the fake driver.
 t.fake_preload = (os.getenv "LD_PRELOAD" or "") .. " " .. t.build .. "/tests/native/.libs/fake_cuda.so"

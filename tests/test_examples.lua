@@ -3,9 +3,12 @@
 local t, cuda = require "support", require "cudalua"
 local tests = {}
 
+local FIND_RACES = 'require "cudalua"; debug.getregistry()["cudalua.require"]("cudalua.tools.races").start()'
+
 local function run(name, ...)
   local folder = t.shell(("cd %s/examples && pwd"):format(t.quote(t.root))):match "[^\n]+"
-  local output, status = t.run_file(folder .. "/" .. name .. ".lua", { CUDALUA_DEVICE = tostring(cuda.device()) }, ...)
+  local variables = { CUDALUA_DEVICE = tostring(cuda.device()), LUA_INIT_5_4 = t.under_races and FIND_RACES or nil }
+  local output, status = t.run_file(folder .. "/" .. name .. ".lua", variables, ...)
   t.equal(status, 0, output)
   return output
 end

@@ -16,7 +16,7 @@ tests["a block that fits its shared array needs no check, and a larger one fault
     local tile, x, y = cuda.shared_array({ 6, 10 }, "int64"), cuda.threadIdx.x, cuda.threadIdx.y
     tile[y][x] = 100 * y + x
     out[1][1] = tile[y][x] * 0 + 1
-  end)
+  end, t.AS_GENERATED)
   local out = cuda.zeros({ 1, 1 }, "int64")
   for _ = 1, 2 do
     kernel[{ 1, { 10, 6 } }](out)

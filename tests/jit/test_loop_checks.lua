@@ -164,7 +164,7 @@ local function gather(out, values, columns, count)
 end
 
 tests["a check that is put off gives the first fault"] = function()
-  local kernel, out, values = cuda.jit(gather), cuda.zeros(1, "int64"), cuda.to_device { 10, 20, 30 }
+  local kernel, out, values = cuda.jit(gather, t.AS_GENERATED), cuda.zeros(1, "int64"), cuda.to_device { 10, 20, 30 }
   local columns = cuda.to_device({ 1, 3, 1 << 30, 0, 2 }, "int32")
   t.contains(kernel:inspect(out, values, columns, 5).source, "passed = passed &&")
   for _, view in ipairs { values, values:slice(3, 1, -1) } do
@@ -232,7 +232,7 @@ tests["an index that only falls needs no check"] = function()
     end
     out[1] = low
   end
-  t.equal(cuda.jit(search):inspect(cuda.zeros(1), cuda.zeros(8)).source:find "'keys'", nil)
+  t.equal(cuda.jit(search, t.AS_GENERATED):inspect(cuda.zeros(1), cuda.zeros(8)).source:find "'keys'", nil)
 end
 
 return tests

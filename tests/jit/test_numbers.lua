@@ -170,7 +170,7 @@ tests["float32 code has no double arithmetic, and small indices are 32-bit"] = f
     for i = 1, #x do
       x[i] = math.sqrt(x[i] * 0.5) * scale + i
     end
-  end)
+  end, t.AS_GENERATED)
   local source = kernel:inspect(cuda.zeros(4, "float32"), 0.5).source
   local ptx =
     t.private("cudalua.toolchain.program").generated(source, {}):build({ kind = "cuda", output = "ptx" }, {}).code
