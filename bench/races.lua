@@ -78,6 +78,20 @@ local function sum_in_last_block(partial, arrived, values)
   end
 end
 
+local function sum_in_last_thread(values, arrived)
+  values[cuda.grid(1)] = 1
+  cuda.threadfence()
+  if cuda.atomic.add(arrived, 1, 1) == #values - 1 then
+    values[1], arrived[1] = values:sum(), 0
+  end
+end
+
+local function attract_and_publish(bodies, arrived)
+  attract_in_place(bodies)
+  cuda.threadfence()
+  cuda.atomic.add(arrived, 1, 1)
+end
+
 local function count_under_locks(counts, locks)
   local k = cuda.grid(1) % #locks + 1
   while cuda.atomic.cas(locks, k, 0, 1) ~= 0 do
@@ -122,6 +136,12 @@ local cases = {
   { "syncwarp", function() return launching(sum_by_warps, line(1 << 18), zeros(1), floats(1 << 18)) end },
   { "last block", function()
     return launching(sum_in_last_block, line(1 << 17), zeros(512), zeros(1, "int32"), floats(1 << 17))
+  end },
+  { "last thread", function()
+    return launching(sum_in_last_thread, line(1 << 17), zeros(1 << 17), zeros(1, "int32"))
+  end },
+  { "all pairs, with a fence", function()
+    return launching(attract_and_publish, line(2048), floats { 2048, 2 }, zeros(1, "int32"))
   end },
   { "spin locks", function() return launching(count_under_locks, line(1 << 17), zeros(64), zeros(64, "int32")) end },
   { "vectorize", function() return look_up end },

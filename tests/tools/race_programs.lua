@@ -18,8 +18,15 @@ local function access(cells, op, at, value)
   return 0
 end
 
--- With `is_rich`, it has syncwarps and flags, for which the detector keeps other books.
-function programs.interpreter(is_rich)
+-- The detector keeps other books for each kind of kernel. A kind lists `synchronisations`, as often as they are drawn.
+programs.kinds = {
+  { name = "barriers", 1, 1, 1, 2, 3 },
+  { name = "warps", has_syncwarps = true, 1, 1, 2, 3, 4, 4, 4, 4, 4 },
+  { name = "flags", has_syncwarps = true, has_flags = true, 1, 2, 3, 4, 4, 4, 5, 5, 5, 5 },
+}
+
+function programs.interpreter(kind)
+  local has_syncwarps, has_flags = kind.has_syncwarps, kind.has_flags
   local function interpret(code, global, flags, out)
     local shared, own, sum = cuda.shared_array(CELLS, "int32"), code[cuda.grid(1)], 0
     if cuda.threadIdx.x == 1 then shared:fill(0) end
@@ -30,15 +37,15 @@ function programs.interpreter(is_rich)
       if op == BARRIER then cuda.syncthreads() end
       if op == GRID_BARRIER then cuda.syncgrid() end
       if op == RETURN then break end
-      if is_rich and op == SYNCWARP then cuda.syncwarp(a) end
-      if is_rich and op == SIGNAL then cuda.atomic.store(flags, a, 1) end
-      while is_rich and op == AWAIT and cuda.atomic.load(flags, a) == 0 do
+      if has_syncwarps and op == SYNCWARP then cuda.syncwarp(a) end
+      if has_flags and op == SIGNAL then cuda.atomic.store(flags, a, 1) end
+      while has_flags and op == AWAIT and cuda.atomic.load(flags, a) == 0 do
         cuda.nanosleep(1)
       end
     end
     out[cuda.grid(1)] = sum
   end
-  local kernel = cuda.jit(interpret, { races = true, name = is_rich and "rich" or "plain" })[{ BLOCKS, THREADS }]
+  local kernel = cuda.jit(interpret, { races = true, name = kind.name })[{ BLOCKS, THREADS }]
   local global, out = cuda.zeros(CELLS, "int32"), cuda.zeros(BLOCKS * THREADS, "int64")
   return function(code)
     kernel(cuda.to_device(code, "int64"), global, cuda.zeros(STEPS, "int32"), out)
@@ -139,7 +146,7 @@ end
 local NOTHING = { 0, 0, 0 }
 
 -- A program with no race.
-function programs.new(is_rich)
+function programs.new(kind)
   local self = setmetatable({ code = {}, knows = { {} }, ends = {}, accesses = {} }, Program)
   for thread = 1, BLOCKS * THREADS do
     self.code[thread], self.knows[1][thread] = {}, {}
@@ -149,8 +156,7 @@ function programs.new(is_rich)
     for _, own in ipairs(self.code) do
       own[step] = NOTHING
     end
-    local choices = is_rich and { 1, 2, 3, 4, 4, 4, 5, 5, 5, 5 } or { 1, 1, 1, 2, 3 }
-    if math.random(4) > 1 then synchronisations[choices[math.random(#choices)]](self, step) end
+    if math.random(4) > 1 then synchronisations[kind[math.random(#kind)]](self, step) end
   end
   for _ = 1, math.random(10, 150) do
     self:try_access(0)

@@ -304,16 +304,16 @@ end)
 
 on_cpu("random programs race just when full vector clocks say so", function()
   local racy = 0
-  for _, is_rich in ipairs { false, true } do
-    local run = programs.interpreter(is_rich)
-    for seed = 1, 150 * t.effort do
+  for _, kind in ipairs(programs.kinds) do
+    local run = programs.interpreter(kind)
+    for seed = 1, 100 * t.effort do
       math.randomseed(seed)
-      local program = programs.new(is_rich)
+      local program = programs.new(kind)
       local ok, message = pcall(run, program.code)
-      assert(ok, ("seed %d: %s"):format(seed, message))
+      assert(ok, ("%s, seed %d: %s"):format(kind.name, seed, message))
       if program:spoil() then
         ok, message = pcall(run, program.code)
-        assert(not ok and message:find "data race", ("seed %d: %s"):format(seed, message or "the race was missed"))
+        assert(not ok and message:find "data race", ("%s, seed %d: %s"):format(kind.name, seed, message or "missed"))
         racy = racy + 1
       end
     end

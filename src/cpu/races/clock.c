@@ -10,8 +10,13 @@ struct cudalua_clock {
   };
 };
 
+const cudalua_clock *cudalua_clock_part(const cudalua_clock *clock, uint64_t key, unsigned bits) {
+  while (clock && clock->bit >> bits) clock = clock->sides[(key & clock->bit) != 0];
+  return clock;
+}
+
 uint64_t cudalua_clock_time(const cudalua_clock *clock, uint64_t key) {
-  while (clock && clock->bit) clock = clock->sides[(key & clock->bit) != 0];
+  clock = cudalua_clock_part(clock, key, 0);
   return clock && clock->key == key ? clock->time : 0;
 }
 

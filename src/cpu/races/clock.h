@@ -19,7 +19,9 @@ typedef struct cudalua_clocks {
   bool has_failed;
 } cudalua_clocks;
 
-/* Any holder of a clock may call this, at any time. */
+/* Any holder of a clock may call these, at any time. A part has all the keys that differ from `key` only in its
+   lowest `bits`, and is quicker to search for those. */
+const cudalua_clock *cudalua_clock_part(const cudalua_clock *clock, uint64_t key, unsigned bits);
 uint64_t cudalua_clock_time(const cudalua_clock *clock, uint64_t key);
 
 /* These replace the reference in `held`. No time ever falls. */

@@ -86,14 +86,6 @@ static void drop_repeats(spill *self, unsigned time_shift) {
   self->count = kept;
 }
 
-/* Threads mostly run in order, and then no two stamps are of one thread. */
-static bool has_rising_threads(const spill *self, cudalua_stamp_layout layout) {
-  for (size_t i = 1; i < self->count; i++)
-    if (cudalua_stamp_thread(layout, self->stamps[i - 1]) >= cudalua_stamp_thread(layout, self->stamps[i]))
-      return false;
-  return true;
-}
-
 /* 2 for stamps of different blocks, 1 for those that only a block's barrier could order, and otherwise 0. */
 static int distance(const cudalua_order *order, cudalua_stamp a, cudalua_stamp b) {
   return (a ^ b) & order->layout.block_mask ? 2 : ((a ^ b) & order->layout.group_mask) != 0;
@@ -119,10 +111,14 @@ static cudalua_stamp find_partner(const spill *self, const cudalua_order *order,
 static bool make_room(cudalua_history *self, spill *list, const cudalua_order *order, cudalua_spills *spills,
                       cudalua_stamp added) {
   size_t kept = 0, half = capacity_of(list) / 2;
-  for (size_t i = 0; i < list->count; i++)
+  bool has_repeats = false;
+  for (size_t i = 0; i < list->count; i++) {
+    has_repeats |= !((list->stamps[i] ^ added) & order->layout.thread_mask);
     if (!is_outdone(order, list->stamps[i], added)) list->stamps[kept++] = list->stamps[i];
+  }
   list->count = kept;
-  if (kept > half && !has_rising_threads(list, order->layout)) drop_repeats(list, order->layout.time_shift);
+  /* Sorting is slow. If this thread has not come before, the others have probably come only once too. */
+  if (kept > half && has_repeats) drop_repeats(list, order->layout.time_shift);
   return list->count <= half || move_to_spill(self, spills, list->size_bits + 1, list->stamps, list->count);
 }
 

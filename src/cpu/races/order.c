@@ -48,11 +48,15 @@ static uint64_t whole_key(const cudalua_order *self, uint64_t thread, unsigned w
 }
 
 static bool covers(const cudalua_order *self, const cudalua_clock *clock, cudalua_stamp stamp) {
-  uint64_t time = cudalua_stamp_time(self->layout, stamp), thread = cudalua_stamp_thread(self->layout, stamp);
-  uint64_t first = thread >> self->layout.thread_bits << self->layout.thread_bits;
-  return time < cudalua_clock_time(clock, whole_key(self, thread, WHOLE_THREAD)) ||
-         time < cudalua_clock_time(clock, whole_key(self, first, WHOLE_BLOCK)) ||
-         time < cudalua_clock_time(clock, key_of(self, thread, cudalua_stamp_site(self->layout, stamp)));
+  const cudalua_stamp_layout *layout = &self->layout;
+  uint64_t time = cudalua_stamp_time(*layout, stamp), thread = cudalua_stamp_thread(*layout, stamp);
+  uint64_t key = key_of(self, thread, cudalua_stamp_site(*layout, stamp));
+  uint64_t first = thread >> layout->thread_bits << layout->thread_bits;
+  const cudalua_clock *of_block = cudalua_clock_part(clock, key, layout->site_bits + layout->thread_bits);
+  const cudalua_clock *of_thread = cudalua_clock_part(of_block, key, layout->site_bits);
+  return time < cudalua_clock_time(of_thread, whole_key(self, thread, WHOLE_THREAD)) ||
+         time < cudalua_clock_time(of_thread, key) ||
+         time < cudalua_clock_time(of_block, whole_key(self, first, WHOLE_BLOCK));
 }
 
 bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp) {
@@ -60,8 +64,8 @@ bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp) {
   uint64_t thread = cudalua_stamp_thread(self->layout, stamp) - self->first;
   bool is_in_warp = self->seen && thread < self->block->count && thread / 32 == own / 32;
   if (is_in_warp && cudalua_stamp_time(self->layout, stamp) < self->seen[own][thread % 32]) return true;
-  return self->has_clocks &&
-         (covers(self, self->threads[own].knows.acquired, stamp) || covers(self, self->common.acquired, stamp));
+  const cudalua_clock *acquired = self->threads[own].knows.acquired, *common = self->common.acquired;
+  return (acquired && covers(self, acquired, stamp)) || (common && covers(self, common, stamp));
 }
 
 static cudalua_clocks *lock_clocks(cudalua_order *self) {

@@ -20,7 +20,7 @@ static void append_actor(const cudalua_reporter *self, cudalua_error *text, cuda
     append_position(text, "block", block, shape->grid);
     append_position(text, ", thread", thread, shape->size);
   } else if (self->plan->actors == CUDALUA_RACE_CALLS) cudalua_error_append(text, "%s", unnamed);
-  else cudalua_error_append(text, "call %llu", (unsigned long long)(block * shape->count + thread + 1));
+  else cudalua_error_append(text, "call %llu", (unsigned long long)block * shape->count + thread + 1);
 }
 
 static void begin(cudalua_error *text, const char *place) {

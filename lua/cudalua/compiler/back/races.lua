@@ -199,9 +199,11 @@ end
 local function bytes_of(element) return string.format("&%s, sizeof(%s)", element, element) end
 
 --- What comes before an operation, for each kind of access. It returns true if it has done the operation too.
----@type table<string, fun(self: cudalua.Races, node: cudalua.Node, access: cudalua.Access): boolean?>
 local checks = {}
 
+---@param self cudalua.Races
+---@param node cudalua.Node
+---@param access cudalua.Access
 function checks.load(self, node, access)
   local target = self:target(node, access, { use = self.is_guess[node] and "LOOK" or "READ" })
   local store = self.store_after[node]
@@ -212,6 +214,9 @@ function checks.load(self, node, access)
   end
 end
 
+---@param self cudalua.Races
+---@param node cudalua.Node
+---@param access cudalua.Access
 function checks.store(self, node, access)
   local target = self:target(node, access, { use = "WRITE", read = self.read_before[node] })
   local element = expressions.element(node)
@@ -234,12 +239,18 @@ function Races:each_run(pointer)
   return string.format("(char *)%s + run.offset", name(pointer))
 end
 
+---@param self cudalua.Races
+---@param node cudalua.Node
+---@param access cudalua.Access
 checks["copy from"] = function(self, node, access)
   local target = self:target(node, access, { use = "READ" })
   self:read(target, self:each_run(node[access.operand]) .. ", run.size")
   self.emitter:write "  } }"
 end
 
+---@param self cudalua.Races
+---@param node cudalua.Node
+---@param access cudalua.Access
 checks["copy to"] = function(self, node, access)
   local target, to = self:target(node, access, { use = "WRITE" }), self:each_run(node[1])
   self:mark(target, to .. ", run.size")
@@ -249,6 +260,9 @@ checks["copy to"] = function(self, node, access)
   self.emitter:write "  } }"
 end
 
+---@param self cudalua.Races
+---@param node cudalua.Node
+---@param access cudalua.Access
 function checks.renew(self, node, access)
   local written = self.local_of[node[1]] or "heap_written"
   self.emitter:write("  %s.renew(%s + %s, %d);", written, name(node[1]), name(node[2]), access.bytes)
@@ -260,6 +274,9 @@ end
 local function address_of(node) return string.format("%s + %s", name(node[1]), name(node[2])) end
 
 --- kernels/atomic.cuh puts a fence before a store, and after a load.
+---@param self cudalua.Races
+---@param node cudalua.Node
+---@param access cudalua.Access
 function checks.atomic(self, node, access)
   local operation = node.detail.name
   local is_load, replaces = operation == "load", operation == "store" or operation == "exch"
@@ -349,8 +366,8 @@ function Races:finish()
       (actors == "ELEMENTS" or actors == "CALLS") and "\n  races.start_call(number);" or ""
     )
   end
-  emitter.needs.races = self.is_used or self.declarations[1] ~= nil or nil
-  if not emitter.needs.races then return end
+  if not (self.is_used or self.declarations[1]) then return end
+  emitter.needs.races = true
   table.insert(emitter.lines, self.opening_line, opening .. "\n  " .. table.concat(self.declarations, "\n  "))
 end
 

@@ -103,7 +103,7 @@ function regions.pair_updates(block, store_after)
   for _, node in ipairs(block.code) do
     local is_access = node.op == "load" or node.op == "store"
     local key = is_access and string.format("%d %d %s", node[1].id, node[2].id, node.detail)
-    if node.op == "load" then
+    if key and node.op == "load" then
       local root = regions.root(node[1])
       loads[key] = loads[key] or root and root.type == "descriptor" and node or nil
     elseif key and loads[key] then
