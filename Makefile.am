@@ -34,6 +34,11 @@ core_sources = \
   src/cpu/fiber.c src/cpu/fiber.h src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h \
   src/cpu/queue.c src/cpu/queue.h src/cpu/references.c src/cpu/references.h src/cpu/rendezvous.c src/cpu/rendezvous.h \
   src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/cpu/races/accesses.c src/cpu/races/arena.c src/cpu/races/arena.h src/cpu/races/channels.c \
+  src/cpu/races/channels.h src/cpu/races/clock.c src/cpu/races/clock.h src/cpu/races/detector.c \
+  src/cpu/races/detector.h src/cpu/races/history.c src/cpu/races/history.h src/cpu/races/lock.h src/cpu/races/order.c \
+  src/cpu/races/order.h src/cpu/races/report.c src/cpu/races/report.h src/cpu/races/shadow.c src/cpu/races/shadow.h \
+  src/cpu/races/watcher.h \
   src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c src/cuda/driver.h \
   src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/launch.c src/cuda/launch.h \
   src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c \
@@ -53,10 +58,10 @@ embedded_files = \
   kernels/types.cuh kernels/walk.cuh kernels/walk_abi.h kernels/weigh.cu \
   kernels/cpu/atomics.cuh kernels/cpu/count.cu kernels/cpu/cuda.cuh kernels/cpu/draw.cu kernels/cpu/elementwise.cuh \
   kernels/cpu/filter.cu kernels/cpu/gather.cu kernels/cpu/intrinsics.cuh kernels/cpu/loops.cuh kernels/cpu/math.cuh \
-  kernels/cpu/matmul.cu kernels/cpu/radix.cuh kernels/cpu/rare_intrinsics.cuh kernels/cpu/reduce.cuh \
-  kernels/cpu/rows.cuh kernels/cpu/runtime.h kernels/cpu/scan.cu kernels/cpu/search.cu kernels/cpu/sort.cu \
-  kernels/cpu/sort_short.cu kernels/cpu/take.cu kernels/cpu/tally.cuh kernels/cpu/threads.cuh kernels/cpu/vectors.cuh \
-  kernels/cpu/warp.cuh \
+  kernels/cpu/matmul.cu kernels/cpu/races.cuh kernels/cpu/races.h kernels/cpu/radix.cuh \
+  kernels/cpu/rare_intrinsics.cuh kernels/cpu/reduce.cuh kernels/cpu/rows.cuh kernels/cpu/runtime.h \
+  kernels/cpu/scan.cu kernels/cpu/search.cu kernels/cpu/sort.cu kernels/cpu/sort_short.cu kernels/cpu/take.cu \
+  kernels/cpu/tally.cuh kernels/cpu/threads.cuh kernels/cpu/vectors.cuh kernels/cpu/warp.cuh \
   kernels/cpu/toolkit/collectives.h kernels/cpu/toolkit/cooperative_groups.h kernels/cpu/toolkit/cuComplex.h \
   kernels/cpu/toolkit/cuda_bf16.h kernels/cpu/toolkit/cuda_fp16.h kernels/cpu/toolkit/cuda_std.h \
   kernels/cpu/toolkit/halves.h kernels/cpu/toolkit/math_constants.h kernels/cpu/toolkit/mma.h \
@@ -81,32 +86,33 @@ embedded_files = \
   lua/cudalua/compiler/back/graph.lua lua/cudalua/compiler/back/guard.lua lua/cudalua/compiler/back/guesses.lua \
   lua/cudalua/compiler/back/intervals.lua lua/cudalua/compiler/back/loops.lua lua/cudalua/compiler/back/notes.lua \
   lua/cudalua/compiler/back/operands.lua lua/cudalua/compiler/back/pack.lua lua/cudalua/compiler/back/parity.lua \
-  lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua lua/cudalua/compiler/back/roundings.lua \
-  lua/cudalua/compiler/back/schedule.lua lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/spans.lua \
-  lua/cudalua/compiler/back/unrolling.lua lua/cudalua/compiler/back/uploads.lua lua/cudalua/compiler/back/versions.lua \
-  lua/cudalua/compiler/back/widths.lua \
+  lua/cudalua/compiler/back/races.lua lua/cudalua/compiler/back/ranges.lua lua/cudalua/compiler/back/readers.lua \
+  lua/cudalua/compiler/back/regions.lua lua/cudalua/compiler/back/roundings.lua lua/cudalua/compiler/back/schedule.lua \
+  lua/cudalua/compiler/back/simplify.lua lua/cudalua/compiler/back/spans.lua lua/cudalua/compiler/back/unrolling.lua \
+  lua/cudalua/compiler/back/uploads.lua lua/cudalua/compiler/back/versions.lua lua/cudalua/compiler/back/widths.lua \
   lua/cudalua/compiler/front/bytecode.lua lua/cudalua/compiler/front/flow.lua lua/cudalua/compiler/front/lower.lua \
   lua/cudalua/compiler/front/sharing.lua \
-  lua/cudalua/compiler/infer/activation.lua lua/cudalua/compiler/infer/array_copies.lua \
-  lua/cudalua/compiler/infer/array_methods.lua lua/cudalua/compiler/infer/array_overlap.lua \
-  lua/cudalua/compiler/infer/array_reductions.lua lua/cudalua/compiler/infer/array_views.lua \
-  lua/cudalua/compiler/infer/array_walks.lua lua/cudalua/compiler/infer/arrays.lua \
-  lua/cudalua/compiler/infer/calls.lua lua/cudalua/compiler/infer/captures.lua lua/cudalua/compiler/infer/cases.lua \
-  lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/cells.lua lua/cudalua/compiler/infer/classes.lua \
-  lua/cudalua/compiler/infer/copies.lua lua/cudalua/compiler/infer/data.lua lua/cudalua/compiler/infer/decisions.lua \
-  lua/cudalua/compiler/infer/edges.lua lua/cudalua/compiler/infer/entries.lua lua/cudalua/compiler/infer/equality.lua \
-  lua/cudalua/compiler/infer/escapes.lua lua/cudalua/compiler/infer/fields.lua lua/cudalua/compiler/infer/forms.lua \
-  lua/cudalua/compiler/infer/getters.lua lua/cudalua/compiler/infer/heap.lua lua/cudalua/compiler/infer/heaped.lua \
-  lua/cudalua/compiler/infer/host_elements.lua lua/cudalua/compiler/infer/hosts.lua \
-  lua/cudalua/compiler/infer/identities.lua lua/cudalua/compiler/infer/integers.lua \
-  lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua lua/cudalua/compiler/infer/lists.lua \
-  lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/memories.lua lua/cudalua/compiler/infer/merges.lua \
-  lua/cudalua/compiler/infer/moves.lua lua/cudalua/compiler/infer/numbers.lua lua/cudalua/compiler/infer/operators.lua \
-  lua/cudalua/compiler/infer/outlines.lua lua/cudalua/compiler/infer/records.lua \
-  lua/cudalua/compiler/infer/routines.lua lua/cudalua/compiler/infer/steps.lua lua/cudalua/compiler/infer/store.lua \
-  lua/cudalua/compiler/infer/strings.lua lua/cudalua/compiler/infer/struct_results.lua \
-  lua/cudalua/compiler/infer/structs.lua lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/unions.lua \
-  lua/cudalua/compiler/infer/values.lua lua/cudalua/compiler/infer/variables.lua lua/cudalua/compiler/infer/wholes.lua \
+  lua/cudalua/compiler/infer/accesses.lua lua/cudalua/compiler/infer/activation.lua \
+  lua/cudalua/compiler/infer/array_copies.lua lua/cudalua/compiler/infer/array_methods.lua \
+  lua/cudalua/compiler/infer/array_overlap.lua lua/cudalua/compiler/infer/array_reductions.lua \
+  lua/cudalua/compiler/infer/array_views.lua lua/cudalua/compiler/infer/array_walks.lua \
+  lua/cudalua/compiler/infer/arrays.lua lua/cudalua/compiler/infer/calls.lua lua/cudalua/compiler/infer/captures.lua \
+  lua/cudalua/compiler/infer/cases.lua lua/cudalua/compiler/infer/casts.lua lua/cudalua/compiler/infer/cells.lua \
+  lua/cudalua/compiler/infer/classes.lua lua/cudalua/compiler/infer/copies.lua lua/cudalua/compiler/infer/data.lua \
+  lua/cudalua/compiler/infer/decisions.lua lua/cudalua/compiler/infer/edges.lua lua/cudalua/compiler/infer/entries.lua \
+  lua/cudalua/compiler/infer/equality.lua lua/cudalua/compiler/infer/escapes.lua lua/cudalua/compiler/infer/fields.lua \
+  lua/cudalua/compiler/infer/forms.lua lua/cudalua/compiler/infer/getters.lua lua/cudalua/compiler/infer/heap.lua \
+  lua/cudalua/compiler/infer/heaped.lua lua/cudalua/compiler/infer/host_elements.lua \
+  lua/cudalua/compiler/infer/hosts.lua lua/cudalua/compiler/infer/identities.lua \
+  lua/cudalua/compiler/infer/integers.lua lua/cudalua/compiler/infer/join.lua lua/cudalua/compiler/infer/lessons.lua \
+  lua/cudalua/compiler/infer/lists.lua lua/cudalua/compiler/infer/loops.lua lua/cudalua/compiler/infer/memories.lua \
+  lua/cudalua/compiler/infer/merges.lua lua/cudalua/compiler/infer/moves.lua lua/cudalua/compiler/infer/numbers.lua \
+  lua/cudalua/compiler/infer/operators.lua lua/cudalua/compiler/infer/outlines.lua \
+  lua/cudalua/compiler/infer/records.lua lua/cudalua/compiler/infer/routines.lua lua/cudalua/compiler/infer/steps.lua \
+  lua/cudalua/compiler/infer/store.lua lua/cudalua/compiler/infer/strings.lua \
+  lua/cudalua/compiler/infer/struct_results.lua lua/cudalua/compiler/infer/structs.lua \
+  lua/cudalua/compiler/infer/tables.lua lua/cudalua/compiler/infer/unions.lua lua/cudalua/compiler/infer/values.lua \
+  lua/cudalua/compiler/infer/variables.lua lua/cudalua/compiler/infer/wholes.lua \
   lua/cudalua/compiler/intrinsics/arguments.lua lua/cudalua/compiler/intrinsics/atomics.lua \
   lua/cudalua/compiler/intrinsics/base.lua lua/cudalua/compiler/intrinsics/bitcast.lua \
   lua/cudalua/compiler/intrinsics/collectives.lua lua/cudalua/compiler/intrinsics/cuda_math.lua \
@@ -152,7 +158,7 @@ embedded_files = \
   lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/ptx.lua lua/cudalua/toolchain/scan.lua \
   lua/cudalua/toolchain/stand_ins.lua lua/cudalua/toolchain/texture_reads.lua lua/cudalua/toolchain/verify.lua \
   lua/cudalua/tools/command.lua lua/cudalua/tools/completion.lua lua/cudalua/tools/profile.lua \
-  lua/cudalua/tools/report.lua lua/cudalua/tools/tokens.lua lua/cudalua/tools/trace.lua \
+  lua/cudalua/tools/races.lua lua/cudalua/tools/report.lua lua/cudalua/tools/tokens.lua lua/cudalua/tools/trace.lua \
   lua/cudalua/tools/help/catalogue.lua lua/cudalua/tools/help/counterparts.lua lua/cudalua/tools/help/definitions.lua \
   lua/cudalua/tools/help/init.lua lua/cudalua/tools/help/layout.lua lua/cudalua/tools/help/pages.lua
 

@@ -3,6 +3,8 @@
 local t, cuda, watch = require "support", require "cudalua", require "watch"
 
 local failures = { SCENARIOS = dofile(t.root .. "/tests/hardening/scenarios.lua") }
+-- It calls no driver, so it has a test of its own.
+failures.SCENARIOS.races = nil
 
 function failures.sweep(kind, name, most, variables, is_fresh)
   local is_faked = not t.on_gpu and (kind == "driver" or kind == "shortage" or kind == "compiler")

@@ -97,6 +97,19 @@ return {
     cuda.graph(function() kernel[{ 1, 4 }](out, 9) end):launch()
     computed(out[4], 9)]],
 
+  races = [[
+    local counts, lock = cuda.zeros(1, "int64"), cuda.zeros(1, "int32")
+    local function count()
+      local held, i = cuda.shared_array(4, "int64"), cuda.threadIdx.x
+      held[i] = i
+      cuda.syncwarp()
+      repeat until cuda.atomic.cas(lock, 1, 0, 1) == 0
+      counts[1] = counts[1] + held:sum()
+      cuda.atomic.store(lock, 1, 0)
+    end
+    cuda.jit(count, { races = true })[{ 2, 4 }]()
+    same(counts[1], 80)]],
+
   whole_arrays = [[
     local a = cuda.range(1, 300)
     computed((a * a):sum(), 300 * 301 * 601 // 6)

@@ -9,4 +9,9 @@ end
 
 tests["each allocation fails while threads start"] = function() sweep("malloc", "cuda_c", 4, nil, true) end
 
+tests["each of the race detector's allocations fails"] = function()
+  if require("support").on_gpu then require("support").skip "the race detector runs on the CPU device" end
+  sweep("malloc", "races", 40)
+end
+
 return tests

@@ -49,7 +49,7 @@ function functors.specialise(operation, device, variant, call, use, ...)
       program.title = name
       return (translations.entry(translation, name, program, device))
     end)
-    machine.counts = functor.needs.random
+    machine.counts = functor.is_numbered
     local guard = translations.guard(functor, device)
     -- It would keep what the function has captured alive.
     functor.make_guard = nil

@@ -21,14 +21,14 @@ local elementwise = {}
 ---@param functor cudalua.Functor
 ---@return cudalua.EngineUse
 local function use_of(inputs, functor)
-  local parameters, arguments = {}, { functor.needs.random and "number" or "0" }
+  local parameters, arguments = {}, { functor.is_numbered and "number" or "0" }
   for i = 1, #functor.results do
     parameters[i], arguments[1 + inputs + i] = "auto &result" .. i, "result" .. i
   end
   for i = 1, inputs do
     parameters[#functor.results + i], arguments[1 + i] = "auto input" .. i, "input" .. i
   end
-  if functor.needs.random then table.insert(parameters, "long long number") end
+  if functor.is_numbered then table.insert(parameters, "long long number") end
   local apply = "[=](%s) { apply(%s); }"
   return { functions = string.format(apply, table.concat(parameters, ", "), table.concat(arguments, ", ")) }
 end

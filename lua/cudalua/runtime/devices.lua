@@ -70,9 +70,19 @@ function devices.default()
   return device --[[@as cudalua.Device]]
 end
 
+local is_fixed = false
+
+--- Makes a device the default, whatever CUDALUA_DEVICE says and however many processes there are.
+---@param device cudalua.Device
+function devices.set_default(device)
+  default, is_fixed = device, true
+  core.prefer(device)
+end
+
 --- Spreads the processes of a node over its GPUs, unless CUDALUA_DEVICE names one device.
 ---@param number integer this process's among them, from 0
 function devices.spread(number)
+  if is_fixed then return end
   local chosen = core.setting "CUDALUA_DEVICE" or "cuda"
   local gpus = (chosen == "cuda" or chosen == "gpu") and find_gpus() or {}
   if not gpus[1] then return end
