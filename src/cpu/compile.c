@@ -1,5 +1,5 @@
 /* The system's C++ compiler as a toolchain: preprocess, rewrite, compile, and read the symbols. */
-#include "cpu/command.h"
+#include "core/child.h"
 #include "cpu/cpu.h"
 #include "cpu/object.h"
 #include "cpu/rewrite.h"
@@ -46,11 +46,22 @@ static const char *vector_flags(void) {
   return "";
 }
 
+static bool find_compiler(char path[PATH_MAX], cudalua_error *error) {
+  const char *chosen = cudalua_setting("CUDALUA_CXX"), *name = chosen ? chosen : "c++";
+  if (cudalua_program_find(name, path)) return true;
+  bool has_folder = strchr(name, '/') != NULL;
+  return cudalua_fail(error,
+                      "the cpu device needs a C++17 compiler to run kernels, and '%s'%s was not found%s%.1000s\n"
+                      "  install g++ or clang++, or set CUDALUA_CXX to one",
+                      name, chosen ? " (from CUDALUA_CXX)" : "", has_folder ? "" : " in ",
+                      has_folder ? "" : cudalua_program_folders());
+}
+
 static bool identify(cudalua_text *identity, cudalua_error *error) {
   char path[PATH_MAX], real[PATH_MAX];
   struct stat status = {0};
   struct utsname system = {0};
-  if (!cudalua_compiler_find(path, error)) return false;
+  if (!find_compiler(path, error)) return false;
   stat(path, &status);
   uname(&system);
   cudalua_text_format(identity, "%s (%s, for %s)", path, realpath(path, real) ? real : path, system.machine);
@@ -121,7 +132,13 @@ static bool run(const job *self, const char *input, const char *output, const ch
   for (size_t i = 0; last_flags == link_flags && i < self->request->input_count; i++)
     cudalua_text_format(&command, "%s/.input%zu.o%c", self->path, i, 0);
   add_words(&command, last_flags);
-  bool ok = cudalua_command_run(&command, &self->image->parts[CUDALUA_PART_LOG], self->error);
+  /* Include paths would bring in headers that the cache does not know of. */
+  static const char *const dropped[] = {"CPATH=", "CPLUS_INCLUDE_PATH=", NULL};
+  cudalua_child child = {.title = "the C++ compiler",
+                         .words = &command,
+                         .dropped = dropped,
+                         .output = &self->image->parts[CUDALUA_PART_LOG]};
+  bool ok = cudalua_child_run(&child, self->error);
   cudalua_text_free(&command);
   return ok && (cudalua_file_read(self->folder, output, result) ||
                 cudalua_fail_as(self->error, CUDALUA_ERROR_REJECTED, "%s wrote no output", self->compiler));
@@ -169,7 +186,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 static bool compile(const cudalua_request *request, cudalua_image *image, cudalua_error *error) {
   job self = {.request = request, .image = image, .error = error};
-  if (!cudalua_compiler_find(self.compiler, error)) return false;
+  if (!find_compiler(self.compiler, error)) return false;
   const char *scratch = cudalua_setting("TMPDIR") ? cudalua_setting("TMPDIR") : "/tmp";
   snprintf(self.path, sizeof self.path, "%s%s/cudalua-XXXXXX", scratch[0] == '/' ? "" : "./", scratch);
   if (!mkdtemp(self.path))
