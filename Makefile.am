@@ -12,28 +12,28 @@ core_sources = \
   src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h src/bind/launch.c \
   src/bind/libm.c src/bind/nccl.c src/bind/notice.c src/bind/numbers.c src/bind/object.c src/bind/object.h \
   src/bind/open.c src/bind/operation.c src/bind/operation.h src/bind/passes.c src/bind/plan.c src/bind/plan.h \
-  src/bind/pointers.c src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/readline.c src/bind/routine.c \
-  src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/texture.c src/bind/transfer.c \
-  src/bind/value.c src/bind/value.h src/bind/vectors.c src/bind/views.c \
+  src/bind/plot.c src/bind/pointers.c src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/readline.c \
+  src/bind/routine.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/texture.c \
+  src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/vectors.c src/bind/views.c \
   src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
-  src/core/cache.c src/core/cache.h src/core/command.c src/core/command.h src/core/context.c src/core/context.h \
-  src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c src/core/error.h src/core/event.c \
-  src/core/event.h src/core/fault.c src/core/fault.h src/core/file.c src/core/file.h src/core/folding.c \
-  src/core/formula.c src/core/formula.h src/core/graph.c src/core/graph.h src/core/handle.c src/core/handle.h \
-  src/core/heaps.c src/core/heaps.h src/core/layout.c src/core/layout.h src/core/library.c src/core/library.h \
-  src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c src/core/parameter.h \
-  src/core/pending.c src/core/pending.h src/core/places.c src/core/places.h src/core/process.c src/core/process.h \
-  src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/residence.c \
+  src/core/cache.c src/core/cache.h src/core/child.c src/core/child.h src/core/command.c src/core/command.h \
+  src/core/context.c src/core/context.h src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c \
+  src/core/error.h src/core/event.c src/core/event.h src/core/fault.c src/core/fault.h src/core/file.c src/core/file.h \
+  src/core/folding.c src/core/formula.c src/core/formula.h src/core/graph.c src/core/graph.h src/core/handle.c \
+  src/core/handle.h src/core/heaps.c src/core/heaps.h src/core/layout.c src/core/layout.h src/core/library.c \
+  src/core/library.h src/core/loan.c src/core/loan.h src/core/module.c src/core/module.h src/core/parameter.c \
+  src/core/parameter.h src/core/pending.c src/core/pending.h src/core/places.c src/core/places.h src/core/process.c \
+  src/core/process.h src/core/profile.c src/core/profile.h src/core/readers.c src/core/readers.h src/core/residence.c \
   src/core/residence.h src/core/routine.c src/core/routine.h src/core/rows.c src/core/rows.h src/core/stall.c \
   src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c \
   src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h src/core/texture.c \
   src/core/texture.h src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c \
   src/core/type.h src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
-  src/cpu/call.c src/cpu/call.h src/cpu/command.c src/cpu/command.h src/cpu/compile.c src/cpu/cooperative.c \
-  src/cpu/cooperative.h src/cpu/cpu.h src/cpu/crash.c src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h \
-  src/cpu/fiber.c src/cpu/fiber.h src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h \
-  src/cpu/queue.c src/cpu/queue.h src/cpu/references.c src/cpu/references.h src/cpu/rendezvous.c src/cpu/rendezvous.h \
-  src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/cpu/call.c src/cpu/call.h src/cpu/compile.c src/cpu/cooperative.c src/cpu/cooperative.h src/cpu/cpu.h \
+  src/cpu/crash.c src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h \
+  src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h src/cpu/queue.c src/cpu/queue.h \
+  src/cpu/references.c src/cpu/references.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c \
+  src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
   src/cpu/races/accesses.c src/cpu/races/arena.c src/cpu/races/arena.h src/cpu/races/channels.c \
   src/cpu/races/channels.h src/cpu/races/clock.c src/cpu/races/clock.h src/cpu/races/detector.c \
   src/cpu/races/detector.h src/cpu/races/history.c src/cpu/races/history.h src/cpu/races/lock.h src/cpu/races/order.c \
@@ -44,7 +44,7 @@ core_sources = \
   src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c \
   src/cuda/streams.h src/cuda/textures.c src/cuda/textures.h src/cuda/visit.h \
   src/io/archive.c src/io/archive.h src/io/jpeg.c src/io/jpeg.h src/io/picture.h src/io/png.c src/io/png.h \
-  src/io/shade.c src/io/shade.h
+  src/io/shade.c src/io/shade.h src/io/thin.c src/io/thin.h src/io/values.c src/io/values.h
 
 embedded_files = \
   kernels/abi.h kernels/atomic.cuh kernels/bins.cuh kernels/bits.cuh kernels/cast.cuh kernels/count.cu \
@@ -151,16 +151,21 @@ embedded_files = \
   lua/cudalua/ops/ranking.lua lua/cudalua/ops/reduce.lua lua/cudalua/ops/reducer.lua lua/cudalua/ops/rules.lua \
   lua/cudalua/ops/search.lua lua/cudalua/ops/select.lua lua/cudalua/ops/skipping.lua lua/cudalua/ops/statistics.lua \
   lua/cudalua/ops/vectorize.lua lua/cudalua/ops/weights.lua \
-  lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua lua/cudalua/runtime/streams.lua \
+  lua/cudalua/runtime/devices.lua lua/cudalua/runtime/doctor.lua lua/cudalua/runtime/gnuplot.lua \
+  lua/cudalua/runtime/streams.lua \
   lua/cudalua/toolchain/advice.lua lua/cudalua/toolchain/builtin.lua lua/cudalua/toolchain/codes.lua \
   lua/cudalua/toolchain/cubin.lua lua/cudalua/toolchain/diagnostics.lua lua/cudalua/toolchain/flags.lua \
   lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua lua/cudalua/toolchain/module.lua \
   lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/ptx.lua lua/cudalua/toolchain/scan.lua \
   lua/cudalua/toolchain/stand_ins.lua lua/cudalua/toolchain/texture_reads.lua lua/cudalua/toolchain/verify.lua \
-  lua/cudalua/tools/command.lua lua/cudalua/tools/completion.lua lua/cudalua/tools/profile.lua \
-  lua/cudalua/tools/races.lua lua/cudalua/tools/report.lua lua/cudalua/tools/tokens.lua lua/cudalua/tools/trace.lua \
+  lua/cudalua/tools/command.lua lua/cudalua/tools/completion.lua lua/cudalua/tools/plot.lua \
+  lua/cudalua/tools/profile.lua lua/cudalua/tools/races.lua lua/cudalua/tools/report.lua lua/cudalua/tools/tokens.lua \
+  lua/cudalua/tools/trace.lua \
   lua/cudalua/tools/help/catalogue.lua lua/cudalua/tools/help/counterparts.lua lua/cudalua/tools/help/definitions.lua \
-  lua/cudalua/tools/help/init.lua lua/cudalua/tools/help/layout.lua lua/cudalua/tools/help/pages.lua
+  lua/cudalua/tools/help/init.lua lua/cudalua/tools/help/layout.lua lua/cudalua/tools/help/pages.lua \
+  lua/cudalua/tools/plotting/axis.lua lua/cudalua/tools/plotting/fonts.lua lua/cudalua/tools/plotting/picture.lua \
+  lua/cudalua/tools/plotting/scene.lua lua/cudalua/tools/plotting/series.lua lua/cudalua/tools/plotting/terminal.lua \
+  lua/cudalua/tools/plotting/text.lua
 
 # What cuda.help reads, and so is embedded too.
 type_files = lua/types/arrays.lua lua/types/cudalua.lua lua/types/devices.lua lua/types/kernels.lua lua/types/mpi.lua \

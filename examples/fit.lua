@@ -1,5 +1,5 @@
 -- Fits a damped oscillation to noisy samples by the Gauss-Newton method, and gives each parameter's standard error.
--- Usage: scripts/run examples/fit.lua
+-- Usage: scripts/run examples/fit.lua [plot.png]
 
 local cuda = require "cudalua"
 local linalg, exp, cos, sin = cuda.linalg, cuda.math.exp, cuda.math.cos, cuda.math.sin
@@ -37,3 +37,8 @@ for i, name in ipairs(names) do
   print(("%-9s %.5f +- %.5f"):format(name, parameters[i], noise * math.sqrt(variances[i])))
 end
 print(("%-9s %.5f"):format("noise", noise))
+
+if arg[1] then
+  local points = { x = t, y = samples, style = "points", label = "samples" }
+  cuda.plot({ points, { x = t, y = curve, label = "fit" } }, { path = arg[1], xlabel = "time" })
+end

@@ -167,6 +167,7 @@ set_up_tests() {
   provide_numpy
   pkg-config --exists openblas || install_packages libopenblas-dev
   pkg-config --exists fftw3 fftw3f || install_packages libfftw3-dev
+  install_programs gnuplot:gnuplot-nox
   [[ -z ${CI:-} || -f /usr/include/lapack.h ]] || install_packages liblapacke-dev
   [[ -z ${CI:-} || -f /usr/include/dlpack/dlpack.h ]] || install_packages libdlpack-dev
 }

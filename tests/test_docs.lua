@@ -27,6 +27,7 @@ end
 
 local function check_page(page, script, blocks)
   if script:find "cuda%.compile" then t.need_nvrtc() end
+  if script:find "cuda%.plot" then require("gnuplot").need() end
   for _, kind in ipairs { "linalg", "fft" } do
     if script:find("cuda." .. kind .. ".", 1, true) then require("numerics").need(kind) end
   end

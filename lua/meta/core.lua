@@ -250,6 +250,10 @@
 ---@field write_archive fun(path: string, members: table[], compresses?: boolean): true?, string?
 ---@field finite_range fun(values: cudalua.Array): number, number
 ---@field shade fun(picture: cudalua.Array, values: cudalua.Array, low: number, high: number, palette: string)
+---@field series_extent fun(...: any): integer, number, number, number, number see src/bind/plot.c
+---@field thin_series fun(...: any): string, string, boolean see src/bind/plot.c
+---@field find_gnuplot fun(): string?
+---@field run_gnuplot fun(path: string, script: string): string, string, string?
 ---@field terminal_size fun(): integer?, integer?
 ---@field output fun(text: string)
 local core = {}

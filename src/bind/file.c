@@ -134,14 +134,14 @@ static int core_encode_jpeg(lua_State *L) {
   return 1;
 }
 
-static cudalua_values check_values(lua_State *L, int index) {
+cudalua_values cudalua_check_values(lua_State *L, int index) {
   const cudalua_view *view = cudalua_check_view(L, index);
   return (cudalua_values){view->type, cudalua_check_host_data(L, index), (size_t)cudalua_layout_size(&view->layout)};
 }
 
 static int core_finite_range(lua_State *L) {
   double least, greatest;
-  cudalua_finite_range(check_values(L, 1), &least, &greatest);
+  cudalua_finite_range(cudalua_check_values(L, 1), &least, &greatest);
   lua_pushnumber(L, least);
   lua_pushnumber(L, greatest);
   return 2;
@@ -152,7 +152,7 @@ static int core_shade(lua_State *L) {
   size_t size;
   const char *palette = luaL_checklstring(L, 5, &size);
   char *pixels = cudalua_check_host_data(L, 1);
-  cudalua_values values = check_values(L, 2);
+  cudalua_values values = cudalua_check_values(L, 2);
   luaL_argcheck(L, cudalua_view_bytes(cudalua_check_view(L, 1)) == values.count * (size / 256), 1, "wrong size");
   cudalua_shade(values, luaL_checknumber(L, 3), luaL_checknumber(L, 4), palette, size / 256, pixels);
   return 0;

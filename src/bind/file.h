@@ -3,6 +3,7 @@
 #define CUDALUA_FILE_BINDING_H
 
 #include "bind/object.h"
+#include "io/values.h"
 
 #include <limits.h>
 
@@ -11,5 +12,7 @@
 int cudalua_file_result(lua_State *L, const char *cause);
 /* The file that saving to a path replaces: a link's target, not the link. Returns why it may not be, or null. */
 const char *cudalua_find_replaceable(const char *path, char target[PATH_MAX]);
+/* The elements of a contiguous host array. */
+cudalua_values cudalua_check_values(lua_State *L, int index);
 
 #endif

@@ -136,6 +136,7 @@ void cudalua_open_code(lua_State *L);
 void cudalua_open_launches(lua_State *L);
 void cudalua_open_guards(lua_State *L);
 void cudalua_open_files(lua_State *L);
+void cudalua_open_plots(lua_State *L);
 void cudalua_open_archives(lua_State *L);
 void cudalua_open_libm(lua_State *L);
 void cudalua_open_numbers(lua_State *L);

@@ -167,6 +167,7 @@ static void push_core(lua_State *L) {
   cudalua_open_launches(L);
   cudalua_open_guards(L);
   cudalua_open_files(L);
+  cudalua_open_plots(L);
   cudalua_open_archives(L);
   cudalua_open_libm(L);
   cudalua_open_numbers(L);

@@ -2,16 +2,8 @@
 #ifndef CUDALUA_SHADE_H
 #define CUDALUA_SHADE_H
 
-#include "core/type.h"
+#include "io/values.h"
 
-typedef struct cudalua_values {
-  const cudalua_type *type;
-  const char *data;
-  size_t count;
-} cudalua_values;
-
-/* The least and the greatest finite value; both 0 if there is none. */
-void cudalua_finite_range(cudalua_values values, double *least, double *greatest);
 /* Scales `low` to `high` onto 256 levels (a NaN is the first), and writes `width` bytes of the palette for each. */
 void cudalua_shade(cudalua_values values, double low, double high, const char *palette, size_t width, char *to);
 

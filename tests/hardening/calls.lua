@@ -4,6 +4,8 @@
 
 local cuda, t = require "cudalua", require "support"
 local classes = t.private("cudalua.core").classes
+-- What is drawn in the terminal would be taken for an error.
+t.private("cudalua.core").output = function() end
 
 local seed, count = tonumber(arg[1]), tonumber(arg[2])
 math.randomseed(seed)
@@ -111,6 +113,9 @@ local plain = table.pack(
   { align = 16 },
   { channels = 2, filter = "linear" },
   { trace = t.path "trace.json" },
+  { path = t.path "f.svg", log = "xy", title = "%s`" },
+  { y = { 1, 0 / 0, 1e308 }, style = "bars" },
+  { { x = { 2, 1 }, y = { true, false }, label = "\0" }, { y = {} } },
   { heap = 256, scratch = true },
   { heap = -1 },
   { heap = 1 << 45 },
@@ -163,6 +168,7 @@ local operators = {
   function(a) return tostring(a) end,
   function(a, b) return a == b end,
   function(a) return getmetatable(a) == "cudalua.array" and a:assign(a * 3 * 3) and a.ptr end,
+  function(a, b, c) return cuda.plot({ x = b, y = a }, c) end,
   function(_, a) return cuda.complex(1, 2) ^ a end,
 }
 

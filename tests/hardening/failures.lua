@@ -10,6 +10,7 @@ function failures.sweep(kind, name, most, variables, is_fresh)
   local is_faked = not t.on_gpu and (kind == "driver" or kind == "shortage" or kind == "compiler")
   if is_faked then t.need_nvrtc() end
   if not is_faked and (name == "linalg" or name == "fft") then require("numerics").need(name) end
+  if name == "plots" then require("gnuplot").need() end
   local output, status = t.shell(
     ("%s CUDALUA_DEVICE=%s %s %s %s %s %s %d %s %s"):format(
       is_faked and "FAKE_DRIVER=13000 FAKE_CUBLAS=fake LD_PRELOAD=" .. t.quote(t.fake_preload) or "",

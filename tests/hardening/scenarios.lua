@@ -200,6 +200,14 @@ return {
     same(counts.copy * 10 + counts.graph, 21)
     same(a[8], 3)]],
 
+  plots = [[
+    local a = cuda.to_device({ 3, 1, 2 }, "int16")
+    cuda.plot({ { y = a, label = "a" }, { x = a, y = { 1, 2, 3 }, style = "points" }, { y = a, style = "bars" } },
+      { path = path .. ".svg", title = "whole" })
+    local file <close> = assert(io.open(path .. ".svg"))
+    local drawing = file:read "a"
+    same(drawing:match ">(whole)<" .. drawing:match "(</svg>)%s*$", "whole</svg>")]],
+
   linking = [[
     local link = { source = 'extern "C" __device__ int seven() { return 7; }' }
     local out = cuda.zeros(1, "int32")

@@ -1,6 +1,7 @@
 -- Text from users stays text, wherever it goes.
 
 local t, cuda = require "support", require "cudalua"
+local gnuplot = require "gnuplot"
 local tests = {}
 
 local ODD =
@@ -79,9 +80,66 @@ tests["paths are only paths"] = function()
   end
 end
 
-tests["numbers are written the same under a decimal comma"] = function()
+tests["a plot's titles, labels and paths stay text"] = function()
+  gnuplot.need()
+  local texts = {
+    "`touch made` @name $1 #2",
+    "\"; system 'touch made'; \"",
+    "'; !touch made",
+    "back\\ \\n \\101 \\U+221E\\",
+    "a_b^c {/Bold d} &{e} ~f",
+    "%s%n%d 100%",
+    "<b>&amp;</b> ]]> é 1 ",
+  }
+  local script = [[
+    local text = os.getenv "TEXT"
+    local series, options = { y = { 1, 2 }, label = text }, { title = text, xlabel = text, ylabel = text }
+    cuda.plot(series, options)
+    for _, path in ipairs { "|touch made.svg", "<touch made.svg", "-.svg", "`touch made`\n\"\255.png", "plot.svg" } do
+      options.path = path
+      cuda.plot(series, options)
+      assert(io.open(path)):close()
+    end
+    assert(not io.open "made" and not io.open "made.svg")]]
+  for _, text in ipairs(texts) do
+    local output, status = t.run(script, { TEXT = text, CUDALUA_DEVICE = "cpu" })
+    t.equal({ status, select(2, output:gsub(text:gsub("%p", "%%%0"), "")) }, { 0, 4 }, output)
+    local found = 0
+    for _, shown in ipairs(gnuplot.texts(t.read(t.path "plot.svg"))) do
+      found = found + (shown == text and 1 or 0)
+    end
+    t.equal(found, 4, text)
+  end
+end
+
+tests["a plot shows no control character or invalid byte"] = function()
+  gnuplot.need()
+  local text, path = "a\0\27[2J\xff\xed\xa0\x80\u{9b}\tb\nnext", t.path "plot.svg"
+  local shown = "a" .. ("\u{fffd}"):rep(2) .. "[2J" .. ("\u{fffd}"):rep(5) .. " b"
+  cuda.plot({ y = { 1, 2 }, label = text }, { title = text, path = path })
+  t.contains(table.concat(gnuplot.texts(t.read(path)), "|"), shown .. "|next|", shown .. " next")
+  t.contains(t.run(("cuda.plot({ 1, 2 }, { title = %q })"):format(text)), shown .. "\n", " next\n")
+end
+
+local function make_comma_locale()
   t.write("comma", 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
   t.shell(("cd %s && mkdir -p locales && localedef -c -i ./comma locales/comma"):format(t.quote(t.path "")))
+end
+
+tests["a plot is the same under a decimal comma"] = function()
+  gnuplot.need()
+  make_comma_locale()
+  local code = [[cuda.plot({ y = { 0.1, 0.25 }, style = "points" }, { path = "comma.svg" })
+    print(io.open "comma.svg":read "a")]]
+  local prefix = 'if not os.setlocale("comma", "numeric") then return print "no locale" end '
+  local output = t.run(prefix .. code, { LOCPATH = t.path "locales", LC_NUMERIC = "comma" })
+  if output == "no locale\n" then t.skip "localedef cannot make a locale here" end
+  t.contains(output, ">0.20<")
+  t.equal(output, t.run(code))
+end
+
+tests["numbers are written the same under a decimal comma"] = function()
+  make_comma_locale()
   local output = t.run(
     [[if not os.setlocale("comma", "numeric") then return print "no locale" end
     local a, scale = cuda.zeros(3), 1.25e-7

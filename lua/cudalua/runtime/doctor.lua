@@ -92,11 +92,11 @@ local function cpu_products()
   return text .. "\nmatrix products use the built-in kernel, which is slower"
 end
 
----@param module string of libraries/
----@param user string the namespace that needs it
+---@param module string
+---@param user string what needs it
 ---@return string
 local function needed(module, user)
-  local library = require("cudalua.libraries." .. module)
+  local library = require("cudalua." .. module)
   local ok, found, text = check.attempt(needs.find, library)
   if not ok then return row(library.name, "unusable: " .. found) end
   return row(library.name, found and text or string.format("%s\nonly %s needs it", text, user))
@@ -122,16 +122,17 @@ function doctor.doctor()
     rows[#rows + 1] = row("GPUs", "none")
   elseif core.toolchain "cuda" then
     rows[#rows + 1] = row("cuBLAS", gpu_products(default))
-    rows[#rows + 1] = needed("cusolver", "cuda.linalg")
-    rows[#rows + 1] = needed("cufft", "cuda.fft")
+    rows[#rows + 1] = needed("libraries.cusolver", "cuda.linalg")
+    rows[#rows + 1] = needed("libraries.cufft", "cuda.fft")
     rows[#rows + 1] = optional("nvJitLink", "the option 'link'")
     rows[#rows + 1] = optional("NCCL", "sending straight between the GPUs of an MPI job")
   end
   rows[#rows + 1] = row("cpu", string.format("%s, %d cores", cpu.name, cpu.attributes.multiprocessor_count))
   rows[#rows + 1] = row("C++ compiler", toolchain "cpu")
   rows[#rows + 1] = row("OpenBLAS", cpu_products())
-  rows[#rows + 1] = needed("lapack", "cuda.linalg")
-  rows[#rows + 1] = needed("fftw", "cuda.fft")
+  rows[#rows + 1] = needed("libraries.lapack", "cuda.linalg")
+  rows[#rows + 1] = needed("libraries.fftw", "cuda.fft")
+  rows[#rows + 1] = needed("runtime.gnuplot", "cuda.plot")
   local usable, cache = core.cache()
   rows[#rows + 1] =
     row("cache", usable and cache or "not in use: " .. cache .. "\nset CUDALUA_CACHE to a folder of yours")
