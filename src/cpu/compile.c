@@ -1,7 +1,8 @@
-/* The system's C++ compiler as a toolchain: preprocess, rewrite, compile, and read the symbols. */
+/* The system's C++ compiler as a toolchain: preprocess, rewrite, prune, compile, and read the symbols. */
 #include "core/child.h"
 #include "cpu/cpu.h"
 #include "cpu/object.h"
+#include "cpu/prune.h"
 #include "cpu/rewrite.h"
 
 #include <errno.h>
@@ -157,6 +158,8 @@ static bool translate(const job *self) {
   else snprintf(flags, sizeof flags, "%s %s %s", dialect, loop_flags, vector_flags());
   if (ok && cudalua_rewrite(text, &rewritten)) cudalua_text_add(&self->image->parts[CUDALUA_PART_GLOBALS], "1", 1);
   cudalua_text_free(&preprocessed);
+  /* A user's source keeps it all, so that the compiler can suggest the name that was meant. */
+  if (ok && self->request->is_generated) cudalua_prune(&rewritten);
   return ok && write_text(self, ".rewritten.ii", &rewritten) &&
          run(self, ".rewritten.ii", ".module.so", flags,
              self->request->output == CUDALUA_OUTPUT_OBJECT ? "-c" : link_flags,
