@@ -30,6 +30,22 @@ local function is_chosen(file)
   return not (arg[1] or ""):find "%S"
 end
 
+-- The slowest files start first, so that the cores all finish together. These lead on one device or the other; on a
+-- GPU, so do all that start many processes. The rest follow by size.
+local SLOWEST = [[failures_driver failures_lua failures_malloc failures_shortage limits hardening/test_calls hooks
+  reductions elementwise mpi process docs examples hosts jit/test_edges aliases atomics differential ordinary
+  fusion_programs systems heap statistics devices libraries cache history]]
+
+local function cost_of(file)
+  local place = 0
+  for name in SLOWEST:gmatch "%S+" do
+    place = place + 1
+    if file:find(name:find "/" and name or "test_" .. name .. ".lua", 1, true) then return 1e9 - place end
+  end
+  local source <close> = assert(io.open(folder .. "/" .. file))
+  return source:seek "end"
+end
+
 local counts, jobs, totals = {}, {}, { passed = 0, failed = 0, skipped = 0 }
 for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
   local reason = device == "cuda" and why_no_gpu()
@@ -38,20 +54,26 @@ for device in (os.getenv "TEST_DEVICES" or "cpu cuda"):gmatch "%S+" do
     totals.skipped = totals.skipped + 1
   else
     for file in output_of(("cd %s && find . -name 'test_*.lua' | sort"):format(quote(folder))):gmatch "%./([^\n]+)" do
-      if is_chosen(file) then jobs[#jobs + 1] = ("%s %s %d"):format(device, file, #jobs + 1) end
+      if is_chosen(file) then jobs[#jobs + 1] = { name = device .. " " .. file, cost = cost_of(file) } end
     end
   end
 end
+table.sort(jobs, function(a, b) return a.cost > b.cost or a.cost == b.cost and a.name < b.name end)
+local job_lines = {}
+for number, job in ipairs(jobs) do
+  job_lines[number] = job.name .. " " .. number
+end
 
--- Each job prints its number when it ends, so that a run that is cut short has shown which files finished.
-local run_one = [[{
+-- Each job prints its number and its seconds when it ends, so that a run that is cut short has shown which finished.
+local run_one = [[start=$(date +%s)
+{
   CUDALUA_DEVICE=$3 timeout $((800 * ${TEST_EFFORT:-1})) $TEST_WRAPPER "$0" "$1/one.lua" "$4" || echo "exit $?"
 } >"$2/$5" 2>&1
-echo "$5"]]
+echo "$5 $(($(date +%s) - start))"]]
 local runner = assert(
   io.popen(
     ("echo %s | %s xargs -r -L 1 -P $(nproc) sh -c %s %s %s %s"):format(
-      quote(table.concat(jobs, "\n")),
+      quote(table.concat(job_lines, "\n")),
       environment,
       quote(run_one),
       quote(os.getenv "TEST_LUA" or arg[-1]),
@@ -62,14 +84,15 @@ local runner = assert(
 )
 
 io.stdout:setvbuf "line"
-for number in runner:lines() do
+for line in runner:lines() do
+  local number, seconds = line:match "(%d+) (%S+)"
   local job = jobs[tonumber(number)]
   local log = output_of("cat " .. quote(scratch .. "/" .. number))
   local passed, failed, skipped = log:match "totals: (%d+) (%d+) (%d+)"
   local broke = log:find "exit %d+$" ~= nil or not passed
   failed = math.max(tonumber(failed) or 0, broke and 1 or 0)
-  local seconds, trouble = log:match "totals: .- in (%d+) s" or "?", failed > 0 and ", FAILED:\n" .. log or ""
-  print(("%-44s %4s s %3d ok%s"):format(job:match "^%S+ %S+", seconds, passed or 0, trouble))
+  local trouble = failed > 0 and ", FAILED:\n" .. log or ""
+  print(("%-44s %4s s %3d ok%s"):format(job.name, seconds, passed or 0, trouble))
   for reason in log:gmatch "skipped: [^\n]+" do
     print("  " .. reason)
   end
