@@ -156,6 +156,29 @@ static void *allocate(void *unused, void *block, size_t old_size, size_t size) {
   return (!block || size > old_size) && fails(LUA) ? NULL : __real_realloc(block, size);
 }
 
+REAL(luaL_loadbufferx);
+
+/* Parsing the library's modules for each new state would take half of a sweep's time, so a state on the side keeps
+   their bytecode. Loading that allocates, and fails, as parsing does. */
+int __wrap_luaL_loadbufferx(lua_State *L, const char *text, size_t size, const char *name, const char *mode) {
+  static lua_State *keeper;
+  if (!mode) return __real_luaL_loadbufferx(L, text, size, name, mode);
+  if (!keeper) {
+    keeper = luaL_newstate();
+    luaL_openlibs(keeper);
+  }
+  lua_settop(keeper, 0);
+  if (lua_getfield(keeper, LUA_REGISTRYINDEX, name) == LUA_TNIL) {
+    lua_getglobal(keeper, "string");
+    lua_getfield(keeper, -1, "dump");
+    if (__real_luaL_loadbufferx(keeper, text, size, name, mode) != LUA_OK) abort();
+    lua_call(keeper, 1, 1);
+    lua_pushvalue(keeper, -1);
+    lua_setfield(keeper, LUA_REGISTRYINDEX, name);
+  }
+  return __real_luaL_loadbufferx(L, lua_tostring(keeper, -1), lua_rawlen(keeper, -1), name, "b");
+}
+
 /* Runs the function at index 1, and leaves true or its error in `result`. */
 static void attempt(lua_State *inner, lua_State *L, const char *result) {
   lua_pushvalue(inner, 1);
