@@ -36,9 +36,10 @@ tests["what nothing names is left out, and the rest keeps its meaning and its li
     inline int only_in_a_variable(int x) { return x; }
     int (*const pointers[])(int) = {only_in_a_variable};
     __global__ void k(int *out) {
-      *out = -pair() + decltype(through('c'))::value + pick(n::tag()) + pointers[0](toupper(200) * 5) * __builtin_LINE();
+      *out = -pair() + decltype(through('c'))::value + pick(n::tag());
+      *out += pointers[0](toupper(200) * 5) * __builtin_LINE();
     }]]
-  t.equal(run(source), 3 + 10 + 100 + 21000)
+  t.equal(run(source), 3 + 10 + 100 + 22000)
 end
 
 tests["a user's source is compiled whole"] = function()

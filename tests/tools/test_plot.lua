@@ -193,7 +193,8 @@ tests["the picture fits a terminal, and has colours unless they are refused"] = 
       t.quote(arg[-1]),
       t.quote(path)
     )
-    return t.shell(("script -qec %s /dev/null </dev/null"):format(t.quote(command)))
+    -- That program keeps memory until it ends.
+    return t.shell(("LSAN_OPTIONS=detect_leaks=0 script -qec %s /dev/null </dev/null"):format(t.quote(command)))
   end
   for _, size in ipairs { { 30, 12 }, { 120, 35 } } do
     local drawing = draw(size[1], size[2])
