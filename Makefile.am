@@ -31,9 +31,9 @@ core_sources = \
   src/core/type.h src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
   src/cpu/call.c src/cpu/call.h src/cpu/compile.c src/cpu/cooperative.c src/cpu/cooperative.h src/cpu/cpu.h \
   src/cpu/crash.c src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h \
-  src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h src/cpu/queue.c src/cpu/queue.h \
-  src/cpu/references.c src/cpu/references.h src/cpu/rendezvous.c src/cpu/rendezvous.h src/cpu/rewrite.c \
-  src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/worker.c src/cpu/worker.h \
+  src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h src/cpu/prune.c src/cpu/prune.h \
+  src/cpu/queue.c src/cpu/queue.h src/cpu/references.c src/cpu/references.h src/cpu/rendezvous.c src/cpu/rendezvous.h \
+  src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/tokens.h src/cpu/worker.c src/cpu/worker.h \
   src/cpu/races/accesses.c src/cpu/races/arena.c src/cpu/races/arena.h src/cpu/races/channels.c \
   src/cpu/races/channels.h src/cpu/races/clock.c src/cpu/races/clock.h src/cpu/races/detector.c \
   src/cpu/races/detector.h src/cpu/races/history.c src/cpu/races/history.h src/cpu/races/lock.h src/cpu/races/order.c \
@@ -244,7 +244,7 @@ tests_native_lend_la_LIBADD = libcudalua.la
 check_PROGRAMS = tests/native/host tests/native/faults
 tests_native_faults_LDADD = libcore.la $(LUA_LIBS)
 tests_native_faults_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=posix_memalign \
-  -Wl,--wrap=mmap,--wrap=pthread_create,--wrap=dlsym
+  -Wl,--wrap=mmap,--wrap=pthread_create,--wrap=dlsym,--wrap=luaL_loadbufferx
 tests_native_host_LDADD = $(LUA_LIBS)
 
 # The benchmarks' baselines, which bench/run builds.

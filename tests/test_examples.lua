@@ -151,7 +151,7 @@ tests["raytracer draws what the interpreter draws"] = function()
       end
     end
   end
-  local red, blue = image[215][180], image[224][464]
+  local red, blue = image[267][162], image[194][490]
   t.equal({ red[1] > 2 * red[3], blue[3] > 2 * blue[1] }, { true, true }, "the red and the blue sphere")
 end
 

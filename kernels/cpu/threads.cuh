@@ -97,9 +97,12 @@ template <class... A> constexpr auto address_of(void (*kernel)(A...)) { return k
 } // namespace cpu
 } // namespace cudalua
 
+// Runs a kernel that was described by a later compile. Those that cudalua writes are described at once.
+#ifndef CUDALUA_GENERATED
 extern "C" __attribute__((visibility("default"), weak)) void cudalua_cpu_run_indirect(cudalua_cpu_block *block) {
   cudalua::cpu::each_thread(block, [block] { block->call(block->kernel, block->arguments); });
 }
+#endif
 
 // The rows of a module's `cudalua_cpu_symbols`.
 #define CUDALUA_CPU_KERNEL(...)                                                                                        \

@@ -114,6 +114,7 @@ function Program:try_build(goal, kernels, variables)
   if goal.kind == "cpu" then
     gathered, includes = headers.for_cpu(gathered)
   end
+  if goal.kind == "cpu" and self.is_generated then spelled[#spelled + 1] = "-DCUDALUA_GENERATED" end
   table.move(goal.flags or {}, 1, #(goal.flags or {}), #spelled + 1, spelled)
   local is_linked = (self.options.link or self.declarations) and not goal.is_unlinked
   local inputs = is_linked and require("cudalua.toolchain.links").inputs(self, goal) or {}
