@@ -32,9 +32,9 @@ end
 
 -- The slowest files start first, so that the cores all finish together. These lead on one device or the other; on a
 -- GPU, so do all that start many processes. The rest follow by size.
-local SLOWEST = [[failures_driver failures_lua failures_malloc failures_shortage limits hardening/test_calls hooks
-  reductions elementwise mpi process docs examples hosts jit/test_edges aliases atomics differential ordinary
-  fusion_programs systems heap statistics devices libraries cache history]]
+local SLOWEST = [[failures_driver factors systems reductions failures_lua failures_malloc process mpi failures_shortage
+  fusion_programs sorting cache complex large hosts elementwise products docs order limits examples aliases ordinary
+  hardening/test_calls hooks jit/test_edges atomics differential heap statistics devices libraries history]]
 
 local function cost_of(file)
   local place = 0

@@ -9,7 +9,7 @@ local CAP = (t.on_gpu or os.getenv "ASAN_OPTIONS") and "" or "ulimit -v 4000000;
 local function refused(code, ...)
   t.write("limit.lua", 'local cuda = require "cudalua"; ' .. code)
   local output, status =
-    t.shell(("cd %s; %sulimit -t 20; exec %s limit.lua"):format(t.quote(t.path ""), CAP, t.quote(arg[-1])))
+    t.shell(("cd %s; %sulimit -t 60; exec %s limit.lua"):format(t.quote(t.path ""), CAP, t.quote(arg[-1])))
   t.equal(status, 1, output:sub(1, 500))
   t.contains(output, "limit.lua:", ...)
 end

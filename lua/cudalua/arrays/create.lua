@@ -8,12 +8,7 @@ local options = require "cudalua.base.options"
 
 local float64 = dtypes.named.float64
 
-local GRID_OPTIONS = {
-  indexing = function(value, key)
-    if value ~= "xy" and value ~= "ij" then check.unknown(key, value, { "xy", "ij" }) end
-    return value
-  end,
-}
+local GRID_OPTIONS = { indexing = options.one_of("xy", "ij") }
 
 local create = {}
 

@@ -157,6 +157,7 @@ local options = {
   CUDA_C = "defines include_dirs headers flags",
   -- For options that have their readers elsewhere.
   boolean = boolean,
+  one_of = one_of,
   integer = integer,
   one_of = one_of,
 }

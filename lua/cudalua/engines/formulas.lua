@@ -21,7 +21,7 @@ local steps = require "cudalua.engines.steps"
 
 local facts = dtypes.facts
 
-local SYMBOL = "cudalua_formula"
+local SYMBOL, CAST = "cudalua_formula", 0
 local SOURCE = [[
 ${includes}#include "cast.cuh"
 #include "${header}"
@@ -68,8 +68,8 @@ end
 ---@param ordered cudalua.OrderedStep
 local function write_step(text, ordered)
   local name, c_type, step = "step" .. #text.lines + 1, facts[ordered.dtype].c_element, steps.numbered[ordered.number]
-  local line
-  if step and step.fold then
+  local line, fold = nil, steps.folds[ordered.number]
+  if fold then
     line = ""
   elseif step then
     local arguments = {}
@@ -82,7 +82,7 @@ local function write_step(text, ordered)
     line = string.format("    const %s %s = %s;\n", c_type, name, converted(ordered.dtype, ordered[1]))
   end
   table.insert(text.lines, line)
-  add_once(text.names, step and step.name or "astype")
+  add_once(text.names, fold and fold.name or step and step.name or "astype")
 end
 
 --- For profiles: "operator +", or else such as "fused * + sqrt sum".
@@ -183,7 +183,7 @@ end
 function formulas.store_machine()
   return Machine.new(function(order, sightings)
     local first = order.steps[1]
-    local only_moves = order.device.kind == "cpu" and #order.steps <= 1 and not (first and steps.numbered[first.number])
+    local only_moves = order.device.kind == "cpu" and #order.steps <= 1 and not (first and first.number ~= CAST)
     local is_worth_it = only_moves and is_worth_moving(order, sightings)
       or not only_moves and (#order.steps <= 1 or is_worth_fusing(order, sightings))
     if declines(order, is_worth_it) then return nil end

@@ -22,7 +22,7 @@ local rows = {}
 
 ---@param ordered cudalua.OrderedStep
 ---@return string?
-local function fold_of(ordered) return (steps.numbered[ordered.number] or {}).fold end
+local function fold_of(ordered) return (steps.folds[ordered.number] or {}).fold end
 
 --- The terms that lead to one within a pass. Earlier folds are among them, but not what led to those.
 ---@param order cudalua.Order

@@ -2,11 +2,10 @@
 
 local core = require "cudalua.core"
 
---- A function that captures only constants, and the dtypes that it is called with; or else a fold of rows.
+--- A function that captures only constants, and the dtypes that it is called with.
 ---@class cudalua.Step
 ---@field name string
 ---@field number integer by which C knows it
----@field fold? string C++: one of kernels/folds.cuh. A fold has none of the following
 ---@field takes cudalua.DType[]
 ---@field translation cudalua.Functor
 ---@field on_cpu? cudalua.Functor gives the same results, in a way that suits the CPU
@@ -15,6 +14,9 @@ local steps = {
   --- By number. That of a cast, 0, is not among them.
   ---@type table<integer, cudalua.Step>
   numbered = {},
+  --- The steps that fold rows, by number. A `fold` is C++: one of kernels/folds.cuh.
+  ---@type table<integer, { name: string, fold: string }>
+  folds = {},
 }
 
 ---@type table<function, table<string, cudalua.Step>>
@@ -58,7 +60,7 @@ end
 ---@return integer number
 function steps.add_fold(name, fold)
   local number = core.serial()
-  steps.numbered[number] = { name = name, number = number, fold = fold } --[[@as cudalua.Step]]
+  steps.folds[number] = { name = name, fold = fold }
   return number
 end
 

@@ -22,12 +22,7 @@ local named, facts = dtypes.named, dtypes.facts
 local POWERS = { backward = 0, ortho = 0.5, forward = 1 }
 
 ---@type table<string, cudalua.OptionReader>
-local NORM = {
-  norm = function(value, key)
-    if not POWERS[value] then check.unknown(key, value, { "backward", "ortho", "forward" }) end
-    return value
-  end,
-}
+local NORM = { norm = require("cudalua.base.options").one_of("backward", "ortho", "forward") }
 
 ---@type table<string, cudalua.OptionReader>
 local LENGTH = {

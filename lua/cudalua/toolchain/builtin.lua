@@ -45,8 +45,9 @@ local function compile(file, pattern, types, device)
     names[i] = dtypes.facts[dtype].c_element
   end
   local name = "cudalua::" .. string.format(pattern, table.unpack(names))
-  local module = Module.open(Program.generated(string.format('#include "%s"', file), {}), device, { name })
-  local entry = module:entry(name, string.match(name, "^cudalua::([%w_]+)"))
+  local program = Program.generated(string.format('#include "%s"', file), {})
+  program.title = string.match(pattern, "^[%w_]+")
+  local entry = Module.open(program, device, { name }):entry(name, program.title)
   if TRAITS[file] then entry[TRAITS[file]](entry) end
   return entry
 end

@@ -97,7 +97,7 @@ end
 ---@return string
 function Program:describe_compile(title, goal)
   local _, file, line = core.caller()
-  local name = self.is_generated and (string.match(title, "^lua_(.+)") or string.match(title, "^cudalua::([%w_:]+)"))
+  local name = self.is_generated and string.match(title, "^lua_(.+)")
   local place = file and string.format(" (%s:%d)", file, line) or ""
   local target = goal.kind == "cpu" and "the CPU" or "a GPU"
   return (string.gsub(string.format("compiling '%s' for %s%s ...", name or title, target, place), "%c", "?"))
