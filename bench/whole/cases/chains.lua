@@ -53,6 +53,17 @@ local function plain_normalise(a, i, j)
   return (a(i, j) - mean) / math.sqrt(variance + 1e-5)
 end
 
+local function log_sum_exp(a)
+  local greatest = a:max(2)
+  return log(exp(a - column(greatest)):sum(2)) + greatest
+end
+
+local function plain_log_sum_exp(a, i) return math.log(answers.line_sum(a, 2, i, math.exp)) end
+
+local function softmax_of(name, dtype, shape)
+  return { name, inputs = { noise(dtype, shape, -4, 4) }, run = softmax, want = plain_softmax }
+end
+
 local function distances(p, q)
   local difference = p:reshape { #p, 1, -1 } - q
   return sqrt((difference * difference):sum(3))
@@ -95,6 +106,14 @@ return {
       run = distances,
       want = plain_distance,
     },
+  },
+  {
+    name = "other rows",
+    softmax_of("softmax, rows of 10", "float32", { 1 << 21, 10 }),
+    softmax_of("softmax, rows of 1,001", "float32", { 32768, 1001 }),
+    softmax_of("softmax, rows of 30,000", "float32", { 1024, 30000 }),
+    softmax_of("softmax, float64", "float64", { 16384, 1000 }),
+    { "log-sum-exp", inputs = { matrix }, run = log_sum_exp, want = plain_log_sum_exp },
   },
   {
     name = "in place",

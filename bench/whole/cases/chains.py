@@ -39,6 +39,11 @@ def normalise(xp, a):
     return centred / xp.sqrt((centred * centred).mean(1)[:, None] + 1e-5)
 
 
+def log_sum_exp(xp, a):
+    greatest = xp.amax(a, 1)
+    return xp.log(xp.exp(a - greatest[:, None]).sum(1)) + greatest
+
+
 def distances(xp, p, q):
     difference = p[:, None, :] - q
     return xp.sqrt((difference * difference).sum(2))
@@ -69,6 +74,11 @@ CASES = {
         "PyTorch layer_norm": lambda xp, a: xp.nn.functional.layer_norm(a, a.shape[1:]),
     },
     "pairwise distances": {"all": distances, "PyTorch cdist": lambda xp, p, q: xp.cdist(p, q)},
+    "softmax, rows of 10": SOFTMAX,
+    "softmax, rows of 1,001": SOFTMAX,
+    "softmax, rows of 30,000": SOFTMAX,
+    "softmax, float64": SOFTMAX,
+    "log-sum-exp": {"all": log_sum_exp, "PyTorch logsumexp": lambda xp, a: a.logsumexp(1)},
     "a:assign(a + b)": add_in_place,
     "u:assign(u + dt * v), float64": {"all": advance, "PyTorch add_": lambda xp, u, v: u.add_(v, alpha=0.01)},
     "small a + b": lambda xp, a, b: a + b,
