@@ -132,8 +132,10 @@ template <class Index, int N, int Runs, class Walk> struct held_row : row<Index,
     return this->finish(fold, own.complete(fold, item, load, inputs.from...));
   }
 
+  // A team with no row has folded only a part of the first, and the last step might fault on that.
   template <class Output, class Load, class... Input>
   __forceinline__ void store(Output to, Load load, const Input &...inputs) const {
+    if (!own.has_work) return;
     const auto values = values_of(load, inputs...);
 #pragma unroll
     for (int k = 0; k < Runs; k++)

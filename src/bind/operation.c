@@ -40,6 +40,24 @@ static bool compute_first(lua_State *L, const cudalua_pending *operand, cudalua_
   return false;
 }
 
+/* Each pass repeats the steps of those before it, so a kernel grows with the square of its folds. */
+static bool suits_a_team(const cudalua_formula *formula) {
+  enum { MOST_FOLDS = 4 };
+  return cudalua_rows_count_folds(formula) <= MOST_FOLDS && !cudalua_rows_have_gaps(formula);
+}
+
+/* Taking in one value for each row, to make another, saves a tiny launch. But every such result that is used reads all
+   the rows again. So they may form only a short chain, and it may branch only to join other folds. */
+static bool risks_rereading(const cudalua_operation *self, const cudalua_pending *with_folds) {
+  enum { LONGEST_CHAIN = 4 };
+  if (cudalua_rows_count_last_steps(&with_folds->formula) >= LONGEST_CHAIN) return true;
+  for (int i = 0; i < self->count; i++) {
+    const cudalua_pending *other = pending_at(self, i);
+    if (other && other != with_folds && other->formula.rows.length > 0) return false;
+  }
+  return with_folds->taker != 0;
+}
+
 bool cudalua_operation_prepare(lua_State *L, cudalua_operation *self) {
   self->stream = cudalua_stream_for(L, self->context);
   if (cudalua_compute_roots_unless_on(L, self->stream)) return false;
@@ -56,7 +74,8 @@ bool cudalua_operation_prepare(lua_State *L, cudalua_operation *self) {
     with_folds = operand;
   }
   if (!write_draft(self, rows)) return compute_first(L, longest_operand(self), CUDALUA_AS_CUT);
-  if (with_folds && cudalua_rows_have_gaps(&self->draft.formula)) return compute_first(L, with_folds, CUDALUA_AS_USUAL);
+  if (with_folds && (!suits_a_team(&self->draft.formula) || (rows.are_reduced && risks_rereading(self, with_folds))))
+    return compute_first(L, with_folds, CUDALUA_AS_USUAL);
   return true;
 }
 

@@ -35,10 +35,20 @@ bool cudalua_rows_have_gaps(const cudalua_formula *formula) {
   return false;
 }
 
+int cudalua_rows_count_folds(const cudalua_formula *formula) {
+  int folds = 0;
+  for (int i = 0; i < formula->step_count; i++) folds += cudalua_step_folds(&formula->steps[i]);
+  return folds;
+}
+
 int cudalua_rows_count_passes(const cudalua_formula *formula) {
-  int passes = !formula->rows.are_reduced;
-  for (int i = 0; i < formula->step_count; i++) passes += cudalua_step_folds(&formula->steps[i]);
-  return passes;
+  return cudalua_rows_count_folds(formula) + !formula->rows.are_reduced;
+}
+
+int cudalua_rows_count_last_steps(const cudalua_formula *formula) {
+  int count = 0;
+  while (!cudalua_step_folds(&formula->steps[formula->step_count - 1 - count])) count++;
+  return count;
 }
 
 static bool is_same_along_rows(const cudalua_formula *formula, cudalua_term term, const bool *is_reduced) {

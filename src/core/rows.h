@@ -23,6 +23,9 @@ static inline bool cudalua_rows_agree(cudalua_rows a, cudalua_rows b) {
 cudalua_layout cudalua_rows_align(cudalua_rows rows, const cudalua_layout *operand, const cudalua_formula *own);
 /* Would a team read some leaf with gaps? Other engines are quicker at that. */
 bool cudalua_rows_have_gaps(const cudalua_formula *formula);
+int cudalua_rows_count_folds(const cudalua_formula *formula);
+/* How many steps follow its last fold. It must have one. */
+int cudalua_rows_count_last_steps(const cudalua_formula *formula);
 /* How often a team goes through its row. */
 int cudalua_rows_count_passes(const cudalua_formula *formula);
 /* Says of each step whether it need be computed only once for each row. */

@@ -9,9 +9,10 @@ core.imitate_gpu(cuda.device(), not t.on_gpu)
 
 local ROWS, exp, sqrt = { -1, keepdims = true }, cuda.math.exp, cuda.math.sqrt
 
--- Gives a function's result, and how many kernels it took. Its formulas are compiled whole, or not at all.
+-- Gives a function's result, how many kernels it took, and how many of those had a sum.
+-- Its formulas are compiled whole, or not at all.
 local function run(way, fn, ...)
-  local provide, arguments, result, kernels = Machine.provide, { ... }, nil, 0
+  local provide, arguments, result, kernels, sums = Machine.provide, { ... }, nil, 0, 0
   function Machine:provide(key, order)
     if way == "stepwise" and order.may_decline then return false end
     order.may_decline = false
@@ -22,8 +23,9 @@ local function run(way, fn, ...)
   Machine.provide = provide
   for _, row in ipairs(assert(ok, profile) and profile) do
     kernels = kernels + ((row.kind == "kernel" or row.kind == "copy") and row.count or 0)
+    sums = sums + (row.name:find "sum" and row.count or 0)
   end
-  return result, kernels
+  return result, kernels, sums
 end
 
 local function matrix(rows, length)
@@ -164,6 +166,55 @@ tests["a division by a row's sum of zero is a fault"] = function()
   local a = cuda.to_device({ { 1, 2, 3, 4 }, { 1, -1, 2, -2 } }, "int64")
   t.same(run("fused", function() return (a:slice(1, 1) * 10) // a:slice(1, 1):sum(ROWS) end), { { 1, 2, 3, 4 } })
   t.refuses(function() return (a // a:sum(ROWS)):to_table() end, "division by zero")
+end
+
+tests["a part of a row that sums to zero is no fault"] = function()
+  local a = cuda.to_device({ { 1, -1, 3, 4 } }, "int64")
+  t.same(run("fused", function() return (a * 7) // a:sum(ROWS) end), { { 1, -1, 3, 4 } })
+end
+
+tests["many results of one sum do not each read its rows"] = function()
+  local a = cuda.range(1, 4):reshape { 2, 2 }
+  local multiples, _, sums = run("stepwise", function()
+    local sum = a:sum(2)
+    return t.list(20, function(i) return sum * i end)
+  end)
+  t.same(multiples[20], { 60, 140 })
+  t.equal(sums, 2)
+
+  local last
+  last, _, sums = run("stepwise", function()
+    local history = { a:sum(2) }
+    for i = 2, 20 do
+      history[i] = history[i - 1] * 2
+    end
+    return each_row(history, function(each) return each:to_table() end)[20]
+  end)
+  t.equal(last, { 3 << 19, 7 << 19 })
+  t.equal(sums, 5)
+end
+
+tests["a row's value is used twice in one kernel, if the uses meet"] = function()
+  local a = cuda.range(1, 4):reshape { 2, 2 }
+  local result, kernels = run("fused", function()
+    local greatest = a:max(ROWS)
+    return greatest + (a - greatest):sum(ROWS)
+  end)
+  t.same(result, { { 1 }, { 3 } })
+  t.equal(kernels, 1)
+end
+
+tests["a loop of reductions is cut after every fourth"] = function()
+  local a = cuda.range(1, 4):reshape { 2, 2 }
+  local result, kernels = run("fused", function()
+    for _ = 1, 12 do
+      a = a + a:sum(ROWS)
+    end
+    return a
+  end)
+  -- Each turn triples a row's sum.
+  t.same(result, { { 1 + 3 * 265720, 2 + 3 * 265720 }, { 3 + 7 * 265720, 4 + 7 * 265720 } })
+  t.equal(kernels, 3)
 end
 
 return tests
