@@ -59,7 +59,9 @@ cudalua_survey cudalua_conflict_survey(const cudalua_conflict *conflict) {
     if (read.start < survey.read.start) survey.read.start = read.start;
     if (read.end > survey.read.end) survey.read.end = read.end;
     if (reader->pending->is_root) survey.root = reader->pending;
-    survey.result_bytes += reader->pending->buffer->bytes;
+    /* A fold's result is small. Reading its rows takes about half as long as copying them. */
+    survey.result_bytes +=
+        reader->pending->formula.rows.are_reduced ? (read.end - read.start) / 2 : reader->pending->buffer->bytes;
     survey.count++;
   }
   return survey;

@@ -217,4 +217,17 @@ tests["a loop of reductions is cut after every fourth"] = function()
   t.equal(kernels, 3)
 end
 
+tests["a write does not have the rows summed again for each dormant result"] = function()
+  local a = cuda.ones({ 2048, t.on_gpu and 4096 or 64 }, "float32")
+  local history, _, sums = run("stepwise", function()
+    local history = { a:sum(2) }
+    for i = 2, 5 do
+      history[i] = history[i - 1] * 2
+    end
+    a[1][1] = 0
+    return history
+  end)
+  t.equal({ sums, history[2][1] }, { 1, 2 * a.shape[2] })
+end
+
 return tests
