@@ -167,7 +167,9 @@ return {
       kept = a * 3
       a:assign(kept * 3)
     end):launch()
-    computed((kept * 3):sum() + a[4], 9 * (3 * 243 + 27) + 243)]],
+    computed((kept * 3):sum() + a[4], 9 * (3 * 243 + 27) + 243)
+    local rows = cuda.ones { 2, 4 }
+    computed((rows * rows:sum { 2, keepdims = true })[2][1], 4)]],
 
   streams = [[
     local a, host, stream = cuda.zeros(8, "int32"), cuda.pinned(8, "int32"):fill(5), cuda.stream()
