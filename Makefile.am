@@ -12,9 +12,10 @@ core_sources = \
   src/bind/graph.c src/bind/guard.c src/bind/guard.h src/bind/insist.c src/bind/insist.h src/bind/launch.c \
   src/bind/libm.c src/bind/nccl.c src/bind/notice.c src/bind/numbers.c src/bind/object.c src/bind/object.h \
   src/bind/open.c src/bind/operation.c src/bind/operation.h src/bind/passes.c src/bind/plan.c src/bind/plan.h \
-  src/bind/plot.c src/bind/pointers.c src/bind/pressure.c src/bind/profile.c src/bind/raise.c src/bind/readline.c \
-  src/bind/routine.c src/bind/stream.c src/bind/struct.c src/bind/struct.h src/bind/table.c src/bind/texture.c \
-  src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/vectors.c src/bind/views.c \
+  src/bind/plot.c src/bind/pointers.c src/bind/pressure.c src/bind/profile.c src/bind/prompt.c src/bind/prompt.h \
+  src/bind/raise.c src/bind/readline.c src/bind/routine.c src/bind/stream.c src/bind/struct.c src/bind/struct.h \
+  src/bind/table.c src/bind/texture.c src/bind/transfer.c src/bind/value.c src/bind/value.h src/bind/vectors.c \
+  src/bind/views.c \
   src/core/access.c src/core/access.h src/core/axes.c src/core/axes.h src/core/buffer.c src/core/buffer.h \
   src/core/cache.c src/core/cache.h src/core/child.c src/core/child.h src/core/command.c src/core/command.h \
   src/core/context.c src/core/context.h src/core/device.h src/core/entry.c src/core/entry.h src/core/error.c \
@@ -158,11 +159,12 @@ embedded_files = \
   lua/cudalua/toolchain/headers.lua lua/cudalua/toolchain/links.lua lua/cudalua/toolchain/module.lua \
   lua/cudalua/toolchain/program.lua lua/cudalua/toolchain/ptx.lua lua/cudalua/toolchain/scan.lua \
   lua/cudalua/toolchain/stand_ins.lua lua/cudalua/toolchain/texture_reads.lua lua/cudalua/toolchain/verify.lua \
-  lua/cudalua/tools/command.lua lua/cudalua/tools/completion.lua lua/cudalua/tools/plot.lua \
-  lua/cudalua/tools/profile.lua lua/cudalua/tools/races.lua lua/cudalua/tools/report.lua lua/cudalua/tools/tokens.lua \
-  lua/cudalua/tools/trace.lua \
+  lua/cudalua/tools/command.lua lua/cudalua/tools/completion.lua lua/cudalua/tools/mistakes.lua \
+  lua/cudalua/tools/plot.lua lua/cudalua/tools/profile.lua lua/cudalua/tools/races.lua lua/cudalua/tools/report.lua \
+  lua/cudalua/tools/tokens.lua lua/cudalua/tools/trace.lua \
   lua/cudalua/tools/help/catalogue.lua lua/cudalua/tools/help/counterparts.lua lua/cudalua/tools/help/definitions.lua \
-  lua/cudalua/tools/help/init.lua lua/cudalua/tools/help/layout.lua lua/cudalua/tools/help/pages.lua \
+  lua/cudalua/tools/help/init.lua lua/cudalua/tools/help/layout.lua lua/cudalua/tools/help/misses.lua \
+  lua/cudalua/tools/help/pages.lua \
   lua/cudalua/tools/plotting/axis.lua lua/cudalua/tools/plotting/fonts.lua lua/cudalua/tools/plotting/picture.lua \
   lua/cudalua/tools/plotting/scene.lua lua/cudalua/tools/plotting/series.lua lua/cudalua/tools/plotting/terminal.lua \
   lua/cudalua/tools/plotting/text.lua

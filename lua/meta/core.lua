@@ -108,6 +108,7 @@
 --- The cudalua command's terminal
 ---@field notice fun(text: string): any prints it after two seconds, unless the result has been closed
 ---@field complete_with fun(complete: fun(line: string): string[]?, integer?) for Tab, if the interpreter has readline
+---@field explain_with fun(explain: fun(text: string, history: string[]): string) for errors at GNU readline's prompt
 ---
 --- Devices
 ---@field gpus fun(): cudalua.Device[], string?, boolean? with none, also why, and whether they are simply absent

@@ -145,6 +145,7 @@ void cudalua_open_routines(lua_State *L);
 void cudalua_open_embedding(lua_State *L);
 void cudalua_open_notices(lua_State *L);
 void cudalua_open_readline(lua_State *L);
+void cudalua_open_prompt(lua_State *L);
 
 /* Chunks of the library's own Lua code have names that start with this. */
 #define CUDALUA_CHUNK_PREFIX "=[cudalua]/"

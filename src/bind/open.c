@@ -176,6 +176,7 @@ static void push_core(lua_State *L) {
   cudalua_open_embedding(L);
   cudalua_open_notices(L);
   cudalua_open_readline(L);
+  cudalua_open_prompt(L);
 }
 
 /* The base functions are C functions with no upvalues, so those of a scratch state serve this one. */

@@ -1,6 +1,7 @@
 /* Gives Tab to a Lua function, and keeps Ctrl-C from ending the REPL. That is done through the readline that the
    interpreter has loaded: GNU's, or libedit's imitation. Neither is linked with, so their names are looked up. */
 #include "bind/object.h"
+#include "bind/prompt.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -115,7 +116,9 @@ static int clear_line(int count, int key) {
    the terminal's settings back before it returns the line. */
 static int start_line(void) {
   struct termios settings;
-  if (!is_at_prompt() || tcgetattr(STDIN_FILENO, &settings) != 0 || settings.c_lflag & ICANON) return 0;
+  if (!is_at_prompt()) return 0;
+  cudalua_expect_line(completer);
+  if (tcgetattr(STDIN_FILENO, &settings) != 0 || settings.c_lflag & ICANON) return 0;
   if (settings.c_cc[VINTR] == _POSIX_VDISABLE || readline.bind_key(settings.c_cc[VINTR], clear_line) != 0) return 0;
   settings.c_cc[VINTR] = _POSIX_VDISABLE;
   tcsetattr(STDIN_FILENO, TCSANOW, &settings);

@@ -50,6 +50,7 @@ function command.start(globals)
   local exit = globals.os.exit
   core.own_process()
   core.complete_with(function(line) return require("cudalua.tools.completion").complete(globals, line) end)
+  core.explain_with(function(...) return require("cudalua.tools.mistakes").explain(globals, ...) end)
   function globals.os.exit(status, closes)
     local succeeds = status == nil or status == true or status == 0
     local has_waited, ok = pcall(finish_and_report)

@@ -97,6 +97,16 @@ local function follow(globals, list, last)
   return token.opening == last - 2 and before.value ~= nil and index(subject, before.value) or {}
 end
 
+--- The namespace that such an expression is, or the kind of cudalua's object.
+---@param globals table
+---@param list cudalua.Token[]
+---@param last integer
+---@return cudalua.Owner?
+function completion.owner_of(globals, list, last)
+  local known = follow(globals, list, last)
+  return catalogue.owner[definitions.classes[known.type] or false] or catalogue.owner_of(known.value)
+end
+
 --- For each name that may follow a dot, whether it is a function's.
 ---@param known cudalua.Known
 ---@return table<any, boolean>
