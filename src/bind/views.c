@@ -44,7 +44,8 @@ int cudalua_array_view(lua_State *L) {
     lua_Integer index;
     if (lua_istable(L, axis + 2)) slice_by_table(L, axis + 2, &layout, axis);
     else if (!cudalua_to_integer(L, axis + 2, &index))
-      cudalua_raise_argument(L, axis + 1, "view", "integer or {first, last, step}", axis + 2);
+      cudalua_raise(L, "bad argument #%d to 'view' (integer or {first, last, step} expected, got %s)\n  %s", axis + 1,
+                    cudalua_describe(L, axis + 2), "{} takes all of an axis");
     else if (index < 1 || index > layout.shape[axis])
       cudalua_raise(L, "index %lld is out of range for axis %d of %s[%s]", index, axis + 1, view->type->name,
                     cudalua_format_shape(&view->layout, ",").text);

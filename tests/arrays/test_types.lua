@@ -10,6 +10,8 @@ tests["a dtype has a name and a size, and equals only itself"] = function()
     )
     assert(cuda.empty(1, name).dtype == cuda[name] and cuda[name] ~= name)
   end
+  t.refuses(function() cuda.zeros(1, { dtype = "int8" }) end, "a dtype is expected, got a table", "by itself")
+  t.refuses(function() cuda.random.normal(3, 3) end, "unknown dtype 3", "put a shape's extents in a list")
   t.refuses(function() cuda.zeros(1, "flaot32") end, "unknown dtype 'flaot32'", "did you mean 'float32'", "complex128")
   t.refuses(function() cuda.float32.size = 1 end, "cannot assign to field 'size' of a dtype")
 end

@@ -57,7 +57,7 @@ tests["view takes a range or an index for each axis"] = function()
   t.refuses(function() m:view(1, 1) end, "at least one axis")
   t.refuses(function() m:view({}, {}, {}) end, "at most 2 arguments")
   t.refuses(function() m:view { step = 2 } end, "key 'step'")
-  t.refuses(function() m:view "all" end, "bad argument #1 to 'view'")
+  t.refuses(function() m:view "all" end, "bad argument #1 to 'view'", "{} takes all of an axis")
 end
 
 tests["reshape and transpose share memory"] = function()

@@ -106,6 +106,8 @@ tests["mistakes in axes"] = function()
   end
   t.refuses(function() a:argmax { 1, 2 } end, "'argmax' takes at most one axis, got 2")
   t.refuses(function() a:mean { 1, keepdim = true } end, "unknown option", "did you mean 'keepdims'")
+  t.refuses(function() a:sum { axis = 0 } end, "unknown option 'axis'", "has no key, and counts from 1")
+  t.refuses(function() a:sum(0) end, "axes count from 1, or back from -1")
   t.refuses(function() a:mean { [2] = 1 } end, "unknown option")
   t.refuses(function() a:min { skip_nan = 1 } end, "option 'skip_nan' must be a boolean")
 end

@@ -26,10 +26,7 @@ end
 ---@param shape cudalua.Shape
 ---@param dtype? cudalua.DType|string
 ---@return cudalua.Array
-function create.empty(shape, dtype)
-  if math.type(dtype) then check.fail("unknown dtype %s\n  put a shape's extents in a list, as in {2, 3}", dtype) end
-  return core.empty(core.current(), shape, dtypes.check(dtype, float64))
-end
+function create.empty(shape, dtype) return core.empty(core.current(), shape, dtypes.after_shape(dtype)) end
 
 ---@param array cudalua.Array a contiguous one
 ---@return cudalua.Array

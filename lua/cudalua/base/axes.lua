@@ -15,7 +15,7 @@ function axes.one(name, ndim, given)
   local axis = check.to_integer(given)
   if axis and axis >= 1 and axis <= ndim then return axis end
   if axis and axis <= -1 and axis >= -ndim then return axis + ndim + 1 end
-  local problem = "the axis for '%s' must be from 1 to %d, got %s\n  or count from the last, which is -1"
+  local problem = "the axis for '%s' must be from 1 to %d, got %s\n  axes count from 1, or back from -1, the last"
   return check.fail(problem, name, ndim, core.describe(given)) --[[@as any]]
 end
 
@@ -37,6 +37,9 @@ function axes.read(name, ndim, given, ...)
   end
   for key, value in pairs(given) do
     if not (math.type(key) == "integer" and chosen[key]) then rest[key] = value end
+  end
+  if rest.axis ~= nil then
+    check.fail "unknown option 'axis'\n  an axis has no key, and counts from 1: give 2, or {2} with options after it"
   end
   return chosen, options.read(rest, ...)
 end

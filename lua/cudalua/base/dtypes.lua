@@ -29,6 +29,9 @@ function dtypes.check_any(value)
   local dtype = dtypes.facts[value] and value or dtypes.named[value]
   if dtypes.definitions[value] then dtype = require("cudalua.base.structs").revive(dtypes.definitions[value]) end
   if C_NAMES[value] and not dtype then check.fail("unknown dtype '%s'; did you mean '%s'?", value, C_NAMES[value]) end
+  if type(value) == "table" and not dtype then
+    check.fail 'a dtype is expected, got a table\n  give the dtype by itself, as in "float32"'
+  end
   if not dtype then check.unknown("dtype", value, dtypes.names) end
   return dtype
 end
@@ -43,6 +46,14 @@ function dtypes.check(value, default)
     check.fail("%s holds a pointer, so it can be a kernel's argument, but not an array's element", dtype)
   end
   return dtype
+end
+
+--- The same for one that follows a shape, where a number is likely to be a second extent. It is float64 by default.
+---@param value any
+---@return cudalua.DType
+function dtypes.after_shape(value)
+  if math.type(value) then check.fail("unknown dtype %s\n  put a shape's extents in a list, as in {2, 3}", value) end
+  return dtypes.check(value, dtypes.named.float64)
 end
 
 --- Refuses a struct.

@@ -159,7 +159,6 @@ local options = {
   boolean = boolean,
   one_of = one_of,
   integer = integer,
-  one_of = one_of,
 }
 
 ---@param groups (string|table<string, cudalua.OptionReader>)[]

@@ -61,7 +61,7 @@ end
 
 for _, name in ipairs { "uniform", "normal" } do
   random[name] = function(shape, given)
-    local dtype = dtypes.check(given, dtypes.named.float64)
+    local dtype = dtypes.after_shape(given)
     if not DIGITS[dtype.name] then check.fail("'%s' makes floats, not %s", name, dtype) end
     local out = core.empty(core.current(), shape, dtype)
     random.methods[out.device.kind].floats(out, DIGITS[dtype.name], name == "normal")
