@@ -55,6 +55,11 @@ tests["faults"] = function()
   }
 end
 
+tests["a kernel that is called, and not launched, is named by its variable"] = function()
+  local idle = cuda.jit(function() end)
+  t.refuses(function() idle() end, "kernel 'idle' was called with no launch configuration")
+end
+
 tests["operators"] = function()
   cases {
     { "a[1] = a + 1", "attempt to apply '+' to 'a' (an int32[:] array) and an integer", "index the array" },
@@ -137,6 +142,9 @@ end
 
 tests["functions"] = function()
   cases {
+    { "cuda.gird(1)", "attempt to call 'cuda.gird' (nil)", "did you mean 'cuda.grid'?" },
+    { "cuda.shared.array(1, 'int8')", "attempt to index 'cuda.shared' (nil)", "did you mean 'cuda.shared_array'?" },
+    { "a[1] = sqrt(i)", "it is passed, or set before the launch; did you mean 'cuda.math.sqrt'?" },
     { "math.sqr(i)", "attempt to call 'math.sqr' (nil)", "check its spelling" },
     { "a[1] = select(a[2], 1, 2)", "bad argument #1 to 'select' (index out of range)" },
     { "a[1] = select(-3, 1, 2)", "bad argument #1 to 'select' (index out of range)" },

@@ -37,6 +37,12 @@ tests["it is not noted beside a float64 array, with no float array, or when it i
   t.equal(notes_of("function(a, n) local _ = n / 3; a[1] = a[2] * (1 / 3) end", {}, singles, 1), {})
 end
 
+tests["notes print as their lines"] = function()
+  local sine, singles, doubles = cuda.jit(compiled(SINE)), cuda.zeros(4, "float32"), cuda.zeros(4)
+  local notes = sine:inspect(singles, singles).notes
+  t.equal({ tostring(notes), tostring(sine:inspect(doubles, doubles).notes) }, { notes[1], "no notes" })
+end
+
 tests["following the advice on float64 ends the note"] = function()
   local singles = cuda.zeros(4, "float32")
   t.contains(cuda.jit(compiled(SINE)):inspect(singles, singles).notes[1], "cuda.float32", 'float = "float32"')

@@ -22,6 +22,9 @@ local kernel = {
   finds_races = false,
 }
 
+--- A list of notes prints a line for each.
+local NOTES = { __tostring = function(notes) return notes[1] and table.concat(notes, "\n") or "no notes" end }
+
 --- Reads the options that every kernel takes, and those of some more groups.
 ---@param given any
 ---@param ... string
@@ -61,7 +64,9 @@ end
 function kernel.inspect(self, ...)
   local state = core.kernel_state(self)
   kernel.check_usable(state)
-  return state:inspect(core.device_for(state.target), ...)
+  local report = state:inspect(core.device_for(state.target), ...)
+  setmetatable(report.notes, NOTES)
+  return report
 end
 
 ---@param self cudalua.Kernel
@@ -91,14 +96,21 @@ end
 
 kernel.__close = kernel.free
 
+--- Until its first launch, a kernel of an unnamed function goes by the variable that holds it.
+---@param self cudalua.Kernel
+---@return string
+local function name_of(self)
+  local name = core.kernel_state(self).name
+  return name == "anonymous" and core.name_of(self) or name
+end
+
 ---@param self cudalua.Kernel
 function kernel.__call(self)
-  local name = core.kernel_state(self).name
   check.fail(
     "kernel '%s' was called with no launch configuration\n"
       .. "  launch it as kernel[{grid, block}](...) or kernel:forall(n)(...)\n"
       .. "  to apply a scalar function to numbers or arrays, use cuda.vectorize",
-    name
+    name_of(self)
   )
 end
 
@@ -106,8 +118,7 @@ end
 ---@return string
 function kernel.__tostring(self)
   local state = core.kernel_state(self)
-  local name = state.name == "anonymous" and core.name_of(self) or state.name
-  return string.format("kernel '%s' (%s)", name, state.is_freed and "freed" or state.language)
+  return string.format("kernel '%s' (%s)", name_of(self), state.is_freed and "freed" or state.language)
 end
 
 return kernel

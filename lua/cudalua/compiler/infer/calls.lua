@@ -57,7 +57,7 @@ local function call(b, callee, arguments, name, is_tail)
   end
   local method = tables.metamethod(b, callee, "__call")
   if not method or values.is_table(method.inner or method) then
-    local advice = callee.kind == "nil" and "\n  check its spelling, and that it is set before the launch" or ""
+    local advice = callee.kind == "nil" and values.advice_on_nil(name) or ""
     b:fail("attempt to call %s%s", values.mention(callee, name), advice)
   end
   return call(b, method --[[@as cudalua.Value]], lists.append({ callee }, arguments), name, is_tail)

@@ -117,7 +117,7 @@ local function by_metamethod(b, operator, operands, names)
   for i, operand in ipairs(operands) do
     mentions[i] = values.mention(operand, names[i])
     advice = operand.kind == "array" and "\n  a kernel works on elements: index the array"
-      or operand.kind == "nil" and "\n  check its spelling, and that it is set before the launch"
+      or operand.kind == "nil" and values.advice_on_nil(names[i])
       or operand.type == "bool" and "\n  write (x and 1 or 0) to make a boolean a number"
       or values.is_string(operand) and operator ~= "concat" and "\n  a kernel does not read numbers from strings"
       or values.is_table(operand) and string.format("\n  give its metatable the method %s", event)

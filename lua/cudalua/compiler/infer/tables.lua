@@ -221,7 +221,7 @@ local function index(b, object, key, names)
     return values.literal(b, object.dtype[known])
   end
   if values.is_string(object) then return index_string(b, object, key) end
-  local advice = object.kind == "nil" and "\n  check its spelling, and that it is set before the launch"
+  local advice = object.kind == "nil" and values.advice_on_nil(names[1])
     or object.kind == "complex" and "\n  a complex value has the fields real and imag"
     or ""
   return b:fail("attempt to index %s%s", values.mention(object, names[1]), advice) --[[@as any]]

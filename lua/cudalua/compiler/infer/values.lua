@@ -25,7 +25,10 @@
 ---@field kind string
 ---@field [string] any
 
+local check = require "cudalua.base.check"
+local math_rules = require "cudalua.base.math_rules"
 local numbers = require "cudalua.compiler.infer.numbers"
+local public_names = require "cudalua.base.public_names"
 
 local values = {
   NIL = { kind = "nil" },
@@ -101,6 +104,20 @@ end
 ---@return string
 function values.mention(value, name)
   return name and string.format("'%s' (%s)", name, values.describe(value)) or values.describe(value)
+end
+
+--- The last line of an error about a value that is nil.
+---@param name any what the source calls it, if anything
+---@return string
+function values.advice_on_nil(name)
+  local title, key = string.match(tostring(name), "^(.*)%.([%w_]+)$")
+  local choices = check.sorted_keys(public_names.namespaces[title] or {})
+  -- Of those that are as near, the first is taken.
+  table.sort(choices, function(a, b) return #a < #b or #a == #b and a < b end)
+  local nearest = check.nearest(key, choices)
+  local meant = nearest and title .. "." .. nearest or math_rules[name] and "cuda.math." .. name
+  local suggestion = meant and string.format("; did you mean '%s'?", meant) or ""
+  return "\n  check its spelling, and that it is passed, or set before the launch" .. suggestion
 end
 
 ---@param value cudalua.Value
