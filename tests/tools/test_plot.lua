@@ -181,6 +181,12 @@ tests["the picture is plain text when the output is no terminal"] = function()
   assert(drawing:find "\n +1 +2\n +across\n  %*%*%* up  o dot\n$", drawing)
 end
 
+tests["in the terminal, a line does not hide the points that it goes through"] = function()
+  gnuplot.need()
+  local drawing = t.run [[cuda.plot { { y = { 1, 2, 3, 4, 5 }, style = "points" }, { y = { 1, 2, 3, 4, 5 } } }]]
+  t.equal(select(2, drawing:gsub("%*", "")), 5, drawing)
+end
+
 tests["the picture fits a terminal, and has colours unless they are refused"] = function()
   gnuplot.need()
   if select(2, t.shell "command -v script") ~= 0 then t.skip "there is no 'script', to make a terminal with" end

@@ -74,20 +74,21 @@ local function filled(marks, columns)
   return table.concat(strokes)
 end
 
+--- A character shows only the last mark that is drawn in it, so the dots come after the lines that might hide them.
 ---@param all cudalua.Marks[]
 ---@param columns integer
 ---@return cudalua.Layer[]
 local function layers_of(all, columns)
-  local layers = {}
+  local layers, dots = {}, {}
   for i, marks in ipairs(all) do
     local pen, strokes = pen_of(i), marks.strokes .. filled(marks, columns)
     if strokes ~= "" then table.insert(layers, { data = strokes, style = "with lines linetype " .. pen }) end
     if marks.dots ~= "" then
       local style = "with points pointtype " .. gnuplot.quote(string.sub(PENS, pen, pen))
-      table.insert(layers, { data = marks.dots, style = style })
+      table.insert(dots, { data = marks.dots, style = style })
     end
   end
-  return layers
+  return table.move(dots, 1, #dots, #layers + 1, layers)
 end
 
 --- The frame, its ticks and the marks, in gnuplot's own pens.
