@@ -120,6 +120,7 @@ tests["an option names the functions that take it"] = function()
   t.contains(squeeze(cuda.help "races"), "The option `races`", "CPU device", "cuda.jit", "cuda.parallel_for")
   t.contains(squeeze(cuda.help "colormap"), '"gray", "heat", "viridis" or "diverging"', "For a:save, a:show.")
   t.contains(cuda.help "cooperative", "For kernel[{...}].")
+  t.contains(cuda.help "shared", "The option `shared`", "See also:", "cuda.shared_array", "cuda.dynamic_shared_array")
   t.contains(cuda.help "notes", "The field `notes`", "From kernel:inspect.")
 end
 
@@ -199,6 +200,8 @@ tests["a name of NumPy's or Numba's gives cudalua's"] = function()
     ["cuda.atomic.xor"] = "cuda.atomic.bxor(array",
     ["@cuda.jit"] = "cuda.jit(fn",
     einsum = "none",
+    loadtxt = "cuda.to_device(source",
+    polyfit = "cuda.linalg.lstsq(a",
   } do
     t.contains(cuda.help(name), form)
   end

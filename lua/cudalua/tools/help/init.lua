@@ -52,6 +52,17 @@ local function member_pages(name)
   return found
 end
 
+--- The members that have a word as a part of their names, as "shared" is of `cuda.shared_array`.
+---@param word string
+---@return string?
+local function see_also(word)
+  local found = {}
+  for _, member in ipairs(catalogue.members) do
+    if string.find("_" .. member.field.name .. "_", "_" .. word .. "_", 1, true) then table.insert(found, member) end
+  end
+  return found[1] and "See also:\n" .. pages.list(found)
+end
+
 --- The pages of all that has a name in cudalua.
 ---@param name string
 ---@return string[]
@@ -63,7 +74,9 @@ local function own_pages(name)
   -- Beside the page of streams stands that of cuda.stream, but not every method that is called so.
   local members = member_pages(found[1] and "cuda." .. name or name)
   table.move(members, 1, #members, #found + 1, found)
+  local has_page = found[1] ~= nil
   collect(found, catalogue.options, has_name, function(key) return pages.key(key, "option") end)
+  if found[1] and not has_page then found[#found + 1] = see_also(name) end
   if found[1] then return found end
   collect(found, catalogue.result_keys, has_name, function(key) return pages.key(key, "field") end)
   return found
