@@ -68,7 +68,8 @@ end
 ---@param ordered cudalua.OrderedStep
 local function write_step(text, ordered)
   local name, c_type, step = "step" .. #text.lines + 1, facts[ordered.dtype].c_element, steps.numbered[ordered.number]
-  local line, fold = nil, steps.folds[ordered.number]
+  local fold = steps.folds[ordered.number]
+  local line
   if fold then
     line = ""
   elseif step then
