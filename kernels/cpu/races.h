@@ -23,6 +23,7 @@ typedef struct cudalua_race_site {
   enum cudalua_race_use use;
   int array; /* among the kernel's, or -1 if only the address can tell */
   bool needs_value;
+  bool may_have_acquired; /* for a write: an atomic may have ordered another thread ahead of it */
   int read; /* for a write to global memory, the site of a read of the same bytes that it also stands for, or -1 */
 } cudalua_race_site;
 
@@ -37,7 +38,7 @@ typedef struct cudalua_race_plan {
   const cudalua_race_site *sites;
   unsigned site_count, array_count;
   enum cudalua_race_actors actors;
-  bool has_fences, has_warp_syncs;
+  bool has_fences, has_warp_syncs, uses_atomic_results;
 } cudalua_race_plan;
 
 /* One worker's part of the detector. A function that returns false has reported a fault, and the thread must stop. */

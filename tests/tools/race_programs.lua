@@ -122,7 +122,8 @@ end
 
 function Program:are_racing(a, b)
   local is_same_place = a.cell == b.cell and a.space == b.space and (a.space == 0 or a.block == b.block)
-  local conflicts = (a.op == WRITE or b.op == WRITE) and not (a.op == b.op and a.value == b.value)
+  local has_write, differ = a.op == WRITE or b.op == WRITE, a.op ~= b.op
+  local conflicts = has_write and (differ or a.value ~= b.value) or differ and a.space == SHARED
   return is_same_place and conflicts and not self:precedes(a, b) and not self:precedes(b, a)
 end
 

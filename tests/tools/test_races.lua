@@ -147,7 +147,7 @@ on_cpu("it is bytes that count, in global memory", function()
     { function(is_mended)
       local i = cuda.grid(1)
       captured[is_mended and i or (i + 1) // 2] = i --!
-    end, "'captured'" },
+    end, "'captured'", "they write different values: give each thread an element of its own" },
     { function(is_mended, a)
       local i = cuda.grid(1)
       local either = i % 2 == 0 and a or captured
@@ -222,6 +222,27 @@ on_cpu("an element of a shared or local array must be written before it is read"
       cuda.syncthreads()
       out[cuda.grid(1)] = best[1]
     end },
+    -- The next turn's atomic does not make a guess of a read whose value is only stored.
+    { function(is_mended, out)
+      local total = cuda.shared_array(1, "int32")
+      total[1] = 0
+      cuda.syncthreads()
+      for turn = 1, #out // 80 do
+        cuda.atomic.add(total, 1, turn) --!
+        cuda.syncthreads()
+        out[cuda.grid(1)] = out[cuda.grid(1)] + total[1] --!
+        if is_mended then cuda.syncthreads() end
+      end
+    end, "data race on 'total'" },
+    { function(_, out)
+      local product = cuda.shared_array(1, "int32")
+      product[1] = 1
+      cuda.syncthreads()
+      local seen = product[1]
+      for _ = 1, #out do
+        seen = cuda.atomic.cas(product, 1, seen, seen * 3)
+      end
+    end },
     { function(is_mended, out)
       for turn = 1, 2 do
         local own = cuda.local_array(70, "float32")
@@ -268,7 +289,13 @@ on_cpu("fences order what atomics publish, and of the warp operations only syncw
       data[1] = data[1] + 1 --!
       if is_mended then cuda.threadfence() end
       cuda.atomic.exch(flags, 1, 0)
-    end, "'data'" },
+    end, "'data'", "only with cuda.threadfence() before the atomic" },
+    { function(is_mended, data, flags)
+      cuda.threadfence()
+      local ticket = cuda.atomic.add(flags, 1, 1)
+      if ticket == 0 then data[1] = flags[is_mended and 2 or 1] end --!
+      if ticket == 319 then flags[1] = 0 end --!
+    end, "reads 'flags'", "writes 'flags'" },
     { function(is_mended, data, flags)
       local k = is_mended and cuda.blockIdx.x or 1
       repeat until cuda.atomic.exch(flags, k, 1) == 0
@@ -300,6 +327,59 @@ on_cpu("fences order what atomics publish, and of the warp operations only syncw
     end, "'data'" },
   }
   run_cases(cases, { 8, 40 }, function() return cuda.zeros(640, "int64"), cuda.zeros(8, "int32") end)
+end)
+
+on_cpu("with fences, no reader is forgotten, whether the write comes before the atomics or after", function()
+  local function early(cells, arrived, out, k)
+    local i = cuda.grid(1)
+    if i == 12 then cells[k] = 1 end --!
+    out[i] = i < 12 and cells[1] or 0 --!
+    cuda.threadfence()
+    if cuda.atomic.add(arrived, 1, 1) == 11 then out[1] = out:sum() end
+  end
+  -- All the readers but one hand over to the writer.
+  local function late(cells, arrived, out, silent)
+    local i = cuda.grid(1)
+    out[i] = cells[1] --!
+    cuda.threadfence()
+    if i ~= silent and cuda.atomic.add(arrived, 1, 1) == (silent > 0 and 10 or 11) then cells[1] = 1 end --!
+  end
+  local function run(kernel, k) return waiting(kernel, cuda.zeros(2), cuda.zeros(1, "int32"), cuda.zeros(12), k) end
+  local before, after = cuda.jit(early, RACES)[{ 4, 3 }], cuda.jit(late, RACES)[{ 4, 3 }]
+  finds(early, run(before, 1), "data race on 'cells'")
+  run(before, 2)()
+  run(after, 0)()
+  for silent = 1, 12 do
+    local reader = ("block (%d, 1, 1), thread (%d, 1, 1) reads"):format((silent + 2) // 3, (silent - 1) % 3 + 1)
+    finds(late, run(after, silent), reader)
+  end
+end)
+
+on_cpu("clocks pass among the workers of a wide launch", function()
+  local counts, locks, arrived = cuda.zeros(16, "int64"), cuda.zeros(16, "int32"), cuda.zeros(1, "int32")
+  local total = cuda.zeros(1, "int64")
+  cuda.jit(function()
+    local k = cuda.grid(1) % #locks + 1
+    repeat until cuda.atomic.cas(locks, k, 0, 1) == 0
+    counts[k] = counts[k] + 1
+    cuda.atomic.store(locks, k, 0)
+    if cuda.blockIdx.x % 2 == 0 then cuda.syncthreads() end
+    if cuda.atomic.add(arrived, 1, 1) == cuda.gridsize(1) - 1 then total[1] = counts:sum() end
+  end, RACES)[{ 500, 24 }]()
+  t.same(total, { 12000 })
+end)
+
+on_cpu("with no checks, an index beyond a view does what it does without the detector", function()
+  local whole = cuda.zeros(1 << 19, "int32")
+  local kernel = cuda.jit(function(view, step)
+    local i = cuda.grid(1)
+    view[i * step] = view[i * step + 1] + i
+  end, { races = true, checks = false })[{ 1, 4 }]
+  kernel(whole:slice(1, 4), 100000)
+  t.same({ whole[100000], whole[400000] }, { 1, 4 })
+  kernel(whole:slice(1, 4), 3)
+  t.same({ whole[3], whole[6], whole[12] }, { 1, 2, 4 })
+  t.refuses(waiting(kernel, whole:slice(1, 8), 1), "data race on 'view'")
 end)
 
 on_cpu("random programs race just when full vector clocks say so", function()

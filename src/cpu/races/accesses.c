@@ -158,11 +158,11 @@ static inline bool touch_grain(cudalua_watcher *self, unsigned site, cudalua_zon
   if (zone->cells) {
     const cudalua_shared_cell *cell = &zone->cells[grain];
     bool is_current = cell->phase == self->phase && cell->written_in >= self->first_phase;
-    return (is_current && cudalua_history_covers(&cell->uses[self->sites[site].use], &self->order)) ||
+    return (is_current && cudalua_history_covers(&cell->uses[self->sites[site].use], &self->order, site)) ||
            check_shared(self, site, zone, grain);
   }
   cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
-  return (cell && cudalua_history_covers(&cell->uses[CUDALUA_USE_LOOK], &self->order)) ||
+  return (cell && cudalua_history_covers(&cell->uses[CUDALUA_USE_LOOK], &self->order, site)) ||
          check_global(self, site, cell);
 }
 
@@ -179,21 +179,29 @@ static inline bool write_grain(cudalua_watcher *self, unsigned site, cudalua_zon
   return ok;
 }
 
-static cudalua_zone *zone_of(const cudalua_watcher *self, unsigned site, const void *address) {
+/* With `checks = false`, an index may lead anywhere. Such an access is made, but has no cells. */
+static cudalua_zone *zone_of(const cudalua_watcher *self, unsigned site, const void *address, size_t size) {
+  uintptr_t low = (uintptr_t)address;
   cudalua_zone *zone = self->zones[site];
-  if (!zone) zone = cudalua_shadow_find(&self->shared, (uintptr_t)address);
-  return zone ? zone : cudalua_shadow_find(&self->launch->global, (uintptr_t)address);
+  if (!zone) zone = cudalua_shadow_find(&self->shared, low);
+  if (!zone) zone = cudalua_shadow_find(&self->launch->global, low);
+  if (!zone || !cudalua_zone_holds(zone, low) || size > zone->high - low) return NULL;
+  return (low | size) & (((size_t)1 << zone->grain_bits) - 1) ? NULL : zone;
+}
+
+static inline bool is_one_grain(const cudalua_zone *zone, const void *address, size_t size) {
+  return zone && size >> zone->grain_bits == 1 && cudalua_zone_holds(zone, (uintptr_t)address);
 }
 
 static SLOW_PATH bool touch_grains(cudalua_watcher *self, unsigned site, const char *address, size_t size) {
-  cudalua_zone *zone = zone_of(self, site, address);
+  cudalua_zone *zone = zone_of(self, site, address, size);
   for (size_t done = 0; zone && done < size; done += (size_t)1 << zone->grain_bits)
     if (!touch_grain(self, site, zone, address + done)) return false;
   return true;
 }
 
 static SLOW_PATH bool write_grains(cudalua_watcher *self, unsigned site, char *to, const char *from, size_t size) {
-  cudalua_zone *zone = zone_of(self, site, to);
+  cudalua_zone *zone = zone_of(self, site, to, size);
   if (!zone) memmove(to, from, size);
   for (size_t done = 0; zone && done < size; done += (size_t)1 << zone->grain_bits)
     if (!write_grain(self, site, zone, to + done, from + done)) return false;
@@ -203,14 +211,14 @@ static SLOW_PATH bool write_grains(cudalua_watcher *self, unsigned site, char *t
 static bool touch(cudalua_races *races, unsigned site, const void *address, unsigned long size) {
   cudalua_watcher *self = (cudalua_watcher *)races;
   cudalua_zone *zone = self->zones[site];
-  if (!zone || size >> zone->grain_bits != 1) return touch_grains(self, site, address, size);
+  if (!is_one_grain(zone, address, size)) return touch_grains(self, site, address, size);
   return touch_grain(self, site, zone, address);
 }
 
 static bool write_value(cudalua_races *races, unsigned site, void *address, const void *value, unsigned long size) {
   cudalua_watcher *self = (cudalua_watcher *)races;
   cudalua_zone *zone = self->zones[site];
-  if (!zone || size >> zone->grain_bits != 1) return write_grains(self, site, address, value, size);
+  if (!is_one_grain(zone, address, size)) return write_grains(self, site, address, value, size);
   return write_grain(self, site, zone, address, value);
 }
 

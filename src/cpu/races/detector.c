@@ -65,7 +65,7 @@ static cudalua_race_launch *open_launch(const cudalua_grid *grid, const cudalua_
   cudalua_race_launch *self = calloc(1, sizeof *self);
   if (!self) return NULL;
   cudalua_arena_open(&self->arena);
-  if (!cudalua_timeline_open(&self->timeline, &self->arena, plan, grid->block_count, grid->block.count))
+  if (!cudalua_timeline_open(&self->timeline, plan, grid->block_count, grid->block.count))
     self->problem = "the launch has more threads than the race detector can number\n"
                     "  launch fewer threads, or set races = false";
   else if (!cudalua_shadow_open(&self->global, &self->arena, arrays, plan->array_count, false))
@@ -93,6 +93,24 @@ static bool find_zones(cudalua_watcher *self, const cudalua_race_plan *plan, con
   return true;
 }
 
+static bool is_written_after_acquiring(const cudalua_watcher *self, const cudalua_race_plan *plan,
+                                       const cudalua_zone *zone) {
+  for (unsigned site = 0; site < plan->site_count; site++)
+    if (plan->sites[site].may_have_acquired && (!self->zones[site] || self->zones[site] == zone)) return true;
+  return false;
+}
+
+static bool choose_histories(cudalua_watcher *self, const cudalua_race_plan *plan) {
+  bool *keeps_all = cudalua_arena_take(&self->launch->arena, plan->site_count);
+  for (unsigned site = 0; keeps_all && plan->has_fences && site < plan->site_count; site++) {
+    const cudalua_zone *zone = self->zones[site];
+    bool is_global_look = zone && !zone->cells && plan->sites[site].use != CUDALUA_USE_WRITE;
+    keeps_all[site] = !is_global_look || is_written_after_acquiring(self, plan, zone);
+  }
+  self->order.keeps_all = keeps_all;
+  return keeps_all != NULL;
+}
+
 static cudalua_watcher *open_watcher(const cudalua_cpu_block *block, cudalua_grid *grid, const cudalua_race_plan *plan,
                                      const cudalua_race_array *arrays) {
   cudalua_race_launch *launch = grid->races;
@@ -110,9 +128,9 @@ static cudalua_watcher *open_watcher(const cudalua_cpu_block *block, cudalua_gri
   self->spills.stock.arena = &launch->arena;
   self->grid = grid;
   self->reporter = (cudalua_reporter){grid->status->fault, plan, &self->order};
-  bool ok = cudalua_order_open(&self->order, &launch->timeline, plan, block) &&
+  bool ok = cudalua_order_open(&self->order, &launch->timeline, &launch->arena, plan, block) &&
             cudalua_shadow_open(&self->shared, &launch->arena, arrays, plan->array_count, true) &&
-            find_zones(self, plan, arrays);
+            find_zones(self, plan, arrays) && choose_histories(self, plan);
   return ok ? self : NULL;
 }
 

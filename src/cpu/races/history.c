@@ -93,7 +93,8 @@ static int distance(const cudalua_order *order, cudalua_stamp a, cudalua_stamp b
 
 /* May two stamps stand for the rest, once this one has been compared with them? */
 static bool allows_pair(const cudalua_order *order, cudalua_stamp added) {
-  return !order->threads || (!order->has_fences && cudalua_order_is_present(order, added));
+  return !order->threads ||
+         (!order->keeps_all[cudalua_stamp_site(order->layout, added)] && cudalua_order_is_present(order, added));
 }
 
 /* The stamp that stands for the whole list together with the one that is added, or 0. */

@@ -3,7 +3,8 @@
    One that comes before another in the history can be left out, since whatever follows the second follows the first.
    In a kernel with no fences, two of the rest can stand for all: two from different blocks, or else from different
    threads, or from different warps if there are syncwarps. No thread can come after both without a barrier that puts it
-   after the others too. Through fences one can, so there every access is kept. */
+   after the others too. Through fences one can, so there every access is kept, unless they are looks at global
+   memory that is only written before any thread can have acquired anything. */
 #ifndef CUDALUA_RACES_HISTORY_H
 #define CUDALUA_RACES_HISTORY_H
 
@@ -66,13 +67,15 @@ static inline bool cudalua_history_is_own(const cudalua_history *self, const cud
   return first && cudalua_order_is_present(order, first);
 }
 
-/* Would whatever races with an access of this kind, made now, also race with one that is here? There is then nothing
+/* Would whatever races with an access at this site, made now, also race with one that is here? There is then nothing
    to check or to add. */
-static inline bool cudalua_history_covers(const cudalua_history *self, const cudalua_order *order) {
+static inline bool cudalua_history_covers(const cudalua_history *self, const cudalua_order *order, unsigned site) {
   cudalua_stamp a = __atomic_load_n(&self->first, __ATOMIC_RELAXED);
   cudalua_stamp b = __atomic_load_n(&self->second, __ATOMIC_RELAXED);
   if (!a || a & CUDALUA_HISTORY_SPILLED) return false;
-  if (b && !order->has_fences) {
+  /* An atomic publishes its own site, so it does not stand for what its thread goes on to do. */
+  if (order->keeps_all[site]) return b == cudalua_order_stamp(order, site) || a == cudalua_order_stamp(order, site);
+  if (b) {
     cudalua_stamp earlier = a < b ? a : b, block_mask = order->layout.block_mask;
     if ((a ^ b) & block_mask) {
       if (earlier >= order->grid_stamp) return true;

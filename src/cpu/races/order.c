@@ -12,8 +12,8 @@ enum { CALL_BITS = 36, LEAST_TIME_BITS = 10, WHOLE_THREAD = 1, WHOLE_BLOCK = 2 }
 
 static unsigned bits_for(uint64_t count) { return count > 1 ? 64 - (unsigned)__builtin_clzll(count - 1) : 0; }
 
-bool cudalua_timeline_open(cudalua_timeline *self, cudalua_arena *arena, const cudalua_race_plan *plan,
-                           uint64_t block_count, unsigned block_size) {
+bool cudalua_timeline_open(cudalua_timeline *self, const cudalua_race_plan *plan, uint64_t block_count,
+                           unsigned block_size) {
   cudalua_stamp_layout layout = {.site_bits = bits_for(plan->site_count + WHOLE_BLOCK),
                                  .thread_bits = bits_for(block_size)};
   unsigned block_bits = plan->actors >= CUDALUA_RACE_ELEMENTS ? CALL_BITS : bits_for(block_count);
@@ -22,16 +22,15 @@ bool cudalua_timeline_open(cudalua_timeline *self, cudalua_arena *arena, const c
   layout.thread_mask = (1ULL << layout.time_shift) - (1ULL << layout.site_bits);
   layout.block_mask = layout.thread_mask & layout.thread_mask << layout.thread_bits;
   layout.group_mask = layout.block_mask | (layout.thread_mask & layout.thread_mask << (plan->has_warp_syncs ? 5 : 0));
-  *self = (cudalua_timeline){.layout = layout, .pool.stock.arena = arena};
+  *self = (cudalua_timeline){.layout = layout};
   self->last_time = (layout.time_shift > 31 ? (uint64_t)INT64_MAX >> layout.time_shift : UINT32_MAX) - 1;
   return true;
 }
 
-bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, const cudalua_race_plan *plan,
-                        const cudalua_cpu_block *block) {
-  cudalua_arena *arena = timeline->pool.stock.arena;
+bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, cudalua_arena *arena,
+                        const cudalua_race_plan *plan, const cudalua_cpu_block *block) {
   *self = (cudalua_order){.timeline = timeline, .layout = timeline->layout, .block = block, .grid_time = 1};
-  self->has_fences = plan->has_fences;
+  self->pool = (cudalua_clocks){.stock.arena = arena, .joins = &timeline->joins};
   if (!plan->has_fences && !plan->has_warp_syncs) return true;
   self->threads = cudalua_arena_take(arena, block->count * sizeof *self->threads);
   if (!plan->has_warp_syncs) return self->threads != NULL;
@@ -70,23 +69,34 @@ bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp) {
 
 static cudalua_clocks *lock_clocks(cudalua_order *self) {
   cudalua_spin_lock(&self->timeline->lock);
-  return &self->timeline->pool;
+  return &self->pool;
 }
 
 static bool unlock_clocks(cudalua_order *self) {
-  bool ok = !self->timeline->pool.has_failed;
+  if (self->pool.has_failed) self->timeline->has_failed = true;
+  bool ok = !self->timeline->has_failed;
   cudalua_spin_unlock(&self->timeline->lock);
   return ok;
 }
 
+static void join_past(cudalua_clocks *pool, cudalua_past *held, const cudalua_past *other) {
+  cudalua_clock_join(pool, &held->in_block, other->in_block);
+  cudalua_clock_join(pool, &held->acquired, other->acquired);
+}
+
+static void drop_past(cudalua_clocks *pool, cudalua_past *held) {
+  cudalua_clock_drop(pool, &held->in_block);
+  cudalua_clock_drop(pool, &held->acquired);
+}
+
 static void teach(cudalua_clocks *pool, cudalua_knowledge *pupil, const cudalua_knowledge *teacher) {
   cudalua_clock_join(pool, &pupil->acquired, teacher->acquired);
-  for (int scope = 0; scope < 2; scope++) cudalua_clock_join(pool, &pupil->fenced[scope], teacher->fenced[scope]);
+  for (int scope = 0; scope < 2; scope++) join_past(pool, &pupil->fenced[scope], &teacher->fenced[scope]);
 }
 
 static void forget(cudalua_clocks *pool, cudalua_knowledge *knowledge) {
   cudalua_clock_drop(pool, &knowledge->acquired);
-  for (int scope = 0; scope < 2; scope++) cudalua_clock_drop(pool, &knowledge->fenced[scope]);
+  for (int scope = 0; scope < 2; scope++) drop_past(pool, &knowledge->fenced[scope]);
 }
 
 static void set_block_time(cudalua_order *self, uint64_t time) {
@@ -182,17 +192,16 @@ bool cudalua_order_leave_warp(cudalua_order *self, uint32_t mask) {
   return !self->threads_know_more || share_knowledge(self, &self->threads[first], members, live);
 }
 
-/* What comes before the thread without any atomic. It is small, and so quicker to build apart. */
-static cudalua_clock *own_past(cudalua_order *self, cudalua_clocks *pool, unsigned own) {
-  cudalua_clock *past = NULL;
-  cudalua_clock_raise(pool, &past, whole_key(self, self->first + own, WHOLE_THREAD), self->threads[own].time);
+/* What comes before the thread without any atomic. */
+static void add_own_past(cudalua_order *self, cudalua_clock **past, unsigned own) {
+  cudalua_clocks *pool = &self->pool;
+  cudalua_clock_raise(pool, past, whole_key(self, self->first + own, WHOLE_THREAD), self->threads[own].time);
   if (self->block_time > self->grid_time)
-    cudalua_clock_raise(pool, &past, whole_key(self, self->first, WHOLE_BLOCK), self->block_time);
+    cudalua_clock_raise(pool, past, whole_key(self, self->first, WHOLE_BLOCK), self->block_time);
   for (unsigned lane = 0; self->seen && lane < 32; lane++) {
     uint64_t key = whole_key(self, self->first + own - own % 32 + lane, WHOLE_THREAD);
-    if (self->seen[own][lane] > self->block_time) cudalua_clock_raise(pool, &past, key, self->seen[own][lane]);
+    if (self->seen[own][lane] > self->block_time) cudalua_clock_raise(pool, past, key, self->seen[own][lane]);
   }
-  return past;
 }
 
 bool cudalua_order_fence(cudalua_order *self, enum cudalua_race_scope scope) {
@@ -202,17 +211,17 @@ bool cudalua_order_fence(cudalua_order *self, enum cudalua_race_scope scope) {
   self->threads[own].time = time;
   self->has_clocks = self->threads_know_more = true;
   cudalua_knowledge *knows = &self->threads[own].knows;
-  cudalua_clocks *pool = lock_clocks(self);
-  cudalua_clock *past = own_past(self, pool, own);
-  cudalua_clock_join(pool, &past, knows->acquired);
-  cudalua_clock_join(pool, &past, self->common.acquired);
-  cudalua_clock_join(pool, &knows->fenced[CUDALUA_SCOPE_BLOCK], past);
+  cudalua_past *fenced = &knows->fenced[CUDALUA_SCOPE_BLOCK];
+  bool shares_parts = fenced->in_block || knows->acquired || self->common.acquired;
+  cudalua_clocks *pool = shares_parts ? lock_clocks(self) : &self->pool;
+  add_own_past(self, &fenced->in_block, own);
+  cudalua_clock_join(pool, &fenced->acquired, knows->acquired);
+  cudalua_clock_join(pool, &fenced->acquired, self->common.acquired);
   if (scope == CUDALUA_SCOPE_DEVICE) {
-    cudalua_clock_drop(pool, &knows->fenced[scope]);
-    cudalua_clock_join(pool, &knows->fenced[scope], knows->fenced[CUDALUA_SCOPE_BLOCK]);
+    drop_past(pool, &knows->fenced[scope]);
+    join_past(pool, &knows->fenced[scope], fenced);
   }
-  cudalua_clock_drop(pool, &past);
-  return unlock_clocks(self);
+  return shares_parts ? unlock_clocks(self) : !pool->has_failed;
 }
 
 /* The atomic itself comes before any that sees its result, though it follows the fence. So the last block may set a
@@ -220,23 +229,26 @@ bool cudalua_order_fence(cudalua_order *self, enum cudalua_race_scope scope) {
 static void publish_in(cudalua_order *self, cudalua_channels *channels, enum cudalua_race_scope scope, unsigned site,
                        const void *address) {
   unsigned own = self->block->current;
-  cudalua_clocks *pool = &self->timeline->pool;
-  cudalua_clock *clock = NULL;
-  cudalua_clock_join(pool, &clock, self->threads[own].knows.fenced[scope]);
-  cudalua_clock_join(pool, &clock, self->common.fenced[scope]);
-  if (!clock) return;
-  cudalua_clock_raise(pool, &clock, key_of(self, self->first + own, site), cudalua_order_time(self, own) + 1);
-  cudalua_channels_join(channels, pool, address, clock);
-  cudalua_clock_drop(pool, &clock);
+  cudalua_clocks *pool = &self->pool;
+  cudalua_past past = {0};
+  join_past(pool, &past, &self->threads[own].knows.fenced[scope]);
+  join_past(pool, &past, &self->common.fenced[scope]);
+  if (!past.in_block) return;
+  cudalua_clock_raise(pool, &past.in_block, key_of(self, self->first + own, site), cudalua_order_time(self, own) + 1);
+  cudalua_channels_join(channels, pool, address, past.acquired);
+  cudalua_channels_join(channels, pool, address, past.in_block);
+  drop_past(pool, &past);
 }
 
 static bool has_block_fence(const cudalua_knowledge *knowledge) {
-  return knowledge->fenced[CUDALUA_SCOPE_BLOCK] != knowledge->fenced[CUDALUA_SCOPE_DEVICE];
+  const cudalua_past *block = &knowledge->fenced[CUDALUA_SCOPE_BLOCK],
+                     *device = &knowledge->fenced[CUDALUA_SCOPE_DEVICE];
+  return block->in_block != device->in_block || block->acquired != device->acquired;
 }
 
 bool cudalua_order_publish(cudalua_order *self, unsigned site, const void *address, bool is_shared) {
   const cudalua_knowledge *knows = &self->threads[self->block->current].knows;
-  if (!knows->fenced[CUDALUA_SCOPE_BLOCK] && !self->common.fenced[CUDALUA_SCOPE_BLOCK]) return true;
+  if (!knows->fenced[CUDALUA_SCOPE_BLOCK].in_block && !self->common.fenced[CUDALUA_SCOPE_BLOCK].in_block) return true;
   lock_clocks(self);
   if (!is_shared) publish_in(self, &self->timeline->channels, CUDALUA_SCOPE_DEVICE, site, address);
   if (is_shared || has_block_fence(knows) || has_block_fence(&self->common))

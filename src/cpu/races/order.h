@@ -32,15 +32,22 @@ typedef struct cudalua_stamp_layout {
 typedef struct cudalua_timeline {
   cudalua_stamp_layout layout;
   uint64_t last_time;
-  int lock; /* over the rest, and over any change to a clock */
-  cudalua_clocks pool;
+  int lock; /* over the rest, and over any clock that another worker may have a part of */
+  bool has_failed;
+  cudalua_joins joins;
   cudalua_channels channels;
   uint64_t grid_times[2]; /* the latest at this grid barrier, and at the next, which some blocks may have reached */
 } cudalua_timeline;
 
+/* What came before a fence. The parts are kept apart because the first is small, and the second is mostly what a
+   channel holds already. */
+typedef struct cudalua_past {
+  cudalua_clock *in_block, *acquired;
+} cudalua_past;
+
 typedef struct cudalua_knowledge {
   cudalua_clock *acquired;
-  cudalua_clock *fenced[2]; /* by scope. The block's includes the device's. */
+  cudalua_past fenced[2]; /* by scope. The block's includes the device's. */
 } cudalua_knowledge;
 
 typedef struct cudalua_thread_order {
@@ -53,13 +60,14 @@ typedef struct cudalua_order {
   cudalua_timeline *timeline;
   cudalua_stamp_layout layout;
   const cudalua_cpu_block *block;
-  uint64_t first; /* the number of its first thread */
-  bool has_fences;
+  uint64_t first;        /* the number of its first thread */
+  const bool *keeps_all; /* by site: no two accesses can stand for its others; see history.h */
   uint64_t grid_time, block_time, latest_time, grid_barriers;
   cudalua_stamp grid_stamp, block_stamp; /* the least at those times: of the launch, and of this block */
 
   /* The rest is only for kernels with fences or syncwarps. */
   cudalua_thread_order *threads;
+  cudalua_clocks pool;
   cudalua_knowledge common; /* what the last barrier gave every thread */
   bool threads_know_more, has_clocks;
   cudalua_channels channels; /* what only this block can acquire */
@@ -68,11 +76,11 @@ typedef struct cudalua_order {
 } cudalua_order;
 
 /* False if the launch has too many threads for stamps. */
-bool cudalua_timeline_open(cudalua_timeline *self, cudalua_arena *arena, const cudalua_race_plan *plan,
-                           uint64_t block_count, unsigned block_size);
+bool cudalua_timeline_open(cudalua_timeline *self, const cudalua_race_plan *plan, uint64_t block_count,
+                           unsigned block_size);
 /* False if there is no memory. */
-bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, const cudalua_race_plan *plan,
-                        const cudalua_cpu_block *block);
+bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, cudalua_arena *arena,
+                        const cudalua_race_plan *plan, const cudalua_cpu_block *block);
 
 /* These return false once memory has run out, or time. */
 bool cudalua_order_pass_barrier(cudalua_order *self);

@@ -45,6 +45,8 @@ static const char *advice_for(const cudalua_reporter *self, cudalua_stamp own, c
   cudalua_stamp_layout layout = self->order->layout;
   if (self->plan->actors != CUDALUA_RACE_THREADS)
     return "the calls run at once: write to another array, or use cuda.atomic for both";
+  if (cudalua_stamp_site(layout, own) == cudalua_stamp_site(layout, rival))
+    return "they write different values: give each thread an element of its own, or use cuda.atomic";
   if (cudalua_stamp_block(layout, own) == cudalua_stamp_block(layout, rival))
     return "put cuda.syncthreads() between the two, or use cuda.atomic for both";
   return "cuda.syncthreads() does not order blocks: use cuda.atomic for both, cuda.syncgrid() or two launches";
@@ -62,6 +64,9 @@ void cudalua_report_race(const cudalua_reporter *self, unsigned site, cudalua_st
   append_actor(self, &text, rival, "another call");
   cudalua_error_append(&text, " %s %s at %s\n  ", there->verb, there->name, there->place ? there->place : "?");
   cudalua_error_append(&text, "%s", advice_for(self, own, rival));
+  if (self->plan->uses_atomic_results)
+    cudalua_error_append(&text, "\n  a lock, a flag or a counter orders them only with cuda.threadfence() before the "
+                                "atomic that hands it on");
   end(self, &text, here->place != NULL);
 }
 

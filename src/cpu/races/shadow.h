@@ -37,10 +37,14 @@ bool cudalua_shadow_open(cudalua_shadow *self, cudalua_arena *arena, const cudal
 
 cudalua_global_cell *cudalua_zone_add_chunk(cudalua_zone *self, cudalua_arena *arena, size_t chunk);
 
+static inline bool cudalua_zone_holds(const cudalua_zone *self, uintptr_t address) {
+  return address >= self->low && address < self->high;
+}
+
 /* Null for an address that nothing in the launch can write. */
 static inline cudalua_zone *cudalua_shadow_find(const cudalua_shadow *self, uintptr_t address) {
   for (cudalua_zone *zone = self->zones; zone < self->zones + self->count; zone++)
-    if (address >= zone->low && address < zone->high) return zone;
+    if (cudalua_zone_holds(zone, address)) return zone;
   return NULL;
 }
 

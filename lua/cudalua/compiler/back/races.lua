@@ -30,6 +30,7 @@ local FENCES = { __threadfence_block = "BLOCK", __threadfence = "DEVICE", __thre
 ---@field name? string
 ---@field array? integer
 ---@field ignores_value? boolean
+---@field is_early? boolean it comes before any thread can have acquired anything
 ---@field read? integer
 
 --- Where an access may land.
@@ -49,10 +50,12 @@ local FENCES = { __threadfence_block = "BLOCK", __threadfence = "DEVICE", __thre
 ---@field sites string[] C++ for each
 ---@field site_of table<string, integer>
 ---@field is_guess table<cudalua.Node, boolean> see `regions.leads_to_atomic`
+---@field is_early table<cudalua.Node, true> see `regions.before_acquiring`
 ---@field store_after table<cudalua.Node, cudalua.Node> see `regions.pair_updates`
 ---@field read_before table<cudalua.Node, integer> the site of such a store's load
 ---@field has_fences boolean some atomic may publish
 ---@field has_warp_syncs boolean
+---@field uses_atomic_results? boolean
 ---@field has_heap_arrays? boolean
 ---@field opening_line integer where the declarations go
 ---@field is_used? boolean
@@ -91,14 +94,21 @@ function Races:survey(blocks)
       has_atomics = has_atomics or atomic ~= false
       has_fences = has_fences or FENCES[effect] ~= nil or atomic == "load" or atomic == "store"
       self.has_warp_syncs = self.has_warp_syncs or effect == "__syncwarp"
+      if atomic and node.uses then self.uses_atomic_results = true end
       if node.op == "load" then loads[node] = { block, position } end
       if effect == "renew" and not self.local_of[node[1]] then self.has_heap_arrays = true end
     end
   end
   self.has_fences = has_atomics and has_fences
+  self.is_early = self.has_fences and regions.before_acquiring(blocks) or {}
+  local steering = {}
   for load, where in pairs(has_atomics and loads or {}) do
     local root = regions.root(load[1])
-    self.is_guess[load] = not (root and root.type == "descriptor") and regions.leads_to_atomic(where[1], where[2])
+    if not (root and root.type == "descriptor") and regions.leads_to_atomic(where[1], where[2]) then
+      local array = root or "any"
+      steering[array] = steering[array] or regions.steering(blocks, root)
+      self.is_guess[load] = steering[array][load]
+    end
   end
 end
 
@@ -134,13 +144,14 @@ end
 ---@return integer
 function Races:site(site)
   local row = string.format(
-    '{%s, %s, "%s", CUDALUA_USE_%s, %d, %s, %d}',
+    '{%s, %s, "%s", CUDALUA_USE_%s, %d, %s, %s, %d}',
     site.place and format.c_string(site.place) or "nullptr",
     format.c_string(site.name),
     site.verb or site.use == "WRITE" and "writes" or "reads",
     site.use,
     site.array or -1,
     site.use ~= "WRITE" and not site.ignores_value,
+    site.use == "WRITE" and not site.is_early,
     site.read or -1
   )
   if not self.site_of[row] then
@@ -153,7 +164,7 @@ end
 --- Nothing for memory that the compiler has made for its own use.
 ---@param node cudalua.Node
 ---@param access cudalua.Access
----@param site cudalua.RaceSite this adds its place, its name and its array
+---@param site cudalua.RaceSite this adds its place, its name, its array and whether it is early
 ---@return cudalua.Target?
 function Races:target(node, access, site)
   local root, root_name = regions.root(node[access.operand])
@@ -166,6 +177,7 @@ function Races:target(node, access, site)
   local is_common = not root or self.array_of[root] ~= nil
   if not (is_common or self.local_of[root]) then return nil end
   site.place, site.array = access.place or self.setting.place, self.array_of[root]
+  site.is_early = self.is_early[node]
   return { site = self:site(site), is_common = is_common, locals = root and { self.local_of[root] } or self.locals }
 end
 
@@ -337,7 +349,7 @@ end
 
 local OPENING = [[
   static const cudalua_race_site race_sites[] = {%s{}};
-  static const cudalua_race_plan race_plan = {%s, race_sites, %d, %d, CUDALUA_RACE_%s, %s, %s};
+  static const cudalua_race_plan race_plan = {%s, race_sites, %d, %d, CUDALUA_RACE_%s, %s, %s, %s};
   if (!cudalua::cpu::running->races) {
     const cudalua_race_array arrays[] = {%s{}};
     cudalua::cpu::running->watch(cudalua::cpu::running, &race_plan, arrays);
@@ -362,6 +374,7 @@ function Races:finish()
       actors,
       self.has_fences,
       self.has_warp_syncs,
+      self.uses_atomic_results or false,
       listed(self.arrays),
       (actors == "ELEMENTS" or actors == "CALLS") and "\n  races.start_call(number);" or ""
     )

@@ -1,5 +1,5 @@
 --- What the race detector needs to know of memory while compiling: which array a pointer leads into, how finely a dtype
---- can be accessed, and which reads lead on to a store or to an atomic.
+--- can be accessed, which reads lead on to a store or to an atomic, and what follows one.
 
 local dtypes = require "cudalua.base.dtypes"
 local ir = require "cudalua.compiler.ir"
@@ -68,8 +68,52 @@ end
 ---@return boolean
 local function may_be_one(a, b) return not a or not b or a == b end
 
---- Can the thread go on from a load to an atomic on the same array, with no barrier between? The load is then a guess
---- for a compare-and-swap, or a test that may save the atomic, and does not mind what other threads' atomics do.
+-- The last is the first barrier of `block_reduce` and `block_scan`.
+local BARRIERS = { "^__syncthreads", "^grid_barrier%.wait", "^cudalua::team::live_warps" }
+
+---@param node cudalua.Node
+---@return boolean
+local function is_barrier(node)
+  for _, pattern in ipairs(node.op == "effect" and BARRIERS or {}) do
+    if string.find(node.detail, pattern) then return true end
+  end
+  return false
+end
+
+-- Operations whose operands may come back from somewhere that is not followed.
+local HIDES_OPERANDS = { alter = true, invoke = true, leave = true }
+
+--- The values that may decide which way the thread goes, or what its atomics on an array are given.
+---@param blocks cudalua.Block[]
+---@param root? cudalua.Node the array
+---@return table<cudalua.Node, true>
+function regions.steering(blocks, root)
+  local pending, inputs, steers = {}, {}, {}
+  local function add(nodes) table.move(nodes, 1, #nodes, #pending + 1, pending) end
+  for _, block in ipairs(blocks) do
+    for _, node in ipairs(block.code) do
+      local into = (node.op == "atomic" or node.op == "store") and regions.root(node[1]) or nil
+      local is_private = node.op == "store" and (not into or into.op == "storage" and into.detail.space == "local")
+      if node.op == "atomic" and may_be_one(root, into) or is_private or HIDES_OPERANDS[node.op] then add(node) end
+    end
+    local exit = block.exit or {}
+    if exit.otherwise then add(exit) end
+    for i, parameter in ipairs(exit.target and exit.target.parameters or {}) do
+      inputs[parameter] = inputs[parameter] or {}
+      table.insert(inputs[parameter], exit[i])
+    end
+  end
+  while pending[1] do
+    local node = table.remove(pending)
+    if not steers[node] then add(inputs[node] or node) end
+    steers[node] = true
+  end
+  return steers
+end
+
+--- Can the thread go on from a load to an atomic on the same array, with no barrier between? If its value also steers,
+--- the load is a guess for a compare-and-swap, or a test that may save the atomic, and does not mind what other
+--- threads' atomics do.
 ---@param block cudalua.Block
 ---@param position integer the load's, in the block's code
 ---@return boolean
@@ -79,7 +123,7 @@ function regions.leads_to_atomic(block, position)
     for i = first, #current.code do
       local node = current.code[i]
       if node.op == "atomic" and may_be_one(root, (regions.root(node[1]))) then return true end
-      if node.op == "effect" and string.find(node.detail, "^__syncthreads") then return false end
+      if is_barrier(node) then return false end
     end
     for _, successor in ipairs { ir.successors(current) } do
       if not is_seen[successor] then table.insert(pending, successor) end
@@ -92,6 +136,40 @@ function regions.leads_to_atomic(block, position)
     is_found = follow(table.remove(pending), 1)
   end
   return is_found
+end
+
+--- May the thread learn here that others come before it? A barrier passes on what any of its threads has acquired.
+---@param node cudalua.Node
+---@return boolean
+local function may_acquire(node)
+  if node.op == "atomic" then return node.uses ~= nil end
+  return node.op == "invoke" or is_barrier(node) or node.op == "effect" and node.detail == "__syncwarp"
+end
+
+--- The operations that no path reaches through such a one.
+---@param blocks cudalua.Block[]
+---@return table<cudalua.Node, true>
+function regions.before_acquiring(blocks)
+  local pending, is_late, is_early = {}, {}, {}
+  local function follow(block) table.move({ ir.successors(block) }, 1, 2, #pending + 1, pending) end
+  for position, block in ipairs(blocks) do
+    if block.is_root and position > 1 then table.insert(pending, block) end
+    for _, node in ipairs(block.code) do
+      if may_acquire(node) then follow(block) end
+    end
+  end
+  while pending[1] do
+    local block = table.remove(pending)
+    if not is_late[block] then follow(block) end
+    is_late[block] = true
+  end
+  for _, block in ipairs(blocks) do
+    for _, node in ipairs(is_late[block] and {} or block.code) do
+      if may_acquire(node) then break end
+      is_early[node] = true
+    end
+  end
+  return is_early
 end
 
 --- Finds each load from global memory whose element the block goes on to store to, as in `a[i] = a[i] + 1`, with
