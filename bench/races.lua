@@ -92,6 +92,14 @@ local function attract_and_publish(bodies, arrived)
   cuda.atomic.add(arrived, 1, 1)
 end
 
+local function attract_and_finish(bodies, arrived)
+  attract_in_place(bodies)
+  cuda.threadfence()
+  if cuda.atomic.add(arrived, 1, 1) == #bodies - 1 then
+    bodies[1][1], arrived[1] = 0, 0
+  end
+end
+
 local function count_under_locks(counts, locks)
   local k = cuda.grid(1) % #locks + 1
   while cuda.atomic.cas(locks, k, 0, 1) ~= 0 do
@@ -99,6 +107,13 @@ local function count_under_locks(counts, locks)
   end
   counts[k] = counts[k] + 1
   cuda.atomic.store(locks, k, 0)
+end
+
+local function count_and_finish(counts, locks, arrived)
+  count_under_locks(counts, locks)
+  if cuda.atomic.add(arrived, 1, 1) == cuda.gridsize(1) - 1 then
+    counts[1], arrived[1] = counts:sum(), 0
+  end
 end
 
 local function look_up(options)
@@ -143,7 +158,13 @@ local cases = {
   { "all pairs, with a fence", function()
     return launching(attract_and_publish, line(2048), floats { 2048, 2 }, zeros(1, "int32"))
   end },
+  { "all pairs, then last thread", function()
+    return launching(attract_and_finish, line(2048), floats { 2048, 2 }, zeros(1, "int32"))
+  end },
   { "spin locks", function() return launching(count_under_locks, line(1 << 17), zeros(64), zeros(64, "int32")) end },
+  { "spin locks, then last thread", function()
+    return launching(count_and_finish, line(1 << 15), zeros(64), zeros(64, "int32"), zeros(1, "int32"))
+  end },
   { "vectorize", function() return look_up end },
 }
 
