@@ -19,7 +19,7 @@ typedef struct cudalua_join {
   bool has_served; /* since another last wanted its slot */
 } join;
 
-enum { JOINS_KEPT = 1024 };
+enum { JOINS_KEPT = 16384 };
 
 static bool side_of(uint64_t key, unsigned span) { return key >> (span - 1) & 1; }
 static uint64_t above(uint64_t key, unsigned span) { return key >> span << span; }
