@@ -5,8 +5,8 @@
 
 #include <stdatomic.h>
 
-/* Counts each start and end of such a call, and so is odd during one. Every launch is one, so the count is not kept with
-   a locked instruction: if threads meet here, the worst is a line that is not printed. */
+/* Counts each start and end of such a call, and so is odd during one. Every launch is one, so the count is not kept
+   with a locked instruction: if threads meet here, the worst is a line that is not printed. */
 extern atomic_ulong cudalua_stalls;
 
 static inline void cudalua_stall_begin(void) {
