@@ -141,7 +141,7 @@ end
 tests["a negative axis counts from the last"] = function()
   local a = cuda.range(1.0, 24):reshape { 2, 3, 4 }
   numpy.agrees(a:sum(-2), "a.sum(-2)", { a = a })
-  t.refuses(function() a:sum(-4) end, "must be from 1 to 3, got -4", "count from the last")
+  t.refuses(function() a:sum(-4) end, "must be from 1 to 3, got -4", "back from -1, the last")
 end
 
 return tests
