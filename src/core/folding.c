@@ -28,9 +28,8 @@ static void plan_along(cudalua_folding *self) {
   int64_t runs = self->count / self->items;
   share_out(self, runs, CUDALUA_WALK_THREADS);
   while (self->team < CUDALUA_WALK_THREADS && (int64_t)self->team * USUAL_RUNS < runs) self->team *= 2;
-  /* Neighbours take neighbouring runs, so a team is wide enough to use what is fetched. But sharing out a few runs
-     takes longer than folding them. */
-  while (runs > FEWEST_ROUNDS && self->team < 8 && self->team <= runs / 2) self->team *= 2;
+  /* Neighbours take neighbouring runs, so a team is wide enough to use what is fetched. */
+  while (runs > CUDALUA_MOST_RUNS_ALONE && self->team < 8 && self->team <= runs / 2) self->team *= 2;
   self->blocks = cudalua_divide_up(self->results * self->chunks, CUDALUA_WALK_THREADS / self->team);
 }
 

@@ -1,10 +1,19 @@
 /* The shapes of formulas with folds. */
 #include "core/rows.h"
 
+#include "core/walk.h"
+
 #include <stdlib.h>
 
 static int64_t last_extent(const cudalua_layout *layout) { return layout->shape[layout->ndim - 1]; }
 static int64_t last_stride(const cudalua_layout *layout) { return layout->strides[layout->ndim - 1]; }
+
+/* One thread takes a whole short row. If that is not whole runs, it stores single elements, far from its neighbours'.
+   For a large array, that costs more than further passes do. */
+static bool would_scatter(cudalua_rows rows, int64_t size) {
+  enum { LARGE = 1 << 20 };
+  return size >= LARGE && rows.length / rows.items <= CUDALUA_MOST_RUNS_ALONE && rows.length % rows.items != 0;
+}
 
 /* No row may be repeated, since its folds would be too. */
 cudalua_rows cudalua_rows_for(const cudalua_formula *formula, const cudalua_layout *seen, const cudalua_layout *shape) {
@@ -14,7 +23,7 @@ cudalua_rows cudalua_rows_for(const cudalua_formula *formula, const cudalua_layo
   bool fits = rows.are_reduced ? shape->ndim < CUDALUA_ABI_MAX_DIMS
                                : size == cudalua_layout_size(&formula->shape) && last_extent(shape) == rows.length &&
                                      last_extent(seen) == (formula->rows.are_reduced ? 1 : rows.length);
-  if (!fits) return (cudalua_rows){0};
+  if (!fits || (!rows.are_reduced && would_scatter(rows, size))) return (cudalua_rows){0};
   cudalua_layout aligned = cudalua_rows_align(rows, seen, formula);
   return cudalua_formula_reshapes(formula, &aligned) ? rows : (cudalua_rows){0};
 }

@@ -7,6 +7,8 @@
 #include "walk_abi.h"
 
 enum { CUDALUA_WALK_OPERANDS = 256 };
+/* A thread folds so many runs sooner than a team shares them out. */
+enum { CUDALUA_MOST_RUNS_ALONE = 4 };
 
 /* The functions of kernels/ that have the same names. */
 typedef enum cudalua_engine {

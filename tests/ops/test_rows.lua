@@ -73,6 +73,13 @@ tests["a softmax is one kernel, with the bits of its steps"] = function()
   end
 end
 
+tests["many short rows that are not whole runs are stored by another engine"] = function()
+  local a = cuda.to_device({ 1, 2, 5 }, "float32"):tile { 1 << 19, 1 }
+  local shares, kernels = run("fused", function() return a / a:sum(ROWS) end)
+  t.same(shares[1 << 19], { 0.125, 0.25, 0.625 })
+  t.equal(kernels, 2)
+end
+
 tests["a row's sum has the same bits whichever engine folds it"] = function()
   local a = cuda.random.normal({ 6, 4, 1027 }, "float32")
   t.equal(a:transpose(2, 1, 3):sum(3):transpose():to_bytes(), a:sum(3):to_bytes())
