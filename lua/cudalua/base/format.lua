@@ -60,6 +60,17 @@ function format.c_string(text)
     .. '"'
 end
 
+--- Puts the replacement character in place of each byte that is not UTF-8.
+---@param bytes string
+---@return string
+function format.utf8(bytes)
+  while true do
+    local length, wrong = utf8.len(bytes)
+    if length then return bytes end
+    bytes = string.sub(bytes, 1, wrong - 1) .. "\u{fffd}" .. string.sub(bytes, wrong + 1)
+  end
+end
+
 --- What a compiler is told that a file is called. Preprocessors and NVRTC's PTX write the name out again with no
 --- escapes, so what would need one is replaced.
 ---@param path string

@@ -5,25 +5,16 @@
 
 local core = require "cudalua.core"
 local check = require "cudalua.base.check"
+local format = require "cudalua.base.format"
 
 local trace = {}
 
 --- JSON is UTF-8, and a file's name need not be.
 ---@param text string
 ---@return string
-local function to_utf8(text)
-  while true do
-    local length, wrong = utf8.len(text)
-    if length then return text end
-    text = string.sub(text, 1, wrong - 1) .. "\u{fffd}" .. string.sub(text, wrong + 1)
-  end
-end
-
----@param text string
----@return string
 local function quote(text)
   local function escape(character) return string.format("\\u%04x", string.byte(character)) end
-  return '"' .. string.gsub(to_utf8(text), '[\0-\31"\\]', escape) .. '"'
+  return '"' .. string.gsub(format.utf8(text), '[\0-\31"\\]', escape) .. '"'
 end
 
 --- With a point, whatever the locale.

@@ -124,10 +124,7 @@ function series.new_list() return setmetatable({}, list_metatable) end
 ---@return cudalua.Array
 local function on_host(values)
   if type(values) ~= "table" then return copy.on_host(values) end
-  for _, value in ipairs(values) do
-    if math.type(value) == "float" then return core.from_table(values, dtypes.named.float64) end
-  end
-  return core.from_table(values, dtypes.named.int64)
+  return core.from_table(values)
 end
 
 ---@param checked cudalua.CheckedSeries[]

@@ -1,5 +1,7 @@
 --- A plot's titles and labels.
 
+local format = require "cudalua.base.format"
+
 local text = {}
 
 local LONGEST, REPLACEMENT = 1000, "\u{FFFD}"
@@ -8,14 +10,12 @@ local LONGEST, REPLACEMENT = 1000, "\u{FFFD}"
 ---@param bytes string
 ---@return string
 local function printable(bytes)
-  local parts, at = {}, 1
-  while at <= #bytes do
-    local code = utf8.len(bytes, at, at) and utf8.codepoint(bytes, at)
-    local part = code and utf8.char(code) or REPLACEMENT
-    at = at + (code and #part or 1)
+  local parts = {}
+  for _, code in utf8.codes(format.utf8(bytes)) do
+    local part = utf8.char(code)
     if code == 9 or code == 13 then
       part = " "
-    elseif code and (code < 32 and code ~= 10 or code >= 127 and code < 160 or code == 0xfffe or code == 0xffff) then
+    elseif code < 32 and code ~= 10 or code >= 127 and code < 160 or code == 0xfffe or code == 0xffff then
       part = REPLACEMENT
     end
     parts[#parts + 1] = part
