@@ -15,18 +15,19 @@ local function build(compiler, source, rpath)
   succeed(
     ("LD_PRELOAD= %s %s -o %s %s %s"):format(compiler, t.quote(source), program, flags, rpath .. t.quote(LIBRARY))
   )
-  return watch.prefix .. program
+  return program
 end
 
 tests["the camera example finds each frame's spot"] = function()
-  local output = succeed(build("cc -Wall -Wextra -Werror", t.root .. "/examples/embedding/camera.c", "-Wl,-rpath,"))
+  local program = build("cc -Wall -Wextra -Werror", t.root .. "/examples/embedding/camera.c", "-Wl,-rpath,")
+  local output = succeed(watch.prefix .. program)
   t.contains(output, "frame 1: brightest at row 100, column 200", "frame 3: brightest at row 300, column 600")
 end
 
 tests["the CUDA runtime example shares its memory and its stream"] = function()
   if select(2, t.shell "command -v nvcc") ~= 0 then t.skip "there is no nvcc" end
   local program = build("nvcc", t.root .. "/examples/embedding/shared_stream.cu", "-Xlinker -rpath,")
-  if t.on_gpu then t.equal(succeed(program), ("the last value is %d\n"):format(3 * ((1 << 20) - 1) + 1)) end
+  if t.on_gpu then t.equal(succeed(watch.prefix .. program), ("the last value is %d\n"):format(3 * ((1 << 20) - 1) + 1)) end
 end
 
 tests["a host's own capture is not disturbed"] = function()
@@ -37,7 +38,10 @@ tests["a host's own capture is not disturbed"] = function()
     assert(cuda.matmul(a, a):sum() == 512)
     a:free()
     cuda.device():trim()]]
-  if t.on_gpu then t.equal(succeed(program .. " " .. t.quote(work)), "cudaSuccess\n") end
+  if not t.on_gpu then return end
+  t.equal(succeed(program .. " " .. t.quote(work)), "cudaSuccess\n")
+  -- Under compute-sanitizer, any program's cuModuleUnload invalidates a capture, and closing a state calls that.
+  t.equal(succeed(watch.prefix .. program .. " " .. t.quote(work) .. " keep"), "cudaSuccess\n")
 end
 
 tests["the headers suit strict C and C++"] = function()
