@@ -36,10 +36,11 @@ core_sources = \
   src/cpu/queue.c src/cpu/queue.h src/cpu/references.c src/cpu/references.h src/cpu/rendezvous.c src/cpu/rendezvous.h \
   src/cpu/rewrite.c src/cpu/rewrite.h src/cpu/team.c src/cpu/team.h src/cpu/tokens.h src/cpu/worker.c src/cpu/worker.h \
   src/cpu/races/accesses.c src/cpu/races/arena.c src/cpu/races/arena.h src/cpu/races/channels.c \
-  src/cpu/races/channels.h src/cpu/races/clock.c src/cpu/races/clock.h src/cpu/races/detector.c \
-  src/cpu/races/detector.h src/cpu/races/history.c src/cpu/races/history.h src/cpu/races/lock.h src/cpu/races/order.c \
-  src/cpu/races/order.h src/cpu/races/report.c src/cpu/races/report.h src/cpu/races/shadow.c src/cpu/races/shadow.h \
-  src/cpu/races/watcher.h \
+  src/cpu/races/channels.h src/cpu/races/clock.c src/cpu/races/clock.h src/cpu/races/crowd.c src/cpu/races/crowd.h \
+  src/cpu/races/detector.c src/cpu/races/detector.h src/cpu/races/history.c src/cpu/races/history.h \
+  src/cpu/races/lock.h src/cpu/races/order.c src/cpu/races/order.h src/cpu/races/past.c src/cpu/races/past.h \
+  src/cpu/races/report.c src/cpu/races/report.h src/cpu/races/search.c src/cpu/races/search.h src/cpu/races/shadow.c \
+  src/cpu/races/shadow.h src/cpu/races/stamp.h src/cpu/races/watcher.h \
   src/cuda/api.h src/cuda/compile.c src/cuda/device.c src/cuda/device.h src/cuda/driver.c src/cuda/driver.h \
   src/cuda/gpu.c src/cuda/gpu.h src/cuda/headers.c src/cuda/headers.h src/cuda/launch.c src/cuda/launch.h \
   src/cuda/link.c src/cuda/link.h src/cuda/nccl.c src/cuda/nccl.h src/cuda/nvrtc.c src/cuda/nvrtc.h src/cuda/streams.c \

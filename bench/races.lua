@@ -100,11 +100,16 @@ local function attract_and_finish(bodies, arrived)
   end
 end
 
-local function count_under_locks(counts, locks)
-  local k = cuda.grid(1) % #locks + 1
+local function lock(locks, k)
   while cuda.atomic.cas(locks, k, 0, 1) ~= 0 do
     cuda.nanosleep(10)
   end
+  cuda.threadfence()
+end
+
+local function count_under_locks(counts, locks)
+  local k = cuda.grid(1) % #locks + 1
+  lock(locks, k)
   counts[k] = counts[k] + 1
   cuda.atomic.store(locks, k, 0)
 end
@@ -114,6 +119,76 @@ local function count_and_finish(counts, locks, arrived)
   if cuda.atomic.add(arrived, 1, 1) == cuda.gridsize(1) - 1 then
     counts[1], arrived[1] = counts:sum(), 0
   end
+end
+
+local function count_between_barriers(counts, locks)
+  for _ = 1, 2 do
+    count_under_locks(counts, locks)
+    cuda.syncthreads()
+  end
+end
+
+local function chain_in_buckets(heads, links, locks, buckets)
+  for i = cuda.grid(1), #buckets, cuda.gridsize(1) do
+    local k = buckets[i]
+    lock(locks, k)
+    links[i], heads[k] = heads[k], i
+    cuda.atomic.store(locks, k, 0)
+  end
+end
+
+local function transfer(balances, locks, from, to)
+  local a, b = from[cuda.grid(1)], to[cuda.grid(1)]
+  if a == b then return end
+  lock(locks, math.min(a, b))
+  lock(locks, math.max(a, b))
+  balances[a], balances[b] = balances[a] - 1, balances[b] + 1
+  cuda.atomic.store(locks, a, 0)
+  cuda.atomic.store(locks, b, 0)
+end
+
+-- Of the two threads that reach a node, the second goes on.
+local function sum_up_a_tree(sums, visits)
+  local node = cuda.gridsize(1) + cuda.grid(1) - 1
+  sums[node] = 1
+  while node > 1 do
+    node = node // 2
+    cuda.threadfence()
+    if cuda.atomic.add(visits, node, 1) % 2 == 0 then return end
+    sums[node] = sums[2 * node] + sums[2 * node + 1]
+  end
+end
+
+local function cluster_and_finish(centres, sums, counts, arrived, points)
+  local x, best = points[cuda.grid(1)], 1
+  for k = 2, #centres do
+    if math.abs(x - centres[k]) < math.abs(x - centres[best]) then best = k end
+  end
+  cuda.atomic.add(sums, best, x)
+  cuda.atomic.add(counts, best, 1)
+  cuda.syncthreads()
+  if cuda.threadIdx.x > 1 then return end
+  cuda.threadfence()
+  if cuda.atomic.add(arrived, 1, 1) < cuda.gridDim.x - 1 then return end
+  for k = 1, #centres do
+    centres[k], sums[k], counts[k], arrived[1] = sums[k] / math.max(counts[k], 1), 0, 0, 0
+  end
+end
+
+local function sum_earlier_rows(rows, flags)
+  local block, t, sum = cuda.blockIdx.x, cuda.threadIdx.x, 0
+  while t == 1 and block > 1 and cuda.atomic.load(flags, block - 1) == 0 do
+    cuda.nanosleep(10)
+  end
+  cuda.syncthreads()
+  for row = 1, block - 1 do
+    sum = sum + rows[row][t]
+  end
+  rows[block][t] = sum
+  cuda.syncthreads()
+  if t > 1 then return end
+  cuda.atomic.store(flags, block, 1)
+  if block > 1 then cuda.atomic.store(flags, block - 1, 0) end
 end
 
 local function look_up(options)
@@ -164,6 +239,25 @@ local cases = {
   { "spin locks", function() return launching(count_under_locks, line(1 << 17), zeros(64), zeros(64, "int32")) end },
   { "spin locks, then last thread", function()
     return launching(count_and_finish, line(1 << 15), zeros(64), zeros(64, "int32"), zeros(1, "int32"))
+  end },
+  { "locks and barriers", function()
+    return launching(count_between_barriers, line(1 << 15), zeros(64), zeros(64, "int32"))
+  end },
+  { "hash table", function()
+    local heads, buckets = zeros(4096, "int32"), common.integers(1 << 16, 1, 4096)
+    return launching(chain_in_buckets, line(4096), heads, zeros(#buckets, "int32"), zeros(#heads, "int32"), buckets)
+  end },
+  { "transfers", function()
+    local from, to = common.integers(1 << 15, 1, 1024), common.integers(1 << 15, 1, 1024)
+    return launching(transfer, line(#from), zeros(1024), zeros(1024, "int32"), from, to)
+  end },
+  { "tree", function() return launching(sum_up_a_tree, line(1 << 17), zeros(1 << 18), zeros(1 << 17, "int32")) end },
+  { "k-means", function()
+    local points = floats(1 << 17)
+    return launching(cluster_and_finish, line(#points), floats(64), zeros(64), zeros(64), zeros(1, "int32"), points)
+  end },
+  { "chain of blocks", function()
+    return launching(sum_earlier_rows, { 512, 32 }, zeros({ 512, 32 }, "int32"), zeros(512, "int32"))
   end },
   { "vectorize", function() return look_up end },
 }

@@ -2,6 +2,7 @@
 
 local t, cuda = require "support", require "cudalua"
 local planted, programs = require "tools.planted_races", require "tools.race_programs"
+local chains = require "tools.race_chains"
 local tests = {}
 
 local RACES = { races = true }
@@ -400,6 +401,71 @@ on_cpu("random programs race just when full vector clocks say so", function()
   end
   assert(racy > 250 * t.effort)
   t.count("random programs with one race, each found", racy)
+end)
+
+on_cpu("long chains of atomics order just what full vector clocks say", function()
+  for seed = 1, 3 * t.effort do
+    for _, counter_count in ipairs { 1, 4, 30, 200 } do
+      math.randomseed(seed)
+      local chain, label = chains.new(counter_count), ("%d counters, seed %d"):format(counter_count, seed)
+      t.equal(chain:run(), chain.out, label)
+      for _ = 1, 20 do
+        local race, reader, writer = chain:find_race()
+        local ok, message = pcall(chain.run, chain, race)
+        t.contains(ok and "missed: " .. label or message, "data race on 'cells'", reader, writer)
+      end
+    end
+  end
+end)
+
+on_cpu("many threads may each take several locks, and the one that takes a wrong lock is found", function()
+  local function transfer(balances, locks, accounts, careless)
+    local i = cuda.grid(1)
+    local a, b = accounts[i][1], accounts[i][2]
+    repeat until cuda.atomic.cas(locks, a, 0, 1) == 0
+    if i ~= careless then repeat until cuda.atomic.cas(locks, b, 0, 1) == 0 end
+    balances[a] = balances[a] - 1
+    balances[b] = balances[b] + 1 --!
+    cuda.atomic.store(locks, a, 0)
+    if i ~= careless then cuda.atomic.store(locks, b, 0) end
+    cuda.syncthreads()
+  end
+  local accounts, expected = {}, {}
+  for k = 1, 1024 do
+    expected[k] = 0
+  end
+  math.randomseed(1)
+  for i = 1, 1 << 16 do
+    local a, b = math.random(1, 512), math.random(513, 1024)
+    -- The last thread's first lock is its own, so that nothing orders it after any other.
+    if i == 1 << 16 then a = 1025 end
+    accounts[i], expected[a], expected[b] = { a, b }, (expected[a] or 0) - 1, expected[b] + 1
+  end
+  local kernel, balances = cuda.jit(transfer, RACES)[{ 1 << 10, 64 }], cuda.zeros(1025, "int64")
+  kernel(balances, cuda.zeros(1025, "int32"), cuda.to_device(accounts), 0)
+  t.same(balances, expected)
+  finds(transfer, waiting(kernel, balances, cuda.zeros(1025, "int32"), cuda.to_device(accounts), 1 << 16), "'balances'")
+end)
+
+on_cpu("of thousands that read one element, none is forgotten", function()
+  local function finish(cells, arrived, out, silent, early)
+    local i = cuda.grid(1)
+    if i == early then cells[1] = -i end
+    out[i] = cells[1]
+    cuda.threadfence()
+    if i ~= silent and cuda.atomic.add(arrived, 1, 1) == #out - (silent > 0 and 2 or 1) then
+      for k = 1, 3 do cells[1] = cells[1] + k end
+    end
+  end
+  local kernel, cells = cuda.jit(finish, RACES)[{ 64, 64 }], cuda.zeros(1)
+  local function run(...) return waiting(kernel, cells, cuda.zeros(1, "int32"), cuda.zeros(4096), ...) end
+  run(0, 0)()
+  t.same(cells, { 6 })
+  for _, thread in ipairs { 1, 130, 700, 2049, 4000, 4096 } do
+    local name = ("block (%d, 1, 1), thread (%d, 1, 1)"):format((thread + 63) // 64, (thread - 1) % 64 + 1)
+    t.refuses(run(thread, 0), "data race on 'cells'", name .. " reads")
+    t.refuses(run(0, thread), "data race on 'cells'", name .. " ")
+  end
 end)
 
 on_cpu("the calls of parallel_for, guvectorize, vectorize and reduce race with one another", function()

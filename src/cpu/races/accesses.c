@@ -140,21 +140,46 @@ static inline int *lock_cell(const cudalua_global_cell *cell) {
   return lock;
 }
 
-static inline bool note_look(cudalua_watcher *self, unsigned site, cudalua_global_cell *cell) {
+/* `looks` are the cell's own, or those of a seat in its crowd. */
+static inline bool note_look(cudalua_watcher *self, unsigned site, const cudalua_global_cell *cell,
+                             cudalua_history *looks) {
   cudalua_stamp rival = cudalua_history_rival(&cell->uses[CUDALUA_USE_WRITE], &self->order);
-  return rival ? report_race(self, site, rival, cell) : remember(self, &cell->uses[CUDALUA_USE_LOOK], site);
+  return rival ? report_race(self, site, rival, cell) : remember(self, looks, site);
 }
 
-static SLOW_PATH bool check_global(cudalua_watcher *self, unsigned site, cudalua_global_cell *cell) {
+/* Needs the cell's lock. */
+static bool make_crowd(cudalua_watcher *self, const cudalua_zone *zone, size_t grain) {
+  cudalua_seat **place = cudalua_zone_crowd_place(zone, &self->launch->arena, grain);
+  if (place && *place) return true;
+  cudalua_seat *crowd = place ? cudalua_crowd_make(&self->spills.stock, self->launch->crowd_size) : NULL;
+  if (!crowd) return cudalua_watcher_give_up(self);
+  __atomic_store_n(place, crowd, __ATOMIC_RELEASE);
+  return true;
+}
+
+static SLOW_PATH bool check_in_crowd(cudalua_watcher *self, unsigned site, const cudalua_global_cell *cell,
+                                     cudalua_seat *seat) {
+  cudalua_spin_lock(&seat->lock);
+  bool ok = note_look(self, site, cell, &seat->looks);
+  cudalua_spin_unlock(&seat->lock);
+  return ok;
+}
+
+static SLOW_PATH bool check_global(cudalua_watcher *self, unsigned site, const cudalua_zone *zone, size_t grain,
+                                   cudalua_global_cell *cell) {
   if (!cell) return cudalua_watcher_give_up(self);
+  cudalua_seat *crowd = cudalua_zone_crowd(zone, grain);
+  if (crowd) return check_in_crowd(self, site, cell, &crowd[self->seat]);
+  cudalua_history *looks = &cell->uses[CUDALUA_USE_LOOK];
   int *lock = lock_cell(cell);
-  bool ok = note_look(self, site, cell);
+  bool ok = note_look(self, site, cell, looks);
+  if (ok && self->order.keeps_all[site] && cudalua_history_is_long(looks)) ok = make_crowd(self, zone, grain);
   cudalua_spin_unlock(lock);
   return ok;
 }
 
 static inline bool touch_grain(cudalua_watcher *self, unsigned site, cudalua_zone *zone, const char *address) {
-  size_t grain = ((uintptr_t)address - zone->low) >> zone->grain_bits;
+  size_t grain = cudalua_zone_grain(zone, address);
   if (zone->cells) {
     const cudalua_shared_cell *cell = &zone->cells[grain];
     bool is_current = cell->phase == self->phase && cell->written_in >= self->first_phase;
@@ -163,18 +188,37 @@ static inline bool touch_grain(cudalua_watcher *self, unsigned site, cudalua_zon
   }
   cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
   return (cell && cudalua_history_covers(&cell->uses[CUDALUA_USE_LOOK], &self->order, site)) ||
-         check_global(self, site, cell);
+         check_global(self, site, zone, grain, cell);
+}
+
+static inline bool write_cell(cudalua_watcher *self, unsigned site, cudalua_global_cell *cell, bool is_change) {
+  int read = self->sites[site].read;
+  return (read < 0 || note_look(self, (unsigned)read, cell, &cell->uses[CUDALUA_USE_LOOK])) &&
+         note_write(self, site, cell, cell->uses, CUDALUA_USE_LOOK + 1, is_change);
+}
+
+static SLOW_PATH bool write_in_crowd(cudalua_watcher *self, unsigned site, cudalua_global_cell *cell,
+                                     cudalua_seat *crowd, bool is_change) {
+  unsigned size = self->launch->crowd_size;
+  cudalua_crowd_lock(crowd, size);
+  cudalua_stamp rival = cudalua_crowd_rival(crowd, size, &self->order);
+  bool outlives_looks = is_change && cudalua_history_is_own(&cell->uses[CUDALUA_USE_WRITE], &self->order);
+  bool ok = rival ? report_race(self, site, rival, cell) : write_cell(self, site, cell, is_change);
+  if (ok && outlives_looks) cudalua_crowd_clear(crowd, size, &self->spills);
+  cudalua_crowd_unlock(crowd, size);
+  return ok;
 }
 
 static inline bool write_grain(cudalua_watcher *self, unsigned site, cudalua_zone *zone, char *to, const char *from) {
-  size_t grain = ((uintptr_t)to - zone->low) >> zone->grain_bits;
+  size_t grain = cudalua_zone_grain(zone, to);
   if (zone->cells) return write_shared(self, site, zone, grain, to, from);
   cudalua_global_cell *cell = cudalua_zone_cell(zone, &self->launch->arena, grain);
   if (!cell) return cudalua_watcher_give_up(self);
   if (is_monopolised(self, cell->uses)) return replace_grain(to, from, zone->grain_bits), true;
-  int *lock = lock_cell(cell), read = self->sites[site].read;
-  bool ok = (read < 0 || note_look(self, (unsigned)read, cell)) &&
-            note_write(self, site, cell, cell->uses, CUDALUA_USE_LOOK + 1, replace_grain(to, from, zone->grain_bits));
+  int *lock = lock_cell(cell);
+  cudalua_seat *crowd = cudalua_zone_crowd(zone, grain);
+  bool is_change = replace_grain(to, from, zone->grain_bits);
+  bool ok = crowd ? write_in_crowd(self, site, cell, crowd, is_change) : write_cell(self, site, cell, is_change);
   cudalua_spin_unlock(lock);
   return ok;
 }

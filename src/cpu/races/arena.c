@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAPPED_FROM = 2 << 20, STOCK_BYTES = 16 << 10, ALIGNMENT = 16 };
+enum { MAPPED_FROM = 2 << 20, LEAST_STOCK = 16 << 10, ALIGNMENT = 8 };
 
 typedef struct cudalua_arena_piece {
   struct cudalua_arena_piece *next;
@@ -50,15 +50,20 @@ void *cudalua_arena_take(cudalua_arena *self, size_t bytes) {
   return data;
 }
 
+/* Its pieces grow, since a mapped one costs fewer page faults. */
 void *cudalua_stock_take(cudalua_stock *self, size_t bytes) {
   bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-  if (bytes > STOCK_BYTES / 4) return cudalua_arena_take(self->arena, bytes);
+  if (bytes > LEAST_STOCK / 4) return cudalua_arena_take(self->arena, bytes);
   if (bytes > self->left) {
-    char *fresh = cudalua_arena_take(self->arena, STOCK_BYTES);
+    size_t size = self->taken < MAPPED_FROM / 4 ? LEAST_STOCK : MAPPED_FROM;
+    char *fresh = cudalua_arena_take(self->arena, size);
     if (!fresh) return NULL;
     self->next = fresh;
-    self->left = STOCK_BYTES;
+    self->left = size;
+    self->taken += size;
   }
+  void *taken = self->next;
+  self->next += bytes;
   self->left -= bytes;
-  return self->next + self->left;
+  return taken;
 }

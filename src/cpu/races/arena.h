@@ -15,7 +15,7 @@ typedef struct cudalua_arena {
 typedef struct cudalua_stock {
   cudalua_arena *arena;
   char *next;
-  size_t left;
+  size_t left, taken; /* the latter in all */
 } cudalua_stock;
 
 void cudalua_arena_open(cudalua_arena *self);

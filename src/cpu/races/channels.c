@@ -3,11 +3,13 @@
 
 #include "abi.h"
 
+#include <string.h>
+
 enum { FIRST_CAPACITY = 16 };
 
 typedef struct cudalua_channel {
   const void *address;
-  cudalua_clock *clock;
+  cudalua_past *last;
 } channel;
 
 /* The address's slot, or the empty one that it would take. */
@@ -28,25 +30,19 @@ static bool grow(cudalua_channels *self, cudalua_arena *arena) {
   return true;
 }
 
-cudalua_clock *cudalua_channels_read(const cudalua_channels *self, const void *address) {
-  return self->count > 0 ? slot_of(self, address)->clock : NULL;
+cudalua_past *cudalua_channels_read(const cudalua_channels *self, const void *address) {
+  return self->count > 0 ? slot_of(self, address)->last : NULL;
 }
 
-void cudalua_channels_join(cudalua_channels *self, cudalua_clocks *pool, const void *address, cudalua_clock *clock) {
-  if (2 * self->count >= self->capacity && !grow(self, pool->stock.arena)) {
-    pool->has_failed = true;
-    return;
-  }
+cudalua_past **cudalua_channels_open(cudalua_channels *self, cudalua_arena *arena, const void *address) {
+  if (2 * self->count >= self->capacity && !grow(self, arena)) return NULL;
   channel *slot = slot_of(self, address);
   self->count += !slot->address;
   slot->address = address;
-  cudalua_clock_join(pool, &slot->clock, clock);
+  return &slot->last;
 }
 
-void cudalua_channels_clear(cudalua_channels *self, cudalua_clocks *pool) {
-  for (size_t i = 0; self->count > 0 && i < self->capacity; i++) {
-    self->count -= self->slots[i].address != NULL;
-    self->slots[i].address = NULL;
-    cudalua_clock_drop(pool, &self->slots[i].clock);
-  }
+void cudalua_channels_clear(cudalua_channels *self) {
+  if (self->count > 0) memset(self->slots, 0, self->capacity * sizeof *self->slots);
+  self->count = 0;
 }

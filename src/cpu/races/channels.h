@@ -1,8 +1,8 @@
-/* What has been published through atomics: a clock for each address that has one. */
+/* A channel for each address at which a block has published to its own threads alone. */
 #ifndef CUDALUA_RACES_CHANNELS_H
 #define CUDALUA_RACES_CHANNELS_H
 
-#include "cpu/races/clock.h"
+#include "cpu/races/past.h"
 
 /* All zeros when empty. */
 typedef struct cudalua_channels {
@@ -10,8 +10,10 @@ typedef struct cudalua_channels {
   size_t count, capacity;
 } cudalua_channels;
 
-cudalua_clock *cudalua_channels_read(const cudalua_channels *self, const void *address);
-void cudalua_channels_join(cudalua_channels *self, cudalua_clocks *pool, const void *address, cudalua_clock *clock);
-void cudalua_channels_clear(cudalua_channels *self, cudalua_clocks *pool);
+/* The last publication at the address, or null. */
+cudalua_past *cudalua_channels_read(const cudalua_channels *self, const void *address);
+/* The address's channel, which may be a new one. Null if there is no memory. */
+cudalua_past **cudalua_channels_open(cudalua_channels *self, cudalua_arena *arena, const void *address);
+void cudalua_channels_clear(cudalua_channels *self);
 
 #endif

@@ -15,13 +15,26 @@ static bool fence(cudalua_races *races, enum cudalua_race_scope scope) {
   return or_give_up(races, cudalua_order_fence(order_of(races), scope));
 }
 
+/* Leaves `channel` null unless the address is in global memory that the launch may write. False if there is no memory.
+ */
+static bool find_channel(cudalua_races *races, const void *address, cudalua_past ***channel) {
+  cudalua_race_launch *launch = watcher_of(races)->launch;
+  const cudalua_zone *zone = cudalua_shadow_find(&launch->global, (uintptr_t)address);
+  *channel = zone ? cudalua_zone_channel(zone, &launch->arena, cudalua_zone_grain(zone, address)) : NULL;
+  return !zone || *channel;
+}
+
 static bool publish(cudalua_races *races, unsigned site, const void *address) {
-  bool is_shared = cudalua_shadow_find(&watcher_of(races)->shared, (uintptr_t)address) != NULL;
-  return or_give_up(races, cudalua_order_publish(order_of(races), site, address, is_shared));
+  if (!watcher_of(races)->reporter.plan->uses_atomic_results) return true;
+  cudalua_past **channel;
+  return or_give_up(races, find_channel(races, address, &channel) &&
+                               cudalua_order_publish(order_of(races), site, address, channel));
 }
 
 static bool acquire(cudalua_races *races, const void *address) {
-  return or_give_up(races, cudalua_order_acquire(order_of(races), address));
+  cudalua_past **channel;
+  return or_give_up(races,
+                    find_channel(races, address, &channel) && cudalua_order_acquire(order_of(races), address, channel));
 }
 
 static void enter_warp(cudalua_races *races) { cudalua_order_enter_warp(order_of(races)); }
@@ -48,6 +61,7 @@ void cudalua_races_start_block(cudalua_races *races) {
 
 void cudalua_races_end_block(cudalua_races *races) {
   cudalua_watcher_settle(watcher_of(races));
+  or_give_up(races, !cudalua_order_has_failed(order_of(races)));
   if (watcher_of(races)->grid->meeting) cudalua_races_enter_grid_barrier(races);
 }
 
@@ -65,6 +79,7 @@ static cudalua_race_launch *open_launch(const cudalua_grid *grid, const cudalua_
   cudalua_race_launch *self = calloc(1, sizeof *self);
   if (!self) return NULL;
   cudalua_arena_open(&self->arena);
+  self->crowd_size = plan->has_fences ? cudalua_crowd_size() : 1;
   if (!cudalua_timeline_open(&self->timeline, plan, grid->block_count, grid->block.count))
     self->problem = "the launch has more threads than the race detector can number\n"
                     "  launch fewer threads, or set races = false";
@@ -125,6 +140,7 @@ static cudalua_watcher *open_watcher(const cudalua_cpu_block *block, cudalua_gri
   cudalua_watcher_check_accesses(self);
   self->launch = launch;
   self->sites = plan->sites;
+  self->seat = atomic_fetch_add(&launch->watchers, 1) % launch->crowd_size;
   self->spills.stock.arena = &launch->arena;
   self->grid = grid;
   self->reporter = (cudalua_reporter){grid->status->fault, plan, &self->order};

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_SIZE_BITS = 6 };
+enum { FIRST_SIZE_BITS = 6, LONG_FROM = 128 };
 
 typedef struct cudalua_spill {
   union {
@@ -23,6 +23,11 @@ static size_t capacity_of(const spill *self) {
 static spill *spill_of(const cudalua_history *history) {
   uintptr_t address = history->first & CUDALUA_HISTORY_SPILLED ? history->first - CUDALUA_HISTORY_SPILLED : 0;
   return (spill *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+bool cudalua_history_is_long(const cudalua_history *self) {
+  const spill *list = spill_of(self);
+  return list && list->count >= LONG_FROM;
 }
 
 void cudalua_history_drop_spill(cudalua_history *self, cudalua_spills *spills) {
@@ -50,7 +55,7 @@ static bool move_to_spill(cudalua_history *self, cudalua_spills *spills, size_t 
 cudalua_stamp cudalua_history_spilled_rival(const cudalua_history *self, const cudalua_order *order) {
   const spill *list = spill_of(self);
   for (size_t i = list ? list->count : 0; i > 0; i--)
-    if (!cudalua_order_precedes(order, list->stamps[i - 1])) return list->stamps[i - 1];
+    if (!cudalua_order_precedes(order, list->stamps[i - 1], CUDALUA_ALL_ATOMICS)) return list->stamps[i - 1];
   return 0;
 }
 
@@ -62,9 +67,23 @@ static inline bool plainly_precedes(const cudalua_order *order, cudalua_stamp ea
   return !order->threads && time < late_time && !((early ^ late) & order->layout.block_mask);
 }
 
-static inline bool is_outdone(const cudalua_order *order, cudalua_stamp kept, cudalua_stamp added) {
-  if (order->threads && cudalua_order_is_present(order, added)) return cudalua_order_precedes(order, kept);
-  return plainly_precedes(order, kept, added);
+/* Finds the stamps that one which is being added makes needless. Missing some of them only costs room. */
+typedef struct weeder {
+  const cudalua_order *order;
+  cudalua_stamp added;
+  bool asks_order; /* which can tell more than the stamps do, but only about the present */
+  enum cudalua_reach reach;
+} weeder;
+
+static inline weeder weeder_for(const cudalua_order *order, cudalua_stamp added) {
+  if (!order->threads || !cudalua_order_is_present(order, added)) return (weeder){.order = order, .added = added};
+  bool keeps_all = order->keeps_all[cudalua_stamp_site(order->layout, added)];
+  return (weeder){order, added, true, keeps_all ? CUDALUA_LAST_ATOMICS : CUDALUA_NO_ATOMICS};
+}
+
+static inline bool is_outdone(const weeder *self, cudalua_stamp kept) {
+  return self->asks_order ? cudalua_order_precedes(self->order, kept, self->reach)
+                          : plainly_precedes(self->order, kept, self->added);
 }
 
 static int compare_stamps(const void *a, const void *b) {
@@ -102,7 +121,8 @@ static cudalua_stamp find_partner(const spill *self, const cudalua_order *order,
   cudalua_stamp partner = added;
   for (size_t i = 0; i < self->count; i++) {
     cudalua_stamp stamp = self->stamps[i];
-    if (distance(order, stamp, added) > distance(order, partner, added) && !cudalua_order_precedes(order, stamp))
+    if (distance(order, stamp, added) > distance(order, partner, added) &&
+        !cudalua_order_precedes(order, stamp, CUDALUA_NO_ATOMICS))
       partner = stamp;
   }
   return partner == added ? 0 : partner;
@@ -113,9 +133,10 @@ static bool make_room(cudalua_history *self, spill *list, const cudalua_order *o
                       cudalua_stamp added) {
   size_t kept = 0, half = capacity_of(list) / 2;
   bool has_repeats = false;
+  weeder weeds = weeder_for(order, added);
   for (size_t i = 0; i < list->count; i++) {
     has_repeats |= !((list->stamps[i] ^ added) & order->layout.thread_mask);
-    if (!is_outdone(order, list->stamps[i], added)) list->stamps[kept++] = list->stamps[i];
+    if (!is_outdone(&weeds, list->stamps[i])) list->stamps[kept++] = list->stamps[i];
   }
   list->count = kept;
   /* Sorting is slow. If this thread has not come before, the others have probably come only once too. */
@@ -127,7 +148,7 @@ static bool append(cudalua_history *self, spill *list, const cudalua_order *orde
                    cudalua_stamp stamp) {
   cudalua_stamp last = list->count > 0 ? list->stamps[list->count - 1] : stamp;
   cudalua_stamp partner =
-      distance(order, last, stamp) > 0 && allows_pair(order, stamp) ? find_partner(list, order, stamp) : 0;
+      allows_pair(order, stamp) && distance(order, last, stamp) > 0 ? find_partner(list, order, stamp) : 0;
   if (partner) {
     cudalua_history_drop_spill(self, spills);
     cudalua_history_set(self, partner, stamp);
@@ -144,8 +165,9 @@ bool cudalua_history_keep(cudalua_history *self, const cudalua_order *order, cud
                           cudalua_stamp stamp) {
   spill *list = spill_of(self);
   if (list) return append(self, list, order, spills, stamp);
-  cudalua_stamp a = is_outdone(order, self->first, stamp) ? 0 : self->first;
-  cudalua_stamp b = !self->second || is_outdone(order, self->second, stamp) ? 0 : self->second;
+  weeder weeds = weeder_for(order, stamp);
+  cudalua_stamp a = is_outdone(&weeds, self->first) ? 0 : self->first;
+  cudalua_stamp b = !self->second || is_outdone(&weeds, self->second) ? 0 : self->second;
   if ((a && plainly_precedes(order, stamp, a)) || (b && plainly_precedes(order, stamp, b))) return true;
   if (!a && !b) cudalua_history_set(self, stamp, 0);
   else if (!a || !b) cudalua_history_set(self, a | b, stamp);

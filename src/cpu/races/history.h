@@ -10,8 +10,7 @@
 
 #include "cpu/races/order.h"
 
-/* No stamp has this bit. */
-#define CUDALUA_HISTORY_SPILLED (1ULL << 63)
+#define CUDALUA_HISTORY_SPILLED CUDALUA_STAMP_SPARE_BIT
 
 /* Two stamps, of which the second or both may be 0. If there are more, the first word is the address of their list,
    with the bit above. The words may be read with no lock. */
@@ -28,6 +27,7 @@ typedef struct cudalua_spills {
 cudalua_stamp cudalua_history_spilled_rival(const cudalua_history *self, const cudalua_order *order);
 bool cudalua_history_keep(cudalua_history *self, const cudalua_order *order, cudalua_spills *spills,
                           cudalua_stamp stamp);
+bool cudalua_history_is_long(const cudalua_history *self);
 void cudalua_history_drop_spill(cudalua_history *self, cudalua_spills *spills);
 
 /* Moves the writes of a value that is being replaced among the looks. Only a write can race with them and not with the
@@ -49,8 +49,8 @@ static inline void cudalua_history_clear(cudalua_history *self, cudalua_spills *
 static inline cudalua_stamp cudalua_history_rival(const cudalua_history *self, const cudalua_order *order) {
   if (!self->first) return 0;
   if (self->first & CUDALUA_HISTORY_SPILLED) return cudalua_history_spilled_rival(self, order);
-  if (!cudalua_order_precedes(order, self->first)) return self->first;
-  return cudalua_order_precedes(order, self->second) ? 0 : self->second;
+  if (!cudalua_order_precedes(order, self->first, CUDALUA_ALL_ATOMICS)) return self->first;
+  return cudalua_order_precedes(order, self->second, CUDALUA_ALL_ATOMICS) ? 0 : self->second;
 }
 
 /* False if there is no memory. */

@@ -1,20 +1,17 @@
-/* Keeps times and clocks up to date at each barrier, syncwarp, fence and atomic.
-
-   A clock's key is a stamp with no time. It covers the earlier accesses of one thread at one site, or, with one of two
-   site numbers that no code has, all those of the thread, or of the block that starts with it. */
+/* Keeps times and pasts up to date at each barrier, syncwarp, fence and atomic. */
 #include "cpu/races/order.h"
 
 #include "cpu/races/lock.h"
 
 #include <string.h>
 
-enum { CALL_BITS = 36, LEAST_TIME_BITS = 10, WHOLE_THREAD = 1, WHOLE_BLOCK = 2 };
+enum { CALL_BITS = 36, LEAST_TIME_BITS = 10 };
 
 static unsigned bits_for(uint64_t count) { return count > 1 ? 64 - (unsigned)__builtin_clzll(count - 1) : 0; }
 
 bool cudalua_timeline_open(cudalua_timeline *self, const cudalua_race_plan *plan, uint64_t block_count,
                            unsigned block_size) {
-  cudalua_stamp_layout layout = {.site_bits = bits_for(plan->site_count + WHOLE_BLOCK),
+  cudalua_stamp_layout layout = {.site_bits = bits_for(plan->site_count + CUDALUA_WHOLE_BLOCK),
                                  .thread_bits = bits_for(block_size)};
   unsigned block_bits = plan->actors >= CUDALUA_RACE_ELEMENTS ? CALL_BITS : bits_for(block_count);
   layout.time_shift = layout.site_bits + layout.thread_bits + block_bits;
@@ -30,7 +27,9 @@ bool cudalua_timeline_open(cudalua_timeline *self, const cudalua_race_plan *plan
 bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, cudalua_arena *arena,
                         const cudalua_race_plan *plan, const cudalua_cpu_block *block) {
   *self = (cudalua_order){.timeline = timeline, .layout = timeline->layout, .block = block, .grid_time = 1};
-  self->pool = (cudalua_clocks){.stock.arena = arena, .joins = &timeline->joins};
+  self->pool = cudalua_arena_take(arena, sizeof *self->pool);
+  if (!self->pool) return false;
+  self->pool->clocks = (cudalua_clocks){.layout = self->layout, .stock.arena = arena};
   if (!plan->has_fences && !plan->has_warp_syncs) return true;
   self->threads = cudalua_arena_take(arena, block->count * sizeof *self->threads);
   if (!plan->has_warp_syncs) return self->threads != NULL;
@@ -38,71 +37,50 @@ bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, cudalua
   return self->threads && self->seen;
 }
 
-static uint64_t key_of(const cudalua_order *self, uint64_t thread, unsigned site) {
-  return thread << self->layout.site_bits | site;
+static cudalua_past *learnt_by(const cudalua_order *self, unsigned thread) {
+  cudalua_past *own = self->threads[thread].knows.learnt;
+  return own ? own : self->common.learnt;
 }
 
-static uint64_t whole_key(const cudalua_order *self, uint64_t thread, unsigned whole) {
-  return key_of(self, thread, (1U << self->layout.site_bits) - whole);
+static cudalua_release fenced_by(const cudalua_order *self, unsigned thread, enum cudalua_race_scope scope) {
+  cudalua_release own = self->threads[thread].knows.fenced[scope];
+  return own.own ? own : self->common.fenced[scope];
 }
 
-static bool covers(const cudalua_order *self, const cudalua_clock *clock, cudalua_stamp stamp) {
-  const cudalua_stamp_layout *layout = &self->layout;
-  uint64_t time = cudalua_stamp_time(*layout, stamp), thread = cudalua_stamp_thread(*layout, stamp);
-  uint64_t key = key_of(self, thread, cudalua_stamp_site(*layout, stamp));
-  uint64_t first = thread >> layout->thread_bits << layout->thread_bits;
-  const cudalua_clock *of_block = cudalua_clock_part(clock, key, layout->site_bits + layout->thread_bits);
-  const cudalua_clock *of_thread = cudalua_clock_part(of_block, key, layout->site_bits);
-  return time < cudalua_clock_time(of_thread, whole_key(self, thread, WHOLE_THREAD)) ||
-         time < cudalua_clock_time(of_thread, key) ||
-         time < cudalua_clock_time(of_block, whole_key(self, first, WHOLE_BLOCK));
-}
-
-bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp) {
+bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp, enum cudalua_reach reach) {
   unsigned own = self->block->current;
   uint64_t thread = cudalua_stamp_thread(self->layout, stamp) - self->first;
   bool is_in_warp = self->seen && thread < self->block->count && thread / 32 == own / 32;
   if (is_in_warp && cudalua_stamp_time(self->layout, stamp) < self->seen[own][thread % 32]) return true;
-  const cudalua_clock *acquired = self->threads[own].knows.acquired, *common = self->common.acquired;
-  return (acquired && covers(self, acquired, stamp)) || (common && covers(self, common, stamp));
+  cudalua_past *past = learnt_by(self, own);
+  if (!past || reach == CUDALUA_NO_ATOMICS) return false;
+  return cudalua_past_recalls(self->pool, past, stamp) ||
+         (reach == CUDALUA_ALL_ATOMICS && cudalua_search(&self->timeline->searches, self->pool, past, stamp)) ||
+         cudalua_order_has_failed(self);
 }
 
-static cudalua_clocks *lock_clocks(cudalua_order *self) {
-  cudalua_spin_lock(&self->timeline->lock);
-  return &self->pool;
+static cudalua_knowledge join_knowledge(cudalua_pasts *pool, cudalua_knowledge a, cudalua_knowledge b) {
+  a.learnt = cudalua_past_join(pool, a.learnt, b.learnt);
+  for (int scope = 0; scope < 2; scope++) {
+    cudalua_release *fenced = &a.fenced[scope];
+    fenced->own = cudalua_clock_join(&pool->clocks, fenced->own, b.fenced[scope].own);
+    fenced->learnt = cudalua_past_join(pool, fenced->learnt, b.fenced[scope].learnt);
+  }
+  return a;
 }
 
-static bool unlock_clocks(cudalua_order *self) {
-  if (self->pool.has_failed) self->timeline->has_failed = true;
-  bool ok = !self->timeline->has_failed;
-  cudalua_spin_unlock(&self->timeline->lock);
-  return ok;
-}
-
-static void join_past(cudalua_clocks *pool, cudalua_past *held, const cudalua_past *other) {
-  cudalua_clock_join(pool, &held->in_block, other->in_block);
-  cudalua_clock_join(pool, &held->acquired, other->acquired);
-}
-
-static void drop_past(cudalua_clocks *pool, cudalua_past *held) {
-  cudalua_clock_drop(pool, &held->in_block);
-  cudalua_clock_drop(pool, &held->acquired);
-}
-
-static void teach(cudalua_clocks *pool, cudalua_knowledge *pupil, const cudalua_knowledge *teacher) {
-  cudalua_clock_join(pool, &pupil->acquired, teacher->acquired);
-  for (int scope = 0; scope < 2; scope++) join_past(pool, &pupil->fenced[scope], &teacher->fenced[scope]);
-}
-
-static void forget(cudalua_clocks *pool, cudalua_knowledge *knowledge) {
-  cudalua_clock_drop(pool, &knowledge->acquired);
-  for (int scope = 0; scope < 2; scope++) drop_past(pool, &knowledge->fenced[scope]);
+/* What those threads know whose lanes are in the mask. Joining halves makes no clock that is not part of the result.
+   NOLINTNEXTLINE(misc-no-recursion) */
+static cudalua_knowledge gather(const cudalua_order *self, unsigned first, unsigned count, uint32_t mask) {
+  if (count == 1) return mask >> first % 32 & 1 ? self->threads[first].knows : (cudalua_knowledge){0};
+  unsigned half = 1U << (bits_for(count) - 1);
+  return join_knowledge(self->pool, gather(self, first, half, mask), gather(self, first + half, count - half, mask));
 }
 
 static void set_block_time(cudalua_order *self, uint64_t time) {
   self->block_time = self->latest_time = time;
   self->grid_stamp = self->grid_time << self->layout.time_shift;
-  self->block_stamp = time << self->layout.time_shift | key_of(self, self->first, 0);
+  self->block_stamp = cudalua_stamp_of(self->layout, time, self->first, 0);
 }
 
 void cudalua_order_start_block(cudalua_order *self, uint64_t number) {
@@ -110,14 +88,9 @@ void cudalua_order_start_block(cudalua_order *self, uint64_t number) {
   self->first = number << self->layout.thread_bits;
   set_block_time(self, self->grid_time);
   if (!self->threads) return;
-  if (self->has_clocks) {
-    cudalua_clocks *pool = lock_clocks(self);
-    for (unsigned thread = 0; thread < count; thread++) forget(pool, &self->threads[thread].knows);
-    forget(pool, &self->common);
-    cudalua_channels_clear(&self->channels, pool);
-    unlock_clocks(self);
-  }
-  self->has_clocks = self->threads_know_more = false;
+  cudalua_channels_clear(&self->channels);
+  self->common = (cudalua_knowledge){0};
+  self->threads_know_more = false;
   memset(self->threads, 0, count * sizeof *self->threads);
   memset(self->entered, 0, sizeof self->entered);
   if (self->seen) memset(self->seen, 0, count * sizeof *self->seen);
@@ -133,25 +106,25 @@ bool cudalua_order_pass_barrier(cudalua_order *self) {
   set_block_time(self, self->latest_time);
   if (!self->threads_know_more) return true;
   self->threads_know_more = false;
-  cudalua_clocks *pool = lock_clocks(self);
-  for (unsigned thread = 0; thread < self->block->count; thread++) {
-    teach(pool, &self->common, &self->threads[thread].knows);
-    forget(pool, &self->threads[thread].knows);
-  }
-  return unlock_clocks(self);
+  cudalua_knowledge all = gather(self, 0, self->block->count, UINT32_MAX);
+  if (all.learnt) self->common.learnt = all.learnt;
+  for (int scope = 0; scope < 2; scope++)
+    if (all.fenced[scope].own) self->common.fenced[scope] = all.fenced[scope];
+  for (unsigned thread = 0; thread < self->block->count; thread++) self->threads[thread].knows = (cudalua_knowledge){0};
+  return !cudalua_order_has_failed(self);
 }
 
 void cudalua_order_enter_grid_barrier(cudalua_order *self) {
   uint64_t *latest = &self->timeline->grid_times[self->grid_barriers % 2];
-  lock_clocks(self);
+  cudalua_spin_lock(&self->timeline->grid_lock);
   if (*latest <= self->latest_time) *latest = self->latest_time + 1;
-  unlock_clocks(self);
+  cudalua_spin_unlock(&self->timeline->grid_lock);
 }
 
 void cudalua_order_leave_grid_barrier(cudalua_order *self) {
-  lock_clocks(self);
+  cudalua_spin_lock(&self->timeline->grid_lock);
   self->grid_time = self->timeline->grid_times[self->grid_barriers++ % 2];
-  unlock_clocks(self);
+  cudalua_spin_unlock(&self->timeline->grid_lock);
   set_block_time(self, self->grid_time);
 }
 
@@ -159,15 +132,11 @@ void cudalua_order_enter_warp(cudalua_order *self) {
   self->entered[self->block->current / 32] |= 1U << self->block->current % 32;
 }
 
-static bool share_knowledge(cudalua_order *self, cudalua_thread_order *warp, uint32_t members, uint32_t live) {
-  cudalua_knowledge all = {0};
-  cudalua_clocks *pool = lock_clocks(self);
+static bool share_knowledge(cudalua_order *self, unsigned first, uint32_t members, uint32_t live) {
+  cudalua_knowledge all = gather(self, first, 32, members);
   for (unsigned lane = 0; lane < 32; lane++)
-    if (members >> lane & 1) teach(pool, &all, &warp[lane].knows);
-  for (unsigned lane = 0; lane < 32; lane++)
-    if (live >> lane & 1) teach(pool, &warp[lane].knows, &all);
-  forget(pool, &all);
-  return unlock_clocks(self);
+    if (live >> lane & 1) self->threads[first + lane].knows = all;
+  return !cudalua_order_has_failed(self);
 }
 
 /* The first lane to go on does this for all. The others in the mask are still waiting then, or have returned. Those
@@ -189,19 +158,34 @@ bool cudalua_order_leave_warp(cudalua_order *self, uint32_t mask) {
   }
   for (unsigned lane = 0; lane < 32; lane++)
     if (live >> lane & 1) memcpy(self->seen[first + lane], seen, sizeof seen);
-  return !self->threads_know_more || share_knowledge(self, &self->threads[first], members, live);
+  return !self->threads_know_more || share_knowledge(self, first, members, live);
+}
+
+static cudalua_clock whole_clock(const cudalua_order *self, uint64_t time, uint64_t thread, enum cudalua_whole whole) {
+  return cudalua_clock_of(cudalua_stamp_of(self->layout, time, thread, cudalua_whole_site(self->layout, whole)));
+}
+
+static cudalua_clock lanes_clock(cudalua_order *self, unsigned thread) {
+  cudalua_lanes lanes = {.first = self->first + thread - thread % 32}, *last = &self->last_lanes;
+  for (unsigned lane = 0; lane < 32; lane++)
+    if (self->seen[thread][lane] > self->block_time) lanes.seen[lane] = self->seen[thread][lane];
+  if (lanes.first == last->first && memcmp(lanes.seen, last->seen, sizeof lanes.seen) == 0) return last->clock;
+  for (unsigned lane = 0; lane < 32; lane++) {
+    if (!lanes.seen[lane]) continue;
+    cudalua_clock added = whole_clock(self, lanes.seen[lane], lanes.first + lane, CUDALUA_WHOLE_THREAD);
+    lanes.clock = cudalua_clock_join(&self->pool->clocks, lanes.clock, added);
+  }
+  *last = lanes;
+  return lanes.clock;
 }
 
 /* What comes before the thread without any atomic. */
-static void add_own_past(cudalua_order *self, cudalua_clock **past, unsigned own) {
-  cudalua_clocks *pool = &self->pool;
-  cudalua_clock_raise(pool, past, whole_key(self, self->first + own, WHOLE_THREAD), self->threads[own].time);
+static cudalua_clock own_clock(cudalua_order *self, unsigned thread) {
+  cudalua_clocks *clocks = &self->pool->clocks;
+  cudalua_clock clock = whole_clock(self, self->threads[thread].time, self->first + thread, CUDALUA_WHOLE_THREAD);
   if (self->block_time > self->grid_time)
-    cudalua_clock_raise(pool, past, whole_key(self, self->first, WHOLE_BLOCK), self->block_time);
-  for (unsigned lane = 0; self->seen && lane < 32; lane++) {
-    uint64_t key = whole_key(self, self->first + own - own % 32 + lane, WHOLE_THREAD);
-    if (self->seen[own][lane] > self->block_time) cudalua_clock_raise(pool, past, key, self->seen[own][lane]);
-  }
+    clock = cudalua_clock_join(clocks, clock, whole_clock(self, self->block_time, self->first, CUDALUA_WHOLE_BLOCK));
+  return self->seen ? cudalua_clock_join(clocks, clock, lanes_clock(self, thread)) : clock;
 }
 
 bool cudalua_order_fence(cudalua_order *self, enum cudalua_race_scope scope) {
@@ -209,58 +193,45 @@ bool cudalua_order_fence(cudalua_order *self, enum cudalua_race_scope scope) {
   uint64_t time = cudalua_order_time(self, own) + 1;
   if (!reach(self, time)) return false;
   self->threads[own].time = time;
-  self->has_clocks = self->threads_know_more = true;
-  cudalua_knowledge *knows = &self->threads[own].knows;
-  cudalua_past *fenced = &knows->fenced[CUDALUA_SCOPE_BLOCK];
-  bool shares_parts = fenced->in_block || knows->acquired || self->common.acquired;
-  cudalua_clocks *pool = shares_parts ? lock_clocks(self) : &self->pool;
-  add_own_past(self, &fenced->in_block, own);
-  cudalua_clock_join(pool, &fenced->acquired, knows->acquired);
-  cudalua_clock_join(pool, &fenced->acquired, self->common.acquired);
-  if (scope == CUDALUA_SCOPE_DEVICE) {
-    drop_past(pool, &knows->fenced[scope]);
-    join_past(pool, &knows->fenced[scope], fenced);
-  }
-  return shares_parts ? unlock_clocks(self) : !pool->has_failed;
+  self->threads_know_more = true;
+  cudalua_release *fenced = self->threads[own].knows.fenced;
+  fenced[CUDALUA_SCOPE_BLOCK] = (cudalua_release){0};
+  fenced[scope] = (cudalua_release){own_clock(self, own), learnt_by(self, own)};
+  return !cudalua_order_has_failed(self);
 }
 
-/* The atomic itself comes before any that sees its result, though it follows the fence. So the last block may set a
-   counter back to 0. */
-static void publish_in(cudalua_order *self, cudalua_channels *channels, enum cudalua_race_scope scope, unsigned site,
-                       const void *address) {
+static void publish_in_block(cudalua_order *self, const void *address, cudalua_release release, cudalua_clock atomic) {
+  if (!release.own) return;
+  cudalua_past **channel = cudalua_channels_open(&self->channels, self->pool->clocks.stock.arena, address);
+  if (channel) cudalua_past_publish(self->pool, channel, release, atomic);
+  else self->pool->clocks.has_failed = true;
+}
+
+bool cudalua_order_publish(cudalua_order *self, unsigned site, const void *address, cudalua_past **channel) {
   unsigned own = self->block->current;
-  cudalua_clocks *pool = &self->pool;
-  cudalua_past past = {0};
-  join_past(pool, &past, &self->threads[own].knows.fenced[scope]);
-  join_past(pool, &past, &self->common.fenced[scope]);
-  if (!past.in_block) return;
-  cudalua_clock_raise(pool, &past.in_block, key_of(self, self->first + own, site), cudalua_order_time(self, own) + 1);
-  cudalua_channels_join(channels, pool, address, past.acquired);
-  cudalua_channels_join(channels, pool, address, past.in_block);
-  drop_past(pool, &past);
+  cudalua_thread_order *thread = &self->threads[own];
+  cudalua_stamp stamp = cudalua_order_stamp(self, site);
+  if (address == thread->published_at && stamp == thread->published) return true;
+  thread->published_at = address;
+  thread->published = stamp;
+  /* The atomic itself comes before any that sees its result, though it follows the fence. So the last block may set a
+     counter back to 0. */
+  cudalua_clock atomic = self->keeps_all[site] ? cudalua_clock_of(stamp + (1ULL << self->layout.time_shift)) : 0;
+  cudalua_release to_device = fenced_by(self, own, CUDALUA_SCOPE_DEVICE);
+  if (!channel) publish_in_block(self, address, to_device, atomic);
+  else if (to_device.own) cudalua_past_publish(self->pool, channel, to_device, atomic);
+  publish_in_block(self, address, fenced_by(self, own, CUDALUA_SCOPE_BLOCK), atomic);
+  return !cudalua_order_has_failed(self);
 }
 
-static bool has_block_fence(const cudalua_knowledge *knowledge) {
-  const cudalua_past *block = &knowledge->fenced[CUDALUA_SCOPE_BLOCK],
-                     *device = &knowledge->fenced[CUDALUA_SCOPE_DEVICE];
-  return block->in_block != device->in_block || block->acquired != device->acquired;
-}
-
-bool cudalua_order_publish(cudalua_order *self, unsigned site, const void *address, bool is_shared) {
-  const cudalua_knowledge *knows = &self->threads[self->block->current].knows;
-  if (!knows->fenced[CUDALUA_SCOPE_BLOCK].in_block && !self->common.fenced[CUDALUA_SCOPE_BLOCK].in_block) return true;
-  lock_clocks(self);
-  if (!is_shared) publish_in(self, &self->timeline->channels, CUDALUA_SCOPE_DEVICE, site, address);
-  if (is_shared || has_block_fence(knows) || has_block_fence(&self->common))
-    publish_in(self, &self->channels, CUDALUA_SCOPE_BLOCK, site, address);
-  return unlock_clocks(self);
-}
-
-bool cudalua_order_acquire(cudalua_order *self, const void *address) {
-  cudalua_clock **acquired = &self->threads[self->block->current].knows.acquired;
-  cudalua_clocks *pool = lock_clocks(self);
-  cudalua_clock_join(pool, acquired, cudalua_channels_read(&self->timeline->channels, address));
-  cudalua_clock_join(pool, acquired, cudalua_channels_read(&self->channels, address));
-  if (*acquired) self->has_clocks = self->threads_know_more = true;
-  return unlock_clocks(self);
+bool cudalua_order_acquire(cudalua_order *self, const void *address, cudalua_past *const *channel) {
+  unsigned own = self->block->current;
+  cudalua_past *before = learnt_by(self, own);
+  cudalua_past *past = cudalua_past_join(self->pool, before, channel ? cudalua_past_published(channel) : NULL);
+  past = cudalua_past_join(self->pool, past, cudalua_channels_read(&self->channels, address));
+  if (past != before) {
+    self->threads[own].knows.learnt = past;
+    self->threads_know_more = true;
+  }
+  return !cudalua_order_has_failed(self);
 }

@@ -1,59 +1,52 @@
 /* Which accesses happen before the running thread's present, whatever order the threads are run in.
 
-   An access has a stamp: from the highest bits down, its thread's time, its thread's number in the launch, and its
-   site. Times start at 1, and move on at each barrier, syncwarp and fence. An access comes before the present if
+   Times start at 1, and move on at each barrier, syncwarp and fence. An access comes before the present if
 
      - it is the thread's own;
      - it is older than the last grid barrier, or than the last barrier of its block, if that is the thread's block;
      - a chain of syncwarps leads from it to the thread; or
-     - the thread has acquired a clock that covers it. A fence makes a clock of all that comes before it, the thread's
-       later atomics publish that clock at their addresses, and an atomic whose result is used acquires what is there.
+     - the thread's past covers it. A fence releases all that comes before it, the thread's later atomics publish that
+       at their addresses, and an atomic whose result is used acquires what is there; see past.h.
 
    A barrier waits for a thread to arrive or to return, so one that has returned counts as having arrived. */
 #ifndef CUDALUA_RACES_ORDER_H
 #define CUDALUA_RACES_ORDER_H
 
 #include "cpu/races/channels.h"
+#include "cpu/races/search.h"
 #include "cpu/rendezvous.h"
 
 #include "cpu/races.h"
-
-typedef uint64_t cudalua_stamp;
-
-typedef struct cudalua_stamp_layout {
-  unsigned site_bits, thread_bits; /* the latter for a thread's number in its block */
-  unsigned time_shift;
-  /* The bits of a stamp that hold its thread's number. Two stamps that differ in the second mask are of different
-     blocks. If they differ in the third, no syncwarp can order them. */
-  cudalua_stamp thread_mask, block_mask, group_mask;
-} cudalua_stamp_layout;
 
 /* What the blocks of a launch share. */
 typedef struct cudalua_timeline {
   cudalua_stamp_layout layout;
   uint64_t last_time;
-  int lock; /* over the rest, and over any clock that another worker may have a part of */
-  bool has_failed;
-  cudalua_joins joins;
-  cudalua_channels channels;
+  cudalua_searches searches;
+  int grid_lock;
   uint64_t grid_times[2]; /* the latest at this grid barrier, and at the next, which some blocks may have reached */
 } cudalua_timeline;
 
-/* What came before a fence. The parts are kept apart because the first is small, and the second is mostly what a
-   channel holds already. */
-typedef struct cudalua_past {
-  cudalua_clock *in_block, *acquired;
-} cudalua_past;
-
+/* A part that a thread has includes the one that the last barrier gave it. Where it has none, that one counts. */
 typedef struct cudalua_knowledge {
-  cudalua_clock *acquired;
-  cudalua_past fenced[2]; /* by scope. The block's includes the device's. */
+  cudalua_past *learnt;
+  cudalua_release fenced[2]; /* by scope. The block's is left out once a fence for the device has followed it. */
 } cudalua_knowledge;
 
 typedef struct cudalua_thread_order {
   uint64_t time; /* unless the block's is later */
   cudalua_knowledge knows;
+  /* Its last atomic that published. One that spins would publish the same again and again. */
+  const void *published_at;
+  cudalua_stamp published;
 } cudalua_thread_order;
+
+/* What syncwarps have put before a thread. Its warp's other threads mostly have the same. */
+typedef struct cudalua_lanes {
+  uint64_t first; /* the number of the warp's first thread */
+  uint32_t seen[32];
+  cudalua_clock clock;
+} cudalua_lanes;
 
 /* The state of the block that a worker is running. */
 typedef struct cudalua_order {
@@ -67,10 +60,11 @@ typedef struct cudalua_order {
 
   /* The rest is only for kernels with fences or syncwarps. */
   cudalua_thread_order *threads;
-  cudalua_clocks pool;
+  cudalua_pasts *pool;
   cudalua_knowledge common; /* what the last barrier gave every thread */
-  bool threads_know_more, has_clocks;
+  bool threads_know_more;
   cudalua_channels channels; /* what only this block can acquire */
+  cudalua_lanes last_lanes;  /* those of the last fence */
   uint32_t (*seen)[32];      /* by thread and lane: that lane's accesses before this time come before the thread */
   uint32_t entered[CUDALUA_CPU_WARPS]; /* the lanes in a syncwarp that has not been accounted for */
 } cudalua_order;
@@ -86,8 +80,11 @@ bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, cudalua
 bool cudalua_order_pass_barrier(cudalua_order *self);
 bool cudalua_order_leave_warp(cudalua_order *self, uint32_t mask);
 bool cudalua_order_fence(cudalua_order *self, enum cudalua_race_scope scope);
-bool cudalua_order_publish(cudalua_order *self, unsigned site, const void *address, bool is_shared);
-bool cudalua_order_acquire(cudalua_order *self, const void *address);
+/* `channel` is the launch's for the address. It is null for shared memory. */
+bool cudalua_order_publish(cudalua_order *self, unsigned site, const void *address, cudalua_past **channel);
+bool cudalua_order_acquire(cudalua_order *self, const void *address, cudalua_past *const *channel);
+/* Memory can also run out while accesses are compared. They then count as ordered. */
+static inline bool cudalua_order_has_failed(const cudalua_order *self) { return self->pool->clocks.has_failed; }
 
 void cudalua_order_start_block(cudalua_order *self, uint64_t number);
 void cudalua_order_enter_warp(cudalua_order *self);
@@ -95,24 +92,11 @@ void cudalua_order_enter_warp(cudalua_order *self);
 void cudalua_order_enter_grid_barrier(cudalua_order *self);
 void cudalua_order_leave_grid_barrier(cudalua_order *self);
 
+/* How far to look for a chain of atomics. Looking less far may miss that an access comes before the present. */
+enum cudalua_reach { CUDALUA_NO_ATOMICS, CUDALUA_LAST_ATOMICS, CUDALUA_ALL_ATOMICS };
+
 /* The part of `cudalua_order_precedes` that needs syncwarps or fences. */
-bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp);
-
-static inline uint64_t cudalua_stamp_time(cudalua_stamp_layout layout, cudalua_stamp stamp) {
-  return stamp >> layout.time_shift;
-}
-
-static inline uint64_t cudalua_stamp_thread(cudalua_stamp_layout layout, cudalua_stamp stamp) {
-  return (stamp & layout.thread_mask) >> layout.site_bits;
-}
-
-static inline uint64_t cudalua_stamp_block(cudalua_stamp_layout layout, cudalua_stamp stamp) {
-  return cudalua_stamp_thread(layout, stamp) >> layout.thread_bits;
-}
-
-static inline unsigned cudalua_stamp_site(cudalua_stamp_layout layout, cudalua_stamp stamp) {
-  return (unsigned)(stamp & ((1ULL << layout.site_bits) - 1));
-}
+bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp, enum cudalua_reach reach);
 
 static inline uint64_t cudalua_order_time(const cudalua_order *self, unsigned thread) {
   return self->threads && self->threads[thread].time > self->block_time ? self->threads[thread].time : self->block_time;
@@ -132,12 +116,12 @@ static inline bool cudalua_order_is_present(const cudalua_order *self, cudalua_s
 }
 
 /* Does the access come before the running thread's present? The stamp 0 does. */
-static inline bool cudalua_order_precedes(const cudalua_order *self, cudalua_stamp stamp) {
+static inline bool cudalua_order_precedes(const cudalua_order *self, cudalua_stamp stamp, enum cudalua_reach reach) {
   if (stamp < self->grid_stamp) return true;
   cudalua_stamp apart = stamp ^ (self->block_stamp | (uint64_t)self->block->current << self->layout.site_bits);
   if (!(apart & self->layout.thread_mask)) return true;
   if (!(apart & self->layout.block_mask) && stamp < self->block_stamp) return true;
-  return self->threads && cudalua_order_has_learnt(self, stamp);
+  return self->threads && cudalua_order_has_learnt(self, stamp, reach);
 }
 
 #endif

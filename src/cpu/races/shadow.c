@@ -34,10 +34,15 @@ static void drop_unwritten(cudalua_shadow *self) {
 }
 
 static bool furnish(cudalua_zone *zone, cudalua_arena *arena, bool is_shared) {
-  size_t grains = count_grains(zone);
-  if (is_shared) zone->cells = cudalua_arena_take(arena, grains * sizeof *zone->cells);
-  else zone->chunks = cudalua_arena_take(arena, (grains / CUDALUA_CHUNK_CELLS + 1) * sizeof(void *));
-  return zone->cells || zone->chunks;
+  size_t grains = count_grains(zone), chunks = grains / CUDALUA_CHUNK_CELLS + 1;
+  if (is_shared) {
+    zone->cells = cudalua_arena_take(arena, grains * sizeof *zone->cells);
+    return zone->cells != NULL;
+  }
+  zone->cell_chunks = cudalua_arena_take(arena, chunks * sizeof(void *));
+  zone->channel_chunks = cudalua_arena_take(arena, chunks * sizeof(void *));
+  zone->crowd_chunks = cudalua_arena_take(arena, chunks * sizeof(void *));
+  return zone->cell_chunks && zone->channel_chunks && zone->crowd_chunks;
 }
 
 bool cudalua_shadow_open(cudalua_shadow *self, cudalua_arena *arena, const cudalua_race_array *arrays, unsigned count,
@@ -47,7 +52,8 @@ bool cudalua_shadow_open(cudalua_shadow *self, cudalua_arena *arena, const cudal
   for (const cudalua_race_array *array = arrays; array < arrays + count; array++) {
     if (array->is_shared != is_shared || array->low == array->high) continue;
     unsigned grain_bits = (unsigned)__builtin_ctzl(array->grain | array->low);
-    self->zones[self->count++] = (cudalua_zone){array->low, array->high, grain_bits, array->is_written, NULL, NULL};
+    self->zones[self->count++] = (cudalua_zone){
+        .low = array->low, .high = array->high, .grain_bits = grain_bits, .is_written = array->is_written};
   }
   merge_overlaps(self);
   drop_unwritten(self);
@@ -56,15 +62,15 @@ bool cudalua_shadow_open(cudalua_shadow *self, cudalua_arena *arena, const cudal
   return true;
 }
 
-cudalua_global_cell *cudalua_zone_add_chunk(cudalua_zone *self, cudalua_arena *arena, size_t chunk) {
+void *cudalua_zone_add_chunk(const cudalua_zone *self, cudalua_arena *arena, void **chunks, size_t chunk, size_t size) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   size_t left = count_grains(self) - chunk * CUDALUA_CHUNK_CELLS;
   pthread_mutex_lock(&lock);
-  cudalua_global_cell *cells = self->chunks[chunk];
-  if (!cells) {
-    cells = cudalua_arena_take(arena, (left < CUDALUA_CHUNK_CELLS ? left : CUDALUA_CHUNK_CELLS) * sizeof *cells);
-    __atomic_store_n(&self->chunks[chunk], cells, __ATOMIC_RELEASE);
+  void *items = chunks[chunk];
+  if (!items) {
+    items = cudalua_arena_take(arena, (left < CUDALUA_CHUNK_CELLS ? left : CUDALUA_CHUNK_CELLS) * size);
+    __atomic_store_n(&chunks[chunk], items, __ATOMIC_RELEASE);
   }
   pthread_mutex_unlock(&lock);
-  return cells;
+  return items;
 }

@@ -11,6 +11,8 @@ typedef struct cudalua_race_launch {
   const char *problem; /* why it could not be opened */
   cudalua_shadow global;
   cudalua_timeline timeline;
+  unsigned crowd_size;
+  atomic_uint watchers;
   atomic_uint_fast64_t calls; /* the numbers that workers have taken for calls that have none */
 } cudalua_race_launch;
 
@@ -22,6 +24,7 @@ typedef struct cudalua_watcher {
   cudalua_shadow shared;
   uint64_t phase, first_phase; /* the latter is the block's */
   uint64_t next_call;
+  unsigned seat; /* in any crowd */
   cudalua_spills spills;
   cudalua_order order;
   cudalua_grid *grid;
