@@ -116,8 +116,8 @@ static int core_track_name(lua_State *L) {
   while (track && track->number != number) track = track->next;
   const cudalua_context *context = track ? track->stream->context : NULL;
   if (!track) lua_pushliteral(L, "host");
-  else if (track->stream == context->stream) lua_pushfstring(L, "%s, default stream", context->device->label);
-  else lua_pushfstring(L, "%s, stream %I", context->device->label, number);
+  else if (track->stream == context->stream) lua_pushfstring(L, "default stream (%s)", context->device->label);
+  else lua_pushfstring(L, "stream %I (%s)", number, context->device->label);
   return 1;
 }
 

@@ -186,8 +186,8 @@ tests["each device has its own tracks and waits"] = function()
   )
   t.contains(output, "7\n7\n7\n", "copy\tfill\tscript.lua:5\t3", "copy\tfill\tscript.lua:7\t3")
   for i, name in ipairs { "cuda:0", "cuda:1", "cpu" } do
-    t.contains(output, ("wait\t%s\tscript.lua:7\t1"):format(name), name .. ", default stream")
-    t.contains(output, ("%s, stream %d"):format(name, 2 * i))
+    t.contains(output, ("wait\t%s\tscript.lua:7\t1"):format(name), ("default stream (%s)"):format(name))
+    t.contains(output, ("stream %d (%s)"):format(2 * i, name), ('"name":"wait for %s"'):format(name))
   end
 end
 

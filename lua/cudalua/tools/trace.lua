@@ -9,6 +9,9 @@ local format = require "cudalua.base.format"
 
 local trace = {}
 
+--- A viewer shows a span's name alone, and adds up the spans that share one.
+local PREFIXES = { compile = "compile ", wait = "wait for " }
+
 --- JSON is UTF-8, and a file's name need not be.
 ---@param text string
 ---@return string
@@ -52,7 +55,7 @@ function trace.format(before, after)
   local title = left_out > 0 and string.format("cudalua (%s left out)", check.counted(left_out, "later span"))
   local events, labels, is_named = { metadata("process_name", 0, title or "cudalua") }, {}, {}
   for i, total in ipairs(after) do
-    local name, place = quote(total.name), quote(total.place)
+    local name, place = quote((PREFIXES[total.kind] or "") .. total.name), quote(total.place)
     labels[i] = string.format('"cat":"%s","name":%s,"args":{"place":%s}', total.kind, name, place)
   end
   local zero = earliest_time(before, after)
