@@ -39,8 +39,13 @@ end
 
 tests["a flag that it does not know is refused"] = function()
   local output, status = command "--profile --race x.lua"
-  t.equal({ output:match "[^\n]*", status }, { "cudalua: '--race x.lua' is not a command", 2 })
+  t.equal({ output:match "[^\n]*", status }, { "cudalua: '--profile --race x.lua' is not a command", 2 })
   assert(not output:find "cudalua: profile", output)
+end
+
+tests["a script's flag is refused before a command"] = function()
+  local output, status = command "--races doctor"
+  t.equal({ output:match "[^\n]*", status }, { "cudalua: '--races doctor' is not a command", 2 })
 end
 
 -- Settings for a C++ compiler that runs a shell command before each compile, and a script that needs it once.
