@@ -28,8 +28,9 @@ core_sources = \
   src/core/residence.h src/core/routine.c src/core/routine.h src/core/rows.c src/core/rows.h src/core/stall.c \
   src/core/stall.h src/core/storage.c src/core/storage.h src/core/stream.c src/core/stream.h src/core/strided.c \
   src/core/strided.h src/core/tally.c src/core/tally.h src/core/text.c src/core/text.h src/core/texture.c \
-  src/core/texture.h src/core/toolchain.c src/core/toolchain.h src/core/track.c src/core/track.h src/core/type.c \
-  src/core/type.h src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c src/core/walk.h \
+  src/core/texture.h src/core/thread.c src/core/thread.h src/core/toolchain.c src/core/toolchain.h src/core/track.c \
+  src/core/track.h src/core/type.c src/core/type.h src/core/usage.c src/core/view.c src/core/view.h src/core/walk.c \
+  src/core/walk.h \
   src/cpu/call.c src/cpu/call.h src/cpu/compile.c src/cpu/cooperative.c src/cpu/cooperative.h src/cpu/cpu.h \
   src/cpu/crash.c src/cpu/crash.h src/cpu/device.c src/cpu/event.c src/cpu/event.h src/cpu/fiber.c src/cpu/fiber.h \
   src/cpu/meeting.c src/cpu/meeting.h src/cpu/object.c src/cpu/object.h src/cpu/prune.c src/cpu/prune.h \

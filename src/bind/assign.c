@@ -86,8 +86,7 @@ static bool try_storing(lua_State *L, assignment *self, const cudalua_view *to, 
 }
 
 /* A team that folds a row also stores it, which is slow if that has gaps. */
-static bool takes_in(const cudalua_view *to, const cudalua_view *from) {
-  cudalua_rows rows = cudalua_pending_rows(from, &to->layout);
+static bool takes_in(const cudalua_view *to, const cudalua_view *from, cudalua_rows rows) {
   bool has_gaps = rows.length > 0 && !rows.are_reduced && to->layout.strides[to->layout.ndim - 1] != 1;
   return !has_gaps && cudalua_pending_suits(from, &to->layout);
 }
@@ -98,14 +97,14 @@ static bool try_assigning(lua_State *L, assignment *self, cudalua_error *error) 
   cudalua_fusion *fusion = &to->buffer->context->client->fusion;
   self->job.stream = cudalua_stream_near(L, to);
   if (cudalua_compute_roots_unless_on(L, self->job.stream)) return cudalua_again(error);
-  if (to->buffer->pending || (pending && !takes_in(to, from))) {
+  cudalua_rows rows = cudalua_pending_rows(from, &to->layout);
+  if (to->buffer->pending || (pending && !takes_in(to, from, rows))) {
     cudalua_compute(L, to->buffer->pending ? to->buffer : from->buffer, CUDALUA_AS_USUAL);
     return cudalua_again(error);
   }
   self->job.is_cut |= pending && cudalua_pending_is_leftover(pending);
   if (pending) cudalua_pending_take(pending, self->serial);
-  cudalua_formula *formula =
-      cudalua_draft_begin_rows(&self->draft, &to->layout, cudalua_pending_rows(from, &to->layout));
+  cudalua_formula *formula = cudalua_draft_begin_rows(&self->draft, &to->layout, rows);
   cudalua_formula_add_operand(formula, from);
   self->job.formula = formula;
   self->job.may_decline = formula->step_count > 0;

@@ -1,10 +1,9 @@
 /* Tells a terminal what a long call is doing. Lua's thread is inside that call, so another thread does the telling. */
 #include "bind/object.h"
+#include "core/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -60,12 +59,7 @@ static int core_notice(lua_State *L) {
   lua_setiuservalue(L, -2, 1);
   self->text = text;
   sem_init(&self->has_ended, 0, 0);
-  /* Ctrl-C must reach Lua's thread. */
-  sigset_t all, former;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &former);
-  self->has_thread = pthread_create(&self->thread, NULL, tell_if_slow, self) == 0;
-  pthread_sigmask(SIG_SETMASK, &former, NULL);
+  self->has_thread = cudalua_thread_start(&self->thread, tell_if_slow, self) == 0;
   return 1;
 }
 

@@ -6,7 +6,7 @@
 #include "bind/value.h"
 #include "core/library.h"
 #include "core/places.h"
-#include "cpu/crash.h"
+#include "core/thread.h"
 #include "cuda/nvrtc.h"
 
 #include <stdio.h>
@@ -23,9 +23,7 @@ static const cudalua_class routine_class = {
 
 /* Threads that a library starts as it loads inherit this mask, and so leave the host's signals to the host. */
 static bool find_with_signals_blocked(cudalua_library *library, const char *file, const char *beside) {
-  sigset_t blocked, former;
-  cudalua_crash_other_signals(&blocked);
-  pthread_sigmask(SIG_BLOCK, &blocked, &former);
+  sigset_t former = cudalua_block_signals();
   bool found = cudalua_library_find(library, (const char *const[]){file, NULL}, beside);
   pthread_sigmask(SIG_SETMASK, &former, NULL);
   return found;

@@ -2,8 +2,8 @@
    goes while a call stands still, Ctrl-C has been pressed to no effect, and the next one will end the process. */
 #include "core/stall.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "core/thread.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 #include <time.h>
@@ -29,10 +29,6 @@ static void *watch(void *unused) {
 void cudalua_watch_stalls(void) {
   static atomic_bool has_started;
   if (has_started || !handles_interrupts() || atomic_exchange(&has_started, true)) return;
-  sigset_t all, former;
   pthread_t thread;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &former);
-  if (pthread_create(&thread, NULL, watch, NULL) == 0) pthread_detach(thread);
-  pthread_sigmask(SIG_SETMASK, &former, NULL);
+  if (cudalua_thread_start(&thread, watch, NULL) == 0) pthread_detach(thread);
 }

@@ -3,6 +3,8 @@
 
 #include "cpu/worker.h"
 
+#include <signal.h>
+
 static struct watch {
   int signal;
   const char *meaning;
@@ -33,9 +35,4 @@ void cudalua_crash_watch(void) {
   /* The handler leaves by a jump, so the signal must not stay blocked. */
   struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
   for (int i = 0; i < WATCH_COUNT; i++) sigaction(watches[i].signal, &action, &watches[i].former);
-}
-
-void cudalua_crash_other_signals(sigset_t *signals) {
-  sigfillset(signals);
-  for (int i = 0; i < WATCH_COUNT; i++) sigdelset(signals, watches[i].signal);
 }

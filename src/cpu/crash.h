@@ -2,11 +2,7 @@
 #ifndef CUDALUA_CRASH_H
 #define CUDALUA_CRASH_H
 
-#include <signal.h>
-
 /* Installs the handlers. A signal that no kernel caused goes to the handler that was there before. */
 void cudalua_crash_watch(void);
-/* Every signal but those that the handlers take. */
-void cudalua_crash_other_signals(sigset_t *signals);
 
 #endif

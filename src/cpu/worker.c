@@ -1,6 +1,7 @@
 /* Runs blocks. One fiber runs thread after thread, and another is taken only when a thread waits. */
 #include "cpu/worker.h"
 
+#include "core/thread.h"
 #include "cpu/crash.h"
 #include "cpu/fiber.h"
 #include "cpu/races/detector.h"
@@ -215,12 +216,7 @@ bool cudalua_worker_start(pthread_t *thread, void (*body)(cudalua_worker *, void
   if (self == MAP_FAILED) return cudalua_fail_memory(error);
   self->body = body;
   self->argument = argument;
-  /* The host's signals belong to the host's threads. */
-  sigset_t blocked, former;
-  cudalua_crash_other_signals(&blocked);
-  pthread_sigmask(SIG_SETMASK, &blocked, &former);
-  int result = pthread_create(thread, NULL, worker_main, self);
-  pthread_sigmask(SIG_SETMASK, &former, NULL);
+  int result = cudalua_thread_start(thread, worker_main, self);
   if (result == 0) return true;
   munmap(self, sizeof *self);
   return cudalua_fail(error, "cannot start a thread for the CPU device: %s", strerror(result));
