@@ -108,9 +108,10 @@ int cudalua_array_transpose(lua_State *L) {
   for (int axis = 0; axis < layout.ndim; axis++) {
     lua_Integer source = layout.ndim - axis;
     if (listed) lua_rawgeti(L, 2, axis + 1);
-    if ((given > 0 || listed) &&
-        (given != (lua_Unsigned)layout.ndim || !cudalua_to_integer(L, listed ? -1 : axis + 2, &source) || source < 1 ||
-         source > layout.ndim || seen >> source & 1))
+    bool is_read = (given == 0 && !listed) ||
+                   (given == (lua_Unsigned)layout.ndim && cudalua_to_integer(L, listed ? -1 : axis + 2, &source));
+    if (source < 0) source += layout.ndim + 1;
+    if (!is_read || source < 1 || source > layout.ndim || seen >> source & 1)
       cudalua_raise(L, "'transpose' takes each axis from 1 to %d once, or no argument", layout.ndim);
     seen |= 1U << source;
     layout.shape[axis] = from->shape[source - 1];

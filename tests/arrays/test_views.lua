@@ -71,7 +71,10 @@ tests["reshape and transpose share memory"] = function()
   t.refuses(function() m:reshape { 5, -1 } end, "cannot reshape {3, 4}, which has 12 elements, to {5, -1}")
   t.refuses(function() m:reshape { -1, -1 } end, "cannot reshape")
   t.refuses(function() m:reshape(2, 6) end, "takes one shape")
-  t.refuses(function() m:transpose(1, 1) end, "each axis from 1 to 2 once")
+  t.equal(m:reshape({ 1, 3, 4 }):transpose(-1, 1, -2).shape, { 4, 1, 3 })
+  for _, axes in ipairs { { 1, 1 }, { 2, -1 }, { -3, 1 }, { math.mininteger, 1 } } do
+    t.refuses(function() m:transpose(axes) end, "each axis from 1 to 2 once")
+  end
 end
 
 tests["assign takes tables, other devices, other dtypes and overlap"] = function()
