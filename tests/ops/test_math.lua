@@ -124,4 +124,11 @@ tests["mistakes are refused"] = function()
   end, "argument #2 to cuda.math.ldexp must be an integer")
 end
 
+tests["a list may come before the array among the operands"] = function()
+  local v = cuda.range(1, 2)
+  t.same(cuda.math.max({ 3, 0 }, v), { 3, 2 })
+  t.same(cuda.math.clamp({ 5, -5 }, 0, v), { 1, 0 })
+  t.same(cuda.math.ldexp(1.5, v), { 3, 6 })
+end
+
 return tests

@@ -32,11 +32,13 @@ for name, rule in pairs(math_rules) do
       check.fail("%s takes %s, got %d", title, check.counted(rule.arity, "argument"), count)
     end
     for position = 1, count do
-      local value, expected = select(position, ...), expected_at(rule, position)
-      if getmetatable(value) == "cudalua.array" then
+      if getmetatable((select(position, ...))) == "cudalua.array" then
         on_arrays = on_arrays or require("cudalua.ops.operators").math[name]
         return on_arrays(...)
       end
+    end
+    for position = 1, count do
+      local value, expected = select(position, ...), expected_at(rule, position)
       local kind = check.kind(value)
       if kind == "complex" and rule.complex then
         has_complex = true
