@@ -44,6 +44,7 @@ function plot.plot(given, settings)
   if check.kind(settings) == "array" or type(settings) == "table" and math.type(rawget(settings, 1)) then
     check.fail "bad argument #2 to 'plot' (options expected, got values)\n  write cuda.plot { x = x, y = y }"
   end
+  series.refuse_keys_in(settings)
   local figure = options.read(settings, plot.OPTIONS) --[[@as cudalua.Figure]]
   local checked = series.check(given)
   if core.is_recording() then check.fail "cannot plot inside cuda.graph, which records work without running it" end

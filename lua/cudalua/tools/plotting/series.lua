@@ -49,6 +49,12 @@ local function check_values(values, name)
     return values
   end
   if type(values) ~= "table" then check.fail("%s must be an array or a list, got %s", name, core.describe(values)) end
+  for key in next, values do
+    if type(key) == "string" then
+      local hint = "\n  write cuda.plot { y = { ... }, label = ... }"
+      check.fail("%s is a list of numbers, so it cannot have the key %s" .. hint, name, core.describe(key))
+    end
+  end
   local numbers = {}
   for i = 1, check.count_keys(values) do
     local value = rawget(values, i)
@@ -100,11 +106,23 @@ function series.check(given)
       check.fail "a list of series has only series in it\n  write cuda.plot({ one, another }, options)"
     end
     if type(item) ~= "table" or rawget(item, 1) ~= nil then
-      check.fail("series %d must be a table such as { x = x, y = y }, got %s", i, core.describe(item))
+      local got = type(item) == "table" and "a list" or core.describe(item)
+      local hint = "\n  write cuda.plot { { y = one }, { y = another } }"
+      check.fail("series %d must be a table such as { x = x, y = y }, got %s" .. hint, i, got)
     end
     list[i] = check_one(item, "series " .. i)
   end
   return list
+end
+
+--- Raises if a key of a series stands among the options.
+---@param settings any
+function series.refuse_keys_in(settings)
+  for _, key in ipairs(type(settings) == "table" and KEYS or {}) do
+    if rawget(settings, key) ~= nil then
+      check.fail("'%s' is a key of a series, and not an option\n  write cuda.plot { %s = ..., ... }", key, key)
+    end
+  end
 end
 
 local list_metatable = {
