@@ -288,7 +288,8 @@ tests["mistakes are refused before the function runs"] = function()
   t.refuses(function() cuda.profile(error, { trase = "x" }) end, "did you mean 'trace'")
   t.refuses(function() cuda.profile(error, { trace = true }) end, "option 'trace' must be a path")
   t.refuses(function() cuda.profile(error, { trace = t.path "none/x" }) end, "cannot write the trace", "No such file")
-  t.refuses(function() cuda.profile(cuda.clock, { trace = t.path "" }) end, "cannot write the trace", "not a regular")
+  t.refuses(function() cuda.profile(error, { trace = t.path "" }) end, "cannot write the trace", "it is a folder")
+  t.refuses(function() cuda.profile(cuda.clock, { trace = "/dev/null" }) end, "cannot write the trace", "not a regular")
 end
 
 tests["the command prints the table and notes on stderr, however the script ends"] = function()

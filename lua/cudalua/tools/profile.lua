@@ -55,11 +55,14 @@ end
 ---@param problem string?
 local function refuse_trace(path, problem) check.fail("cannot write the trace '%s': %s", path, problem) end
 
+local IS_FOLDER = "it is a folder"
+
 --- A mistyped folder should not cost a whole run.
 ---@param path string
 local function check_folder(path)
   local size, problem = core.file_size((string.match(path, "^.*/") or "") .. ".")
-  if not size and problem ~= "it is a folder" then refuse_trace(path, problem) end
+  if not size and problem ~= IS_FOLDER then refuse_trace(path, problem) end
+  if select(2, core.file_size(path)) == IS_FOLDER then refuse_trace(path, IS_FOLDER) end
 end
 
 ---@param fn function
