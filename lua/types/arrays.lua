@@ -10,12 +10,16 @@
 --- An axis, or a list of them. They count from 1, and -1 is the last.
 ---@alias cudalua.Axes integer|integer[]
 
---- An axis, or a table of axes and options, as in {1, 3, keepdims = true}. With none, the result is one Lua value;
---- otherwise it is an array without those axes.
+--- An axis, or a table of axes and options, as in {1, 3, keepdims = true}. With no axis and no `keepdims`, the result
+--- is one Lua value; otherwise it is an array.
 ---@alias cudalua.ReducedAxes integer|cudalua.ReducedAxisTable
 
---- An axis, or a table of axes and options, as in {2, ddof = 1}. With none, the result is one Lua value; otherwise it
---- is an array without those axes.
+--- One axis, or a table of it and options, as in {2, keepdims = true}. With no axis and no `keepdims`, the result is
+--- one Lua integer; otherwise it is an array.
+---@alias cudalua.ReducedAxis integer|cudalua.ReducedAxisTable
+
+--- An axis, or a table of axes and options, as in {2, ddof = 1}. With no axis and no `keepdims`, the result is one
+--- Lua value; otherwise it is an array.
 ---@alias cudalua.SpreadAxes integer|cudalua.SpreadAxisTable
 
 --- One axis, by default the last, or a table of it and options, as in {1, descending = true}.
@@ -27,7 +31,6 @@
 ---@alias cudalua.Scalar number|boolean|cudalua.Complex
 ---@alias cudalua.ArrayLike cudalua.Array|cudalua.Scalar|any[]
 ---@alias cudalua.Bulk cudalua.Array|any[]
----@alias cudalua.Reducer fun(a: cudalua.Array|any[], axes?: cudalua.ReducedAxes): any
 
 --- The type of an array's elements. Calling it casts a value, or makes a struct value from a table.
 ---@class cudalua.DType
@@ -60,7 +63,7 @@
 --- A view in another shape, of which one extent may be -1. If that would need a copy, it is an error: write
 --- `a:copy():reshape(shape)`.
 ---@field reshape fun(self: cudalua.Array, shape: cudalua.Shape): cudalua.Array
---- A view with the axes in that order, or reversed.
+--- A view with the axes in the order given, as in `a:transpose(2, 1, 3)`; or with none, reversed.
 ---@field transpose fun(self: cudalua.Array, ...: integer|integer[]): cudalua.Array
 ---@field T cudalua.Array # A view with all the axes reversed.
 ---@field mT cudalua.Array # A view with the last two axes swapped.
@@ -86,8 +89,8 @@
 --- A copy, cast to a dtype. Integers wrap; a float that becomes an integer loses its fraction, and stops at the limits.
 ---@field astype fun(self: cudalua.Array, dtype: cudalua.DTypeLike): cudalua.Array
 ---@field fill fun(self: cudalua.Array, value: any): cudalua.Array # Sets every element, and returns the array.
---- Copies a table or an array into it, and returns it. The source is broadcast and cast, and may overlap it or be on
---- another device. `a:assign(a + b)` is one kernel, and works in place.
+--- Copies a table or an array into it, and returns it. The source is broadcast, and may overlap it or be on another
+--- device. An array is cast, but a table's values must fit. `a:assign(a + b)` is one kernel, and works in place.
 ---@field assign fun(self: cudalua.Array, source: cudalua.Array|any[]): cudalua.Array
 ---@field to_table fun(self: cudalua.Array): table # The elements, as nested Lua lists. It waits for the device.
 ---@field to_bytes fun(self: cudalua.Array): string # The elements' bytes, in row-major order.
@@ -98,9 +101,11 @@
 
 ---@class cudalua.methods.files
 --- Writes a .npy, .png or .jpg file, by the path's extension. A picture has the shape {height, width} or
---- {height, width, channels}, and the options are for pictures.
+--- {height, width, channels}, and the options are for pictures. With none, `uint8` and `uint16` are saved as they are,
+--- floats with 2 to 4 channels run from 0 to 1, and anything else with one channel is scaled to its own range.
 ---@field save fun(self: cudalua.Array, path: string, options?: cudalua.SaveOptions)
---- Draws it as a picture in the terminal. It has the shape {height, width} or {height, width, channels}.
+--- Draws it as a picture in the terminal. It has the shape {height, width} or {height, width, channels}, and is scaled
+--- as by `a:save`.
 ---@field show fun(self: cudalua.Array, options?: cudalua.PictureOptions)
 
 ---@class cudalua.methods.joining
@@ -149,10 +154,10 @@
 ---@field min fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # The least element, or a NaN if there is one.
 --- The greatest element, or a NaN if there is one.
 ---@field max fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any
---- The first index of the least element. It takes at most one axis; with none, it counts in row-major order.
----@field argmin fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any
---- The first index of the greatest element. It takes at most one axis; with none, it counts in row-major order.
----@field argmax fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any
+--- The first index of the least element. With no axis, it counts in row-major order.
+---@field argmin fun(self: cudalua.Array, axes?: cudalua.ReducedAxis): any
+--- The first index of the greatest element. With no axis, it counts in row-major order.
+---@field argmax fun(self: cudalua.Array, axes?: cudalua.ReducedAxis): any
 ---@field any fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # Whether any element is true, or not zero.
 ---@field all fun(self: cudalua.Array, axes?: cudalua.ReducedAxes): any # Whether every element is true, or not zero.
 ---@field var fun(self: cudalua.Array, axes?: cudalua.SpreadAxes): any # The variance.
@@ -251,8 +256,8 @@
 
 ---@class cudalua.PictureOptions
 ---@field colormap? "gray"|"heat"|"viridis"|"diverging" # The colours for one channel; by default gray.
----@field min? number # The value drawn darkest; by default the least.
----@field max? number # The value drawn brightest; by default the greatest.
+---@field min? number # The value drawn darkest, where it is scaled; by default the least.
+---@field max? number # The value drawn brightest, where it is scaled; by default the greatest.
 
 ---@class cudalua.SaveOptions: cudalua.PictureOptions
 ---@field quality? integer # For a JPEG: from 1 to 100; by default 90.
@@ -260,8 +265,9 @@
 ---@class cudalua.ArchiveOptions
 ---@field compress? boolean # Whether to deflate the arrays; by default not.
 
---- An array; a table {y =, x =, label =, style =}, of which only `y` is needed; or a list of such tables.
----@alias cudalua.Plotted cudalua.Array|cudalua.Series|cudalua.Series[]
+--- An array or a list of numbers; a table {y =, x =, label =, style =}, of which only `y` is needed; or a list of such
+--- tables.
+---@alias cudalua.Plotted cudalua.Array|number[]|cudalua.Series|cudalua.Series[]
 
 ---@class cudalua.Series
 ---@field y cudalua.Array|number[] # The values.

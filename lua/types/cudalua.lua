@@ -139,7 +139,7 @@
 --- Sums, extremes, statistics and counts.
 ---@class cudalua.functions.reductions
 --- Makes a reduction from an associative, commutative function `fn(x, y)`. Call the result as `r(a [, axes])`.
----@field reduce fun(fn: function, options?: cudalua.ReduceOptions): cudalua.Reducer
+---@field reduce fun(fn: function, options?: cudalua.ReduceOptions): cudalua.Vectorized
 --- Counts each integer from `first` to `last`, or sums their weights. Other values are left out.
 ---@field bincount fun(a: cudalua.Bulk, first: integer, last: integer, weights?: cudalua.Bulk): cudalua.Array
 --- Counts the elements in bins of equal width, or sums their weights. A bin includes its lower edge, and the last also
@@ -164,7 +164,8 @@
 --- Making kernels, from Lua functions or from CUDA C++.
 ---@class cudalua.functions.kernels
 --- Makes a kernel from a Lua function. It returns nothing, and writes to arrays. It is compiled at the first launch
---- with each set of argument types. The topic "threads" has what it can call.
+--- with each set of argument types. It can call other Lua functions, `math`, `table`, `cuda.math`, `cuda.atomic` and
+--- what the topic "threads" has; but not `pcall`, coroutines or string patterns.
 --- ```lua
 --- local square = cuda.jit(function(a)
 ---   local i = cuda.grid(1)
@@ -186,7 +187,9 @@
 ---@field kernel fun(source: string|cudalua.Code, options?: cudalua.SingleKernelOptions): cudalua.Kernel
 --- Compiles CUDA C++ that has several kernels, or variables.
 ---@field module fun(source: string|cudalua.Code, options?: cudalua.SourceOptions): cudalua.Module
---- Gives code for a GPU, and the compiler's log. It needs no GPU.
+--- Gives code for a GPU, and the compiler's log. It needs no GPU. The source is CUDA C++ text, or a Lua function with
+--- the option `signature`. `defines`, `headers`, `include_dirs` and `flags` are for text only. The code can have no
+--- heap, and is not checked for races.
 ---@field compile fun(source: string|function, options?: cudalua.CompileOptions): string, string
 --- Declares a C function for Lua kernels, with a signature such as "float32(const float32*, int32)".
 ---@field declare_device fun(name: string, signature: string, options?: cudalua.DeclareOptions): cudalua.DeviceFunction
@@ -242,10 +245,10 @@
 ---@field match_all_sync fun(mask: cudalua.Lanes, value: number): boolean
 ---@field activemask fun(): integer # In kernels: the mask of the lanes that are running together.
 --- In kernels: combines the values of the warp's live threads, in order. Each of them makes the call, and gets the
---- result. `value` is a number or a table of them, and `fn(x, y)` is associative.
+--- result. `value` is a number, a boolean, a complex value or a table of them, and `fn(x, y)` is associative.
 ---@field warp_reduce fun(value: any, fn: function): any
 --- In kernels: combines the values of the block's live threads, in order. Each of them makes the call, and gets the
---- result. `value` is a number or a table of them, and `fn(x, y)` is associative.
+--- result. `value` is a number, a boolean, a complex value or a table of them, and `fn(x, y)` is associative.
 ---@field block_reduce fun(value: any, fn: function): any
 --- In kernels: as `cuda.block_reduce`, but over the threads up to and including this one.
 ---@field block_scan fun(value: any, fn: function): any

@@ -61,7 +61,7 @@
 ---@field kind "kernel"|"copy"|"library"|"graph"|"compile"|"wait" # The last two are in the host's time.
 ---@field name string # Such as the kernel's, or the device that was waited for.
 ---@field place string # The `file:line` that asked for the work.
----@field count integer # How often it did.
+---@field count integer # How many launches, copies, compiles or waits it made.
 ---@field seconds number # The time of them all.
 
 --- Slowest first. It prints as a table.

@@ -28,7 +28,8 @@
 ---@field forall fun(self: cudalua.Kernel, shape: cudalua.Shape): cudalua.Launcher
 --- Compiles for some arguments, and launches nothing.
 ---@field inspect fun(self: cudalua.Kernel, ...: any): cudalua.Inspection
---- The most blocks that the device holds at once. Only a Lua kernel needs its arguments.
+--- The most blocks that the device holds at once, as in `kernel:max_blocks({ 256 }, a)`. Only a Lua kernel needs its
+--- arguments.
 ---@field max_blocks fun(self: cudalua.Kernel, block: cudalua.BlockRequest, ...: any): integer
 ---@field free fun(self: cudalua.Kernel) # Releases its code.
 
@@ -65,9 +66,9 @@
 ---@field assign fun(self: cudalua.Texture, array: cudalua.Array): cudalua.Texture # Refills it.
 ---@field free fun(self: cudalua.Texture) # Releases it, once no work and no graph needs it.
 
---- A function of arrays, from cuda.vectorize or cuda.guvectorize.
+--- A function of arrays, from cuda.vectorize, cuda.guvectorize or cuda.reduce.
 ---@class cudalua.Vectorized: function
---- Takes the outputs and then the inputs, and writes in place.
+--- Takes the outputs and then the inputs, and writes in place. A reduction does not have it.
 ---@field into fun(self: cudalua.Vectorized, ...: cudalua.ArrayLike): ...
 ---@field free fun(self: cudalua.Vectorized) # Releases it.
 ---@overload fun(...: cudalua.ArrayLike): ...
@@ -143,7 +144,8 @@
 ---@field y integer # Along y.
 ---@field z integer # Along z.
 
---- It is atomic, and returns the element's old value. The array is global or shared.
+--- It is atomic, and returns the element's old value, or with an array of indices nothing. The array is global or
+--- shared.
 ---@alias cudalua.AtomicUpdate fun(array: cudalua.Array, index: cudalua.Index, value: number|cudalua.Array): any
 
 --- Updates of one element that no other thread can come between. Each returns the element's old value.
@@ -157,12 +159,12 @@
 ---@field band cudalua.AtomicUpdate # Bitwise and.
 ---@field bor cudalua.AtomicUpdate # Bitwise or.
 ---@field bxor cudalua.AtomicUpdate # Bitwise exclusive or.
----@field inc cudalua.AtomicUpdate # Counts up, and from the value round to 0.
----@field dec cudalua.AtomicUpdate # Counts down, and from 0 round to the value.
+---@field inc cudalua.AtomicUpdate # Counts up, and from the value round to 0. For `uint32` and `uint64`.
+---@field dec cudalua.AtomicUpdate # Counts down, and from 0 round to the value. For `uint32` and `uint64`.
 ---@field exch cudalua.AtomicUpdate # Replaces the element.
 ---@field store cudalua.AtomicUpdate # Writes the element.
 ---@field load fun(array: cudalua.Array, index: integer|integer[]): any # Reads the element.
---- Replaces the element if it is the expected one.
+--- Replaces the element if it is the expected one, and returns its old value.
 ---@field cas fun(array: cudalua.Array, index: cudalua.Index, expected: any, new: any): any
 --- The same as cas, on the first element.
 ---@field compare_and_swap fun(array: cudalua.Array, expected: number, new: number): any

@@ -84,17 +84,18 @@
 --- Random arrays, and the seed. In a kernel, `math.random` draws too.
 ---@class cudalua.random
 ---@field seed fun(seed: integer) # Makes later draws repeatable, in kernels too.
---- Floats from 0 up to, but not including, 1. They are `float64` by default. In a kernel it takes only a dtype, and
---- draws one.
+--- Floats from 0 up to, but not including, 1. They are `float64` by default. On the host it needs a shape. In a
+--- kernel it takes only a dtype, and draws one.
 ---@field uniform fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
---- Floats of mean 0 and standard deviation 1. They are `float64` by default. In a kernel it takes only a dtype, and
---- draws one.
+--- Floats of mean 0 and standard deviation 1. They are `float64` by default. On the host it needs a shape. In a
+--- kernel it takes only a dtype, and draws one.
 ---@field normal fun(shape?: cudalua.Shape|cudalua.DTypeLike, dtype?: cudalua.DTypeLike): any
 --- Integers, with both ends included. They are `int64` by default.
 ---@field integers fun(low: integer, high: integer, shape: cudalua.Shape, dtype?: cudalua.DTypeLike): cudalua.Array
 ---@field permutation fun(n: integer): cudalua.Array # 1 to n, in a random order.
 
---- An axis, or a table of axes and options, as in {2, ord = 1}. With none, the result is one Lua number.
+--- An axis, or a table of axes and options, as in {2, ord = 1}. With no axis and no `keepdims`, the result is one
+--- Lua number.
 ---@alias cudalua.NormAxes integer|cudalua.NormAxisTable
 
 ---@class cudalua.NormAxisTable

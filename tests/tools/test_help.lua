@@ -135,6 +135,8 @@ tests["a name may be spelt in any natural way"] = function()
   t.equal(cuda.help "cuda.fft", cuda.help(cuda.fft))
   t.contains(cuda.help "max", "a:max(", "cuda.math.max(", "cuda.atomic.max(", "The option `max`")
   t.equal({ cuda.help "+", cuda.help "<=" }, { cuda.help "operators", cuda.help "elementwise" })
+  t.equal({ cuda.help "fusion", cuda.help "#" }, { cuda.help "elementwise", cuda.help "array" })
+  t.equal(cuda.help "a[mask]", cuda.help "selecting")
   assert(not cuda.help("x:max"):find "cuda%.")
 end
 

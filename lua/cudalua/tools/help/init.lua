@@ -15,6 +15,8 @@ local EXPLAINED_BY = {
   element = "cuda.struct",
   ["opaque pointer"] = "cuda.opaque",
 }
+--- Subjects that are not names, and the page of each.
+local COVERED_BY = { operators = "elementwise", fusion = "elementwise", ["#"] = "array", ["#a"] = "array" }
 
 local help = {}
 
@@ -194,7 +196,9 @@ function help.help(subject)
   if subject ~= nil and type(subject) ~= "string" then return table.concat(value_pages(subject), "\n\n") end
   local name = tidy(subject or "")
   if name == "" or name == "topics" then return pages.index() end
-  if name == "operators" or string.find(name, "^[-+*/%%^&|~<>=]+$") then name = "elementwise" end
+  if string.find(name, "^[-+*/%%^&|~<>=]+$") then name = "operators" end
+  if string.find(subject, "^%s*a%s*%[") then name = "selecting" end
+  name = COVERED_BY[name] or name
   local found = named_pages(counterparts.unprefixed(name))
   return table.concat(found[1] and found or nearest_pages(name), "\n\n")
 end
