@@ -191,6 +191,16 @@ local function sum_earlier_rows(rows, flags)
   if block > 1 then cuda.atomic.store(flags, block - 1, 0) end
 end
 
+local function read_and_then_lock(total, lock, seen)
+  seen[cuda.grid(1)] = total[1]
+  cuda.syncgrid()
+  for _ = 1, 8 do
+    repeat until cuda.atomic.cas(lock, 1, 0, 1) == 0
+    total[1] = total[1] + 1
+    cuda.atomic.store(lock, 1, 0)
+  end
+end
+
 local function look_up(options)
   local levels, indices = floats(256), common.integers(1 << 22, 1, 256)
   local apply = cuda.vectorize(function(i) return levels[i] end, options)
@@ -239,6 +249,9 @@ local cases = {
   { "spin locks", function() return launching(count_under_locks, line(1 << 17), zeros(64), zeros(64, "int32")) end },
   { "spin locks, then last thread", function()
     return launching(count_and_finish, line(1 << 15), zeros(64), zeros(64, "int32"), zeros(1, "int32"))
+  end },
+  { "readers, then one lock", function()
+    return launching(read_and_then_lock, { 2, 1024 }, zeros(1), zeros(1, "int32"), zeros(2048))
   end },
   { "locks and barriers", function()
     return launching(count_between_barriers, line(1 << 15), zeros(64), zeros(64, "int32"))

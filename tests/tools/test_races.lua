@@ -468,6 +468,39 @@ on_cpu("of thousands that read one element, none is forgotten", function()
   end
 end)
 
+on_cpu("a value's readers race with a second write of the next value, however often it has changed", function()
+  -- In each round, the last of the readers writes. The thread after them waits for that write, but not for the readers.
+  local function take_turns(cells, counters, out, rounds, is_careless)
+    local i = cuda.grid(1)
+    for round = 1, rounds do
+      if i <= #out then
+        out[i] = out[i] + cells[1] --!
+        cuda.threadfence()
+        if cuda.atomic.add(counters, 1, 1) == round * #out - 1 then
+          cells[1] = round
+          if round < rounds or not is_careless then cuda.threadfence() end
+          cuda.atomic.exch(counters, 2, round)
+        end
+      end
+      repeat until cuda.atomic.load(counters, 2) >= round
+    end
+    if i > #out then cells[1] = rounds end --!
+  end
+  local kernel = cuda.jit(take_turns, RACES)
+  for _, readers in ipairs { 6, 500 } do
+    for rounds = 1, 4 do
+      local out = cuda.zeros(readers, "int64")
+      local function run(is_careless)
+        local cells, counters = cuda.zeros(1, "int64"), cuda.zeros(2, "int32")
+        return waiting(kernel[{ 1, readers + 1 }], cells, counters, out, rounds, is_careless)
+      end
+      run(false)()
+      t.same(out:sum(), readers * rounds * (rounds - 1) // 2)
+      finds(take_turns, run(true), "data race on 'cells'")
+    end
+  end
+end)
+
 on_cpu("the calls of parallel_for, guvectorize, vectorize and reduce race with one another", function()
   local a, seen = cuda.range(1, 600), cuda.zeros(600, "int64")
   local function shift(k)

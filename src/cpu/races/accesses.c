@@ -96,8 +96,10 @@ static inline bool note_write(cudalua_watcher *self, unsigned site, const void *
     if (rival) return report_race(self, site, rival, cell);
   }
   if (is_change && writes->first &&
-      !cudalua_history_retire(writes, &uses[CUDALUA_USE_LOOK], &self->order, &self->spills, self->sites))
+      !cudalua_history_retire(writes, &uses[CUDALUA_USE_LOOK], &self->order, &self->spills))
     return cudalua_watcher_give_up(self);
+  for (int use = CUDALUA_USE_LOOK; is_change && use < count; use++)
+    if (uses[use].first & CUDALUA_HISTORY_SPILLED) cudalua_history_age(&uses[use]);
   return remember(self, writes, site);
 }
 
@@ -202,9 +204,8 @@ static SLOW_PATH bool write_in_crowd(cudalua_watcher *self, unsigned site, cudal
   unsigned size = self->launch->crowd_size;
   cudalua_crowd_lock(crowd, size);
   cudalua_stamp rival = cudalua_crowd_rival(crowd, size, &self->order);
-  bool outlives_looks = is_change && cudalua_history_is_own(&cell->uses[CUDALUA_USE_WRITE], &self->order);
   bool ok = rival ? report_race(self, site, rival, cell) : write_cell(self, site, cell, is_change);
-  if (ok && outlives_looks) cudalua_crowd_clear(crowd, size, &self->spills);
+  if (ok && is_change) cudalua_crowd_age(crowd, size);
   cudalua_crowd_unlock(crowd, size);
   return ok;
 }

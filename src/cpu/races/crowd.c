@@ -30,6 +30,6 @@ cudalua_stamp cudalua_crowd_rival(const cudalua_seat *crowd, unsigned size, cons
   return rival;
 }
 
-void cudalua_crowd_clear(cudalua_seat *crowd, unsigned size, cudalua_spills *spills) {
-  for (unsigned i = 0; i < size; i++) cudalua_history_clear(&crowd[i].looks, spills);
+void cudalua_crowd_age(cudalua_seat *crowd, unsigned size) {
+  for (unsigned i = 0; i < size; i++) cudalua_history_age(&crowd[i].looks);
 }

@@ -23,6 +23,6 @@ void cudalua_crowd_unlock(cudalua_seat *crowd, unsigned size);
 
 /* These need every seat's lock. */
 cudalua_stamp cudalua_crowd_rival(const cudalua_seat *crowd, unsigned size, const cudalua_order *order);
-void cudalua_crowd_clear(cudalua_seat *crowd, unsigned size, cudalua_spills *spills);
+void cudalua_crowd_age(cudalua_seat *crowd, unsigned size);
 
 #endif

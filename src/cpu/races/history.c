@@ -12,6 +12,7 @@ typedef struct cudalua_spill {
     struct cudalua_spill *next; /* while it is spare */
   };
   size_t size_bits; /* of its size in bytes */
+  size_t aged;      /* this many of the first stamps were here when the value last changed */
   cudalua_stamp stamps[];
 } spill;
 
@@ -46,6 +47,7 @@ static bool move_to_spill(cudalua_history *self, cudalua_spills *spills, size_t 
   if (!list) return false;
   list->count = count;
   list->size_bits = size_bits;
+  list->aged = 0;
   memcpy(list->stamps, stamps, count * sizeof *stamps);
   cudalua_history_drop_spill(self, spills);
   cudalua_history_set(self, CUDALUA_HISTORY_SPILLED + (uintptr_t)list, 0);
@@ -139,6 +141,7 @@ static bool make_room(cudalua_history *self, spill *list, const cudalua_order *o
     if (!is_outdone(&weeds, list->stamps[i])) list->stamps[kept++] = list->stamps[i];
   }
   list->count = kept;
+  list->aged = 0;
   /* Sorting is slow. If this thread has not come before, the others have probably come only once too. */
   if (kept > half && has_repeats) drop_repeats(list, order->layout.time_shift);
   return list->count <= half || move_to_spill(self, spills, list->size_bits + 1, list->stamps, list->count);
@@ -155,6 +158,7 @@ static bool append(cudalua_history *self, spill *list, const cudalua_order *orde
     return true;
   }
   if (list->count > 0 && plainly_precedes(order, last, stamp)) list->count--;
+  if (list->aged > list->count) list->aged = list->count;
   if (list->count == capacity_of(list) && !make_room(self, list, order, spills, stamp)) return false;
   list = spill_of(self);
   if (list) list->stamps[list->count++] = stamp;
@@ -177,23 +181,21 @@ bool cudalua_history_keep(cudalua_history *self, const cudalua_order *order, cud
   return true;
 }
 
-/* The writes that were retired earlier come before those that are now. */
-static void drop_writes(spill *self, cudalua_stamp_layout layout, const cudalua_race_site *sites) {
-  size_t kept = 0;
-  for (size_t i = 0; i < self->count; i++)
-    if (sites[cudalua_stamp_site(layout, self->stamps[i])].use != CUDALUA_USE_WRITE)
-      self->stamps[kept++] = self->stamps[i];
-  self->count = kept;
+void cudalua_history_age(cudalua_history *self) {
+  spill *list = spill_of(self);
+  if (!list) return;
+  list->count -= list->aged;
+  memmove(list->stamps, list->stamps + list->aged, list->count * sizeof *list->stamps);
+  list->aged = list->count;
 }
 
 bool cudalua_history_retire(cudalua_history *writes, cudalua_history *looks, const cudalua_order *order,
-                            cudalua_spills *spills, const cudalua_race_site *sites) {
-  spill *list = spill_of(writes), *earlier = spill_of(looks);
+                            cudalua_spills *spills) {
+  spill *list = spill_of(writes);
   const cudalua_stamp *stamps = list ? list->stamps : (cudalua_stamp[]){writes->first, writes->second};
   size_t count = list ? list->count : (size_t)(writes->first != 0) + (writes->second != 0);
   /* Every look has just been found to come before the present. */
   if (cudalua_history_is_own(writes, order)) cudalua_history_clear(looks, spills);
-  else if (earlier) drop_writes(earlier, order->layout, sites);
   for (size_t i = 0; i < count; i++)
     if (!cudalua_history_add(looks, order, spills, stamps[i])) return false;
   cudalua_history_clear(writes, spills);

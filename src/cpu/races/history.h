@@ -33,7 +33,11 @@ void cudalua_history_drop_spill(cudalua_history *self, cudalua_spills *spills);
 /* Moves the writes of a value that is being replaced among the looks. Only a write can race with them and not with the
    one that replaces them. False if there is no memory. */
 bool cudalua_history_retire(cudalua_history *writes, cudalua_history *looks, const cudalua_order *order,
-                            cudalua_spills *spills, const cudalua_race_site *sites);
+                            cudalua_spills *spills);
+
+/* For when the value changes, and its writes have been retired. What was here at the change before came before those
+   writes, so they can stand for it. */
+void cudalua_history_age(cudalua_history *self);
 
 static inline void cudalua_history_set(cudalua_history *self, cudalua_stamp first, cudalua_stamp second) {
   __atomic_store_n(&self->first, first, __ATOMIC_RELAXED);

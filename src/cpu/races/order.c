@@ -37,7 +37,17 @@ bool cudalua_order_open(cudalua_order *self, cudalua_timeline *timeline, cudalua
   return self->threads && self->seen;
 }
 
+/* Makes what the thread last acquired part of what it knows. */
+static void absorb(const cudalua_order *self, cudalua_thread_order *thread) {
+  if (!thread->acquired_at) return;
+  cudalua_past *past = thread->knows.learnt ? thread->knows.learnt : self->common.learnt;
+  past = cudalua_past_join(self->pool, past, thread->acquired[CUDALUA_SCOPE_DEVICE]);
+  thread->knows.learnt = cudalua_past_join(self->pool, past, thread->acquired[CUDALUA_SCOPE_BLOCK]);
+  thread->acquired_at = NULL;
+}
+
 static cudalua_past *learnt_by(const cudalua_order *self, unsigned thread) {
+  absorb(self, &self->threads[thread]);
   cudalua_past *own = self->threads[thread].knows.learnt;
   return own ? own : self->common.learnt;
 }
@@ -52,8 +62,9 @@ bool cudalua_order_has_learnt(const cudalua_order *self, cudalua_stamp stamp, en
   uint64_t thread = cudalua_stamp_thread(self->layout, stamp) - self->first;
   bool is_in_warp = self->seen && thread < self->block->count && thread / 32 == own / 32;
   if (is_in_warp && cudalua_stamp_time(self->layout, stamp) < self->seen[own][thread % 32]) return true;
+  if (reach == CUDALUA_NO_ATOMICS) return false;
   cudalua_past *past = learnt_by(self, own);
-  if (!past || reach == CUDALUA_NO_ATOMICS) return false;
+  if (!past) return cudalua_order_has_failed(self);
   return cudalua_past_recalls(self->pool, past, stamp) ||
          (reach == CUDALUA_ALL_ATOMICS && cudalua_search(&self->timeline->searches, self->pool, past, stamp)) ||
          cudalua_order_has_failed(self);
@@ -72,7 +83,11 @@ static cudalua_knowledge join_knowledge(cudalua_pasts *pool, cudalua_knowledge a
 /* What those threads know whose lanes are in the mask. Joining halves makes no clock that is not part of the result.
    NOLINTNEXTLINE(misc-no-recursion) */
 static cudalua_knowledge gather(const cudalua_order *self, unsigned first, unsigned count, uint32_t mask) {
-  if (count == 1) return mask >> first % 32 & 1 ? self->threads[first].knows : (cudalua_knowledge){0};
+  if (count == 1) {
+    if (!(mask >> first % 32 & 1)) return (cudalua_knowledge){0};
+    absorb(self, &self->threads[first]);
+    return self->threads[first].knows;
+  }
   unsigned half = 1U << (bits_for(count) - 1);
   return join_knowledge(self->pool, gather(self, first, half, mask), gather(self, first + half, count - half, mask));
 }
@@ -225,13 +240,14 @@ bool cudalua_order_publish(cudalua_order *self, unsigned site, const void *addre
 }
 
 bool cudalua_order_acquire(cudalua_order *self, const void *address, cudalua_past *const *channel) {
-  unsigned own = self->block->current;
-  cudalua_past *before = learnt_by(self, own);
-  cudalua_past *past = cudalua_past_join(self->pool, before, channel ? cudalua_past_published(channel) : NULL);
-  past = cudalua_past_join(self->pool, past, cudalua_channels_read(&self->channels, address));
-  if (past != before) {
-    self->threads[own].knows.learnt = past;
-    self->threads_know_more = true;
-  }
+  cudalua_thread_order *thread = &self->threads[self->block->current];
+  cudalua_past *from_device = channel ? cudalua_past_published(channel) : NULL;
+  cudalua_past *from_block = cudalua_channels_read(&self->channels, address);
+  if (!from_device && !from_block) return true;
+  if (address != thread->acquired_at) absorb(self, thread);
+  thread->acquired_at = address;
+  thread->acquired[CUDALUA_SCOPE_DEVICE] = from_device;
+  thread->acquired[CUDALUA_SCOPE_BLOCK] = from_block;
+  self->threads_know_more = true;
   return !cudalua_order_has_failed(self);
 }

@@ -39,6 +39,9 @@ typedef struct cudalua_thread_order {
   /* Its last atomic that published. One that spins would publish the same again and again. */
   const void *published_at;
   cudalua_stamp published;
+  /* What its last atomic acquired, by scope, until that is needed. One that spins has no use for all but the last. */
+  const void *acquired_at;
+  cudalua_past *acquired[2];
 } cudalua_thread_order;
 
 /* What syncwarps have put before a thread. Its warp's other threads mostly have the same. */

@@ -63,8 +63,9 @@ static void spend_credit(cudalua_searches *self, cudalua_pasts *pool, cudalua_pa
 
 bool cudalua_search(cudalua_searches *self, cudalua_pasts *pool, cudalua_past *past, cudalua_stamp access) {
   cudalua_spin_lock(&self->lock);
-  bool is_covered = find(self, pool, past, access);
-  if (is_covered && !past->whole) spend_credit(self, pool, past);
+  bool is_covered = self->has_found_race || find(self, pool, past, access);
+  if (!is_covered) self->has_found_race = true;
+  if (!self->has_found_race && !past->whole) spend_credit(self, pool, past);
   cudalua_spin_unlock(&self->lock);
   return is_covered;
 }

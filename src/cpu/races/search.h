@@ -14,8 +14,10 @@ typedef struct cudalua_searches {
   uint64_t credit;    /* the nodes visited since clocks were last made */
   unsigned shortfall; /* how many times running that has not been enough */
   uint64_t spent;     /* on all the clocks */
+  bool has_found_race;
 } cudalua_searches;
 
+/* A search that fails has found a race. A launch reports only one, so every later search succeeds at once. */
 bool cudalua_search(cudalua_searches *self, cudalua_pasts *pool, cudalua_past *past, cudalua_stamp access);
 
 #endif
