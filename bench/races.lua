@@ -191,13 +191,13 @@ local function sum_earlier_rows(rows, flags)
   if block > 1 then cuda.atomic.store(flags, block - 1, 0) end
 end
 
-local function read_and_then_lock(total, lock, seen)
+local function read_and_then_lock(total, locks, seen)
   seen[cuda.grid(1)] = total[1]
   cuda.syncgrid()
   for _ = 1, 8 do
-    repeat until cuda.atomic.cas(lock, 1, 0, 1) == 0
+    lock(locks, 1)
     total[1] = total[1] + 1
-    cuda.atomic.store(lock, 1, 0)
+    cuda.atomic.store(locks, 1, 0)
   end
 end
 

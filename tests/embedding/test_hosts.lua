@@ -27,7 +27,8 @@ end
 tests["the CUDA runtime example shares its memory and its stream"] = function()
   if select(2, t.shell "command -v nvcc") ~= 0 then t.skip "there is no nvcc" end
   local program = build("nvcc", t.root .. "/examples/embedding/shared_stream.cu", "-Xlinker -rpath,")
-  if t.on_gpu then t.equal(succeed(watch.prefix .. program), ("the last value is %d\n"):format(3 * ((1 << 20) - 1) + 1)) end
+  local expected = ("the last value is %d\n"):format(3 * ((1 << 20) - 1) + 1)
+  if t.on_gpu then t.equal(succeed(watch.prefix .. program), expected) end
 end
 
 tests["a host's own capture is not disturbed"] = function()

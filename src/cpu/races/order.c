@@ -83,7 +83,7 @@ static cudalua_knowledge join_knowledge(cudalua_pasts *pool, cudalua_knowledge a
 /* What those threads know whose lanes are in the mask. Joining halves makes no clock that is not part of the result.
    NOLINTNEXTLINE(misc-no-recursion) */
 static cudalua_knowledge gather(const cudalua_order *self, unsigned first, unsigned count, uint32_t mask) {
-  if (count == 1) {
+  if (count <= 1) {
     if (!(mask >> first % 32 & 1)) return (cudalua_knowledge){0};
     absorb(self, &self->threads[first]);
     return self->threads[first].knows;
