@@ -1,7 +1,7 @@
 -- Usage, from the build folder: lua5.4 tests/all.lua ["PATTERN..."]
 -- Runs each test file whose name matches a pattern, in a process of its own: on the CPU, and on a GPU if there is one.
 -- TEST_DEVICES ("cpu", "cuda" or both) chooses the devices; TEST_WRAPPER goes before each command, and TEST_LUA
--- replaces the interpreter.
+-- replaces the interpreter. TEST_CACHE names a code cache to use in place of an empty one.
 
 local folder = arg[0]:match "^(.*)/" or "."
 local function quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
@@ -13,7 +13,7 @@ end
 local build, scratch = output_of "pwd", output_of "mktemp -d"
 local environment = ("TEST_BUILD=%s CUDALUA_CACHE=%s LUA_CPATH_5_4=%s"):format(
   quote(build),
-  quote(scratch .. "/cache"),
+  quote(os.getenv "TEST_CACHE" or scratch .. "/cache"),
   quote(("%s/.libs/?.so;%s/tests/native/.libs/?.so"):format(build, build))
 )
 
